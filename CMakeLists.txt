@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.22)
+project(collbench VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Checks and times collective communication on NCCL, MPI and Gloo")
+
+option(COLLBENCH_MPI "Build the MPI back end when MPI is found" ON)
+option(COLLBENCH_GLOO "Build the Gloo back end when Gloo is found" ON)
+option(COLLBENCH_NCCL "Build the NCCL back end when the CUDA and NCCL headers are found" ON)
+option(COLLBENCH_TESTS "Build the tests and benchmarks" OFF)
+option(COLLBENCH_STRICT "Treat strict warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+find_program(CCACHE_PROGRAM ccache)
+if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE_PROGRAM})
+endif()
+
+include(cmake/dependencies.cmake)
+include(cmake/parts.cmake)
+
+add_subdirectory(collectives)
+add_subdirectory(reporters)
+add_subdirectory(tool)
+
+if(COLLBENCH_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,29 @@
+function(collbench_warnings target)
+  if(COLLBENCH_STRICT)
+    # Designated initialisers leave out fields on purpose, to take their defaults.
+    target_compile_options(${target} PRIVATE
+      -Wall -Wextra -Wconversion -Wno-missing-field-initializers -Werror)
+  endif()
+endfunction()
+
+# collbench_part(NAME FOLDER [PUBLIC libraries...] [PRIVATE libraries...])
+#
+# Makes the library collbench_NAME from the sources directly in FOLDER. Its include path shows that
+# folder alone, so including a part that is not a declared dependency does not compile.
+function(collbench_part name folder)
+  cmake_parse_arguments(PARSE_ARGV 2 uses "" "" "PUBLIC;PRIVATE")
+  cmake_path(ABSOLUTE_PATH folder NORMALIZE)
+  string(REGEX REPLACE "/$" "" folder ${folder})
+  cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE include_as)
+  set(view ${PROJECT_BINARY_DIR}/include/${name})
+  cmake_path(GET include_as PARENT_PATH parent)
+  file(MAKE_DIRECTORY ${view}/${parent})
+  file(CREATE_LINK ${folder} ${view}/${include_as} SYMBOLIC)
+
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(collbench_${name} STATIC ${sources})
+  target_include_directories(collbench_${name} PUBLIC ${view})
+  target_link_libraries(collbench_${name} PUBLIC ${uses_PUBLIC} PRIVATE ${uses_PRIVATE})
+  collbench_warnings(collbench_${name})
+endfunction()

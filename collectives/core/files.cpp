@@ -1,0 +1,142 @@
+#include "collectives/core/files.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <memory>
+#include <random>
+
+#include "collectives/core/errors.hpp"
+#include "collectives/core/text.hpp"
+#include "collectives/core/units.hpp"
+
+namespace collbench {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct FileCloser {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using File = std::unique_ptr<std::FILE, FileCloser>;
+
+fs::path link_target(fs::path path) {
+  constexpr int kMostLinks = 40;
+  std::error_code ignored;
+  for (int i = 0; i < kMostLinks && fs::is_symlink(path, ignored); ++i) {
+    path = path.parent_path() / fs::read_symlink(path, ignored);
+  }
+  return path;
+}
+
+/// Random, because hosts that share a folder can share process ids too.
+fs::path temporary_beside(const fs::path& path) {
+  return path.parent_path() / fmt::format(".collbench-{:08x}.tmp", std::random_device()());
+}
+
+bool is_device_or_pipe(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_other(path, ignored);
+}
+
+bool write_all(std::FILE* file, std::string_view content) {
+  return file != nullptr &&
+         std::fwrite(content.data(), 1, content.size(), file) == content.size() &&
+         std::fflush(file) == 0;
+}
+
+/// Returns 0 or an errno value.
+int write_and_rename(const fs::path& target, std::string_view content) {
+  const fs::path temporary = temporary_beside(target);
+  File file(std::fopen(temporary.c_str(), "wbxe"));
+  struct stat previous {};
+  if (file && stat(target.c_str(), &previous) == 0) fchmod(fileno(file.get()), previous.st_mode);
+  // Network file systems report a full disk only on closing.
+  if (write_all(file.get(), content) && std::fclose(file.release()) == 0 &&
+      std::rename(temporary.c_str(), target.c_str()) == 0) {
+    return 0;
+  }
+  const int error = errno;
+  std::remove(temporary.c_str());
+  return error;
+}
+
+}  // namespace
+
+std::string read_file(const fs::path& path, std::size_t limit_bytes) {
+  const auto unreadable = [&] {
+    return UsageError("cannot read {}: {}. Check the path.", path.string(), std::strerror(errno));
+  };
+  const auto oversized = [&] {
+    return UsageError("{} is over the limit of {}. Check that it is the file you meant.",
+                      path.string(), format_bytes(limit_bytes));
+  };
+  const File file(std::fopen(path.c_str(), "rbe"));
+  if (!file) throw unreadable();
+  std::error_code no_size;
+  if (fs::file_size(path, no_size) > limit_bytes && !no_size) throw oversized();
+
+  std::string content;
+  std::array<char, 64 * kKiB> piece;
+  while (const std::size_t length = std::fread(piece.data(), 1, piece.size(), file.get())) {
+    if (content.size() + length > limit_bytes) throw oversized();
+    content.append(piece.data(), length);
+  }
+  if (std::ferror(file.get()) != 0) throw unreadable();
+  return content;
+}
+
+std::optional<std::string> read_small_file(const fs::path& path) {
+  try {
+    return std::string(trim(read_file(path, kMiB)));
+  } catch (const UsageError&) {
+    return std::nullopt;
+  }
+}
+
+void require_writable(const fs::path& path) {
+  const auto reject = [&](std::string_view cause) {
+    throw UsageError("cannot write {}: {}. Choose another path.", path.string(), cause);
+  };
+  std::error_code error;
+  if (fs::is_directory(path, error)) reject("it is a folder");
+  if (error && error != std::errc::no_such_file_or_directory) reject(error.message());
+  if (access(path.c_str(), W_OK) != 0 && errno != ENOENT) reject(std::strerror(errno));
+  if (is_device_or_pipe(path)) return;
+
+  const fs::path trial = temporary_beside(link_target(path));
+  if (trial.has_parent_path()) {
+    fs::create_directories(trial.parent_path(), error);
+    if (error) reject(error.message());
+  }
+  if (!File(std::fopen(trial.c_str(), "wbxe"))) reject(std::strerror(errno));
+  std::remove(trial.c_str());
+}
+
+void replace_file(const fs::path& path, std::string_view content) {
+  int error = 0;
+  if (is_device_or_pipe(path)) {
+    const File file(std::fopen(path.c_str(), "wbe"));
+    if (!write_all(file.get(), content)) error = errno;
+  } else {
+    error = write_and_rename(link_target(path), content);
+  }
+  if (error != 0) {
+    throw EnvironmentError(
+        "cannot write {}: {}. Any earlier version of it is intact. Free some space or choose "
+        "another path.",
+        path.string(), std::strerror(error));
+  }
+}
+
+std::optional<std::string> environment_variable(const char* name) {
+  const char* value = std::getenv(name);
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return value;
+}
+
+}  // namespace collbench

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace collbench {
+
+/// A user's file or pipe, whole. Throws UsageError when it cannot be read or is over the limit.
+std::string read_file(const std::filesystem::path& path, std::size_t limit_bytes);
+
+/// The trimmed text of a small file such as those in /proc and /sys, if it can be read.
+std::optional<std::string> read_small_file(const std::filesystem::path& path);
+
+/// Throws UsageError unless `replace_file` could write there. Makes missing folders.
+void require_writable(const std::filesystem::path& path);
+
+/// Writes a temporary file and renames it, so that the path always holds a whole file. Links are
+/// followed, and devices and pipes are written directly. Throws EnvironmentError.
+void replace_file(const std::filesystem::path& path, std::string_view content);
+
+/// An environment variable, if it is set and not empty.
+std::optional<std::string> environment_variable(const char* name);
+
+}  // namespace collbench

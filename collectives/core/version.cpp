@@ -1,0 +1,7 @@
+#include "collectives/core/version.hpp"
+
+namespace collbench {
+
+std::string_view version() { return COLLBENCH_VERSION; }
+
+}  // namespace collbench

@@ -1,0 +1,84 @@
+#include "collectives/results/report.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace collbench {
+namespace {
+
+ExitCode exit_code_of(ResultStatus status) {
+  switch (status) {
+    case ResultStatus::wrong:
+      return ExitCode::wrong_data;
+    case ResultStatus::hung:
+      return ExitCode::hang;
+    case ResultStatus::failed:
+      return ExitCode::environment;
+    default:
+      return ExitCode::passed;
+  }
+}
+
+Status status_of(ExitCode code) {
+  switch (code) {
+    case ExitCode::passed:
+      return Status::passed;
+    case ExitCode::wrong_data:
+      return Status::wrong;
+    case ExitCode::hang:
+      return Status::hung;
+    case ExitCode::slow:
+      return Status::slow;
+    default:
+      return Status::failed;
+  }
+}
+
+int gravity(int code) {
+  constexpr std::array kGravestLast{ExitCode::slow, ExitCode::environment, ExitCode::hang,
+                                    ExitCode::wrong_data};
+  const auto* const found = std::ranges::find(kGravestLast, static_cast<ExitCode>(code));
+  if (found == kGravestLast.end()) return code == 0 ? 0 : 1;
+  return 2 + static_cast<int>(found - kGravestLast.begin());
+}
+
+int exit_code_of(const Finding& finding) {
+  if (finding.severity != Severity::error) return 0;
+  return static_cast<int>(kFindingKinds[static_cast<std::size_t>(finding.kind)].exit_code);
+}
+
+}  // namespace
+
+int worse_exit_code(int first, int second) {
+  return gravity(second) > gravity(first) ? second : first;
+}
+
+void settle(Report& report) {
+  int code = 0;
+  for (const Finding& finding : report.findings) {
+    code = worse_exit_code(code, exit_code_of(finding));
+  }
+  for (const Result& result : report.results) {
+    code = worse_exit_code(code, static_cast<int>(exit_code_of(result.status)));
+  }
+  report.exit_code = code;
+  report.status = status_of(static_cast<ExitCode>(code));
+  std::ranges::stable_sort(report.findings, {}, [](const Finding& finding) {
+    return std::pair(finding.severity, -gravity(exit_code_of(finding)));
+  });
+}
+
+std::vector<std::string> hosts_of(const std::vector<RankInfo>& roster,
+                                  const std::vector<int>& ranks) {
+  const std::set<int> wanted(ranks.begin(), ranks.end());
+  std::set<std::string> seen;
+  std::vector<std::string> hosts;
+  for (const RankInfo& member : roster) {
+    if (wanted.contains(member.rank) && seen.insert(member.host).second) {
+      hosts.push_back(member.host);
+    }
+  }
+  return hosts;
+}
+
+}  // namespace collbench

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "collectives/results/comparison.hpp"
+#include "collectives/results/conclusions.hpp"
+#include "collectives/results/diagnosis.hpp"
+#include "collectives/results/finding.hpp"
+#include "collectives/results/result.hpp"
+
+namespace collbench {
+
+enum class Status : std::uint8_t { passed, wrong, slow, hung, failed, incomplete };
+
+inline constexpr std::array<Named<Status>, 6> kStatuses{{
+    {Status::passed, "passed"},
+    {Status::wrong, "wrong"},
+    {Status::slow, "slow"},
+    {Status::hung, "hung"},
+    {Status::failed, "failed"},
+    {Status::incomplete, "incomplete"},
+}};
+
+using Properties = std::map<std::string, std::string>;
+
+struct RunInfo {
+  std::string tool = "collbench";  // or "nccl-tests", "rccl-tests", "osu", "imb"
+  std::optional<std::string> tool_version;
+  std::optional<std::string> command;  // "run", "diagnose" or "compare"
+  std::optional<std::string> backend;
+  std::optional<std::string> backend_reason;
+  std::optional<std::string> launcher;
+  std::optional<int> world_size;
+  std::optional<std::string> started_at;  // UTC
+  std::optional<double> duration_s;
+  std::optional<std::uint64_t> passes;  // over the plan, with --duration
+  std::optional<std::string> source;    // the file that it was read from
+  Properties labels;
+  Properties settings;   // by config key, spelled as on the command line
+  Properties libraries;  // name to version
+  Properties variables;  // rank 0's environment, by allow-list
+};
+
+struct RankInfo {
+  int rank = 0;
+  std::string host;
+  std::optional<int> local_rank;
+  std::optional<std::string> gpu;
+  std::optional<std::string> gpu_uuid;
+  std::optional<std::string> pci_address;
+  std::optional<std::string> driver;
+};
+
+struct HostInfo {
+  std::string name;
+  Properties facts;
+};
+
+struct Layout {
+  std::string name;
+  std::vector<std::vector<int>> groups;  // world ranks, in the order of their ranks in the group
+  std::optional<double> setup_us;        // making the communicators, on the slowest rank
+};
+
+struct Report {
+  Status status = Status::incomplete;
+  /// A run that has not ended is no pass, so until `settle` this is what a lost rank gives.
+  int exit_code = static_cast<int>(ExitCode::hang);
+  RunInfo run;
+  std::vector<RankInfo> ranks;
+  std::vector<HostInfo> hosts;
+  std::vector<Layout> layouts;
+  std::vector<Result> results;
+  std::vector<Finding> findings;
+  Conclusions conclusions;
+  std::vector<PairMeasurement> pairs;
+  std::optional<Diagnosis> diagnosis;
+  std::optional<Comparison> comparison;
+};
+
+/// The code that counts when both apply: 6, 4, 5, 3, then any other failure.
+int worse_exit_code(int first, int second);
+
+/// Sets the status and exit code from the findings that are errors and the results' statuses, and
+/// puts the findings in order of severity.
+void settle(Report& report);
+
+/// The hosts of these ranks, each once.
+std::vector<std::string> hosts_of(const std::vector<RankInfo>& roster,
+                                  const std::vector<int>& ranks);
+
+}  // namespace collbench

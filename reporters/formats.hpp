@@ -1,0 +1,24 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "collectives/results/report.hpp"
+
+namespace collbench {
+
+struct Format {
+  std::string_view name;
+  std::string_view aliases;
+  std::string_view extension;  // with its dot
+  std::string (*render_all)(std::span<const Report> reports);
+
+  std::string render(const Report& report) const { return render_all({&report, 1}); }
+};
+
+// Both throw UsageError.
+const Format& format_named(std::string_view name);
+const Format& format_for_file(std::string_view path);
+
+}  // namespace collbench

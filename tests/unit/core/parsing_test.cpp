@@ -1,0 +1,63 @@
+#include <gmock/gmock.h>
+
+#include "collectives/core/data_type.hpp"
+#include "collectives/core/errors.hpp"
+#include "collectives/core/text.hpp"
+#include "collectives/core/units.hpp"
+
+namespace collbench {
+namespace {
+
+using namespace std::string_view_literals;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+TEST(Units, SizesArePowersOf1024InAnySpelling) {
+  for (const char* text : {"1M", "1MiB", "1mb", " 1 m ", "1024K", "1048576"}) {
+    EXPECT_EQ(parse_bytes(text), kMiB) << text;
+  }
+  EXPECT_EQ(parse_bytes("1.5K"), 1536);
+  for (const char* text : {"", "M", "-1", "1X", "nan", "1K-", "99999999999999999999", "9999T"}) {
+    EXPECT_THROW(parse_bytes(text), UsageError) << text;
+  }
+}
+
+TEST(Units, DurationsAddTheirParts) {
+  EXPECT_EQ(parse_duration("1h30m").count(), 5400);
+  EXPECT_EQ(parse_duration("2").count(), 2);
+  EXPECT_EQ(parse_duration("500 ms").count(), 0.5);
+  for (const char* text : {"", "0", "-3s", "soon", "1e30"}) {
+    EXPECT_THROW(parse_duration(text), UsageError) << text;
+  }
+}
+
+TEST(Units, FormatsWithThreeDigits) {
+  EXPECT_EQ(format_bytes(0), "0 B");
+  EXPECT_EQ(format_bytes(1000), "1000 B");
+  EXPECT_EQ(format_bytes(1536 * kMiB), "1.5 GiB");
+  EXPECT_EQ(format_duration(Seconds(600)), "10 min");
+  EXPECT_EQ(format_utc({}), "1970-01-01T00:00:00Z");
+}
+
+TEST(Names, TakeAnyCaseAndAliasesAndSuggestTheNearest) {
+  EXPECT_EQ(row_named(kDataTypes, "type", "BF16").value, DataType::bfloat16);
+  EXPECT_EQ(row_named(kReduceOps, "op", "Avg").value, ReduceOp::mean);
+  EXPECT_THAT([] { row_named(kDataTypes, "type", "flaot32"); },
+              ThrowsMessage<UsageError>(HasSubstr("Did you mean 'float32'?")));
+  EXPECT_EQ(find_named(kReduceOps, ""), nullptr);
+}
+
+TEST(Text, SavedFilesDecodeToPlainUtf8) {
+  EXPECT_EQ(decode_text("\xEF\xBB\xBFx\r\ny\rz"), "x\ny\nz");
+  EXPECT_EQ(decode_text("\xFF\xFE\xE9\0\x3D\xD8\x00\xDE"sv), "é😀");
+  EXPECT_EQ(decode_text("\0a\0b"sv), "ab");
+  EXPECT_EQ(decode_text("caf\xE9"), "café");
+}
+
+TEST(Text, RanksAreListedAsRanges) {
+  EXPECT_EQ(describe_ranks(std::vector{3}), "rank 3");
+  EXPECT_EQ(describe_ranks(std::vector{0, 1, 2, 5, 6}), "ranks 0-2, 5, 6");
+}
+
+}  // namespace
+}  // namespace collbench
