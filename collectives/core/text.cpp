@@ -1,6 +1,6 @@
 #include "collectives/core/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "collectives/results/result.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace collbench {
 

@@ -1,0 +1,6 @@
+# collbench_benchmark(NAME libraries...) builds NAME.cpp. scripts/bench runs them all.
+function(collbench_benchmark name)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE ${ARGN})
+  collbench_warnings(${name})
+endfunction()
