@@ -1,0 +1,174 @@
+#include "collectives/analysis/hosts.hpp"
+
+#include <gmock/gmock.h>
+
+#include <cstdlib>
+#include <fstream>
+
+#include "collectives/analysis/host_list.hpp"
+#include "collectives/hosts/facts.hpp"
+#include "collectives/hosts/variables.hpp"
+
+namespace collbench {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::IsSupersetOf;
+using testing::Key;
+using testing::Not;
+
+constexpr const char* kPort = "sys/class/infiniband/mlx5_0/ports/1/";
+
+class FakeHost : public testing::Test {
+ protected:
+  FakeHost() {
+    std::string pattern = fs::temp_directory_path() / "collbench-host-XXXXXX";
+    root_ = mkdtemp(pattern.data());
+    put("proc/sys/kernel/osrelease", "6.1.0");
+    put("proc/self/status", "Name:\tx\nCpus_allowed:\tff\nCpus_allowed_list:\t0-3,8");
+    put("proc/self/limits", "Max locked memory         65536     unlimited    bytes");
+    put("proc/meminfo", "MemTotal:       16777216 kB");
+    put("sys/class/net/eth0/operstate", "up");
+    put("sys/class/net/eth0/mtu", "9000");
+    put("sys/class/net/eth0/speed", "-1");
+    put("sys/class/net/veth12ab/mtu", "1500");
+    put("sys/class/net/ib0/type", "32");
+    put("sys/class/net/ib0/statistics/tx_bytes", "0");
+    put("sys/module/nvidia/version", "550.54");
+    put("usr/lib/libnccl-net.so", "1234");
+    put_port("state", "4: ACTIVE");
+    put_port("rate", "400 Gb/sec (4X NDR)");
+    put_port("counters/port_xmit_data", "1000");
+    put_port("counters/symbol_error", "7");
+  }
+  ~FakeHost() override {
+    for (const std::string& name : variables_) unsetenv(name.c_str());
+    fs::remove_all(root_);
+  }
+
+  void put(const std::string& path, const std::string& text) {
+    fs::create_directories((root_ / path).parent_path());
+    std::ofstream(root_ / path) << text << "\n";
+  }
+  void put_port(const std::string& path, const std::string& text) { put(kPort + path, text); }
+  void set(const std::string& name, const char* value) {
+    setenv(name.c_str(), value, 1);
+    variables_.push_back(name);
+  }
+  std::vector<Finding> check_since(const Counters& before, bool nccl_between_hosts = true) {
+    return check_counters(std::vector<HostCounters>{{"node1", before, read_counters(root_)}},
+                          nccl_between_hosts);
+  }
+
+  fs::path root_;
+  std::vector<std::string> variables_;
+};
+
+TEST_F(FakeHost, FactsComeFromProcAndSys) {
+  const Properties facts = collect_host_facts(root_);
+  EXPECT_THAT(facts,
+              IsSupersetOf(Properties{{"kernel", "6.1.0"},
+                                      {"cpu.allowed", "5"},
+                                      {"memlock", "64 KiB"},
+                                      {"memory", "16 GiB"},
+                                      {"module.nvidia", "550.54"},
+                                      {"net.eth0.mtu", "9000"},
+                                      {"ib.ports", "1"},
+                                      {"ib.mlx5_0:1.state", "ACTIVE"},
+                                      {"ib.mlx5_0:1.rate", "400 Gb/sec (4X NDR)"},
+                                      {"plugin.libnccl-net.so", "libnccl-net.so of 5 bytes"}}));
+  EXPECT_THAT(facts, Not(Contains(Key("net.eth0.speed"))));
+  EXPECT_THAT(facts, Not(Contains(Key("net.veth12ab.mtu"))));
+  EXPECT_THAT(read_counters(root_ / "missing"), IsEmpty());
+}
+
+TEST_F(FakeHost, VariablesIncludeNcclFilesAndNoSecrets) {
+  set("NCCL_ALGO", "Ring");
+  set("NCCL_CONF_FILE", "/my.conf");
+  set("NCCL_IB_PKEY", "1");
+  for (const char* name :
+       {"NCCL_API_TOKEN", "FI_Auth_Key", "UNRELATED", "OMPI_MCA_orte_precondition_transports"}) {
+    set(name, "hidden");
+  }
+  set("UCX_PROXY", "http://user:hidden@proxy");
+  put("my.conf", "\xEF\xBB\xBFNCCL_PROTO=LL\r\n#NCCL_NET=IB\r\nNCCL_ALGO=Tree\r");
+  put("etc/nccl.conf", "NCCL_PROTO=Simple\nNCCL_DEBUG=WARN");
+
+  const Properties variables = collective_variables(root_);
+  EXPECT_THAT(variables, IsSupersetOf(Properties{{"NCCL_IB_PKEY", "1"}, {"NCCL_DEBUG", "WARN"}}));
+  for (const auto& [name, value] : variables) EXPECT_THAT(value, Not(HasSubstr("hidden"))) << name;
+  EXPECT_EQ(variables_that_must_agree(root_),
+            (Properties{{"NCCL_ALGO", "Ring"}, {"NCCL_PROTO", "LL"}}));
+}
+
+TEST_F(FakeHost, OnlyErrorsThatRoseAreReported) {
+  const Counters before = read_counters(root_);
+  EXPECT_THAT(check_since(before, false), IsEmpty());
+  put_port("counters/symbol_error", "0");
+  EXPECT_THAT(check_since(before, false), IsEmpty());
+  put_port("counters/symbol_error", "10");
+  EXPECT_THAT(check_since(before, false).at(0).message, HasSubstr("mlx5_0:1 symbol_error by 3"));
+}
+
+TEST_F(FakeHost, ActivePortsWithoutRdmaTrafficMeanFallback) {
+  const Counters before = read_counters(root_);
+  EXPECT_EQ(check_since(before).at(0).kind, FindingKind::transport_fallback);
+  put_port("counters/port_xmit_data", "26000000");
+  EXPECT_THAT(check_since(before), IsEmpty());
+  put("sys/class/net/ib0/statistics/tx_bytes", "100000000");
+  EXPECT_EQ(check_since(before).at(0).kind, FindingKind::transport_fallback);
+  put_port("state", "1: DOWN");
+  EXPECT_THAT(check_since(read_counters(root_)), IsEmpty());
+}
+
+std::vector<HostInfo> cluster(std::size_t size) {
+  std::vector<HostInfo> hosts;
+  for (std::size_t i = 1; i <= size; ++i) {
+    const std::string number = std::to_string(i);
+    hosts.push_back({"node" + number,
+                     {{"library.nccl", "2.28.9"},
+                      {"gpu.uuid", number},
+                      {"cpu.list", number},
+                      {"net.enx" + number + ".mtu", number},
+                      {"shm", i % 2 == 0 ? "504 GiB" : "503 GiB"}}});
+  }
+  return hosts;
+}
+
+TEST(CompareHosts, NamesTheMinorityAndNothingThatDiffersByNature) {
+  std::vector<HostInfo> hosts = cluster(64);
+  EXPECT_THAT(compare_hosts(hosts), IsEmpty());
+  hosts[6].facts["library.nccl"] = "2.21.5";
+  hosts[8].facts["shm"] = hosts[9].facts["shm"] = "64 MiB";
+  const auto findings = compare_hosts(hosts);
+  ASSERT_EQ(findings.size(), 2U);
+  EXPECT_EQ(findings[0].message, "node7 has NCCL 2.21.5; the other 63 have 2.28.9");
+  EXPECT_EQ(findings[0].severity, Severity::warning);
+  EXPECT_THAT(findings[1].hosts, ElementsAre("node9", "node10"));
+}
+
+TEST(CompareHosts, ATieNamesBothSidesAndNcclNeedsOneAlgorithm) {
+  std::vector<HostInfo> hosts = cluster(2);
+  hosts[1].facts["variable.NCCL_ALGO"] = "Tree";
+  const Finding finding = compare_hosts(hosts).at(0);
+  EXPECT_EQ(finding.message, "node1 has NCCL_ALGO unset; node2 has Tree");
+  EXPECT_EQ(finding.severity, Severity::error);
+  for (HostInfo& host : hosts) host.facts.erase("library.nccl");
+  EXPECT_EQ(compare_hosts(hosts).at(0).severity, Severity::warning);
+}
+
+TEST(HostList, UsesSlurmsSyntax) {
+  const auto list = [](const std::vector<std::string>& hosts) { return host_list(hosts); };
+  EXPECT_EQ(list({}), "");
+  EXPECT_EQ(list({"n10", "n9", "n1", "n9", "n11"}), "n[1,9-11]");
+  EXPECT_EQ(list({"r2-009", "r2-010", "r10-001", "login", "r"}), "login,r,r2-[009-010],r10-001");
+  EXPECT_EQ(list({"n1", "n02", "n", "a.example"}), "a.example,n,n[1,02]");
+  EXPECT_EQ(list({"n99999999999999999999", "n1"}), "n1,n99999999999999999999");
+}
+
+}  // namespace
+}  // namespace collbench
