@@ -1,11 +1,14 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string>
 
 #include "collectives/results/report.hpp"
 
 namespace collbench {
+
+std::string render_console(std::span<const Report> reports);
 
 // The console format in three parts, so that a run can print each row as it is measured.
 

@@ -1,0 +1,34 @@
+#include "reporters/formats.hpp"
+
+#include <array>
+#include <filesystem>
+
+#include "collectives/core/text.hpp"
+#include "reporters/console.hpp"
+#include "reporters/json.hpp"
+
+namespace collbench {
+namespace {
+
+constexpr std::array kFormats{
+    Format{"console", "text txt table", ".txt", render_console},
+    Format{"json", "", ".json", render_json},
+};
+
+}  // namespace
+
+const Format& format_named(std::string_view name) { return row_named(kFormats, "format", name); }
+
+const Format& format_for_file(std::string_view path) {
+  const std::string ending = std::filesystem::path(path).extension();
+  if (ending.size() > 1) {
+    if (const Format* format = find_named(kFormats, ending.substr(1))) return *format;
+  }
+  std::vector<std::string> endings;
+  endings.reserve(kFormats.size());
+  for (const Format& format : kFormats) endings.emplace_back(format.extension);
+  throw UsageError("the ending of '{}' names no format. End it in {}.", path,
+                   join_words(endings, "or"));
+}
+
+}  // namespace collbench

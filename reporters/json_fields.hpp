@@ -1,0 +1,256 @@
+#pragma once
+
+#include <concepts>
+#include <type_traits>
+
+#include "collectives/results/report.hpp"
+
+// The names and order of the JSON report's fields, once for both writing and reading.
+// `each_field(record, field)` calls `field(name, member)`, with kRequired after those members that
+// a file may not leave out. configs/report.schema.json describes the same fields.
+
+namespace collbench::json {
+
+inline constexpr bool kRequired = true;
+
+template <class T, class Record>
+concept Is = std::same_as<std::remove_const_t<T>, Record>;
+
+constexpr const auto& names_of(Status) { return kStatuses; }
+constexpr const auto& names_of(ResultStatus) { return kResultStatuses; }
+constexpr const auto& names_of(Severity) { return kSeverities; }
+constexpr const auto& names_of(FindingKind) { return kFindingKinds; }
+constexpr const auto& names_of(PairStatus) { return kPairStatuses; }
+constexpr const auto& names_of(CaseVerdict) { return kCaseVerdicts; }
+
+/// The field `schema_version`, which belongs to the file and is no member of Report.
+struct SchemaVersion {};
+
+void each_field(Is<RunInfo> auto& run, auto&& field) {
+  field("backend", run.backend);
+  field("world_size", run.world_size);
+  field("started_at", run.started_at);
+  field("labels", run.labels);
+  field("tool", run.tool);
+  field("tool_version", run.tool_version);
+  field("command", run.command);
+  field("backend_reason", run.backend_reason);
+  field("launcher", run.launcher);
+  field("duration_s", run.duration_s);
+  field("passes", run.passes);
+  field("source", run.source);
+  field("settings", run.settings);
+  field("libraries", run.libraries);
+  field("variables", run.variables);
+}
+
+void each_field(Is<RankInfo> auto& rank, auto&& field) {
+  field("rank", rank.rank, kRequired);
+  field("host", rank.host, kRequired);
+  field("local_rank", rank.local_rank);
+  field("gpu", rank.gpu);
+  field("gpu_uuid", rank.gpu_uuid);
+  field("pci_address", rank.pci_address);
+  field("driver", rank.driver);
+}
+
+void each_field(Is<HostInfo> auto& host, auto&& field) {
+  field("name", host.name, kRequired);
+  field("facts", host.facts);
+}
+
+void each_field(Is<Layout> auto& layout, auto&& field) {
+  field("name", layout.name, kRequired);
+  field("groups", layout.groups);
+  field("setup_us", layout.setup_us);
+}
+
+void each_field(Is<TimeStatistics> auto& time, auto&& field) {
+  field("median", time.median);
+  field("ci_low", time.ci_low);
+  field("ci_high", time.ci_high);
+  field("mean", time.mean);
+  field("min", time.min);
+  field("p95", time.p95);
+  field("p99", time.p99);
+  field("max", time.max);
+}
+
+void each_field(Is<GroupResult> auto& group, auto&& field) {
+  field("index", group.index, kRequired);
+  field("median_us", group.median_us);
+  field("size", group.size);
+  field("busbw_gbytes_s", group.busbw_gbytes_s);
+}
+
+void each_field(Is<PhaseTime> auto& phase, auto&& field) {
+  field("name", phase.name, kRequired);
+  field("median_us", phase.median_us);
+}
+
+void each_field(Is<Numerics> auto& numerics, auto&& field) {
+  field("max_abs_error", numerics.max_abs_error);
+  field("max_rel_error", numerics.max_rel_error);
+  field("error_to_bound", numerics.error_to_bound);
+  field("positions", numerics.positions);
+  field("ranks_agree", numerics.ranks_agree);
+  field("repeatable", numerics.repeatable);
+}
+
+void each_field(Is<Result> auto& result, auto&& field) {
+  field("case_id", result.case_id, kRequired);
+  field("collective", result.key.collective, kRequired);
+  field("op", result.key.op);
+  field("dtype", result.key.dtype);
+  field("bytes", result.key.bytes);
+  field("count", result.count);
+  field("in_place", result.key.in_place);
+  field("root", result.key.root);
+  field("strategy", result.key.strategy);
+  field("skew", result.key.skew);
+  field("bucket_bytes", result.key.bucket_bytes);
+  field("model", result.key.model);
+  field("data", result.key.data);
+  field("misalign", result.key.misalign);
+  field("graph", result.key.graph);
+  field("registered", result.key.registered);
+  field("layout", result.key.layout);
+  field("group_size", result.group_size);
+  field("support", result.support);
+  field("emulation", result.emulation);
+  field("status", result.status, kRequired);
+  field("reason", result.reason);
+  field("timing", result.timing);
+  field("samples", result.samples);
+  field("calls_per_sample", result.calls_per_sample);
+  field("checked_calls", result.checked_calls);
+  field("wrong_elements", result.wrong_elements);
+  field("tolerance_ulps", result.tolerance_ulps);
+  field("time_us", result.time_us);
+  field("first_call_us", result.first_call_us);
+  field("algbw_gbytes_s", result.algbw_gbytes_s);
+  field("busbw_gbytes_s", result.busbw_gbytes_s);
+  field("groups", result.groups);
+  field("phases", result.phases);
+  field("numerics", result.numerics);
+}
+
+void each_field(Is<Mismatch> auto& mismatch, auto&& field) {
+  field("wrong_elements", mismatch.wrong_elements);
+  field("rank", mismatch.rank);
+  field("first_index", mismatch.first_index);
+  field("expected", mismatch.expected);
+  field("actual", mismatch.actual);
+}
+
+void each_field(Is<Finding> auto& finding, auto&& field) {
+  field("kind", finding.kind, kRequired);
+  field("severity", finding.severity, kRequired);
+  field("ranks", finding.ranks);
+  field("hosts", finding.hosts);
+  field("message", finding.message, kRequired);
+  field("advice", finding.advice);
+  field("case_id", finding.case_id);
+  field("at", finding.at);
+  field("mismatch", finding.mismatch);
+}
+
+void each_field(Is<SweepSummary> auto& sweep, auto&& field) {
+  field("sweep_id", sweep.sweep_id, kRequired);
+  field("latency_floor_us", sweep.latency_floor_us);
+  field("peak_algbw_gbytes_s", sweep.peak_algbw_gbytes_s);
+  field("peak_busbw_gbytes_s", sweep.peak_busbw_gbytes_s);
+  field("peak_bytes", sweep.peak_bytes);
+  field("half_peak_bytes", sweep.half_peak_bytes);
+}
+
+void each_field(Is<StrategyTime> auto& time, auto&& field) {
+  field("strategy", time.strategy, kRequired);
+  field("bucket_bytes", time.bucket_bytes);
+  field("step_us", time.step_us);
+}
+
+void each_field(Is<PatternSummary> auto& pattern, auto&& field) {
+  field("pattern_id", pattern.pattern_id, kRequired);
+  field("strategies", pattern.strategies);
+  field("best", pattern.best);
+  field("baseline", pattern.baseline);
+  field("speedup", pattern.speedup);
+  field("smallest_good_bucket_bytes", pattern.smallest_good_bucket_bytes);
+}
+
+void each_field(Is<Conclusions> auto& conclusions, auto&& field) {
+  field("sweeps", conclusions.sweeps);
+  field("patterns", conclusions.patterns);
+}
+
+void each_field(Is<PairMeasurement> auto& pair, auto&& field) {
+  field("from", pair.from, kRequired);
+  field("to", pair.to, kRequired);
+  field("from_rank", pair.from_rank);
+  field("to_rank", pair.to_rank);
+  field("directed", pair.directed);
+  field("rail", pair.rail);
+  field("round", pair.round);
+  field("retest", pair.retest);
+  field("test", pair.test);
+  field("status", pair.status, kRequired);
+  field("bytes", pair.bytes);
+  field("latency_us", pair.latency_us);
+  field("bandwidth_gbytes_s", pair.bandwidth_gbytes_s);
+  field("detail", pair.detail);
+}
+
+void each_field(Is<Diagnosis> auto& diagnosis, auto&& field) {
+  field("depth", diagnosis.depth);
+  field("threshold", diagnosis.threshold);
+  field("rounds", diagnosis.rounds);
+  field("pairs_tested", diagnosis.pairs_tested);
+  field("pairs_possible", diagnosis.pairs_possible);
+  field("drain", diagnosis.drain);
+}
+
+void each_field(Is<CaseComparison> auto& compared, auto&& field) {
+  field("case_id", compared.case_id, kRequired);
+  field("verdict", compared.verdict, kRequired);
+  field("baseline_us", compared.baseline_us);
+  field("new_us", compared.new_us);
+  field("change", compared.change);
+  field("detectable_slowdown", compared.detectable_slowdown);
+  field("baseline_launches", compared.baseline_launches);
+  field("new_launches", compared.new_launches);
+}
+
+void each_field(Is<EnvironmentChange> auto& change, auto&& field) {
+  field("what", change.what, kRequired);
+  field("before", change.before);
+  field("after", change.after);
+}
+
+void each_field(Is<Comparison> auto& comparison, auto&& field) {
+  field("threshold", comparison.threshold);
+  field("new_files", comparison.new_files);
+  field("baseline_files", comparison.baseline_files);
+  field("left_out", comparison.left_out);
+  field("cases", comparison.cases);
+  field("changes", comparison.changes);
+}
+
+void each_field(Is<Report> auto& report, auto&& field) {
+  const SchemaVersion version;
+  field("schema_version", version, kRequired);
+  field("status", report.status, kRequired);
+  field("exit_code", report.exit_code, kRequired);
+  field("run", report.run);
+  field("ranks", report.ranks);
+  field("hosts", report.hosts);
+  field("layouts", report.layouts);
+  field("results", report.results);
+  field("findings", report.findings);
+  field("conclusions", report.conclusions);
+  field("pairs", report.pairs);
+  field("diagnosis", report.diagnosis);
+  field("comparison", report.comparison);
+}
+
+}  // namespace collbench::json

@@ -1,0 +1,154 @@
+#include "reporters/summary_tables.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "collectives/core/units.hpp"
+#include "reporters/wording.hpp"
+
+namespace collbench {
+namespace {
+
+std::vector<Table> tidied(std::vector<Table> tables, std::size_t most_rows) {
+  std::erase_if(tables,
+                [](const Table& table) { return table.rows.empty() && table.notes.empty(); });
+  for (Table& table : tables) {
+    if (table.rows.size() <= most_rows) continue;
+    table.notes.push_back(more_in_json(table.rows.size() - most_rows, "row"));
+    table.rows.resize(most_rows);
+  }
+  return tables;
+}
+
+Table pattern_table(const PatternSummary& pattern) {
+  const std::string best = format_strategy(pattern.best.strategy, pattern.best.bucket_bytes);
+  Table table{.title = "Strategies of " + pattern.pattern_id,
+              .columns = {{"strategy", false}, {"us per step"}, {"over the best"}}};
+  table.notes.push_back(best == pattern.baseline
+                            ? fmt::format("The best is {}: nothing beats it here.", best)
+                            : fmt::format("The best is {}, {:.2f} times as fast as {}.", best,
+                                          pattern.speedup, pattern.baseline));
+  if (pattern.smallest_good_bucket_bytes) {
+    table.notes.push_back(fmt::format("The smallest bucket within 5% of the best is {}.",
+                                      format_size(*pattern.smallest_good_bucket_bytes)));
+  }
+  for (const StrategyTime& time : pattern.strategies) {
+    const std::string name = format_strategy(time.strategy, time.bucket_bytes);
+    const std::string over = "+" + format_percent(time.step_us / pattern.best.step_us - 1);
+    table.rows.push_back({{name, format_microseconds(time.step_us), name == best ? "best" : over},
+                          name == best ? Tone::good : Tone::plain});
+  }
+  return table;
+}
+
+Table sweep_table(const std::vector<SweepSummary>& sweeps) {
+  Table table{.title = "Sweeps",
+              .columns = {{"sweep", false}, {"floor us"}, {"peak GB/s"}, {"at"}, {"half at"}}};
+  if (!sweeps.empty()) {
+    table.notes = {"The least time, the peak bus bandwidth, and the size that reaches half of it."};
+  }
+  for (const SweepSummary& sweep : sweeps) {
+    table.rows.push_back(
+        {{sweep.sweep_id, format_microseconds(sweep.latency_floor_us),
+          format_bandwidth(sweep.peak_busbw_gbytes_s.value_or(sweep.peak_algbw_gbytes_s)),
+          format_bytes(sweep.peak_bytes), format_bytes(sweep.half_peak_bytes)}});
+  }
+  return table;
+}
+
+Table comparison_basis(const Comparison& comparison) {
+  constexpr std::size_t kMostFilesNamed = 5;
+  Table table{.title = "Comparison"};
+  std::vector<std::string>& notes = table.notes;
+  if (!comparison.new_files.empty()) {
+    notes.push_back("New: " + join_some(comparison.new_files, kMostFilesNamed));
+  }
+  notes.push_back("Baseline: " + join_some(comparison.baseline_files, kMostFilesNamed));
+  if (!comparison.left_out.empty()) {
+    notes.push_back("Left out: " + join_some(comparison.left_out, kMostFilesNamed));
+  }
+  notes.push_back(fmt::format("A regression must pass both the threshold of {} and the noise.",
+                              format_percent(comparison.threshold)));
+  std::vector<double> detectable;
+  for (const CaseComparison& compared : comparison.cases) {
+    const double slowdown = compared.detectable_slowdown.value_or(0);
+    if (slowdown > 0) detectable.push_back(slowdown);
+  }
+  if (!detectable.empty()) {
+    std::ranges::sort(detectable);
+    notes.push_back(fmt::format(
+        "The smallest detectable slowdown is {} in a typical case and {} in the noisiest.",
+        format_percent(detectable[detectable.size() / 2]), format_percent(detectable.back())));
+  }
+  return table;
+}
+
+Table case_table(const Comparison& comparison, CaseVerdict verdict, std::string title, Tone tone) {
+  Table table{
+      .title = std::move(title),
+      .columns = {{"case", false}, {"baseline us"}, {"new us"}, {"change"}, {"detectable"}}};
+  for (const CaseComparison& compared : comparison.cases) {
+    if (compared.verdict != verdict) continue;
+    const std::string sign = compared.change.value_or(0) > 0 ? "+" : "";
+    table.rows.push_back(
+        {{compared.case_id, format_microseconds(compared.baseline_us),
+          format_microseconds(compared.new_us), sign + format_percent(compared.change),
+          format_percent(compared.detectable_slowdown)},
+         tone});
+  }
+  return table;
+}
+
+Table change_table(const Comparison& comparison) {
+  Table table{.title = "Changes in the environment",
+              .columns = {{"what", false}, {"baseline", false}, {"new", false}}};
+  for (const EnvironmentChange& change : comparison.changes) {
+    table.rows.push_back(
+        {{change.what, change.before.value_or("(none)"), change.after.value_or("(none)")}});
+  }
+  return table;
+}
+
+}  // namespace
+
+Table overview_table(std::span<const Report> reports) {
+  const auto good = static_cast<std::size_t>(std::ranges::count_if(reports, passed));
+  Table table{.title = good == reports.size()
+                           ? fmt::format("PASSED: all {} reports", reports.size())
+                           : fmt::format("FAILED: {} of {} reports did not pass",
+                                         reports.size() - good, reports.size()),
+              .columns = {{"report", false}, {"verdict", false}, {"summary", false}}};
+  const std::vector<std::string> names = report_names(reports);
+  for (std::size_t i = 0; i < reports.size(); ++i) {
+    const Verdict verdict = verdict_of(reports[i]);
+    table.rows.push_back(
+        {{names[i], verdict.word, verdict.summary}, passed(reports[i]) ? Tone::plain : Tone::bad});
+  }
+  return table;
+}
+
+std::vector<Table> conclusion_tables(const Report& report, std::size_t most_rows) {
+  std::vector<Table> tables;
+  tables.reserve(report.conclusions.patterns.size() + 1);
+  for (const PatternSummary& pattern : report.conclusions.patterns) {
+    tables.push_back(pattern_table(pattern));
+  }
+  tables.push_back(sweep_table(report.conclusions.sweeps));
+  return tidied(std::move(tables), most_rows);
+}
+
+std::vector<Table> comparison_tables(const Report& report, std::size_t most_rows) {
+  if (!report.comparison) return {};
+  const Comparison& comparison = *report.comparison;
+  return tidied({comparison_basis(comparison),
+                 case_table(comparison, CaseVerdict::regressed, "Regressions", Tone::bad),
+                 case_table(comparison, CaseVerdict::improved, "Improvements", Tone::good),
+                 case_table(comparison, CaseVerdict::missing, "Missing cases", Tone::warning),
+                 case_table(comparison, CaseVerdict::added, "New cases", Tone::plain),
+                 case_table(comparison, CaseVerdict::unchanged, "Unchanged cases", Tone::plain),
+                 change_table(comparison)},
+                most_rows);
+}
+
+}  // namespace collbench

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "collectives/results/report.hpp"
+
+namespace collbench {
+
+// Phrases and figures that several formats share. All text is raw: each format escapes it.
+
+bool passed(const Report& report);
+
+struct Verdict {
+  std::string word;     // "PASSED", "WRONG DATA"
+  std::string summary;  // "40 cases passed, 2 skipped; 1 warning"
+};
+
+Verdict verdict_of(const Report& report);
+
+/// "collbench 0.1.0 run: mpi, 4 ranks on 2 hosts, 2026-01-31T09:00:00Z".
+std::string describe_run(const Report& report);
+/// "name=value, name=value".
+std::string describe_properties(const Properties& properties);
+/// A different short name for each report: its file, or else its start or its number.
+std::vector<std::string> report_names(std::span<const Report> reports);
+
+/// "error: slow_link".
+std::string finding_title(const Finding& finding);
+/// The case, the suspects and the time, a line each, less what the message already says.
+std::vector<std::string> finding_details(const Finding& finding);
+/// Up to `most` findings, gravest first, chosen so that one kind does not crowd out the rest.
+std::vector<const Finding*> leading_findings(const Report& report, std::size_t most);
+/// "12 more findings are in the JSON report."
+std::string more_in_json(std::size_t count, std::string_view noun);
+
+/// "a, b, c and 5 more".
+std::string join_some(std::span<const std::string> words, std::size_t most);
+
+// These give "-" for what is unknown.
+std::string format_microseconds(std::optional<double> time_us);
+std::string format_bandwidth(std::optional<double> gbytes_s);
+std::string format_percent(std::optional<double> fraction);
+
+/// "64 KiB" when that is exact and "65532 B" otherwise, so that no two sizes read alike.
+std::string format_size(std::uint64_t bytes);
+/// "bucketed 25 MiB".
+std::string format_strategy(const std::string& strategy, std::optional<std::uint64_t> bucket_bytes);
+
+}  // namespace collbench

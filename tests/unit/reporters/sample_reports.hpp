@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "collectives/results/report.hpp"
+
+namespace collbench::samples {
+
+inline Result measured(std::uint64_t bytes, double time_us, std::string op = "sum") {
+  const CaseKey key{.collective = "all_reduce",
+                    .op = std::move(op),
+                    .dtype = "float32",
+                    .bytes = bytes,
+                    .in_place = false};
+  const double bandwidth = static_cast<double>(bytes) / time_us / 1e3;
+  return {.case_id = case_id(key),
+          .key = key,
+          .count = bytes / 4,
+          .group_size = 2,
+          .support = "native",
+          .status = ResultStatus::passed,
+          .timing = "pipelined",
+          .samples = 10,
+          .time_us = {.median = time_us,
+                      .ci_low = time_us * 0.99,
+                      .ci_high = time_us * 1.02,
+                      .mean = time_us,
+                      .min = time_us * 0.5,
+                      .max = time_us * 2},
+          .algbw_gbytes_s = bandwidth,
+          .busbw_gbytes_s = bandwidth};
+}
+
+inline Report healthy() {
+  Report report{.run = {.command = "run",
+                        .backend = "mpi",
+                        .world_size = 2,
+                        .started_at = "2026-01-31T09:00:00Z"},
+                .ranks = {{.rank = 0, .host = "node1"}, {.rank = 1, .host = "node2"}},
+                .results = {measured(8, 2), measured(1 << 20, 200)}};
+  settle(report);
+  return report;
+}
+
+/// Every field is set, and `text` is in each one that a user or a log can fill.
+inline Report full(const std::string& text) {
+  const CaseKey key{text, text, text, 64, true, text, 1, text, text, 32, text, text, 3, true, true};
+  const Properties properties{{text, text}};
+  Report report{
+      .run = {text, text, text, text, text, text, 2, text, 1.5, 3, text, properties, properties,
+              properties, properties},
+      .ranks = {{1, text, 0, text, text, text, text}},
+      .hosts = {{text, properties}},
+      .layouts = {{text, {{0, 1}, {2}}, 12.5}},
+      .results = {{.case_id = text,
+                   .key = key,
+                   .count = UINT64_MAX,
+                   .group_size = 2,
+                   .support = "emulated",
+                   .emulation = text,
+                   .status = ResultStatus::wrong,
+                   .reason = text,
+                   .timing = text,
+                   .samples = 10,
+                   .calls_per_sample = 4,
+                   .checked_calls = 2,
+                   .wrong_elements = 1,
+                   .tolerance_ulps = 2,
+                   .time_us = {0.1 + 0.2, 0.25, 0.35, 1.0 / 3, 0.2, 0.4, 0.5, 0.6},
+                   .first_call_us = 9,
+                   .algbw_gbytes_s = 1e-9,
+                   .busbw_gbytes_s = 2e-9,
+                   .groups = {{0, 2, 0.3, 1}, {1, 1, 0.2, 2}},
+                   .phases = {{text, 0.1}},
+                   .numerics = Numerics{1e-7, 2e-8, 0.25, 100, true, false}}},
+      .findings = {{FindingKind::slow_link,
+                    Severity::error,
+                    {1},
+                    {text, "node2"},
+                    text,
+                    text,
+                    text,
+                    text,
+                    Mismatch{1, 1, 5, text, text}}},
+      .conclusions = {{{text, 1, 2, 3, 4, 5}}, {{text, {{text, 8, 2}}, {text, 8, 2}, text, 2, 8}}},
+      .pairs = {{text, "node2", 0, 1, true, 0, 1, true, text, PairStatus::passed, 64, 2, 3, text}},
+      .diagnosis = Diagnosis{text, 0.2, 3, 1, 2, {text}},
+      .comparison = Comparison{0.2,
+                               {text},
+                               {text},
+                               {text},
+                               {{text, CaseVerdict::regressed, 1, 2, 1, 0.3, 5, 1}},
+                               {{text, text, text}}}};
+  settle(report);
+  return report;
+}
+
+}  // namespace collbench::samples
