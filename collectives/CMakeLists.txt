@@ -3,3 +3,4 @@ target_compile_definitions(collbench_core PRIVATE COLLBENCH_VERSION="${PROJECT_V
 collbench_part(results results PUBLIC collbench_core)
 collbench_part(analysis analysis PUBLIC collbench_results)
 collbench_part(hosts hosts PUBLIC collbench_analysis)
+add_subdirectory(backends/nccl)

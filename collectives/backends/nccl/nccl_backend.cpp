@@ -1,0 +1,204 @@
+#include "collectives/backends/nccl/nccl_backend.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "collectives/backends/nccl/gpu_presence.hpp"
+#include "collectives/backends/nccl/gpus.hpp"
+#include "collectives/backends/nccl/nccl_communicator.hpp"
+#include "collectives/backends/nccl/nccl_link.hpp"
+
+namespace collbench {
+namespace nccl {
+namespace {
+
+using namespace std::chrono_literals;
+
+Support unsupported(std::string reason) { return {Support::Level::unsupported, std::move(reason)}; }
+Support emulated(std::string how) { return {Support::Level::emulated, std::move(how)}; }
+
+NcclApi load_nccl(const BackendOptions& options) {
+  NcclApi nccl = NcclApi::load(options.nccl_library);
+  if (options.register_buffers && nccl.version < NCCL_VERSION(2, 19, 0)) {
+    throw EnvironmentError(
+        "NCCL {} cannot register buffers. Leave out --register, or name 2.19 or later with "
+        "--nccl-library PATH.",
+        format_nccl_version(nccl.version));
+  }
+  return nccl;
+}
+
+/// NCCL reads these once, when it is first used.
+void prepare_variables(const BackendOptions& options) {
+  // '=' asks for that very name rather than for a prefix.
+  if (!options.interface.empty()) {
+    setenv("NCCL_SOCKET_IFNAME", ("=" + options.interface).c_str(), 1);
+  }
+  // It would make the first rank of every group listen on one address.
+  unsetenv("NCCL_COMM_ID");
+}
+
+class NcclBackend : public Backend {
+ public:
+  NcclBackend(const BackendOptions& options, Store& store, const CudaApi& cuda, CUdevice gpu)
+      : options_(options),
+        store_(store),
+        runtime_(std::make_shared<Runtime>(cuda, load_nccl(options), gpu)),
+        device_(runtime_, staging_threads(options.local_size)),
+        gpu_(describe_gpu(cuda, gpu)),
+        barrier_byte_(device_.allocate(1)) {
+    cuda.check(
+        cuda.device_attribute(&generation_, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, gpu),
+        "read the GPU's compute capability");
+    device_.set(barrier_byte_.get(), std::byte{0}, 1);
+    device_.wait();
+  }
+
+  BackendTraits traits() const override {
+    return {.mean = MeanArithmetic::scale_inputs, .has_graphs = true};
+  }
+
+  Device& device() override { return device_; }
+
+  std::optional<Gpu> gpu() const override {
+    Gpu gpu = gpu_;
+    gpu.free_bytes = device_.free_bytes();
+    return gpu;
+  }
+
+  Support support(const Request& request) const override {
+    if (request.op && is_float8(request.type)) return float8_support(request);
+    switch (request.primitive) {
+      case Primitive::all_gather_varlen:
+        return emulated("NCCL has no all_gatherv: one broadcast per rank, in one group");
+      case Primitive::barrier:
+        return emulated("NCCL has no barrier: an all_reduce of one byte");
+      case Primitive::all_to_all:
+      case Primitive::all_to_all_varlen:
+      case Primitive::send_recv:
+        return request.in_place ? unsupported("NCCL has no in-place form of it") : Support{};
+      default:
+        return {};
+    }
+  }
+
+  Communicator& communicator(const std::vector<int>& ranks, std::uint32_t id) override {
+    runtime_->await_closings();
+    const int rank = static_cast<int>(std::ranges::find(ranks, options_.rank) - ranks.begin());
+    // The watchdog bounds this wait, as it does NCCL's own.
+    const Membership membership{.id = share_id(ranks.front(), id, deadline_in(24h)),
+                                .size = static_cast<int>(ranks.size()),
+                                .rank = rank};
+    return *communicators_.emplace_back(make_communicator(
+        *runtime_, device_, membership, barrier_byte_.get(), options_.register_buffers));
+  }
+
+  std::unique_ptr<Link> link(int peer, std::uint32_t id, Deadline deadline) override {
+    runtime_->await_closings();
+    const ncclUniqueId shared = share_id(std::min(options_.rank, peer), id, deadline);
+    return make_link(runtime_, shared, options_.rank < peer ? 0 : 1, peer, deadline);
+  }
+
+  void finish() override {
+    runtime_->finish([&] {
+      barrier_byte_.reset();
+      device_.free();
+    });
+  }
+
+  void abort() noexcept override { runtime_->abort(); }
+
+ private:
+  Support float8_support(const Request& request) const {
+    if (runtime_->nccl.version < NCCL_VERSION(2, 24, 0)) {
+      return unsupported(fmt::format("reducing float8 needs NCCL 2.24, and this is {}",
+                                     format_nccl_version(runtime_->nccl.version)));
+    }
+    if (generation_ < 9) {
+      return unsupported(fmt::format(
+          "reducing float8 needs compute capability 9.0, which the {} lacks", gpu_.name));
+    }
+    if (request.op == ReduceOp::mean && request.group_size == 1) {
+      return unsupported("NCCL has no float8 mean for a single rank");
+    }
+    return {};
+  }
+
+  /// An id is the address of a listener in its maker's process, and serves one communicator.
+  ncclUniqueId share_id(int maker, std::uint32_t group, Deadline deadline) {
+    const std::string key = fmt::format("nccl/{}/{}", group, maker);
+    ncclUniqueId id{};
+    if (maker == options_.rank) {
+      const ncclResult_t result = runtime_->guarded([&] { return runtime_->nccl.unique_id(&id); });
+      if (result != ncclSuccess) {
+        throw EnvironmentError(
+            "NCCL cannot listen for its peers: {}. Check --interface and NCCL_SOCKET_IFNAME.",
+            runtime_->nccl.describe(result));
+      }
+      store_.set(key, std::string(id.internal, sizeof id.internal));
+      return id;
+    }
+    const auto bytes = store_.get(key, deadline);
+    if (!bytes || bytes->size() != sizeof id.internal) {
+      throw CommunicationError("rank {} did not start an NCCL communicator in time.", maker);
+    }
+    std::memcpy(id.internal, bytes->data(), sizeof id.internal);
+    return id;
+  }
+
+  BackendOptions options_;
+  Store& store_;
+  std::shared_ptr<Runtime> runtime_;
+  CudaDevice device_;
+  Gpu gpu_;
+  int generation_ = 0;  // the compute capability's major number
+  Buffer barrier_byte_;
+  std::vector<std::unique_ptr<Communicator>> communicators_;
+};
+
+void probe_driver(Availability& found) {
+  const CudaApi cuda = CudaApi::load();
+  found.versions["cuda_driver"] = format_cuda_version(cuda.version);
+  const int count = count_visible_gpus(cuda);
+  found.host_has_gpu = true;
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    found.gpus.push_back(describe_gpu(cuda, gpu_at(cuda, ordinal)));
+  }
+}
+
+}  // namespace
+}  // namespace nccl
+
+Availability probe_nccl(const BackendOptions& options) {
+  Availability found{.host_has_gpu = nccl::was_given_a_gpu("/")};
+  if (const auto version = nccl::kernel_driver_version()) {
+    found.versions["nvidia_driver"] = *version;
+  }
+  // Each is tried whatever became of the other, so that both versions are known.
+  const auto attempt = [&](const auto& probe) {
+    try {
+      probe();
+    } catch (const EnvironmentError& error) {
+      if (!found.problem) found.problem = error.what();
+    }
+  };
+  attempt([&] { nccl::probe_driver(found); });
+  attempt([&] {
+    found.versions["nccl"] = nccl::format_nccl_version(nccl::load_nccl(options).version);
+  });
+  return found;
+}
+
+std::unique_ptr<Backend> open_nccl(const BackendOptions& options, Store& store) {
+  nccl::prepare_variables(options);
+  const auto cuda = nccl::CudaApi::load();
+  // A launcher that binds GPUs shows each rank just one, numbered 0. Ranks that end up sharing a
+  // GPU are found by its UUID, before any communicator is made.
+  const int ordinal = options.local_rank % nccl::count_visible_gpus(cuda);
+  return std::make_unique<nccl::NcclBackend>(options, store, cuda, nccl::gpu_at(cuda, ordinal));
+}
+
+}  // namespace collbench

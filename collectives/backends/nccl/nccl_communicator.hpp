@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+
+#include "collectives/backends/nccl/cuda_device.hpp"
+#include "collectives/core/communicator.hpp"
+
+namespace collbench::nccl {
+
+struct Membership {
+  ncclUniqueId id;
+  int size;
+  int rank;
+};
+
+/// Waits for the other members. The runtime ends the communicator, in `finish` or `abort`.
+/// `barrier_byte` is one byte of device memory that outlives it.
+std::unique_ptr<Communicator> make_communicator(Runtime& runtime, CudaDevice& device,
+                                                const Membership& membership,
+                                                std::byte* barrier_byte, bool register_buffers);
+
+}  // namespace collbench::nccl

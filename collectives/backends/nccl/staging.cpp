@@ -1,0 +1,128 @@
+#include "collectives/backends/nccl/staging.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <optional>
+#include <thread>
+
+namespace collbench::nccl {
+namespace {
+
+constexpr std::size_t kPieceBytes = kMiB;  // fits a core's cache, and still fills the bus
+constexpr std::size_t kMostThreads = 16;
+
+}  // namespace
+
+/// Hands out the pieces of a range, each to one thread.
+class Staging::Pieces {
+ public:
+  struct Piece {
+    std::size_t offset;
+    std::size_t bytes;
+  };
+
+  explicit Pieces(std::size_t bytes) : bytes_(bytes) {}
+
+  std::size_t count() const { return (bytes_ + kPieceBytes - 1) / kPieceBytes; }
+
+  std::optional<Piece> take() {
+    const std::size_t offset = next_.fetch_add(kPieceBytes);
+    if (offset >= bytes_) return std::nullopt;
+    return Piece{offset, std::min(kPieceBytes, bytes_ - offset)};
+  }
+
+ private:
+  std::size_t bytes_;
+  std::atomic<std::size_t> next_ = 0;
+};
+
+Staging::Staging(Runtime& runtime, std::size_t threads) : runtime_(runtime) {
+  runtime.cuda.check(runtime.cuda.allocate_pinned(&pinned_, threads * 2 * kPieceBytes, 0),
+                     "pin host memory");
+  lanes_.reserve(threads);
+  for (std::size_t lane = 0; lane < threads; ++lane) {
+    std::byte* first = static_cast<std::byte*>(pinned_) + lane * 2 * kPieceBytes;
+    lanes_.push_back({runtime.new_stream(), {first, first + kPieceBytes}});
+  }
+}
+
+void Staging::free() {
+  const CudaApi& cuda = runtime_.cuda;
+  for (const Lane& lane : lanes_) cuda.check(cuda.destroy_stream(lane.stream), "destroy a stream");
+  cuda.check(cuda.free_pinned(pinned_), "free pinned memory");
+}
+
+// A lane holds only copies, so unlike the main stream it never waits for a peer.
+void Staging::drain(const Lane& lane) const {
+  runtime_.cuda.check(runtime_.cuda.drain_stream(lane.stream), "copy between host and GPU");
+}
+
+void Staging::on_lanes(std::size_t bytes, const std::function<void(const Lane&, Pieces&)>& work) {
+  Pieces pieces(bytes);
+  const auto run = [&](const Lane& lane) {
+    runtime_.attach();
+    try {
+      work(lane, pieces);
+    } catch (...) {
+      runtime_.cuda.drain_stream(lane.stream);  // the caller is about to free the buffer
+      throw;
+    }
+  };
+  std::vector<std::future<void>> others;
+  for (std::size_t lane = 1; lane < std::min(lanes_.size(), pieces.count()); ++lane) {
+    others.push_back(std::async(std::launch::async, run, std::cref(lanes_[lane])));
+  }
+  run(lanes_.front());
+  for (auto& other : others) other.get();
+}
+
+void Staging::write(std::byte* target, std::size_t bytes, const Device::Producer& produce) {
+  const CudaApi& cuda = runtime_.cuda;
+  on_lanes(bytes, [&](const Lane& lane, Pieces& pieces) {
+    for (std::size_t turn = 0; const auto piece = pieces.take(); ++turn) {
+      std::byte* slot = lane.slots[turn % 2];
+      produce(piece->offset, {slot, piece->bytes});
+      drain(lane);
+      cuda.check(cuda.copy_to_device(device_address(target + piece->offset), slot, piece->bytes,
+                                     lane.stream),
+                 "copy to the GPU");
+    }
+    drain(lane);
+  });
+}
+
+void Staging::read(const std::byte* source, std::size_t bytes, const Device::Consumer& consume) {
+  const CudaApi& cuda = runtime_.cuda;
+  on_lanes(bytes, [&](const Lane& lane, Pieces& pieces) {
+    const auto fetch_into = [&](std::byte* slot) {
+      const auto piece = pieces.take();
+      if (!piece) return piece;
+      cuda.check(cuda.copy_to_host(slot, device_address(source + piece->offset), piece->bytes,
+                                   lane.stream),
+                 "copy from the GPU");
+      return piece;
+    };
+    auto piece = fetch_into(lane.slots[0]);
+    for (std::size_t turn = 0; piece; ++turn) {
+      drain(lane);
+      const auto next = fetch_into(lane.slots[(turn + 1) % 2]);
+      consume(piece->offset, {lane.slots[turn % 2], piece->bytes});
+      piece = next;
+    }
+  });
+}
+
+std::size_t staging_threads(int ranks_on_host) {
+  std::size_t threads =
+      std::thread::hardware_concurrency() / static_cast<unsigned>(std::max(ranks_on_host, 1));
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
+    threads = std::min(threads, static_cast<std::size_t>(CPU_COUNT(&allowed)));
+  }
+  return std::clamp<std::size_t>(threads, 1, kMostThreads);
+}
+
+}  // namespace collbench::nccl

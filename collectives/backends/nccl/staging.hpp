@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "collectives/backends/nccl/runtime.hpp"
+#include "collectives/core/device.hpp"
+
+namespace collbench::nccl {
+
+/// Passes device memory through the host in pieces, with a fixed amount of pinned memory. Each
+/// thread has a lane of two slots: it works on one while the other is being copied.
+class Staging {
+ public:
+  Staging(Runtime& runtime, std::size_t threads);
+
+  void write(std::byte* target, std::size_t bytes, const Device::Producer& produce);
+  void read(const std::byte* source, std::size_t bytes, const Device::Consumer& consume);
+  /// Not a destructor, as freeing would wait for a stuck kernel.
+  void free();
+
+ private:
+  struct Lane {
+    CUstream stream;
+    std::array<std::byte*, 2> slots;
+  };
+  class Pieces;
+
+  void on_lanes(std::size_t bytes, const std::function<void(const Lane&, Pieces&)>& work);
+  void drain(const Lane& lane) const;
+
+  Runtime& runtime_;
+  void* pinned_ = nullptr;
+  std::vector<Lane> lanes_;
+};
+
+/// This rank's share of the host's cores.
+std::size_t staging_threads(int ranks_on_host);
+
+}  // namespace collbench::nccl
