@@ -1,5 +1,7 @@
 #include "tool/outputs.hpp"
 
+#include <unistd.h>
+
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
@@ -62,8 +64,11 @@ void deliver(const Outputs& outputs, const Report& report) {
 }
 
 void print(std::string_view text) {
-  const bool written =
-      std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0;
+  // Not `stdout`, which is given over to NCCL's log once that is loaded.
+  static std::FILE* const out = fdopen(STDOUT_FILENO, "w");
+  const bool written = out != nullptr &&
+                       std::fwrite(text.data(), 1, text.size(), out) == text.size() &&
+                       std::fflush(out) == 0;
   if (!written && errno != EPIPE) {
     throw EnvironmentError("cannot write to standard output: {}. Free some space, or use --output.",
                            std::strerror(errno));
