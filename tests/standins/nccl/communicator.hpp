@@ -1,0 +1,51 @@
+#pragma once
+
+#include <nccl.h>
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "mesh.hpp"
+#include "standin.hpp"
+
+/// Never freed, so that a use after its end is caught.
+struct ncclComm {
+  enum class Phase : std::uint8_t { live, finalized, destroyed, aborted };
+
+  int size = 0;
+  int rank = 0;
+  bool blocking = true;
+  std::vector<int> devices;  // by rank
+
+  std::atomic<Phase> phase = Phase::live;
+  std::atomic<ncclResult_t> state = ncclSuccess;
+  std::thread connecting;
+  std::function<void()> launch_at_next_poll;
+
+  standin::Mesh mesh;
+  std::mutex working;  // held while its work runs
+  CUstream last_stream = nullptr;
+  std::shared_ptr<const void> graph_holders = std::make_shared<char>();
+  std::list<std::shared_ptr<const void>> registrations;
+};
+
+namespace standin {
+
+/// Records the text for ncclGetLastError, and returns `result`.
+ncclResult_t fail(ncclResult_t result, const std::string& why);
+
+/// Requires a communicator that may take a new call.
+void require_ready(ncclComm_t comm);
+
+bool in_group();
+/// Runs `task` at the end of the outermost group, or now if none is open.
+void at_group_end(const std::function<void()>& task);
+
+}  // namespace standin

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cuda.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string_view>
+
+/// What the stand-in libcuda offers to the stand-in libnccl, beside the driver API.
+namespace standin {
+
+constexpr int kMisuseExitCode = 86;
+
+/// Says what rule was broken, and ends the process at once.
+[[noreturn]] void misuse(std::string_view what);
+inline void require(bool holds, std::string_view otherwise) {
+  if (!holds) misuse(otherwise);
+}
+
+/// The whole number in a variable.
+std::int64_t setting(const char* variable, std::int64_t otherwise);
+/// Whether STANDIN_FAULT lists the fault, and STANDIN_FAULT_DEVICE is the current device.
+bool injects(std::string_view fault);
+/// Appends "DEVICE EVENT" to the file that STANDIN_LOG names.
+void log(std::string_view event);
+
+/// The calling thread's device, numbered as if all were visible.
+int current_device();
+
+/// The bytes behind a range of device memory, which must lie within one allocation.
+std::byte* host_view(const void* device_memory, std::size_t bytes);
+/// Keeps the allocation that holds this address from being freed while the result lives.
+std::shared_ptr<const void> hold_allocation(const void* device_memory);
+
+/// Queues work, which runs on another thread once the stream is waited on. If the stream is being
+/// captured, the graph keeps `held_by_graph` until it is destroyed.
+void enqueue(CUstream stream, std::function<void()> work,
+             std::shared_ptr<const void> held_by_graph = nullptr);
+bool is_idle(CUstream stream);
+
+/// Something that must be given back before the context is, such as "a communicator".
+void count_alive(std::string_view what, int change);
+
+}  // namespace standin
