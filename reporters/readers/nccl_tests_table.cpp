@@ -1,0 +1,142 @@
+#include "reporters/readers/nccl_tests_table.hpp"
+
+#include <algorithm>
+
+#include "collectives/core/data_type.hpp"
+#include "reporters/readers/nccl_tests_rows.hpp"
+
+namespace collbench::logs {
+namespace {
+
+constexpr std::size_t kFigures = 4;  // time, algbw, busbw and #wrong
+
+bool is_figure(std::string_view word) {
+  return word == "N/A" || number<double>(word) || word.ends_with("nan") || word == "inf";
+}
+
+bool is_type(std::string_view word) {
+  constexpr std::array<std::string_view, 9> kStems{"float",  "int", "uint", "half", "double",
+                                                   "bfloat", "f8e", "fp8",  "char"};
+  return word.size() <= 16 &&
+         std::ranges::any_of(kStems, [&](std::string_view stem) { return word.starts_with(stem); });
+}
+
+/// The words from the size on. Any prefix that the line still has lies before them.
+Words row_words(const Line& line) {
+  const Words words = line.words();
+  for (std::size_t i = 0; i + 2 < words.size() && i < 8; ++i) {
+    if (number<std::uint64_t>(words[i]) && number<std::uint64_t>(words[i + 1]) &&
+        is_type(words[i + 2])) {
+      return words.subspan(i);
+    }
+  }
+  return {};
+}
+
+/// Old releases sum inexact values, and allow an error that grows with the number of ranks.
+bool exceeds_rounding(double error, const Result& row, std::size_t ranks) {
+  constexpr std::size_t kAssumedRanks = 1024;
+  const auto* type = find_named(kDataTypes, row.key.dtype.value_or(""));
+  if (type != nullptr && !type->is_float()) return error > 0;
+  const std::size_t bytes = type != nullptr ? type->bytes : 2;
+  const double per_rank = bytes == 8 ? 1e-12 : bytes == 4 ? 1e-5 : 1e-2;
+  // The table rounds it to one digit, so leave the close calls to the footer.
+  return error > 1.5 * per_rank * static_cast<double>(ranks > 0 ? ranks : kAssumedRanks);
+}
+
+}  // namespace
+
+bool TableReader::is_heading(const Line& line) {
+  return line.word_after("size") == "count" && line.has("busbw");
+}
+
+bool TableReader::starts_row(const Line& line) { return !row_words(line).empty(); }
+
+void TableReader::read_heading(const Line& line, bool only_in_place) {
+  const Words names = line.after("size");
+  const auto count = [&](std::string_view name) {
+    return static_cast<std::size_t>(std::ranges::count(names, name));
+  };
+  has_root_ = count("root") > 0;
+  halves_ = std::clamp<std::size_t>(count("busbw"), 1, 2);
+  half_width_ = count("i_min") > 0 ? 2 * kFigures : kFigures;
+  only_in_place_ = only_in_place;
+  cpu_time_ = count("cputime") > 0;
+  largest_error_ = count("error") > 0;
+}
+
+void TableReader::add_host(std::string_view host) { hosts_.emplace(host); }
+
+/// "-1" from "-1node7:41:41", where a debug line began in the middle of a row.
+std::string_view TableReader::unglued(std::string_view word) const {
+  constexpr std::size_t kWidestField = 12;
+  const std::string_view front = word.substr(0, word.find_first_of(":["));
+  if (front.size() == word.size()) return word;
+  for (std::size_t i = 0; i < std::min(front.size(), kWidestField); ++i) {
+    if (hosts_.contains(front.substr(i))) return front.substr(0, i);
+  }
+  if (front.starts_with("N/A")) return front.substr(0, 3);
+  return front.substr(0, front.find_first_not_of("-0123456789"));
+}
+
+void TableReader::start_row(const Line& line, LoggedTest& test) {
+  abandon_row(test);
+  const Words words = row_words(line);
+  Words rest = words.subspan(3);
+  const auto next = [&] { return rest.empty() ? std::string_view() : unglued(rest.front()); };
+  std::string_view redop;
+  if (!next().empty() && !is_figure(next())) {
+    redop = next();
+    rest = rest.subspan(1);
+  }
+  // A time is printed with no decimals only from 10,000 us up.
+  int root = number<int>(next()).value_or(-2);
+  if (root >= -1 && has_root_.value_or(root < 10000)) {
+    rest = rest.subspan(1);
+  } else {
+    root = -1;
+  }
+  row_ =
+      nccl_tests_case(number<std::uint64_t>(words[0]).value_or(0),
+                      number<std::uint64_t>(words[1]).value_or(0), unglued(words[2]), redop, root);
+  halves_read_ = 0;
+  take_figures(rest, test);
+}
+
+bool TableReader::continue_row(const Line& line, LoggedTest& test) {
+  if (!row_ || !number<double>(line.words().front())) return false;
+  const std::size_t before = halves_read_;
+  take_figures(line.words(), test);
+  return halves_read_ > before;
+}
+
+void TableReader::abandon_row(LoggedTest& test) {
+  if (row_) ++test.broken_rows;
+  row_.reset();
+}
+
+void TableReader::take_figures(Words words, LoggedTest& test) {
+  const auto figures =
+      static_cast<std::size_t>(std::ranges::find_if_not(words, is_figure) - words.begin());
+  const std::size_t width = half_width_.value_or(figures >= 4 * kFigures ? 2 * kFigures : kFigures);
+  for (std::size_t at = 0; row_ && at + kFigures <= std::min(figures + 1, words.size());
+       at += width) {
+    const std::string_view check = unglued(words[at + 3]);
+    if (!is_figure(check)) return;
+    RowHalf half{.in_place = halves_read_ > 0 || (halves_ == 1 && only_in_place_),
+                 .time_us = cpu_time_ ? std::nullopt : number<double>(words[at]),
+                 .algbw = number<double>(words[at + 1]),
+                 .busbw = number<double>(words[at + 2])};
+    if (check != "N/A") half.wrong = number<double>(check).value_or(1);
+    const bool is_error = largest_error_ || check.find("e-") != std::string_view::npos;
+    if (is_error && half.wrong) {
+      half.wrong = exceeds_rounding(*half.wrong, *row_, test.report.ranks.size()) ? 1 : 0;
+    }
+    Result result = with_figures(*row_, half);
+    if (is_error) result.wrong_elements.reset();
+    test.add(std::move(result));
+    if (++halves_read_ == halves_) row_.reset();
+  }
+}
+
+}  // namespace collbench::logs
