@@ -1,7 +1,9 @@
 #include "tool/commands.hpp"
 
+#include "tool/report_command.hpp"
+
 namespace collbench {
 
-std::vector<Command> all_commands() { return {}; }
+std::vector<Command> all_commands() { return {report_command()}; }
 
 }  // namespace collbench

@@ -50,16 +50,16 @@ void require_writable(const Outputs& outputs, std::span<const std::string> input
   }
 }
 
-void deliver(const Outputs& outputs, const Report& report) {
+void deliver(const Outputs& outputs, std::span<const Report> reports) {
   std::exception_ptr failure;
   for (const OutputFile& file : outputs.files) {
     try {
-      replace_file(file.path, file.format->render(report));
+      replace_file(file.path, file.format->render_all(reports));
     } catch (const EnvironmentError&) {
       failure = std::current_exception();
     }
   }
-  if (outputs.standard_output != nullptr) print(outputs.standard_output->render(report));
+  if (outputs.standard_output != nullptr) print(outputs.standard_output->render_all(reports));
   if (failure) std::rethrow_exception(failure);
 }
 

@@ -29,7 +29,10 @@ void require_writable(const Outputs& outputs, std::span<const std::string> input
 
 /// Writes every file and prints the report. When one cannot be written the rest still are, and
 /// then its EnvironmentError is thrown.
-void deliver(const Outputs& outputs, const Report& report);
+void deliver(const Outputs& outputs, std::span<const Report> reports);
+inline void deliver(const Outputs& outputs, const Report& report) {
+  deliver(outputs, {&report, 1});
+}
 
 /// Writes to standard output at once. Throws EnvironmentError, unless the reader merely left.
 void print(std::string_view text);

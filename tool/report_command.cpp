@@ -1,0 +1,61 @@
+#include "tool/report_command.hpp"
+
+#include <algorithm>
+
+#include "collectives/analysis/cliff.hpp"
+#include "collectives/analysis/conclusions.hpp"
+#include "collectives/analysis/merge.hpp"
+#include "tool/inputs.hpp"
+#include "tool/outputs.hpp"
+
+namespace collbench {
+namespace {
+
+/// Draws what `run` would have drawn from the same results. A saved report has that already.
+void analyse(Report& report) {
+  if (report.run.command) return;
+  report.conclusions = draw_conclusions(report.results);
+  if (std::ranges::count(report.findings, FindingKind::cliff, &Finding::kind) > 0) return;
+  std::ranges::move(find_cliffs(report.results), std::back_inserter(report.findings));
+  std::ranges::stable_sort(report.findings, {}, &Finding::severity);
+}
+
+int render_reports(const Arguments& arguments) {
+  if (arguments.operands.empty()) {
+    throw UsageError("report needs a file or a folder, as in 'collbench report run.json'.");
+  }
+  const Outputs outputs = parse_outputs(arguments);
+  std::vector<Report> reports =
+      join_tests_of_a_log(read_reports(arguments.operands, parse_log_facts(arguments)));
+  require_rows(reports);
+  require_writable(outputs, sources_of(reports));
+
+  int exit_code = 0;
+  for (Report& report : reports) {
+    analyse(report);
+    exit_code = worse_exit_code(exit_code, report.exit_code);
+  }
+  deliver(outputs, reports);
+  return arguments.toggle("gate") ? exit_code : 0;
+}
+
+}  // namespace
+
+Command report_command() {
+  std::vector<Option> options{{"gate", Option::Kind::toggle, "",
+                               "Exit with the worst exit code that the reports hold, not with 0"}};
+  std::ranges::copy(output_options(), std::back_inserter(options));
+  std::ranges::copy(log_options(), std::back_inserter(options));
+  return {.name = "report",
+          .summary = "Render saved reports, or logs of nccl-tests, rccl-tests, OSU and IMB",
+          .examples =
+              "  collbench report run.json --format markdown\n"
+              "  collbench report history/ --output dashboard.html\n"
+              "  collbench report osu_allgather.log --ranks 16 --output run.json\n"
+              "  kubectl logs job/nccl | collbench report - --gate",
+          .operands = "FILES",
+          .options = std::move(options),
+          .run = render_reports};
+}
+
+}  // namespace collbench
