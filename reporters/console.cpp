@@ -5,8 +5,10 @@
 #include <algorithm>
 
 #include "reporters/escape.hpp"
+#include "reporters/pair_matrix.hpp"
 #include "reporters/result_tables.hpp"
 #include "reporters/summary_tables.hpp"
+#include "reporters/text_matrix.hpp"
 #include "reporters/wording.hpp"
 
 namespace collbench {
@@ -85,9 +87,15 @@ std::string findings_text(const Report& report) {
   return text;
 }
 
-std::string verdict_text(const Report& report) {
-  const Verdict verdict = verdict_of(report);
-  return wrapped(fmt::format("{}: {}", verdict.word, verdict.summary), 0, 2);
+std::string diagnosis_text(const Report& report) {
+  std::string text;
+  if (!report.pairs.empty()) {
+    const PairMatrix matrix = pair_matrix(report, kMostHostsInText);
+    text += heading_text({.title = "Pairs", .notes = text_matrix_notes(matrix)});
+    text += text_matrix(matrix);
+  }
+  if (report.diagnosis) text += "\n" + wrapped(describe_drain(*report.diagnosis), 0, 2);
+  return text;
 }
 
 }  // namespace
@@ -107,7 +115,7 @@ std::string console_opening(const Report& report) {
 std::string console_row(const Report& report, std::size_t index) {
   const Result& result = report.results.at(index);
   const Result* above = index > 0 ? &report.results[index - 1] : nullptr;
-  if (above && !same_table(*above, result)) above = nullptr;
+  if (above && table_id(*above) != table_id(result)) above = nullptr;
   const Table table = empty_table(report, result);
   return (above ? "" : heading_text(table)) +
          row_text(table.columns, result_row(report, result, above));
@@ -121,13 +129,13 @@ std::string console_closing(const Report& report) {
   for (Table& table : comparison_tables(report, kMostSummaryRows)) {
     text += table_text(std::move(table));
   }
-  return text + findings_text(report) + "\n" + verdict_text(report);
+  return text + findings_text(report) + "\n" + wrapped(verdict_line(report), 0, 2) +
+         diagnosis_text(report);
 }
 
 std::string console_finding(const Finding& finding) {
   std::string text = wrapped(fmt::format("{}: {}", finding_title(finding), finding.message), 0, 2);
   for (const std::string& detail : finding_details(finding)) text += wrapped(detail, 2, 4);
-  if (!finding.advice.empty()) text += wrapped("Next: " + finding.advice, 2, 4);
   return text;
 }
 

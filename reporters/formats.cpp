@@ -6,6 +6,7 @@
 #include "collectives/core/text.hpp"
 #include "reporters/console.hpp"
 #include "reporters/json.hpp"
+#include "reporters/writers.hpp"
 
 namespace collbench {
 namespace {
@@ -13,6 +14,11 @@ namespace {
 constexpr std::array kFormats{
     Format{"console", "text txt table", ".txt", render_console},
     Format{"json", "", ".json", render_json},
+    Format{"markdown", "md", ".md", render_markdown},
+    Format{"html", "htm", ".html", render_html},
+    Format{"csv", "", ".csv", render_csv},
+    Format{"junit", "xml", ".xml", render_junit},
+    Format{"prometheus", "prom", ".prom", render_prometheus},
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <map>
+#include <unordered_map>
 #include <utility>
 
 #include "collectives/core/text.hpp"
@@ -15,13 +15,6 @@ namespace collbench {
 namespace {
 
 constexpr std::size_t kMostGroupsListed = 4;
-
-CaseKey table_key(CaseKey key) {
-  key.bytes.reset();
-  key.bucket_bytes.reset();
-  if (key.strategy) key.strategy = "";
-  return key;
-}
 
 /// Other tools give means, with no interval.
 bool has_medians(const Report& report) { return report.run.tool == "collbench"; }
@@ -57,9 +50,9 @@ std::optional<double> uncertainty(const TimeStatistics& time) {
   return std::max(*time.median - *time.ci_low, *time.ci_high - *time.median) / *time.median;
 }
 
-Tone tone_of(ResultStatus status) {
-  if (status == ResultStatus::passed || status == ResultStatus::unchecked) return Tone::plain;
-  return status == ResultStatus::skipped ? Tone::warning : Tone::bad;
+Tone tone_of(const Result& result) {
+  if (failed(result)) return Tone::bad;
+  return result.status == ResultStatus::skipped ? Tone::warning : Tone::plain;
 }
 
 std::string describe_groups(const std::vector<GroupResult>& groups) {
@@ -112,8 +105,11 @@ std::vector<std::string> notes_of(const Result& result, const Result* above) {
 
 }  // namespace
 
-bool same_table(const Result& first, const Result& second) {
-  return table_key(first.key) == table_key(second.key);
+std::string table_id(const Result& result) {
+  CaseKey key = result.key;
+  key.bucket_bytes.reset();
+  if (key.strategy) key.strategy = "";
+  return sweep_id(std::move(key));
 }
 
 std::string table_title(const Result& result) {
@@ -152,7 +148,7 @@ Table empty_table(const Report& report, const Result& result) {
 }
 
 Row result_row(const Report& report, const Result& result, const Result* above) {
-  Row row{{size_cell(result.key)}, tone_of(result.status), notes_of(result, above)};
+  Row row{{size_cell(result.key)}, tone_of(result), notes_of(result, above)};
   std::vector<std::string>& cells = row.cells;
   if (const auto& strategy = result.key.strategy) {
     cells.push_back(format_strategy(*strategy, result.key.bucket_bytes));
@@ -173,10 +169,10 @@ Row result_row(const Report& report, const Result& result, const Result* above) 
 }
 
 std::vector<std::vector<const Result*>> results_by_table(const Report& report) {
-  std::map<CaseKey, std::size_t> places;
+  std::unordered_map<std::string, std::size_t> places;
   std::vector<std::vector<const Result*>> tables;
   for (const Result& result : report.results) {
-    const auto [place, is_new] = places.try_emplace(table_key(result.key), tables.size());
+    const auto [place, is_new] = places.try_emplace(table_id(result), tables.size());
     if (is_new) tables.emplace_back();
     tables[place->second].push_back(&result);
   }
@@ -184,6 +180,14 @@ std::vector<std::vector<const Result*>> results_by_table(const Report& report) {
     if (!results.front()->key.strategy) continue;
     std::ranges::stable_sort(results, {}, [](const Result* result) { return result->key.bytes; });
   }
+  return tables;
+}
+
+std::vector<std::vector<const Result*>> results_by_gravity(const Report& report) {
+  auto tables = results_by_table(report);
+  std::stable_partition(tables.begin(), tables.end(), [](const auto& results) {
+    return std::ranges::any_of(results, [](const Result* result) { return failed(*result); });
+  });
   return tables;
 }
 

@@ -10,7 +10,8 @@ namespace collbench {
 
 // A table of results is one size sweep, with its strategies side by side.
 
-bool same_table(const Result& first, const Result& second);
+/// The same in every report.
+std::string table_id(const Result& result);
 
 /// "all_reduce sum float32, out of place, node (groups of 8)".
 std::string table_title(const Result& result);
@@ -21,6 +22,8 @@ Row result_row(const Report& report, const Result& result, const Result* above);
 
 /// The results of each table, in the order in which the tables first appear.
 std::vector<std::vector<const Result*>> results_by_table(const Report& report);
+/// The same, but with the tables that hold a failure first.
+std::vector<std::vector<const Result*>> results_by_gravity(const Report& report);
 Table result_table(const Report& report, const std::vector<const Result*>& results);
 
 }  // namespace collbench

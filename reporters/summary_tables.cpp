@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
+#include <set>
 
 #include "collectives/core/units.hpp"
 #include "reporters/wording.hpp"
@@ -13,12 +15,19 @@ namespace {
 std::vector<Table> tidied(std::vector<Table> tables, std::size_t most_rows) {
   std::erase_if(tables,
                 [](const Table& table) { return table.rows.empty() && table.notes.empty(); });
-  for (Table& table : tables) {
-    if (table.rows.size() <= most_rows) continue;
-    table.notes.push_back(more_in_json(table.rows.size() - most_rows, "row"));
-    table.rows.resize(most_rows);
-  }
+  for (Table& table : tables) cut_to(table, most_rows);
   return tables;
+}
+
+/// Each value that is not empty, once, in the order of the ranks.
+std::vector<std::string> distinct(const std::vector<RankInfo>& ranks, const auto& field) {
+  std::set<std::string> seen{""};
+  std::vector<std::string> values;
+  for (const RankInfo& rank : ranks) {
+    const std::string& value = std::invoke(field, rank);
+    if (seen.insert(value).second) values.push_back(value);
+  }
+  return values;
 }
 
 Table pattern_table(const PatternSummary& pattern) {
@@ -121,10 +130,32 @@ Table overview_table(std::span<const Report> reports) {
               .columns = {{"report", false}, {"verdict", false}, {"summary", false}}};
   const std::vector<std::string> names = report_names(reports);
   for (std::size_t i = 0; i < reports.size(); ++i) {
-    const Verdict verdict = verdict_of(reports[i]);
-    table.rows.push_back(
-        {{names[i], verdict.word, verdict.summary}, passed(reports[i]) ? Tone::plain : Tone::bad});
+    table.rows.push_back({{names[i], verdict_word(reports[i]), verdict_summary(reports[i])},
+                          passed(reports[i]) ? Tone::plain : Tone::bad});
   }
+  return table;
+}
+
+Table run_table(const Report& report) {
+  constexpr std::size_t kMostNamed = 64;
+  const RunInfo& run = report.run;
+  Table table{.title = "About the run", .columns = {{"what", false}, {"value", false}}};
+  const auto add = [&](const std::string& what, const std::optional<std::string>& value) {
+    if (value && !value->empty()) table.rows.push_back({{what, *value}});
+  };
+  add("run", describe_run(report));
+  add("read from", run.source);
+  add("back end", run.backend_reason);
+  add("launcher", run.launcher);
+  if (run.duration_s) add("duration", format_duration(Seconds(*run.duration_s)));
+  if (run.passes) add("passes", std::to_string(*run.passes));
+  add("hosts", join_some(distinct(report.ranks, &RankInfo::host), kMostNamed));
+  const auto gpu = [](const RankInfo& rank) { return rank.gpu.value_or(""); };
+  add("GPUs", join_some(distinct(report.ranks, gpu), kMostNamed));
+  for (const auto& [name, value] : run.labels) add("label " + name, value);
+  for (const auto& [name, value] : run.libraries) add(name, value);
+  for (const auto& [name, value] : run.settings) add("setting " + name, value);
+  for (const auto& [name, value] : run.variables) add(name, value);
   return table;
 }
 

@@ -12,6 +12,9 @@ namespace collbench {
 /// Each report's verdict, under a title that counts those that did not pass.
 Table overview_table(std::span<const Report> reports);
 
+/// The run, its settings and its environment.
+Table run_table(const Report& report);
+
 // A table with nothing to say is left out, and one that is cut to `most_rows` says so.
 
 /// The training patterns, then the shape of each sweep.

@@ -30,4 +30,9 @@ struct Table {
   std::vector<Row> rows;
 };
 
+bool shows_failure(const Table& table);
+
+/// Drops rows, those that show a failure last, and says so in a note.
+void cut_to(Table& table, std::size_t most_rows);
+
 }  // namespace collbench

@@ -5,8 +5,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ctime>
 #include <filesystem>
+#include <iomanip>
 #include <set>
+#include <sstream>
 
 #include "collectives/core/text.hpp"
 #include "collectives/core/units.hpp"
@@ -16,24 +19,7 @@ namespace {
 
 constexpr std::size_t kMostHostsNamed = 12;
 
-std::string verdict_word(const Report& report) {
-  switch (report.status) {
-    case Status::passed:
-      return passed(report) ? "PASSED" : "FAILED";
-    case Status::wrong:
-      return "WRONG DATA";
-    case Status::slow:
-      return "TOO SLOW";
-    case Status::hung:
-      return "HUNG";
-    case Status::incomplete:
-      return "INCOMPLETE";
-    default:
-      return "FAILED";
-  }
-}
-
-/// "42 cases: 2 wrong, 40 unchecked".
+/// "42 cases (40 passed, 2 wrong)".
 template <class Items, class Names, class Field>
 std::string tally(const Items& items, std::string_view noun, const Names& names, Field field) {
   std::vector<std::string> parts;
@@ -72,7 +58,37 @@ bool passed(const Report& report) {
   return report.status == Status::passed && report.exit_code == 0;
 }
 
-Verdict verdict_of(const Report& report) {
+bool failed(const Result& result) {
+  return result.status == ResultStatus::wrong || result.status == ResultStatus::hung ||
+         result.status == ResultStatus::failed;
+}
+
+std::optional<double> start_time_s(const Report& report) {
+  std::istringstream text(report.run.started_at.value_or(""));
+  text.imbue(std::locale::classic());
+  std::tm utc{};
+  text >> std::get_time(&utc, "%Y-%m-%dT%H:%M:%S");
+  return text ? std::optional(static_cast<double>(timegm(&utc))) : std::nullopt;
+}
+
+std::string verdict_word(const Report& report) {
+  switch (report.status) {
+    case Status::passed:
+      return passed(report) ? "PASSED" : "FAILED";
+    case Status::wrong:
+      return "WRONG DATA";
+    case Status::slow:
+      return "TOO SLOW";
+    case Status::hung:
+      return "HUNG";
+    case Status::incomplete:
+      return "INCOMPLETE";
+    default:
+      return "FAILED";
+  }
+}
+
+std::string verdict_summary(const Report& report) {
   std::vector<std::string> parts;
   if (report.status == Status::incomplete) parts.emplace_back("still running, or cut off");
   if (report.diagnosis) {
@@ -93,7 +109,15 @@ Verdict verdict_of(const Report& report) {
     parts.push_back(counted(static_cast<std::size_t>(count), name_in(kSeverities, severity)));
   }
   if (!passed(report)) parts.push_back(fmt::format("exit code {}", report.exit_code));
-  return {verdict_word(report), fmt::format("{}", fmt::join(parts, "; "))};
+  return fmt::format("{}", fmt::join(parts, "; "));
+}
+
+std::string verdict_line(const Report& report) {
+  return verdict_word(report) + ": " + verdict_summary(report);
+}
+
+std::string describe_statuses(const std::vector<const Result*>& results) {
+  return tally(results, "case", kResultStatuses, &Result::status);
 }
 
 std::string describe_run(const Report& report) {
@@ -110,6 +134,11 @@ std::string describe_run(const Report& report) {
   }
   if (run.started_at) parts.push_back(*run.started_at);
   return parts.empty() ? title : fmt::format("{}: {}", title, fmt::join(parts, ", "));
+}
+
+std::string describe_drain(const Diagnosis& diagnosis) {
+  if (diagnosis.drain.empty()) return "Hosts to drain: none";
+  return fmt::format("Hosts to drain: {}", fmt::join(diagnosis.drain, ", "));
 }
 
 std::string describe_properties(const Properties& properties) {
@@ -155,6 +184,7 @@ std::vector<std::string> finding_details(const Finding& finding) {
     details.push_back(fmt::format("Suspects: {}", fmt::join(suspects, " on ")));
   }
   if (finding.at && !said(*finding.at)) details.push_back("At: " + *finding.at);
+  if (!finding.advice.empty()) details.push_back("Next: " + finding.advice);
   return details;
 }
 

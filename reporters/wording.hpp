@@ -12,16 +12,25 @@ namespace collbench {
 // Phrases and figures that several formats share. All text is raw: each format escapes it.
 
 bool passed(const Report& report);
+/// Wrong, hung or failed.
+bool failed(const Result& result);
 
-struct Verdict {
-  std::string word;     // "PASSED", "WRONG DATA"
-  std::string summary;  // "40 cases passed, 2 skipped; 1 warning"
-};
+/// Seconds since 1970.
+std::optional<double> start_time_s(const Report& report);
 
-Verdict verdict_of(const Report& report);
+/// "PASSED", "WRONG DATA".
+std::string verdict_word(const Report& report);
+/// "42 cases (40 passed, 2 skipped); 1 warning".
+std::string verdict_summary(const Report& report);
+/// The word, then the summary.
+std::string verdict_line(const Report& report);
+/// "12 cases passed".
+std::string describe_statuses(const std::vector<const Result*>& results);
 
 /// "collbench 0.1.0 run: mpi, 4 ranks on 2 hosts, 2026-01-31T09:00:00Z".
 std::string describe_run(const Report& report);
+/// "Hosts to drain: node1, node7".
+std::string describe_drain(const Diagnosis& diagnosis);
 /// "name=value, name=value".
 std::string describe_properties(const Properties& properties);
 /// A different short name for each report: its file, or else its start or its number.
@@ -29,7 +38,7 @@ std::vector<std::string> report_names(std::span<const Report> reports);
 
 /// "error: slow_link".
 std::string finding_title(const Finding& finding);
-/// The case, the suspects and the time, a line each, less what the message already says.
+/// The case, suspects and time, less what the message says; then the advice. A line each.
 std::vector<std::string> finding_details(const Finding& finding);
 /// Up to `most` findings, gravest first, chosen so that one kind does not crowd out the rest.
 std::vector<const Finding*> leading_findings(const Report& report, std::size_t most);

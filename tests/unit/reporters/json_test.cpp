@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
+#include "collectives/core/files.hpp"
 #include "sample_reports.hpp"
 
 namespace collbench {
@@ -54,6 +55,32 @@ TEST(Json, ReadsBackEveryFieldExactly) {
   EXPECT_EQ(read.at(0).results.at(0).key, reports[0].results[0].key);
   EXPECT_EQ(read[0].results[0].time_us.median, 0.1 + 0.2);
   EXPECT_EQ(read[0].results[0].count, UINT64_MAX);
+}
+
+/// The schema must name exactly the fields that are written, in their order.
+void expect_described(const Json& value, const Json& part, const Json& schema) {
+  if (part.contains("anyOf")) return expect_described(value, part["anyOf"][0], schema);
+  if (part.contains("$ref")) {
+    const Json::json_pointer target(part["$ref"].get<std::string>().substr(1));
+    return expect_described(value, schema.at(target), schema);
+  }
+  if (value.is_array()) return expect_described(value.at(0), part.at("items"), schema);
+  if (!value.is_object() || part.contains("additionalProperties")) return;
+  ASSERT_EQ(value.size(), part.at("properties").size()) << value;
+  auto described = part["properties"].begin();
+  for (auto field = value.begin(); field != value.end(); ++field, ++described) {
+    EXPECT_EQ(field.key(), described.key());
+    expect_described(*field, *described, schema);
+  }
+}
+
+TEST(Json, MatchesItsSchema) {
+  const auto tests = std::filesystem::path(FIXTURES).parent_path();
+  const Json schema = Json::parse(read_file(tests / "../configs/report.schema.json", 1 << 20));
+  expect_described(Json::parse(written(samples::full("x"))), schema["else"], schema);
+  Json kinds;
+  for (const auto& kind : kFindingKinds) kinds.push_back(kind.name);
+  EXPECT_EQ(schema["$defs"]["finding"]["properties"]["kind"]["enum"], kinds);
 }
 
 TEST(Json, SurvivesInvalidTextAndNumbers) {
