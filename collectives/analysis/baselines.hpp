@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "collectives/results/report.hpp"
+
+namespace collbench {
+
+/// Whether the result has a time that can be compared.
+bool is_timed(const Result& result);
+
+/// A report's file, or else its start.
+std::string launch_name(const Report& report);
+
+struct BaselineChoice {
+  std::vector<const Report*> used;
+  std::vector<std::string> left_out;  // each a name and the reason
+  bool only_itself = false;           // all that is left is a copy of the new run
+};
+
+/// Leaves out the baselines that failed, those of another rank count or timing mode, and copies of
+/// one another or of a new launch. The new results need not be measured yet. Throws UsageError,
+/// with the reason, when the new launches differ in that way or no baseline is left.
+BaselineChoice choose_baselines(std::span<const Report> fresh, std::span<const Report> baselines);
+
+}  // namespace collbench

@@ -1,0 +1,52 @@
+#include "tool/compare_command.hpp"
+
+#include <algorithm>
+
+#include "collectives/analysis/compare.hpp"
+#include "tool/baseline.hpp"
+#include "tool/inputs.hpp"
+#include "tool/outputs.hpp"
+
+namespace collbench {
+namespace {
+
+int compare_runs(const Arguments& arguments) {
+  if (arguments.operands.empty() || !arguments.has("baseline")) {
+    throw UsageError(
+        "compare needs the new run and then the old ones, as in 'collbench compare new.json "
+        "--baseline history/'.");
+  }
+  const Outputs outputs = parse_outputs(arguments);
+  const LogFacts facts = parse_log_facts(arguments);
+  const std::vector<Report> fresh = read_reports(arguments.operands, facts);
+  require_rows(fresh);
+  const Baseline baseline = read_baseline(arguments, sources_of(fresh), facts);
+  std::vector<std::string> inputs = sources_of(fresh);
+  std::ranges::move(sources_of(baseline.reports), std::back_inserter(inputs));
+  require_writable(outputs, inputs);
+
+  Report report = compare_launches(fresh, baseline.reports, baseline.threshold);
+  baseline.note_left_out(report);
+  report.run.command = "compare";
+  deliver(outputs, report);
+  return report.exit_code;
+}
+
+}  // namespace
+
+Command compare_command() {
+  std::vector<Option> options = baseline_options();
+  std::ranges::copy(output_options(), std::back_inserter(options));
+  std::ranges::copy(log_options(), std::back_inserter(options));
+  return {.name = "compare",
+          .summary = "Hold a run against earlier ones, case by case, and fail on a regression",
+          .examples =
+              "  collbench compare new.json --baseline history/\n"
+              "  collbench compare try1.json try2.json --baseline history/ --threshold 5%\n"
+              "  collbench compare after.log --baseline before.log --format markdown",
+          .operands = "NEW",
+          .options = std::move(options),
+          .run = compare_runs};
+}
+
+}  // namespace collbench
