@@ -167,9 +167,9 @@ std::string series_svg(const Plot& plot, const ChartSeries& series) {
                            point.failed ? R"(r="5" class="failed")" : R"(r="2.5")",
                            escape_markup(point.tip));
   }
-  for (auto point = series.points.rbegin(); point != series.points.rend(); ++point) {
-    band += plot.at(point->x, bound_or_value(point->low, point->y));
-  }
+  std::for_each(series.points.rbegin(), series.points.rend(), [&](const ChartPoint& point) {
+    band += plot.at(point.x, bound_or_value(point.low, point.y));
+  });
   return fmt::format(R"(<g class="{}"><polygon points="{}"/><polyline points="{}"/>{}</g>)",
                      style_classes(series.style), band, line, markers);
 }
