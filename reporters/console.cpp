@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "reporters/escape.hpp"
 #include "reporters/pair_matrix.hpp"
@@ -77,10 +78,19 @@ std::string table_text(Table table) {
   return text;
 }
 
+std::string finding_text(const Finding& finding, const Finding* above) {
+  std::string text = wrapped(fmt::format("{}: {}", finding_title(finding), finding.message), 0, 2);
+  for (const std::string& detail : finding_details(finding, above)) text += wrapped(detail, 2, 4);
+  return text;
+}
+
 std::string findings_text(const Report& report) {
   std::string text;
   const auto shown = leading_findings(report, kMostFindings);
-  for (const Finding* finding : shown) text += "\n" + console_finding(*finding);
+  const Finding* above = nullptr;
+  for (const Finding* finding : shown) {
+    text += "\n" + finding_text(*finding, std::exchange(above, finding));
+  }
   if (shown.size() < report.findings.size()) {
     text += "\n" + more_in_json(report.findings.size() - shown.size(), "finding") + "\n";
   }
@@ -133,11 +143,7 @@ std::string console_closing(const Report& report) {
          diagnosis_text(report);
 }
 
-std::string console_finding(const Finding& finding) {
-  std::string text = wrapped(fmt::format("{}: {}", finding_title(finding), finding.message), 0, 2);
-  for (const std::string& detail : finding_details(finding)) text += wrapped(detail, 2, 4);
-  return text;
-}
+std::string console_finding(const Finding& finding) { return finding_text(finding, nullptr); }
 
 std::string render_console(std::span<const Report> reports) {
   std::string text;
@@ -145,13 +151,19 @@ std::string render_console(std::span<const Report> reports) {
     if (!text.empty()) text += "\n" + std::string(kLineWidth, '=') + "\n";
     text += console_opening(report);
     for (const auto& results : results_by_table(report)) {
-      text += table_text(result_table(report, results));
+      Table table = result_table(report, results);
+      // The comparison's own tables have these times, and should come first.
+      if (report.run.command != "compare" || shows_failure(table)) {
+        text += table_text(std::move(table));
+      }
     }
     text += console_closing(report);
   }
   if (reports.size() < 2) return text;
   // The last report's verdict must not stand for all of them.
-  return text + table_text(overview_table(reports));
+  Table overview = overview_table(reports);
+  overview.columns.pop_back();  // the summaries are above, and too wide
+  return text + table_text(std::move(overview));
 }
 
 }  // namespace collbench

@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "collectives/core/text.hpp"
 #include "reporters/escape.hpp"
@@ -96,9 +97,10 @@ std::string findings(const Report& report) {
   if (report.findings.empty()) return {};
   std::string text = "### Findings\n\n";
   const auto shown = leading_findings(report, kMostFindings);
+  const Finding* above = nullptr;
   for (const Finding* finding : shown) {
     text += fmt::format("- **{}**: {}\n", finding_title(*finding), escaped(finding->message));
-    for (const std::string& detail : finding_details(*finding)) {
+    for (const std::string& detail : finding_details(*finding, std::exchange(above, finding))) {
       text += fmt::format("  - {}\n", escaped(detail));
     }
   }

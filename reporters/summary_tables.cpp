@@ -52,15 +52,19 @@ Table pattern_table(const PatternSummary& pattern) {
 }
 
 Table sweep_table(const std::vector<SweepSummary>& sweeps) {
-  Table table{.title = "Sweeps",
-              .columns = {{"sweep", false}, {"floor us"}, {"peak GB/s"}, {"at"}, {"half at"}}};
-  if (!sweeps.empty()) {
-    table.notes = {"The least time, the peak bus bandwidth, and the size that reaches half of it."};
-  }
+  if (sweeps.empty()) return {};
+  // One rank has no bus bandwidth, and some tools give none.
+  const bool bus =
+      std::ranges::all_of(sweeps, [](const auto& one) { return one.peak_busbw_gbytes_s > 0; });
+  Table table{
+      .title = "Sweeps",
+      .notes = {fmt::format("The least time, the peak {}, and the size that reaches half of it.",
+                            bus ? "busbw" : "algbw")},
+      .columns = {{"sweep", false}, {"floor us"}, {"peak GB/s"}, {"at"}, {"half at"}}};
   for (const SweepSummary& sweep : sweeps) {
     table.rows.push_back(
         {{sweep.sweep_id, format_microseconds(sweep.latency_floor_us),
-          format_bandwidth(sweep.peak_busbw_gbytes_s.value_or(sweep.peak_algbw_gbytes_s)),
+          format_bandwidth(bus ? sweep.peak_busbw_gbytes_s : sweep.peak_algbw_gbytes_s),
           format_bytes(sweep.peak_bytes), format_bytes(sweep.half_peak_bytes)}});
   }
   return table;
@@ -172,13 +176,14 @@ std::vector<Table> conclusion_tables(const Report& report, std::size_t most_rows
 std::vector<Table> comparison_tables(const Report& report, std::size_t most_rows) {
   if (!report.comparison) return {};
   const Comparison& comparison = *report.comparison;
+  Table unchanged = case_table(comparison, CaseVerdict::unchanged, "Unchanged cases", Tone::plain);
+  cut_to(unchanged, most_rows / 3);  // they are most of the cases, and matter least
   return tidied({comparison_basis(comparison),
                  case_table(comparison, CaseVerdict::regressed, "Regressions", Tone::bad),
                  case_table(comparison, CaseVerdict::improved, "Improvements", Tone::good),
                  case_table(comparison, CaseVerdict::missing, "Missing cases", Tone::warning),
                  case_table(comparison, CaseVerdict::added, "New cases", Tone::plain),
-                 case_table(comparison, CaseVerdict::unchanged, "Unchanged cases", Tone::plain),
-                 change_table(comparison)},
+                 std::move(unchanged), change_table(comparison)},
                 most_rows);
 }
 

@@ -95,11 +95,14 @@ std::string verdict_summary(const Report& report) {
     parts.push_back(fmt::format("{} of {} tested", report.diagnosis->pairs_tested,
                                 counted(report.diagnosis->pairs_possible, "pair")));
   }
-  if (report.comparison && !report.comparison->cases.empty()) {
+  const bool is_compared = report.comparison && !report.comparison->cases.empty();
+  if (is_compared) {
     parts.push_back(
         tally(report.comparison->cases, "compared case", kCaseVerdicts, &CaseComparison::verdict));
   }
-  if (!report.results.empty()) {
+  // A comparison has counted the cases already.
+  const bool counted_above = is_compared && std::ranges::none_of(report.results, failed);
+  if (!report.results.empty() && !counted_above) {
     parts.push_back(tally(report.results, "case", kResultStatuses, &Result::status));
   }
   if (parts.empty()) parts.emplace_back("nothing was measured");
@@ -169,7 +172,7 @@ std::string finding_title(const Finding& finding) {
                      name_in(kFindingKinds, finding.kind));
 }
 
-std::vector<std::string> finding_details(const Finding& finding) {
+std::vector<std::string> finding_details(const Finding& finding, const Finding* above) {
   const auto said = [&](const std::string& text) {
     return finding.message.find(text) != std::string::npos;
   };
@@ -184,7 +187,9 @@ std::vector<std::string> finding_details(const Finding& finding) {
     details.push_back(fmt::format("Suspects: {}", fmt::join(suspects, " on ")));
   }
   if (finding.at && !said(*finding.at)) details.push_back("At: " + *finding.at);
-  if (!finding.advice.empty()) details.push_back("Next: " + finding.advice);
+  if (!finding.advice.empty() && !(above && above->advice == finding.advice)) {
+    details.push_back("Next: " + finding.advice);
+  }
   return details;
 }
 

@@ -38,8 +38,9 @@ std::vector<std::string> report_names(std::span<const Report> reports);
 
 /// "error: slow_link".
 std::string finding_title(const Finding& finding);
-/// The case, suspects and time, less what the message says; then the advice. A line each.
-std::vector<std::string> finding_details(const Finding& finding);
+/// The case, suspects and time, less what the message says; then the advice, unless the finding
+/// `above` gave the same. A line each.
+std::vector<std::string> finding_details(const Finding& finding, const Finding* above = nullptr);
 /// Up to `most` findings, gravest first, chosen so that one kind does not crowd out the rest.
 std::vector<const Finding*> leading_findings(const Report& report, std::size_t most);
 /// "12 more findings are in the JSON report."
