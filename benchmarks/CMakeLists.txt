@@ -5,3 +5,6 @@ function(collbench_benchmark name)
   collbench_warnings(${name})
 endfunction()
 collbench_benchmark(read_logs collbench_reporters)
+
+collbench_benchmark(diagnose_simulation collbench_verdict)
+target_include_directories(diagnose_simulation PRIVATE ${PROJECT_SOURCE_DIR})

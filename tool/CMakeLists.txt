@@ -1,5 +1,5 @@
 collbench_part(tool .
-  PUBLIC collbench_analysis collbench_reporters
+  PUBLIC collbench_analysis collbench_verdict collbench_reporters
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 add_executable(collbench main.cpp)

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "collectives/verdict/causes.hpp"
+#include "collectives/verdict/fabric.hpp"
+
+namespace collbench {
+
+/// What one test shows. It points into the measurements, and into its own channels.
+struct Assessment {
+  Assessment(std::size_t site_count, TestChannels measured, double threshold)
+      : test(std::move(measured.test)),
+        channels(std::move(measured.channels)),
+        fabric(survey_fabric(site_count, channels, threshold)),
+        causes(find_causes(site_count, channels, threshold)) {}
+  Assessment(Assessment&&) = default;
+
+  std::string test;
+  std::vector<Channel> channels;
+  Fabric fabric;
+  std::vector<Cause> causes;
+};
+
+}  // namespace collbench

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "collectives/verdict/assessment.hpp"
+
+namespace collbench {
+
+/// The first site sends first.
+struct Pairing {
+  SiteIndex first;
+  SiteIndex second;
+
+  auto operator<=>(const Pairing&) const = default;
+};
+
+/// One retest for each cause that needs one, when all pairs have been measured.
+std::vector<Pairing> full_retests(const Assessment& assessment);
+
+/// One round of retests, when only neighbours have been measured. `pass` counts from 0.
+std::vector<Pairing> quick_retests(const Assessment& assessment, int pass, double threshold);
+
+}  // namespace collbench

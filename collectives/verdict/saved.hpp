@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "collectives/results/report.hpp"
+
+namespace collbench {
+
+/// The verdict on saved diagnoses, or on logs and reports of runs between two hosts each. Without
+/// a threshold, a saved diagnosis keeps its own. Throws UsageError when none holds a pair.
+Report diagnose_saved(std::vector<Report> reports, std::optional<double> threshold);
+
+}  // namespace collbench

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "collectives/results/finding.hpp"
+#include "collectives/verdict/assessment.hpp"
+
+namespace collbench {
+
+/// "node3", or "rank 3" when the sites are the ranks of one host.
+std::string name_of(const Site& site);
+
+/// The items, or the first few and a count of the rest.
+std::string some_of(std::vector<std::string> items);
+
+Finding describe_cause(const Cause& cause, std::span<const Site> sites);
+
+/// Tiers, slow rails, and channels that failed once and then passed.
+std::vector<Finding> describe_fabric(const Assessment& assessment, std::span<const Site> sites,
+                                     double threshold);
+
+}  // namespace collbench
