@@ -91,8 +91,10 @@ std::string NcclApi::describe(ncclResult_t result) const {
   const std::string_view summary = error_string(result);
   // The summary may end in advice about NCCL_DEBUG, in brackets.
   std::string text(trim(summary.substr(0, summary.find('('))));
-  const std::string detail(trim(last_error(nullptr)));
-  return detail.empty() ? text : fmt::format("{} ({})", text, valid_utf8(detail));
+  // NCCL keeps one warning for the whole process, which may be older than this error.
+  const std::string warning(trim(last_error(nullptr)));
+  if (warning.empty()) return text;
+  return fmt::format("{} (its last warning: {})", text, valid_utf8(warning));
 }
 
 void NcclApi::raise(ncclResult_t result, std::string_view doing) const {
