@@ -12,8 +12,10 @@ namespace collbench::nccl {
 
 // A member named `member`, with the header's type for `name`, bound to the symbol `name` spelled
 // as here: the header's macros would pick versions that a CUDA 12 driver lacks.
+// NOLINTBEGIN(bugprone-macro-parentheses): `member` is being declared
 #define COLLBENCH_CUDA(member, name) \
-  decltype(::name)* member = library.require<decltype(::name)>(#name)
+  decltype(&(name)) member = library.require<decltype(name)>(#name)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /// The driver API. Unlike the runtime API, it serves drivers older than the headers.
 struct CudaApi {

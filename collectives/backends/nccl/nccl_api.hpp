@@ -10,8 +10,10 @@
 
 namespace collbench::nccl {
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `member` is being declared
 #define COLLBENCH_NCCL(member, name) \
-  decltype(::name)* member = library.require<decltype(::name)>(#name)
+  decltype(&(name)) member = library.require<decltype(name)>(#name)
+// NOLINTEND(bugprone-macro-parentheses)
 
 struct NcclApi {
   /// `path` names a file or its folder; when empty, the usual places are searched. Throws
