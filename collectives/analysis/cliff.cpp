@@ -92,11 +92,12 @@ Worst worst_collapse(const Sweep& sweep) {
 Worst worst_inversion(const Sweep& sweep) {
   Worst worst;
   const Point* quickest = &sweep.back();
-  for (auto point = sweep.rbegin(); point != sweep.rend(); ++point) {
+  for (std::size_t i = sweep.size(); i-- > 0;) {
+    const Point& point = sweep[i];
     const double limit_us =
         std::max(kInversion * quickest->usual_us, quickest->usual_us + kSmallestInversionUs);
-    worst.consider(*point, *quickest, point->fastest_us / limit_us);
-    if (point->usual_us < quickest->usual_us) quickest = &*point;
+    worst.consider(point, *quickest, point.fastest_us / limit_us);
+    if (point.usual_us < quickest->usual_us) quickest = &point;
   }
   return worst;
 }

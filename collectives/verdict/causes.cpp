@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 
 namespace collbench {
 namespace {
@@ -37,7 +38,9 @@ struct Suspect {
   std::optional<int> rank;
   bool sending;
 
-  auto operator<=>(const Suspect&) const = default;
+  bool operator<(const Suspect& other) const {
+    return std::tie(site, rank, sending) < std::tie(other.site, other.rank, other.sending);
+  }
 
   bool uses(const Channel& channel) const {
     return (!channel.evidence->directed || sending == (channel.from == site)) &&

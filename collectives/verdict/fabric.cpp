@@ -22,6 +22,7 @@ std::map<int, double> find_slow_rails(std::size_t site_count, std::span<const Ch
   }
   std::map<int, double> shares;
   std::vector<double> tops;
+  tops.reserve(speeds.size());
   for (auto& [rail, values] : speeds) {
     tops.push_back(shares[rail] = upper_quantile(std::move(values), 0.8));
   }

@@ -13,14 +13,15 @@ namespace {
 struct Inside {
   std::vector<double> speeds_gbytes_s;
   int retests_due = 0;
-  bool wrong = false;
+  const PairMeasurement* wrong = nullptr;
 };
 using Insides = std::map<std::string, Inside>;  // by host
 
-Finding corrupt_inside(const std::string& host, const std::string& test) {
+Finding corrupt_inside(const PairMeasurement& wrong) {
   return {.kind = FindingKind::corrupt_host,
-          .hosts = {host},
-          .message = fmt::format("{} corrupts data among its own ranks ({})", host, test),
+          .hosts = {wrong.from},
+          .message = fmt::format("{} corrupts data among its own ranks ({})", wrong.from,
+                                 wrong.detail.value_or(wrong.test)),
           .advice =
               "Drain the host and distrust recent jobs on it. `collbench diagnose` on that "
               "host alone pairs its ranks."};
@@ -34,8 +35,8 @@ void compare(const std::string& test, const Insides& hosts, double threshold,
   }
   const double expected = upper_median(speeds);
   for (const auto& [host, inside] : hosts) {
-    if (inside.wrong) findings.push_back(corrupt_inside(host, test));
-    if (inside.wrong || inside.speeds_gbytes_s.empty()) continue;
+    if (inside.wrong != nullptr) findings.push_back(corrupt_inside(*inside.wrong));
+    if (inside.wrong != nullptr || inside.speeds_gbytes_s.empty()) continue;
     const double gbytes_s = std::ranges::max(inside.speeds_gbytes_s);
     if (gbytes_s >= (1 - threshold) * expected) continue;
     findings.push_back(
@@ -58,7 +59,7 @@ std::vector<Finding> compare_insides(std::span<const PairMeasurement> measuremen
   for (const PairMeasurement& measurement : measurements) {
     if (!is_inside_host(measurement)) continue;
     Inside& inside = tests[measurement.test][measurement.from];
-    inside.wrong = inside.wrong || measurement.status == PairStatus::wrong;
+    if (measurement.status == PairStatus::wrong) inside.wrong = &measurement;
     if (could_be_retested(measurement)) inside.retests_due += measurement.retest ? -1 : 2;
     if (const double gbytes_s = measurement.bandwidth_gbytes_s.value_or(0); gbytes_s > 0) {
       inside.speeds_gbytes_s.push_back(gbytes_s);

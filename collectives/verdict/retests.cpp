@@ -12,10 +12,24 @@ bool wants_retest(const Cause& link) {
   return link.standing == Standing::unconfirmed || link.channels.front()->retests == 0;
 }
 
+/// Rails that share an adapter divide it unevenly, so when only some are slow they run alone.
+std::set<int> rails_to_retest(const Cause& cause, const Assessment& assessment) {
+  if (cause.symptom != Symptom::slow || (cause.site && !cause.rank)) return {};
+  std::set<int> slow, all;
+  for (const Channel* channel : cause.channels) slow.insert(channel->evidence->rail.value_or(0));
+  const auto pair = site_pair(*cause.channels.front());
+  for (auto channel = std::ranges::lower_bound(assessment.channels, pair, {}, site_pair);
+       channel != assessment.channels.end() && site_pair(*channel) == pair; ++channel) {
+    all.insert(channel->evidence->rail.value_or(0));
+  }
+  return cause.site || slow.size() < all.size() ? slow : std::set<int>();
+}
+
 /// Led by the other end, so that a link that dies in one direction shows which.
-Pairing again(const Channel& channel) {
-  return channel.retests % 2 == 0 ? Pairing{channel.high(), channel.low()}
-                                  : Pairing{channel.low(), channel.high()};
+Pairing again(const Cause& link, const Assessment& assessment) {
+  const Channel& channel = *link.channels.front();
+  const SiteIndex leader = channel.retests % 2 == 0 ? channel.high() : channel.low();
+  return {leader, channel.partner_of(leader), rails_to_retest(link, assessment)};
 }
 
 std::vector<bool> unblamed_sound_sites(const Assessment& assessment) {
@@ -93,10 +107,10 @@ class QuickRound {
   }
 
   /// If the pairs that leap over each end are slow too, the link is where two racks meet.
-  void retest_link(const Channel& link) {
+  void retest_link(const Channel& link, const Pairing& same_again) {
     if (!good_[link.from] || !good_[link.to]) return;
     if (!link.unbridged) {
-      add(again(link));
+      add(same_again);
       return;
     }
     for (const SiteIndex end : {link.from, link.to}) {
@@ -138,7 +152,7 @@ class QuickRound {
     return std::nullopt;
   }
 
-  bool add(Pairing pairing) {
+  bool add(const Pairing& pairing) {
     if (busy_[pairing.first] || busy_[pairing.second]) return false;
     busy_[pairing.first] = busy_[pairing.second] = true;
     pairings_.push_back(pairing);
@@ -160,14 +174,14 @@ std::vector<Pairing> full_retests(const Assessment& assessment) {
   std::vector<Pairing> pairings;
   for (const Cause& cause : assessment.causes) {
     if (!cause.site) {
-      if (wants_retest(cause)) pairings.push_back(again(*cause.channels.front()));
+      if (wants_retest(cause)) pairings.push_back(again(cause, assessment));
     } else if (cause.standing == Standing::unconfirmed) {
       const SiteIndex site = *cause.site;
       const Channel* best = std::ranges::min(cause.channels, {}, [&](const Channel* channel) {
         const SiteIndex partner = channel->partner_of(site);
         return std::tuple(!good[partner], channel->retests, distance(site, partner));
       });
-      pairings.push_back({site, best->partner_of(site)});
+      pairings.push_back({site, best->partner_of(site), rails_to_retest(cause, assessment)});
     }
   }
   return pairings;
@@ -190,9 +204,16 @@ std::vector<Pairing> quick_retests(const Assessment& assessment, int pass, doubl
     for (const SiteIndex site : suspects) round.bridge(site);
   }
   for (const Cause& cause : assessment.causes) {
-    if (!cause.site && wants_retest(cause)) round.retest_link(*cause.channels.front());
+    if (!cause.site && wants_retest(cause)) {
+      round.retest_link(*cause.channels.front(), again(cause, assessment));
+    }
   }
-  return std::move(round).take();
+  std::vector<Pairing> pairings = std::move(round).take();
+  for (const Cause& cause : assessment.causes) {
+    const auto pairing = std::ranges::find(pairings, cause.site, &Pairing::first);
+    if (pairing != pairings.end()) pairing->rails = rails_to_retest(cause, assessment);
+  }
+  return pairings;
 }
 
 }  // namespace collbench

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "collectives/verdict/assessment.hpp"
@@ -10,8 +11,7 @@ namespace collbench {
 struct Pairing {
   SiteIndex first;
   SiteIndex second;
-
-  auto operator<=>(const Pairing&) const = default;
+  std::set<int> rails = {};  // empty: all
 };
 
 /// One retest for each cause that needs one, when all pairs have been measured.

@@ -63,8 +63,9 @@ inline std::vector<PairMeasurement> probe(const Cluster& cluster, Depth depth,
   };
   Scheduler scheduler(sites_in(cluster), depth, 0.1);
   while (const auto round = scheduler.next(measured)) {
-    for (const auto& [first, second] : round->pairings) {
+    for (const auto& [first, second, rails] : round->pairings) {
       for (std::size_t rail = 0; rail < cluster.rails; ++rail) {
+        if (!rails.empty() && !rails.contains(static_cast<int>(rail))) continue;
         measure(*round, first, second, rail);
         measure(*round, second, first, rail);
       }

@@ -51,14 +51,13 @@ Report verdict_on(Cluster cluster, decltype(Cluster::fault) fault, Depth depth =
 TEST(Schedule, FullDepthMeetsEveryPairOnceInDisjointRounds) {
   for (std::size_t hosts = 1; hosts <= 21; ++hosts) {
     Scheduler scheduler(sites_in({.hosts = hosts}), Depth::full, 0.1);
-    std::multiset<Pairing> met;
+    std::set<std::pair<SiteIndex, SiteIndex>> met;
     while (const auto round = scheduler.next({})) {
       std::set<SiteIndex> busy;
       for (const Pairing& pairing : round->pairings) {
         EXPECT_TRUE(busy.insert(pairing.first).second && busy.insert(pairing.second).second);
         EXPECT_LT(pairing.first, pairing.second);
-        EXPECT_FALSE(met.contains(pairing));
-        met.insert(pairing);
+        EXPECT_TRUE(met.emplace(pairing.first, pairing.second).second);
       }
       EXPECT_LE(round->number, hosts);
     }
@@ -139,6 +138,17 @@ TEST_P(AtEachDepth, OneSlowRankIsNotItsHost) {
   const Report report = verdict_on({.rails = 4}, fault, GetParam());
   EXPECT_THAT(named(report), ElementsAre("slow_rank n3 #13"));
   EXPECT_THAT(drain(report), ElementsAre("n3"));
+}
+
+TEST(Verdict, ARailThatLosesItsShareOfAnAdapterIsClearedAlone) {
+  std::mt19937 random(1);
+  const Cluster cluster{.rails = 2, .fault = [](auto from, auto to, auto& pair) {
+                          if (from == 1 && to == 2 && pair.rail == 1 && !pair.retest)
+                            scale(pair, 0.7);
+                        }};
+  const Report report = diagnose(cluster, Depth::full, random);
+  EXPECT_EQ(report.exit_code, 0);
+  for (const PairMeasurement& pair : report.pairs) EXPECT_TRUE(!pair.retest || pair.rail == 1);
 }
 
 TEST_P(AtEachDepth, LinksBetweenNeighboursAreToldFromHosts) {
