@@ -76,6 +76,7 @@ class Inquiry {
     for (const Symptom symptom :
          {Symptom::corrupt, Symptom::dead, Symptom::slow, Symptom::laggard}) {
       symptom_ = symptom;
+      blame_what_all_share();
       blame_suspects(/*by_rank=*/false);
       blame_suspects(/*by_rank=*/true);
       for_each_run(channels_, site_pair, [&](std::span<const Channel> pair) { blame_link(pair); });
@@ -168,6 +169,22 @@ class Inquiry {
     worst_first.reserve(ranked.size());
     for (const auto& [score, suspect] : ranked) worst_first.push_back(suspect);
     return worst_first;
+  }
+
+  /// A wrong interface or a broken library must not drain the whole cluster.
+  void blame_what_all_share() {
+    constexpr std::size_t kFewestPairs = 3;
+    if (is_timing(symptom_)) return;
+    Cause cause{.symptom = symptom_, .standing = Standing::confirmed, .everywhere = true};
+    std::size_t pairs = 0;
+    for_each_run(channels_, site_pair, [&](std::span<const Channel> pair) {
+      const auto bad = std::ranges::find_if(pair, [&](const Channel& one) { return is_bad(one); });
+      if (bad != pair.end()) cause.channels.push_back(&*bad);
+      ++pairs;
+    });
+    if (pairs < kFewestPairs || cause.channels.size() < pairs) return;
+    explained_.assign(explained_.size(), true);
+    causes_.push_back(std::move(cause));
   }
 
   void blame_suspects(bool by_rank) {

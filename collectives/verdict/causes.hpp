@@ -29,6 +29,7 @@ struct Cause {
   std::size_t partners_tested = 0;
   bool sending = false;
   bool receiving = false;
+  bool everywhere = false;  // no pair is free of it, so it is neither a site's nor a link's
 };
 
 bool shows(const Channel& channel, Symptom symptom, double threshold);

@@ -27,8 +27,20 @@ Finding corrupt_inside(const PairMeasurement& wrong) {
               "host alone pairs its ranks."};
 }
 
+Finding corrupt_everywhere(const PairMeasurement& wrong) {
+  return {.kind = FindingKind::corrupt_host,
+          .message = fmt::format("every host gets wrong data among its own ranks ({})",
+                                 wrong.detail.value_or(wrong.test)),
+          .advice = "Look at what all hosts share: the library, the driver and their variables."};
+}
+
 void compare(const std::string& test, const Insides& hosts, double threshold,
              std::vector<Finding>& findings) {
+  const auto is_wrong = [](const auto& host) { return host.second.wrong != nullptr; };
+  if (hosts.size() > 1 && std::ranges::all_of(hosts, is_wrong)) {
+    findings.push_back(corrupt_everywhere(*hosts.begin()->second.wrong));
+    return;
+  }
   std::vector<double> speeds;
   for (const auto& [host, inside] : hosts) {
     if (!inside.speeds_gbytes_s.empty()) speeds.push_back(std::ranges::max(inside.speeds_gbytes_s));

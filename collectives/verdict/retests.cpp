@@ -9,6 +9,7 @@ namespace {
 
 /// A corrupt or dead link is tried once more, in case it was a fluke.
 bool wants_retest(const Cause& link) {
+  if (link.everywhere) return false;
   return link.standing == Standing::unconfirmed || link.channels.front()->retests == 0;
 }
 

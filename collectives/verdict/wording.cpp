@@ -209,7 +209,14 @@ std::string some_of(std::vector<std::string> items) {
 
 Finding describe_cause(const Cause& cause, std::span<const Site> sites) {
   Finding finding;
-  if (cause.site) {
+  if (cause.everywhere) {
+    finding.kind = words_for(cause).link_kind;
+    finding.message =
+        fmt::format("every link that was tested {}: {}", words_for(cause).state, figures(cause));
+    finding.advice =
+        "Look at what all hosts share: the interface (--interface), firewall rules, the library "
+        "and its variables.";
+  } else if (cause.site) {
     describe_site(finding, cause, *cause.site, sites[*cause.site]);
   } else {
     describe_link(finding, cause, sites);

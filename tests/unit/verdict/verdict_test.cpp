@@ -175,6 +175,13 @@ TEST_P(AtEachDepth, CorruptAndDeadHostsAreOneFindingEach) {
   EXPECT_LE(std::ranges::count(report.pairs, PairStatus::dead, &PairMeasurement::status), 12);
 }
 
+TEST_P(AtEachDepth, AFaultOnEveryLinkDrainsNobody) {
+  const Report report = verdict_on(
+      {}, [](auto, auto, auto& pair) { kill(pair); }, GetParam());
+  EXPECT_THAT(named(report), ElementsAre("dead_link"));
+  EXPECT_THAT(drain(report), IsEmpty());
+}
+
 TEST_P(AtEachDepth, SlowerPairsBetweenRacksAreTiers) {
   const Report report = verdict_on({.hosts = 32, .rack_size = 8}, {}, GetParam());
   EXPECT_EQ(report.exit_code, 0);
