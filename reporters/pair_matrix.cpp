@@ -200,7 +200,12 @@ std::string PairMatrix::figure(const PairCell& cell) const {
 }
 
 PairMatrix pair_matrix(const Report& report, std::size_t most) {
-  const Pairs pairs = settled_pairs(report);
+  Pairs pairs = settled_pairs(report);
+  // A collective inside one host is no pair, and is shown only when there is nothing else.
+  const auto is_inside = [](const PairMeasurement* pair) {
+    return pair->from == pair->to && !pair->from_rank;
+  };
+  if (!std::ranges::all_of(pairs, is_inside)) std::erase_if(pairs, is_inside);
   const Ends ends(pairs);
   const std::vector<bool> suspect = ends.suspects(report);
   const auto medians = medians_by_test(pairs);
