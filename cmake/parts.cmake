@@ -3,6 +3,10 @@ function(collbench_warnings target)
     # Designated initialisers leave out fields on purpose, to take their defaults.
     target_compile_options(${target} PRIVATE
       -Wall -Wextra -Wconversion -Wno-missing-field-initializers -Werror)
+    # GCC 12 warns of an impossible overlap inside std::string's own operator+ (GCC bug 105651).
+    if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+      target_compile_options(${target} PRIVATE -Wno-restrict)
+    endif()
   endif()
 endfunction()
 

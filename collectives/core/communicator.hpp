@@ -13,7 +13,8 @@ namespace collbench {
 ///
 /// A call is in place when `in == out` (all_reduce, reduce, broadcast), when `in` is this rank's
 /// block of `out` (all_gather, gather), or when `out` is this rank's block of `in` (reduce_scatter,
-/// scatter). A buffer that only the root uses is valid, but may be empty, on the other ranks.
+/// scatter). A buffer that only the root uses is valid, but may be empty, on the other ranks;
+/// reduce alone needs a whole `out` everywhere, as working space.
 class Communicator {
  public:
   using In = const std::byte*;

@@ -59,6 +59,15 @@ constexpr std::string_view name_of(DataType type) { return info(type).name; }
 constexpr std::size_t size_of(DataType type) { return info(type).bytes; }
 constexpr bool is_float8(DataType type) { return info(type).is_float() && size_of(type) == 1; }
 
+/// Calls `action` with a zero of the unsigned integer type that is as wide as `type`.
+template <class Action>
+auto with_unsigned_of(DataType type, const Action& action) {
+  if (size_of(type) == 1) return action(std::uint8_t{});
+  if (size_of(type) == 2) return action(std::uint16_t{});
+  if (size_of(type) == 4) return action(std::uint32_t{});
+  return action(std::uint64_t{});
+}
+
 enum class ReduceOp : std::uint8_t { sum, mean, min, max, product };
 
 inline constexpr std::array<Named<ReduceOp>, 5> kReduceOps{{

@@ -45,6 +45,12 @@ using EnvironmentError = ErrorWithCode<ExitCode::environment>;
 /// A peer or the path to it failed, or missed a deadline.
 using CommunicationError = ErrorWithCode<ExitCode::hang>;
 
+/// The ranks do not form the one job that the launcher started.
+class LauncherMismatch : public EnvironmentError {
+ public:
+  using EnvironmentError::EnvironmentError;
+};
+
 /// A buffer did not fit. The case is skipped and the run goes on.
 class OutOfMemory : public EnvironmentError {
  public:

@@ -133,6 +133,8 @@ void replace_file(const fs::path& path, std::string_view content) {
   }
 }
 
+fs::path temporary_folder() { return environment_variable("TMPDIR").value_or("/tmp"); }
+
 std::optional<std::string> environment_variable(const char* name) {
   const char* value = std::getenv(name);
   if (value == nullptr || *value == '\0') return std::nullopt;

@@ -21,6 +21,9 @@ void require_writable(const std::filesystem::path& path);
 /// followed, and devices and pipes are written directly. Throws EnvironmentError.
 void replace_file(const std::filesystem::path& path, std::string_view content);
 
+/// TMPDIR, or /tmp.
+std::filesystem::path temporary_folder();
+
 /// An environment variable, if it is set and not empty.
 std::optional<std::string> environment_variable(const char* name);
 

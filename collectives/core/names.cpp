@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "collectives/core/errors.hpp"
 #include "collectives/core/text.hpp"

@@ -41,6 +41,7 @@ enum class FindingKind : std::uint8_t {
   tiers,        // a fabric whose distant pairs are all slower
   limited,      // what this run or log could not show
   failed_test,  // another tool's test died or was cut off
+  bad_input,    // ends a job before it starts, so it is in no report
   internal,     // a bug of ours
 };
 
@@ -51,7 +52,7 @@ struct FindingKindInfo {
   std::string_view aliases = {};
 };
 
-inline constexpr std::array<FindingKindInfo, 25> kFindingKinds{{
+inline constexpr std::array<FindingKindInfo, 26> kFindingKinds{{
     {FindingKind::wrong_data, "wrong_data", ExitCode::wrong_data},
     {FindingKind::hang, "hang", ExitCode::hang},
     {FindingKind::lost_rank, "lost_rank", ExitCode::hang},
@@ -76,6 +77,7 @@ inline constexpr std::array<FindingKindInfo, 25> kFindingKinds{{
     {FindingKind::tiers, "tiers", ExitCode::slow},
     {FindingKind::limited, "limited", ExitCode::environment},
     {FindingKind::failed_test, "failed_test", ExitCode::environment},
+    {FindingKind::bad_input, "bad_input", ExitCode::usage},
     {FindingKind::internal, "internal", ExitCode::bug},
 }};
 
