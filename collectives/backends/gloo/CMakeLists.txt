@@ -1,0 +1,10 @@
+if(NOT COLLBENCH_GLOO)
+  return()
+endif()
+find_package(Gloo QUIET)
+if(NOT Gloo_FOUND)
+  return()
+endif()
+
+collbench_part(gloo . PUBLIC collbench_core PRIVATE collbench_host gloo)
+target_include_directories(collbench_gloo SYSTEM PRIVATE ${GLOO_INCLUDE_DIRS})

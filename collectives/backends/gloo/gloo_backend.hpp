@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "collectives/core/backend.hpp"
+
+namespace collbench {
+
+Availability probe_gloo(const BackendOptions& options);
+std::unique_ptr<Backend> open_gloo(const BackendOptions& options, Store& store);
+
+}  // namespace collbench
