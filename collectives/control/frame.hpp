@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "collectives/core/units.hpp"
+
+namespace collbench {
+
+enum class FrameType : std::uint8_t {
+  // From a rank to a hub.
+  hello,
+  heartbeat,
+  contribution,
+  request,
+  trouble,
+  // From a hub to a rank.
+  welcome,
+  refusal,
+  start,
+  pulse,
+  roll_call,
+  broadcast,
+  reply,
+  verdict,
+};
+
+struct Frame {
+  FrameType type = FrameType::pulse;
+  std::string payload;
+
+  bool operator==(const Frame&) const = default;
+};
+
+/// The largest payload from a peer that has not shown that it belongs to the job, and after that.
+inline constexpr std::size_t kStrangerLimitBytes = 4 * kKiB;
+inline constexpr std::size_t kMemberLimitBytes = 64 * kMiB;
+
+/// A mark, the type, the payload's length and the payload.
+std::string encode_frame(FrameType type, std::string_view payload);
+
+/// Cuts a stream of bytes into frames.
+class FrameParser {
+ public:
+  void feed(std::string_view bytes);
+  /// The next whole frame. Throws MalformedMessage as soon as a header is not ours or too long.
+  std::optional<Frame> next();
+
+  void trust() { limit_bytes_ = kMemberLimitBytes; }
+
+ private:
+  std::string pending_;
+  std::size_t consumed_ = 0;
+  std::size_t limit_bytes_ = kStrangerLimitBytes;
+};
+
+}  // namespace collbench

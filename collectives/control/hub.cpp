@@ -1,0 +1,245 @@
+#include "collectives/control/hub.hpp"
+
+#include <algorithm>
+
+#include "collectives/control/network.hpp"
+#include "collectives/core/version.hpp"
+
+namespace collbench {
+namespace {
+
+constexpr Seconds kHelloPatience{10};
+
+}  // namespace
+
+Hub::Hub(EventLoop& loop, Options options, Events events)
+    : options_(std::move(options)),
+      events_(std::move(events)),
+      watchdog_(options_.world_size, options_.rank, options_.timeouts),
+      members_(static_cast<std::size_t>(options_.world_size)) {
+  raise_open_file_limit();
+  port_ = loop.listen(options_.loopback_only, options_.port,
+                      [this](const auto& connection) { accept(connection); });
+  loop.every(WatchClock::kTick, [this] { tick(); });
+}
+
+void Hub::accept(const std::shared_ptr<Connection>& connection) {
+  Connection* const key = connection.get();
+  peers_[key] = {connection, clock_.now()};
+  connection->start({[this, key](Frame& frame) { receive(peers_.at(key), frame); },
+                     [this, key] {
+                       if (const auto rank = peers_.at(key).rank) watchdog_.lost(*rank);
+                       drop(key);
+                       events_.on_departure();
+                     }});
+}
+
+void Hub::drop(Connection* connection) {
+  if (const auto rank = peers_.at(connection).rank)
+    members_[std::size_t(*rank)].connection = nullptr;
+  connection->close();
+  peers_.erase(connection);
+}
+
+void Hub::drop_strangers() {
+  std::vector<Connection*> strangers;
+  for (const auto& [connection, peer] : peers_) {
+    const bool known = peer.rank || peer.awaits_verdict;
+    if (!known && clock_.now() - peer.arrived > kHelloPatience) strangers.push_back(connection);
+  }
+  for (Connection* stranger : strangers) drop(stranger);
+}
+
+void Hub::receive(Peer& peer, Frame& frame) {
+  if (peer.awaits_verdict) return;
+  if (!peer.rank) {
+    if (frame.type != FrameType::hello) throw MalformedMessage();
+    return greet(peer, from_wire<Hello>(frame.payload));
+  }
+  Member& member = members_[std::size_t(*peer.rank)];
+  switch (frame.type) {
+    case FrameType::heartbeat:
+      watchdog_.heard(*peer.rank, from_wire<Position>(frame.payload), clock_.now());
+      return peer.connection->send(FrameType::pulse);
+    case FrameType::contribution:
+      return contribute(member, std::move(frame.payload));
+    case FrameType::request:
+      return serve(member, from_wire<StoreRequest>(frame.payload));
+    case FrameType::trouble:
+      return watchdog_.troubled(*peer.rank, from_wire<Trouble>(frame.payload));
+    default:
+      throw MalformedMessage();
+  }
+}
+
+void Hub::greet(Peer& peer, const Hello& hello) {
+  if (hello.token != options_.token) return drop(peer.connection.get());
+  if (verdict_) {
+    peer.awaits_verdict = true;
+    return peer.connection->send(FrameType::verdict, *verdict_);
+  }
+  const std::optional<Finding> objection = objection_to(hello);
+  if (started_) {
+    peer.awaits_verdict = true;
+    return peer.connection->send(
+        FrameType::refusal, objection ? objection->message : "the job has started without it.");
+  }
+  peer.connection->send(FrameType::welcome, options_.host);
+  if (objection) {
+    peer.awaits_verdict = true;
+    return watchdog_.object(*objection, clock_.now());
+  }
+  peer.rank = hello.rank;
+  peer.connection->trust();
+  Member& member = members_[std::size_t(hello.rank)];
+  if (member.connection != nullptr) drop(member.connection);  // its own earlier attempt
+  if (member.process.pid == 0) ++joined_;
+  member = {peer.connection.get(), hello.process};
+  watchdog_.joined(hello.rank, hello.host, clock_.now());
+  if (joined_ == members_.size()) start();
+}
+
+std::optional<Finding> Hub::objection_to(const Hello& hello) const {
+  const auto finding = [&](const std::string& fault, const std::string& advice) {
+    return Finding{.kind = FindingKind::launcher_mismatch,
+                   .ranks = {hello.rank},
+                   .hosts = {hello.host},
+                   .message = fmt::format("rank {} ({}) {}.", hello.rank, hello.host, fault),
+                   .advice = advice};
+  };
+  if (hello.version != version()) {
+    return finding(fmt::format("runs collbench {}, but rank 0 runs {}", hello.version, version()),
+                   "Install the same release on every host.");
+  }
+  if (hello.world_size != options_.world_size || hello.rank < 0 || hello.rank >= hello.world_size) {
+    return finding(fmt::format("was given a world size of {}, but rank 0 was given {}",
+                               hello.world_size, options_.world_size),
+                   "Give every rank the same WORLD_SIZE, and every host the same number of ranks "
+                   "with --ranks-per-host. Jobs that share a port each need a COLLBENCH_JOB_ID.");
+  }
+  const ProcessId& holder = members_[std::size_t(hello.rank)].process;
+  if (holder.pid != 0 && holder != hello.process) {
+    return finding(fmt::format("is repeated: a process on {} has the same rank",
+                               watchdog_.ranks()[std::size_t(hello.rank)].host),
+                   "Give each process its own RANK. Jobs that share a port each need a "
+                   "COLLBENCH_JOB_ID.");
+  }
+  return std::nullopt;
+}
+
+void Hub::start() {
+  if (options_.rank != 0 || started_ || ended_ || watchdog_.has_objections()) return;
+  started_ = true;
+  watchdog_.start(clock_.now());
+
+  // The deputy is on another host if there is one, to outlive rank 0's. Rank 0's neighbours may
+  // have come over loopback, and are then known by the address at which the others found the hub.
+  const std::vector<RankState>& ranks = watchdog_.ranks();
+  std::size_t deputy = 0;
+  std::optional<std::string> outer_address;
+  for (std::size_t rank = 1; rank < members_.size(); ++rank) {
+    const Connection* connection = members_[rank].connection;
+    if (connection == nullptr) continue;
+    if (deputy == 0 || (ranks[deputy].host == ranks[0].host && ranks[rank].host != ranks[0].host)) {
+      deputy = rank;
+    }
+    if (!is_loopback(connection->local_address())) outer_address = connection->local_address();
+  }
+  for (const Member& member : members_) {
+    if (member.connection == nullptr) continue;
+    const std::string seen = member.connection->remote_address();
+    member.connection->send(
+        FrameType::start,
+        to_wire(Start{is_loopback(seen) ? outer_address.value_or(seen) : seen, int(deputy)}));
+  }
+}
+
+void Hub::contribute(Member& member, std::string payload) {
+  if (member.contributions.empty()) ++contributors_;
+  member.contributions.push_back(std::move(payload));
+  if (contributors_ < joined_) return;
+
+  Contributions gathered(members_.size());
+  for (std::size_t rank = 0; rank < members_.size(); ++rank) {
+    std::deque<std::string>& queue = members_[rank].contributions;
+    if (queue.empty()) continue;
+    gathered[rank] = std::move(queue.front());
+    queue.pop_front();
+    if (queue.empty()) --contributors_;
+  }
+  events_.on_gathered(std::move(gathered));
+}
+
+void Hub::serve(Member& member, StoreRequest request) {
+  const auto reply = [](const Member& to, std::uint64_t id, std::optional<std::string> value) {
+    if (to.connection == nullptr) return;
+    to.connection->send(FrameType::reply, to_wire(StoreReply{id, std::move(value)}));
+  };
+  if (request.value) {
+    store_[request.key] = *request.value;
+    while (auto waiter = store_waiters_.extract(request.key)) {
+      const std::optional<StoreRequest>& wanted = waiter.mapped()->waiting_for;
+      if (wanted && wanted->key == request.key) reply(*waiter.mapped(), wanted->id, request.value);
+    }
+    return reply(member, request.id, std::nullopt);
+  }
+  const auto found = store_.find(request.key);
+  if (found != store_.end()) return reply(member, request.id, found->second);
+  if (!request.wait) return reply(member, request.id, std::nullopt);
+  store_waiters_.emplace(request.key, &member);
+  member.waiting_for = std::move(request);
+}
+
+void Hub::tick() {
+  const Seconds now = clock_.advance();
+  drop_strangers();
+  if (ended_) return;
+  if (options_.start_without_absent && now > options_.timeouts.start) start();
+
+  const Watchdog::Step step = watchdog_.check(now);
+  if (step.call_roll) send_to_members(FrameType::roll_call, {}, /*own_rank_too=*/true);
+  if (step.notice) events_.on_notice(*step.notice);
+  if (step.ending) {
+    ended_ = true;
+    events_.on_ending(*step.ending);
+  }
+}
+
+void Hub::send_to_members(FrameType type, std::string_view payload, bool own_rank_too) {
+  const auto frame = std::make_shared<const std::string>(encode_frame(type, payload));
+  const Member* const own = &members_[std::size_t(options_.rank)];
+  for (const Member& member : members_) {
+    if (member.connection != nullptr && (own_rank_too || &member != own)) {
+      member.connection->send(frame);
+    }
+  }
+}
+
+void Hub::broadcast(std::string_view payload) {
+  send_to_members(FrameType::broadcast, payload, /*own_rank_too=*/false);
+}
+
+void Hub::announce(Verdict& verdict) {
+  ended_ = true;
+  for (std::size_t rank = 0; rank < members_.size(); ++rank) {
+    if (watchdog_.ranks()[rank].presence == Presence::silent) {
+      verdict.frozen.push_back(members_[rank].process);
+    }
+  }
+  verdict_ = to_wire(verdict);
+  for (const auto& [connection, peer] : peers_) {
+    if (peer.rank || peer.awaits_verdict) connection->send(FrameType::verdict, *verdict_);
+  }
+}
+
+bool Hub::deserted() const {
+  return std::ranges::none_of(peers_, [&](const auto& entry) {
+    const std::optional<int> rank = entry.second.rank;
+    if (!rank) return entry.second.awaits_verdict;
+    // Rank 0 waits for the deputy, so the deputy does not wait for rank 0.
+    return *rank != options_.rank && *rank != 0 &&
+           watchdog_.ranks()[std::size_t(*rank)].presence == Presence::present;
+  });
+}
+
+}  // namespace collbench

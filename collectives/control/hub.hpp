@@ -1,0 +1,95 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <unordered_map>
+
+#include "collectives/control/event_loop.hpp"
+#include "collectives/control/watch_clock.hpp"
+#include "collectives/control/watchdog.hpp"
+
+namespace collbench {
+
+/// The server that every rank connects to: it admits the job's ranks, relays their messages, keeps
+/// the store and runs the watchdog. After construction it is used on the loop's thread alone.
+class Hub {
+ public:
+  struct Options {
+    int rank = 0;  // its own: 0, or the deputy
+    std::string host;
+    int world_size = 1;
+    std::string token;
+    Timeouts timeouts;
+    bool start_without_absent = false;
+    bool loopback_only = true;
+    std::uint16_t port = 0;
+  };
+
+  /// One contribution per rank; empty for a rank that the job goes on without.
+  using Contributions = std::vector<std::optional<std::string>>;
+
+  struct Events {
+    std::function<void(const std::string&)> on_notice;
+    std::function<void(Contributions)> on_gathered;
+    std::function<void(const Ending&)> on_ending;  // at most once
+    std::function<void()> on_departure;            // of a rank
+  };
+
+  /// Throws std::system_error when it cannot listen.
+  Hub(EventLoop& loop, Options options, Events events);
+
+  std::uint16_t port() const { return port_; }
+
+  /// Sends to every rank but the hub's own.
+  void broadcast(std::string_view payload);
+  /// Tells every rank, and whoever still comes, how the job ended, and adds the frozen ranks.
+  void announce(Verdict& verdict);
+  /// Whether every other rank that can still hear has closed its connection.
+  bool deserted() const;
+
+ private:
+  struct Peer {
+    std::shared_ptr<Connection> connection;
+    Seconds arrived{0};
+    std::optional<int> rank;
+    bool awaits_verdict = false;  // of this job, but not admitted
+  };
+
+  struct Member {
+    Connection* connection = nullptr;
+    ProcessId process;
+    std::deque<std::string> contributions;
+    std::optional<StoreRequest> waiting_for;
+  };
+
+  void accept(const std::shared_ptr<Connection>& connection);
+  void drop(Connection* connection);
+  void drop_strangers();
+  void receive(Peer& peer, Frame& frame);
+  void greet(Peer& peer, const Hello& hello);
+  std::optional<Finding> objection_to(const Hello& hello) const;
+  void start();
+  void contribute(Member& member, std::string payload);
+  void serve(Member& member, StoreRequest request);
+  void tick();
+  void send_to_members(FrameType type, std::string_view payload, bool own_rank_too);
+
+  Options options_;
+  Events events_;
+  WatchClock clock_;
+  Watchdog watchdog_;
+  std::unordered_map<Connection*, Peer> peers_;
+  std::vector<Member> members_;
+  std::size_t joined_ = 0;
+  std::size_t contributors_ = 0;
+  std::map<std::string, std::string> store_;
+  std::multimap<std::string, Member*> store_waiters_;
+  bool started_ = false;
+  bool ended_ = false;
+  std::optional<std::string> verdict_;
+  std::uint16_t port_ = 0;
+};
+
+}  // namespace collbench

@@ -1,0 +1,74 @@
+#pragma once
+
+// The payloads of the control channel's frames.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "collectives/control/wire.hpp"
+#include "collectives/core/progress.hpp"
+#include "collectives/results/finding.hpp"
+
+namespace collbench {
+
+struct ProcessId {
+  std::string space;  // the boot and the namespace in which `pid` means this process
+  int pid = 0;
+
+  bool operator==(const ProcessId&) const = default;
+};
+void fields(auto& wire, ProcessId& it) { wire(it.space, it.pid); }
+
+/// This and Verdict keep their layout in every release, so that a mix of releases can be reported.
+struct Hello {
+  std::string token;
+  std::string version;
+  int rank = 0;
+  int world_size = 0;
+  std::string host;
+  ProcessId process;
+};
+void fields(auto& wire, Hello& it) {
+  wire(it.token, it.version, it.rank, it.world_size, it.host, it.process);
+}
+
+struct Verdict {
+  int exit_code = 0;
+  bool orderly = false;           // every rank has finished, and may return from main
+  std::vector<ProcessId> frozen;  // to be woken, so that they read this and leave too
+};
+void fields(auto& wire, Verdict& it) { wire(it.exit_code, it.orderly, it.frozen); }
+
+struct Start {
+  std::string address;  // the receiver's own, as the other ranks reach it
+  int deputy = 0;       // 0 when there is none
+};
+void fields(auto& wire, Start& it) { wire(it.address, it.deputy); }
+
+struct StoreRequest {
+  std::uint64_t id = 0;
+  std::string key;
+  std::optional<std::string> value;  // to set; empty to get
+  bool wait = false;
+};
+void fields(auto& wire, StoreRequest& it) { wire(it.id, it.key, it.value, it.wait); }
+
+struct StoreReply {
+  std::uint64_t id = 0;
+  std::optional<std::string> value;
+};
+void fields(auto& wire, StoreReply& it) { wire(it.id, it.value); }
+
+/// Why a rank cannot go on.
+struct Trouble {
+  FindingKind kind = FindingKind::internal;
+  std::string message;
+  int signal = 0;
+};
+void fields(auto& wire, Trouble& it) { wire(it.kind, it.message, it.signal); }
+
+void fields(auto& wire, Position& it) { wire(it.phase, it.step, it.group, it.calls, it.ticks); }
+
+}  // namespace collbench

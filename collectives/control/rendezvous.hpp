@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "collectives/control/launcher.hpp"
+
+namespace collbench {
+
+/// Where a hub listens, and the word that shows it a rank belongs to its job.
+struct HubAddress {
+  std::vector<std::string> hosts;  // to try in turn
+  std::uint16_t port = 0;
+  std::string token;
+
+  std::string text() const;
+  static std::optional<HubAddress> parse(std::string_view text);
+};
+
+/// How the ranks find rank 0.
+struct Rendezvous {
+  std::string description;  // "at node1:29500"
+  bool loopback_only = false;
+  bool needs_everyone = false;  // a missing rank stalls it, so that a stall says nothing of rank 0
+  std::uint16_t port = 0;       // 0: any free one
+  std::string token;
+  /// On rank 0, once it listens.
+  std::function<void(const HubAddress&)> publish = [](const HubAddress&) {};
+  /// On the other ranks, again and again until it leads to the hub.
+  std::function<std::optional<HubAddress>()> locate;
+  /// On rank 0, when nobody needs what it published.
+  std::function<void()> withdraw = [] {};
+};
+
+/// The value of --rendezvous.
+struct RendezvousChoice {
+  std::filesystem::path file;  // either this,
+  std::string host;            // or these
+  std::uint16_t port = 0;
+
+  /// "HOST:PORT" or "file:PATH". Throws UsageError.
+  static RendezvousChoice parse(std::string_view text);
+};
+
+/// Gives every rank the text of rank 0.
+using ShareText = std::function<std::string(const std::string&)>;
+
+/// `share_through_mpi` is empty when MPI does not span the ranks. Throws EnvironmentError when
+/// there is no way to find rank 0.
+Rendezvous choose_rendezvous(const Launch& launch, const std::optional<RendezvousChoice>& choice,
+                             const ShareText& share_through_mpi);
+
+std::string random_token();
+
+}  // namespace collbench

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "collectives/control/rendezvous.hpp"
+#include "collectives/control/watchdog.hpp"
+#include "collectives/core/store.hpp"
+
+namespace collbench {
+
+class Uplink;
+
+struct SessionOptions {
+  int rank = 0;
+  int world_size = 1;
+  std::string host;
+  std::string interface;
+  Timeouts timeouts;
+  bool start_without_absent = false;  // after the start time-out, go on with those who joined
+  bool speaks_for_host = true;        // says so while it waits for rank 0
+};
+
+/// Called on threads of the session, while the rank's own thread may be stuck anywhere.
+struct SessionEvents {
+  /// Whom the job is waiting for.
+  std::function<void(const std::string&)> notice;
+  /// This rank has to say why the job ends, and returns the exit code. It is rank 0; or, when that
+  /// is lost, its deputy; or, when there is no one else to tell, any rank.
+  std::function<int(const Ending&)> conclude;
+  /// Ends the process.
+  std::function<void(int exit_code)> leave;
+};
+
+/// One rank's part in the control channel. From construction on it watches for hangs and for stop
+/// signals, and ends the process through its events; so none of its calls needs a deadline.
+class Session final : public Store {
+ public:
+  Session(SessionOptions options, SessionEvents events);
+  ~Session() override;
+
+  /// Returns when all ranks have joined.
+  void join(const Rendezvous& rendezvous);
+
+  int rank() const { return options_.rank; }
+  int world_size() const { return options_.world_size; }
+  bool is_leader() const { return rank() == 0; }
+  /// This rank's IP address, as the others reach it.
+  const std::string& address() const { return address_; }
+  Progress& progress() { return progress_; }
+
+  /// On rank 0, every rank's value, empty for those that the job goes on without. The other ranks
+  /// get nothing, and do not wait.
+  template <class Value>
+  std::vector<std::optional<Value>> gather(const Value& value) {
+    std::vector<std::optional<Value>> values;
+    for (const auto& bytes : gather_bytes(to_wire(value))) {
+      values.push_back(bytes ? std::optional(from_wire<Value>(*bytes)) : std::nullopt);
+    }
+    return values;
+  }
+
+  /// Rank 0's value, on every rank.
+  template <class Value>
+  Value broadcast(const Value& value) {
+    return from_wire<Value>(broadcast_bytes(is_leader() ? to_wire(value) : ""));
+  }
+
+  /// Rank 0 calls `decide` on what `gather` gives, and every rank gets its result.
+  template <class Value, class Decide>
+  auto agree(const Value& value, const Decide& decide) {
+    auto values = gather(value);
+    using Decision = decltype(decide(values));
+    return broadcast(is_leader() ? decide(values) : Decision());
+  }
+
+  void set(const std::string& key, const std::string& value) override;
+  std::optional<std::string> get(const std::string& key, Deadline deadline) override;
+
+  /// Ends the job from this rank, after a roll call that may find the real cause elsewhere.
+  [[noreturn]] void fail(const Trouble& trouble);
+  /// Concludes on this rank with no roll call. On rank 0 that ends the whole job.
+  [[noreturn]] void fail_alone(Ending ending);
+  /// The orderly end, on every rank. Returns the exit code that rank 0 gave.
+  int finish(int exit_code);
+
+ private:
+  std::vector<std::optional<std::string>> gather_bytes(std::string bytes);
+  std::string broadcast_bytes(std::string bytes);
+  void join_as_leader(const Rendezvous& rendezvous);
+  void join_as_member(const Rendezvous& rendezvous);
+  bool try_hub(const HubAddress& address);
+  void meet_deputy(int deputy, const std::string& own_address);
+  std::optional<std::string> ask(StoreRequest request, Deadline deadline);
+
+  SessionOptions options_;
+  Progress progress_;
+  std::string address_;
+  std::uint64_t requests_ = 0;
+  std::unique_ptr<Uplink> uplink_;
+};
+
+}  // namespace collbench

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "collectives/control/culprits.hpp"
+
+namespace collbench {
+
+struct Timeouts {
+  Seconds progress = std::chrono::minutes(2);
+  Seconds start = std::chrono::minutes(10);
+
+  Seconds heartbeat_interval() const { return std::min(progress / 8, Seconds(1)); }
+  Seconds notice_interval() const { return std::min(progress / 2, Seconds(5)); }
+};
+
+/// How long ranks have to answer a roll call.
+inline constexpr Seconds kRollCallPatience{1.0};
+/// How much longer the deputy waits, so that rank 0 speaks first if it can.
+inline constexpr Seconds kDeputyPatience{1.2};
+
+/// Decides from what it is told of the ranks when a job has failed. It does no I/O.
+///
+/// Rank 0's watches everyone. The deputy's, on another rank, acts only when rank 0 is lost.
+class Watchdog {
+ public:
+  struct Step {
+    bool call_roll = false;  // ask every rank for a heartbeat now
+    std::optional<std::string> notice;
+    std::optional<Ending> ending;
+  };
+
+  Watchdog(int world_size, int judge, Timeouts timeouts);
+
+  void joined(int rank, const std::string& host, Seconds now);
+  void heard(int rank, const Position& position, Seconds now);
+  void troubled(int rank, const Trouble& trouble);
+  void lost(int rank);
+  /// A fault found at the door. The job ends once the rest have had time to join and be told.
+  void object(Finding finding, Seconds now);
+
+  bool has_objections() const { return !objections_.empty(); }
+  /// The job starts, without those who have not joined.
+  void start(Seconds now);
+
+  Step check(Seconds now);
+
+  const std::vector<RankState>& ranks() const { return ranks_; }
+
+ private:
+  bool alarmed(Seconds now) const;
+  bool all_answered_since(Seconds time) const;
+  std::optional<Ending> judge(Seconds now);
+  std::optional<std::string> notice(Seconds now);
+  std::vector<RankState> with_silent_since(Seconds time) const;
+
+  int judge_;
+  Timeouts timeouts_;
+  std::vector<RankState> ranks_;
+  std::vector<Seconds> last_heard_;
+  std::vector<Finding> objections_;
+  bool started_ = false;
+  Seconds last_progress_{0};
+  Seconds last_notice_{0};
+  std::optional<Seconds> roll_called_;
+};
+
+}  // namespace collbench
