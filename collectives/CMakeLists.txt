@@ -3,5 +3,26 @@ target_compile_definitions(collbench_core PRIVATE COLLBENCH_VERSION="${PROJECT_V
 collbench_part(results results PUBLIC collbench_core)
 collbench_part(analysis analysis PUBLIC collbench_results)
 collbench_part(hosts hosts PUBLIC collbench_analysis)
-add_subdirectory(backends/nccl)
 collbench_part(verdict verdict PUBLIC collbench_analysis)
+
+collbench_part(host backends/host PUBLIC collbench_core)
+add_subdirectory(backends/mpi)
+add_subdirectory(backends/gloo)
+add_subdirectory(backends/nccl)
+collbench_part(backends backends PUBLIC collbench_core)
+foreach(backend mpi gloo nccl)
+  if(TARGET collbench_${backend})
+    target_link_libraries(collbench_backends PRIVATE collbench_${backend})
+    target_compile_definitions(collbench_backends PRIVATE COLLBENCH_HAS_${backend})
+  endif()
+endforeach()
+
+collbench_part(reference reference PUBLIC collbench_results)
+collbench_part(operations operations PUBLIC collbench_reference PRIVATE nlohmann_json::nlohmann_json)
+collbench_part(control control PUBLIC collbench_results PRIVATE asio)
+collbench_part(measure measure PUBLIC collbench_operations collbench_control)
+
+# These loops are only fast when vectorised, whatever the build type.
+foreach(part reference host)
+  target_compile_options(collbench_${part} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O3 -fno-trapping-math>)
+endforeach()

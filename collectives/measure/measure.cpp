@@ -1,0 +1,132 @@
+#include "collectives/measure/measure.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "collectives/measure/sampler.hpp"
+#include "collectives/measure/tally.hpp"
+#include "collectives/operations/collective.hpp"
+#include "collectives/reference/hash.hpp"
+
+namespace collbench {
+namespace {
+
+Support support_for(const Backend& backend, const Case& the_case, const Seat& seat) {
+  const Blueprint blueprint = the_case.collective->blueprint(the_case, seat);
+  if (the_case.model != nullptr && blueprint.call_count == 0) {
+    return {Support::Level::unsupported,
+            fmt::format("the model {} has no tensors of that kind", the_case.model->name)};
+  }
+  return backend.support({blueprint.primitive, the_case.type, the_case.op, blueprint.call_count,
+                          the_case.in_place, seat.size});
+}
+
+/// One rank's part in one case.
+class Member {
+ public:
+  Member(Session& session, Backend& backend, const Case& the_case, const Groups& groups,
+         const Method& method, std::uint64_t seed)
+      : phases_(backend.device()),
+        stage_{the_case,
+               {groups.communicator->rank(), groups.communicator->size(), backend.traits()},
+               *groups.communicator,
+               backend.device(),
+               session,
+               session.progress(),
+               phases_,
+               method.check,
+               mix(seed, static_cast<std::uint64_t>(groups.index)),
+               groups.index},
+        method_(method) {}
+
+  const Seat& seat() const { return stage_.seat; }
+
+  Support allocate(int world_rank) {
+    stage_.progress.enter(Phase::filling);
+    try {
+      sampler_ = std::make_unique<Sampler>(stage_, method_);
+      return {};
+    } catch (const OutOfMemory& error) {
+      return {Support::Level::unsupported, fmt::format("on rank {}, {}", world_rank, error.what())};
+    }
+  }
+
+  Readings carry_out(const Order& order) { return sampler_->carry_out(order); }
+
+ private:
+  PhaseClock phases_;
+  Stage stage_;
+  const Method& method_;
+  std::unique_ptr<Sampler> sampler_;
+};
+
+}  // namespace
+
+int largest_group(const Layout& layout) {
+  std::size_t largest = 0;
+  for (const std::vector<int>& group : layout.groups) largest = std::max(largest, group.size());
+  return static_cast<int>(largest);
+}
+
+Result unmeasured_result(const Case& the_case, const Layout& layout) {
+  Result result{.key = key_of(the_case, layout.name), .group_size = largest_group(layout)};
+  result.case_id = case_id(result.key);
+  if (the_case.collective->extent != nullptr) {
+    result.count = the_case.collective->extent(the_case, largest_group(layout)).count;
+  }
+  return result;
+}
+
+std::uint32_t Bench::take_ids(std::size_t count) {
+  return std::exchange(next_id_, next_id_ + static_cast<std::uint32_t>(count));
+}
+
+Groups Bench::connect(Layout layout) {
+  Groups groups{std::move(layout)};
+  const std::vector<std::vector<int>>& all = groups.layout.groups;
+  const std::uint32_t first_id = take_ids(all.size());
+  const auto own = std::ranges::find_if(all, [&](const std::vector<int>& group) {
+    return std::ranges::find(group, session_.rank()) != group.end();
+  });
+  if (own != all.end()) groups.index = static_cast<int>(own - all.begin());
+  session_.progress().begin_step("the set-up of " + groups.layout.name, groups.index);
+
+  const Clock::time_point start = Clock::now();
+  if (own != all.end()) {
+    session_.progress().enter(Phase::connecting);
+    groups.communicator =
+        &backend_.communicator(*own, first_id + static_cast<std::uint32_t>(groups.index));
+  }
+  groups.layout.setup_us =
+      session_.agree(Microseconds(Clock::now() - start).count(),
+                     [](const auto& times_us) { return *std::ranges::max_element(times_us); });
+  return groups;
+}
+
+std::optional<Measurement> Bench::measure(const Case& the_case, const Groups& groups,
+                                          const Method& method) {
+  const std::string id = case_id(key_of(the_case, groups.layout.name));
+  session_.progress().begin_step(id, groups.index);
+  const auto tally = session_.is_leader() ? std::make_unique<Tally>(the_case, groups.layout, method,
+                                                                    backend_.traits())
+                                          : nullptr;
+  std::unique_ptr<Member> member;
+  Support support;
+  if (groups.communicator != nullptr) {
+    member = std::make_unique<Member>(session_, backend_, the_case, groups, method,
+                                      mix(method.seed, id));
+    support = support_for(backend_, the_case, member->seat());
+    if (support.level != Support::Level::unsupported) {
+      if (Support room = member->allocate(session_.rank()); !room.reason.empty()) support = room;
+    }
+  }
+
+  Order order = session_.agree(support, [&](const auto& all) { return tally->begin(all); });
+  while (order.kind != Order::Kind::stop) {
+    order = session_.agree(member ? member->carry_out(order) : Readings(),
+                           [&](const auto& all) { return tally->add(order, all); });
+  }
+  return tally ? std::optional(tally->measurement()) : std::nullopt;
+}
+
+}  // namespace collbench

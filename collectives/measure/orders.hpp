@@ -1,0 +1,52 @@
+#pragma once
+
+// What rank 0 and the other ranks say to each other while they measure a case.
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "collectives/core/backend.hpp"
+#include "collectives/reference/inspection.hpp"
+
+namespace collbench {
+
+struct Order {
+  enum class Kind : std::uint8_t {
+    stop,
+    first_call,
+    warm_up,  // `calls` calls, timed as one sample
+    profile,  // a few calls, split into phases
+    sample,   // `samples` samples of `calls` calls each
+    repeat,   // the last checked call again, on the same data
+  };
+  Kind kind = Kind::stop;
+  std::uint64_t samples = 1;
+  std::uint64_t calls = 1;
+};
+void fields(auto& wire, Order& it) { wire(it.kind, it.samples, it.calls); }
+
+/// What one rank saw while it carried out an order.
+struct Readings {
+  std::vector<double> samples_us;  // per call
+  std::vector<PhaseTime> phases;
+  std::uint64_t checked_calls = 0;
+  std::uint64_t wrong_elements = 0;
+  std::optional<Inspection> inspection;  // the first that failed, or else the last
+};
+void fields(auto& wire, Readings& it) {
+  wire(it.samples_us, it.phases, it.checked_calls, it.wrong_elements, it.inspection);
+}
+
+void fields(auto& wire, Support& it) { wire(it.level, it.reason); }
+void fields(auto& wire, PhaseTime& it) { wire(it.name, it.median_us); }
+void fields(auto& wire, Explanation& it) { wire(it.cause, it.rank, it.other); }
+void fields(auto& wire, Numerics& it) {
+  wire(it.max_abs_error, it.max_rel_error, it.error_to_bound, it.positions);
+}
+void fields(auto& wire, Inspection& it) {
+  wire(it.call, it.has_output, it.wrong_elements, it.first_index, it.place, it.expected, it.actual,
+       it.explanations, it.numerics, it.digest);
+}
+
+}  // namespace collbench

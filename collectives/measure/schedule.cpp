@@ -1,0 +1,95 @@
+#include "collectives/measure/schedule.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace collbench {
+namespace {
+
+/// Bounds a control message, and a GPU's events.
+constexpr std::uint64_t kMostSamplesPerRound = 1000;
+/// Bounds a captured graph.
+constexpr std::uint64_t kMostCallsPerSample = 10000;
+constexpr std::uint64_t kMostAdaptiveSamples = 100000;
+
+std::uint64_t how_many_fit(Microseconds room, double each_us, std::uint64_t least,
+                           std::uint64_t most) {
+  const double fit = std::ceil(room.count() / std::max(each_us, 1e-3));
+  return static_cast<std::uint64_t>(std::clamp(fit, double(least), double(most)));
+}
+
+/// The most calls per sample that divide the calls into at least ten equal samples.
+std::uint64_t equal_batch(std::uint64_t calls) {
+  std::uint64_t batch =
+      std::clamp<std::uint64_t>(calls / Schedule::kFewestSamples, 1, kMostCallsPerSample);
+  while (calls % batch != 0) --batch;
+  return batch;
+}
+
+}  // namespace
+
+/// Long enough that reading the clock, and the ranks' uneven start, do not show.
+Microseconds Schedule::sample_length() const {
+  return std::min<Microseconds>(method_.budget / 100, std::chrono::milliseconds(2));
+}
+
+Order Schedule::next(const Order& done, const Standing& standing) {
+  switch (done.kind) {
+    case Order::Kind::first_call:
+      if (method_.warmup == 0) return after_warm_up(done, standing.call_us);
+      return {Order::Kind::warm_up, 1, method_.warmup.value_or(1)};
+    case Order::Kind::warm_up:
+      return after_warm_up(done, standing.call_us);
+    case Order::Kind::profile:
+      return first_round();
+    case Order::Kind::sample:
+      return after_round(done, standing);
+    default:
+      return {};
+  }
+}
+
+Order Schedule::after_warm_up(const Order& done, double call_us) {
+  call_us_ = call_us;
+  const std::uint64_t enough = how_many_fit(2 * sample_length(), call_us, 1, kMostCallsPerSample);
+  if (!method_.warmup && method_.check != CheckMode::every && 2 * done.calls < enough) {
+    return {Order::Kind::warm_up, 1, enough};
+  }
+  return has_phases_ ? Order{Order::Kind::profile} : first_round();
+}
+
+Order Schedule::first_round() {
+  const bool pipelined = method_.real_timing() == Timing::pipelined;
+  if (method_.iterations) {
+    const std::uint64_t calls = pipelined ? equal_batch(*method_.iterations) : 1;
+    return {Order::Kind::sample, std::min(*method_.iterations / calls, kMostSamplesPerRound),
+            calls};
+  }
+  if (pipelined) {
+    return {Order::Kind::sample, kFewestSamples,
+            how_many_fit(sample_length(), call_us_, 1, kMostCallsPerSample)};
+  }
+  // Single calls are taken in numbers from the start, so that their tails can be reported.
+  const bool cheap = method_.check != CheckMode::every;
+  return {Order::Kind::sample,
+          how_many_fit(kFewestSamples * sample_length(), call_us_, kFewestSamples,
+                       cheap ? kMostSamplesPerRound : kFewestSamples)};
+}
+
+Order Schedule::after_round(const Order& done, const Standing& standing) {
+  spent_ += standing.took;
+  std::uint64_t more = 0;
+  if (method_.iterations) {
+    more = *method_.iterations / done.calls - standing.samples;
+  } else if (!standing.precise && !standing.wrong && standing.samples < kMostAdaptiveSamples) {
+    const double sample_us = Microseconds(standing.took).count() / double(done.samples);
+    more = how_many_fit(method_.budget - spent_, sample_us, 0, standing.samples);
+    // The checked call has to follow another.
+    if (more == 1) more = 2;
+  }
+  if (more == 0) return repeats_ ? Order{Order::Kind::repeat} : Order{};
+  if (more > kMostSamplesPerRound) more = std::min(kMostSamplesPerRound, more - 2);
+  return {Order::Kind::sample, more, done.calls};
+}
+
+}  // namespace collbench

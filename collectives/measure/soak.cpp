@@ -1,0 +1,116 @@
+#include "collectives/measure/soak.hpp"
+
+#include <algorithm>
+
+#include "collectives/measure/statistics.hpp"
+
+namespace collbench {
+namespace {
+
+constexpr std::size_t kMostKeptSamples = 1024;
+/// A spell is this many cases in a row, each this many times slower than it usually is.
+constexpr std::uint64_t kSpellCases = 3;
+constexpr double kSpellSlowdown = 1.5;
+constexpr std::uint64_t kPassesForUsualPace = 3;
+constexpr std::size_t kMostSpells = 200;
+
+std::string now_utc() { return format_utc(std::chrono::system_clock::now()); }
+
+template <class Number>
+void add_to(std::optional<Number>& total, std::optional<Number> more) {
+  if (more) total = total.value_or(0) + *more;
+}
+
+void merge_times(Result& total, const Result& pass, const std::vector<double>& kept_us) {
+  const TimeStatistics before = total.time_us;
+  const auto earlier = static_cast<double>(total.samples.value_or(0));
+  const auto later = static_cast<double>(pass.samples.value_or(0));
+  add_to(total.samples, pass.samples);
+  total.time_us = summarise(kept_us);
+  total.time_us.min = std::min(before.min, pass.time_us.min);
+  total.time_us.max = std::max(before.max, pass.time_us.max);
+  total.time_us.mean = (before.mean.value_or(0) * earlier + pass.time_us.mean.value_or(0) * later) /
+                       (earlier + later);
+
+  const double speedup = before.median.value_or(1) / total.time_us.median.value_or(1);
+  for (std::optional<double>* bandwidth : {&total.algbw_gbytes_s, &total.busbw_gbytes_s}) {
+    if (*bandwidth) **bandwidth *= speedup;
+  }
+  total.groups = pass.groups;
+}
+
+}  // namespace
+
+void Soak::History::keep(const std::vector<double>& samples_us) {
+  for (const double sample_us : samples_us) {
+    if (seen++ % stride != 0) continue;
+    kept_us.push_back(sample_us);
+    if (kept_us.size() < kMostKeptSamples) continue;
+    for (std::size_t i = 0; i < kMostKeptSamples / 2; ++i) kept_us[i] = kept_us[2 * i];
+    kept_us.resize(kMostKeptSamples / 2);
+    stride *= 2;
+  }
+}
+
+void Soak::add(Report& report, std::size_t row, Measurement measurement) {
+  const Result& pass = measurement.result;
+  if (row == report.results.size()) {
+    report.results.push_back(pass);
+    histories_.emplace_back();
+  }
+  if (!pass.samples) return;
+  History& history = histories_[row];
+  watch_pace(report, history, pass);
+  history.keep(measurement.samples_us);
+  Result& total = report.results[row];
+  if (history.passes++ == 0) {
+    total = pass;
+  } else {
+    merge_times(total, pass, history.kept_us);
+    add_to(total.checked_calls, pass.checked_calls);
+    add_to(total.wrong_elements, pass.wrong_elements);
+    if (pass.status == ResultStatus::wrong) total.status = pass.status;
+  }
+  if (!measurement.findings.empty()) record_fault(report, history, std::move(measurement.findings));
+}
+
+void Soak::record_fault(Report& report, History& history, std::vector<Finding> findings) {
+  ++history.failed_passes;
+  if (!history.finding) {
+    history.finding = report.findings.size();
+    history.message_length = findings.front().message.size();
+    report.findings.insert(report.findings.end(), findings.begin(), findings.end());
+  }
+  Finding& first = report.findings[*history.finding];
+  first.message.resize(history.message_length);
+  first.message +=
+      fmt::format(" It was wrong in {} of its first {} passes: first at {}, last at {}.",
+                  history.failed_passes, history.passes, first.at.value_or(""), now_utc());
+}
+
+void Soak::watch_pace(Report& report, const History& history, const Result& latest) {
+  if (history.passes < kPassesForUsualPace) return;
+  const double slowdown = latest.time_us.median.value_or(0) / median_of(history.kept_us);
+  if (!(slowdown >= kSpellSlowdown)) {
+    spell_ = {};
+    return;
+  }
+  if (spell_.cases++ == 0) spell_ = {now_utc(), latest.case_id, 1};
+  spell_.worst = std::max(spell_.worst, slowdown);
+  if (spell_.cases == kSpellCases && ++spells_ <= kMostSpells) {
+    spell_.finding = report.findings.size();
+    report.findings.push_back(
+        {.kind = FindingKind::slow_spell,
+         .severity = Severity::warning,
+         .advice = "Look at the hosts' and switches' logs for that time, and for other jobs.",
+         .case_id = spell_.first_case,
+         .at = spell_.began_at});
+  }
+  if (!spell_.finding) return;
+  report.findings[*spell_.finding].message =
+      fmt::format("from {} to {}, {} cases in a row took up to {:.1f} times as long as usual.{}",
+                  spell_.began_at, now_utc(), spell_.cases, spell_.worst,
+                  spells_ == kMostSpells ? " Later spells are not listed." : "");
+}
+
+}  // namespace collbench

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "collectives/measure/measure.hpp"
+
+namespace collbench {
+
+/// Folds the passes of a long run into one row per case, in memory that does not grow with time.
+class Soak {
+ public:
+  /// Updates `report.results[row]`, which is added if it is the next row, and the findings.
+  void add(Report& report, std::size_t row, Measurement measurement);
+
+ private:
+  struct History {
+    std::vector<double> kept_us;  // every `stride`-th sample
+    std::uint64_t stride = 1;
+    std::uint64_t seen = 0;
+    std::uint64_t passes = 0;
+    std::uint64_t failed_passes = 0;
+    std::optional<std::size_t> finding;  // its first fault, in the report
+    std::size_t message_length = 0;
+
+    void keep(const std::vector<double>& samples_us);
+  };
+
+  struct Spell {
+    std::string began_at;
+    std::string first_case;
+    std::uint64_t cases = 0;
+    double worst = 0;
+    std::optional<std::size_t> finding;
+  };
+
+  static void record_fault(Report& report, History& history, std::vector<Finding> findings);
+  void watch_pace(Report& report, const History& history, const Result& latest);
+
+  std::vector<History> histories_;
+  Spell spell_;
+  std::size_t spells_ = 0;
+};
+
+}  // namespace collbench

@@ -1,0 +1,187 @@
+#include "collectives/measure/tally.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "collectives/measure/statistics.hpp"
+#include "collectives/operations/collective.hpp"
+#include "collectives/reference/blame.hpp"
+
+namespace collbench {
+namespace {
+
+double total_us(const std::vector<PhaseTime>& phases) {
+  double total = 0;
+  for (const PhaseTime& phase : phases) total += phase.median_us;
+  return total;
+}
+
+/// Sample by sample, the time of the slowest rank.
+std::vector<double> slowest_times(const std::vector<const Readings*>& members) {
+  std::vector<double> slowest(members.front()->samples_us.size());
+  for (const Readings* member : members) {
+    for (std::size_t i = 0; i < std::min(slowest.size(), member->samples_us.size()); ++i) {
+      slowest[i] = std::max(slowest[i], member->samples_us[i]);
+    }
+  }
+  return slowest;
+}
+
+std::optional<double> algorithm_bandwidth(const Case& the_case, int ranks, double time_us) {
+  if (the_case.collective->extent == nullptr || time_us <= 0) return std::nullopt;
+  return static_cast<double>(the_case.collective->extent(the_case, ranks).bytes) / time_us / 1e3;
+}
+
+void require(std::optional<bool>& so_far, bool holds) { so_far = so_far.value_or(true) && holds; }
+
+}  // namespace
+
+Tally::Tally(const Case& the_case, const Layout& layout, const Method& method, BackendTraits traits)
+    : case_(the_case),
+      layout_(layout),
+      method_(method),
+      traits_(traits),
+      schedule_(method, the_case.collective->takes(kHasPhases),
+                the_case.data == DataKind::random && method.check != CheckMode::off),
+      groups_(layout.groups.size()),
+      result_(unmeasured_result(the_case, layout)) {}
+
+Order Tally::begin(const std::vector<std::optional<Support>>& supports) {
+  Support least;
+  for (const std::optional<Support>& support : supports) {
+    if (support && support->level > least.level) least = *support;
+  }
+  if (least.level == Support::Level::unsupported) {
+    result_.status = ResultStatus::skipped;
+    result_.reason = least.reason;
+    return {};
+  }
+  result_.support = least.level == Support::Level::native ? "native" : "emulated";
+  if (least.level == Support::Level::emulated) result_.emulation = least.reason;
+  result_.timing = name_in(kTimings, method_.real_timing());
+  result_.checked_calls = 0;
+  if (method_.check != CheckMode::off) result_.wrong_elements = 0;
+  return {Order::Kind::first_call};
+}
+
+Order Tally::add(const Order& done, const std::vector<std::optional<Readings>>& readings) {
+  Schedule::Standing standing{.took = Clock::now() - ordered_at_, .precise = true};
+  for (std::size_t index = 0; index < groups_.size(); ++index) {
+    Group& group = groups_[index];
+    std::vector<const Readings*> members;
+    for (const int rank : layout_.groups[index]) {
+      members.push_back(&readings[static_cast<std::size_t>(rank)].value());
+    }
+    const std::vector<double> times_us = slowest_times(members);
+    standing.call_us = std::max(standing.call_us, median_of(times_us));
+    if (done.kind == Order::Kind::sample) {
+      group.samples_us.insert(group.samples_us.end(), times_us.begin(), times_us.end());
+      standing.samples = group.samples_us.size();
+      standing.precise = standing.precise && !method_.iterations &&
+                         is_within(summarise(group.samples_us), method_.precision);
+      result_.calls_per_sample = done.calls;
+    }
+    for (const Readings* member : members) {
+      if (total_us(member->phases) > total_us(group.phases)) group.phases = member->phases;
+    }
+    if (index == 0)
+      result_.checked_calls = result_.checked_calls.value_or(0) + members[0]->checked_calls;
+    add_inspections(done, group, members);
+  }
+  if (done.kind == Order::Kind::first_call) result_.first_call_us = standing.call_us;
+  standing.wrong = wrong_;
+  ordered_at_ = Clock::now();
+  return schedule_.next(done, standing);
+}
+
+void Tally::add_inspections(const Order& done, Group& group,
+                            const std::vector<const Readings*>& members) {
+  group.inspections.resize(members.size());
+  const bool same_output_everywhere =
+      case_.data == DataKind::random &&
+      case_.collective->blueprint(case_, {0, int(members.size())}).primitive ==
+          Primitive::all_reduce;
+  for (std::size_t rank = 0; rank < members.size(); ++rank) {
+    const std::optional<Inspection>& seen = members[rank]->inspection;
+    if (!seen) continue;
+    result_.wrong_elements = result_.wrong_elements.value_or(0) + members[rank]->wrong_elements;
+    wrong_ |= seen->failed();
+    Inspection& kept = group.inspections[rank];
+    merge(result_.numerics, seen->numerics);
+    if (seen->numerics && result_.numerics) {
+      const std::optional<Inspection>& first = members[0]->inspection;
+      if (same_output_everywhere && first) {
+        require(result_.numerics->ranks_agree, seen->digest == first->digest);
+      }
+      if (done.kind == Order::Kind::repeat && kept.call == seen->call) {
+        require(result_.numerics->repeatable, seen->digest == kept.digest);
+      }
+    }
+    if (!kept.failed()) kept = *seen;
+  }
+}
+
+std::size_t Tally::slowest_group() const {
+  std::vector<double> medians_us;
+  medians_us.reserve(groups_.size());
+  for (const Group& group : groups_) medians_us.push_back(median_of(group.samples_us));
+  return static_cast<std::size_t>(std::ranges::max_element(medians_us) - medians_us.begin());
+}
+
+void Tally::fill_in_figures(Result& result) const {
+  const std::size_t slowest = slowest_group();
+  for (std::size_t index = 0; index < groups_.size(); ++index) {
+    const auto ranks = static_cast<int>(layout_.groups[index].size());
+    GroupResult figures{static_cast<int>(index), ranks, median_of(groups_[index].samples_us)};
+    const auto algbw = algorithm_bandwidth(case_, ranks, figures.median_us.value_or(0));
+    // One rank has no bus.
+    if (algbw && ranks > 1) figures.busbw_gbytes_s = *algbw * case_.collective->bus_factor(ranks);
+    result.groups.push_back(figures);
+    if (index != slowest) continue;
+    result.group_size = ranks;
+    result.samples = groups_[index].samples_us.size();
+    result.time_us = summarise(groups_[index].samples_us);
+    result.algbw_gbytes_s = algbw;
+    result.busbw_gbytes_s = figures.busbw_gbytes_s;
+    result.phases = groups_[index].phases;
+  }
+}
+
+void Tally::fill_in_checking(Result& result) const {
+  result.status = wrong_ ? ResultStatus::wrong : ResultStatus::passed;
+  if (method_.check == CheckMode::off) result.reason = "checking is off";
+  if (method_.check != CheckMode::off && case_.collective->extent != nullptr) {
+    result.tolerance_ulps = 0;
+    std::size_t last_size = 0;
+    for (const std::vector<int>& group : layout_.groups) {
+      if (std::exchange(last_size, group.size()) == group.size()) continue;
+      const auto pattern =
+          make_pattern({case_.type, case_.op, int(group.size()), 0, case_.data, traits_.mean});
+      const std::optional<int> tolerance = pattern->tolerance_ulps();
+      if (!tolerance || tolerance > result.tolerance_ulps) result.tolerance_ulps = tolerance;
+      if (!wrong_ && !result.reason) result.reason = pattern->unchecked_reason();
+    }
+  }
+  if (result.reason) result.status = ResultStatus::unchecked;
+}
+
+Measurement Tally::measurement() const {
+  Measurement measurement{result_};
+  if (result_.status == ResultStatus::skipped) return measurement;
+  fill_in_figures(measurement.result);
+  fill_in_checking(measurement.result);
+  measurement.samples_us = groups_[slowest_group()].samples_us;
+  for (std::size_t index = 0; index < groups_.size(); ++index) {
+    if (std::optional<Finding> finding = blame(groups_[index].inspections, layout_.groups[index])) {
+      finding->case_id = result_.case_id;
+      finding->message =
+          fmt::format("{}{}: {}", result_.case_id,
+                      groups_.size() > 1 ? fmt::format(", group {}", index) : "", finding->message);
+      finding->at = format_utc(std::chrono::system_clock::now());
+      measurement.findings.push_back(std::move(*finding));
+    }
+  }
+  return measurement;
+}
+
+}  // namespace collbench

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "collectives/measure/measure.hpp"
+#include "collectives/measure/schedule.hpp"
+
+namespace collbench {
+
+/// Adds up, on rank 0, what all ranks saw of one case.
+class Tally {
+ public:
+  Tally(const Case& the_case, const Layout& layout, const Method& method, BackendTraits traits);
+
+  /// Takes each world rank's support, and gives the first order.
+  Order begin(const std::vector<std::optional<Support>>& supports);
+  /// Takes each world rank's readings of `done`, and gives the next order.
+  Order add(const Order& done, const std::vector<std::optional<Readings>>& readings);
+
+  Measurement measurement() const;
+
+ private:
+  struct Group {
+    std::vector<double> samples_us;
+    std::vector<Inspection> inspections;  // by rank: the first that failed, or else the last
+    std::vector<PhaseTime> phases;        // of the rank that took longest
+  };
+
+  void add_inspections(const Order& done, Group& group,
+                       const std::vector<const Readings*>& members);
+  std::size_t slowest_group() const;
+  void fill_in_figures(Result& result) const;
+  void fill_in_checking(Result& result) const;
+
+  const Case& case_;
+  const Layout& layout_;
+  const Method& method_;
+  BackendTraits traits_;
+  Schedule schedule_;
+  std::vector<Group> groups_;
+  Result result_;
+  Clock::time_point ordered_at_;
+  bool wrong_ = false;
+};
+
+}  // namespace collbench

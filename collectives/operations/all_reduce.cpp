@@ -1,0 +1,30 @@
+#include "collectives/operations/collectives.hpp"
+#include "collectives/operations/workspace.hpp"
+
+namespace collbench {
+namespace {
+
+Blueprint blueprint(const Case& the_case, const Seat& seat) {
+  const std::uint64_t count = whole_extent(the_case, seat.size).count;
+  return {Primitive::all_reduce, count, count, {{kReduced, 0, count}}};
+}
+
+void invoke(const Call& call) {
+  call.communicator.all_reduce(call.in, call.out, call.count, call.type, call.op);
+}
+
+}  // namespace
+
+Collective all_reduce_collective() {
+  return {"all_reduce",
+          "",
+          Family::core,
+          kOp | kType | kSize | kPlacement,
+          {},
+          whole_extent,
+          bus_all_but_own_twice,
+          blueprint,
+          make_single_call<invoke>};
+}
+
+}  // namespace collbench

@@ -1,0 +1,24 @@
+#include "collectives/operations/collectives.hpp"
+#include "collectives/operations/workspace.hpp"
+
+namespace collbench {
+namespace {
+
+Blueprint blueprint(const Case& the_case, const Seat& seat) {
+  const std::uint64_t count = block_extent(the_case, seat.size).count;
+  return {Primitive::all_to_all, count, seat.ranks() * count,
+          from_every_rank(seat, seat.index() * count, count)};
+}
+
+void invoke(const Call& call) {
+  call.communicator.all_to_all(call.in, call.out, call.count, call.type);
+}
+
+}  // namespace
+
+Collective all_to_all_collective() {
+  return {"all_to_all", "a2a",           Family::other, kType | kSize,           {},
+          block_extent, bus_all_but_own, blueprint,     make_single_call<invoke>};
+}
+
+}  // namespace collbench

@@ -1,0 +1,34 @@
+#include "collectives/operations/collectives.hpp"
+#include "collectives/operations/workspace.hpp"
+
+namespace collbench {
+namespace {
+
+Blueprint blueprint(const Case& the_case, const Seat& seat) {
+  const std::uint64_t count = whole_extent(the_case, seat.size).count;
+  if (seat.rank == the_case.root) return {Primitive::reduce, count, count, {{kReduced, 0, count}}};
+  return {.primitive = Primitive::reduce,
+          .call_count = count,
+          .input = count,
+          .unchecked_output = count};
+}
+
+void invoke(const Call& call) {
+  call.communicator.reduce(call.in, call.out, call.count, call.type, call.op, call.root);
+}
+
+}  // namespace
+
+Collective reduce_collective() {
+  return {"reduce",
+          "",
+          Family::other,
+          kOp | kType | kSize | kRoot | kPlacement,
+          {},
+          whole_extent,
+          bus_once,
+          blueprint,
+          make_single_call<invoke>};
+}
+
+}  // namespace collbench
