@@ -1,6 +1,20 @@
 collbench_part(tool .
-  PUBLIC collbench_analysis collbench_verdict collbench_reporters
+  PUBLIC collbench_analysis collbench_backends collbench_hosts collbench_measure collbench_reporters
+         collbench_verdict
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+file(GLOB nested_sources CONFIGURE_DEPENDS */*.cpp)
+target_sources(collbench_tool PRIVATE ${nested_sources})
+
+# The presets are built in, so that one file is the whole program.
+set(presets "")
+foreach(name smoke bringup dashboard soak)
+  set(path ${PROJECT_SOURCE_DIR}/configs/${name}.json)
+  file(READ ${path} text)
+  string(APPEND presets "{R\"preset(${text})preset\", \"${name}\"},\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+endforeach()
+file(GENERATE OUTPUT generated/presets.inc CONTENT "${presets}")
+target_include_directories(collbench_tool PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 add_executable(collbench main.cpp)
 target_link_libraries(collbench PRIVATE collbench_tool)

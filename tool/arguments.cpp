@@ -1,5 +1,7 @@
 #include "tool/arguments.hpp"
 
+#include "collectives/core/units.hpp"
+
 namespace collbench {
 
 void Arguments::set(std::string_view name, std::vector<std::string> values, std::string origin) {
@@ -18,6 +20,11 @@ std::optional<std::string> Arguments::value(std::string_view name) const {
 std::vector<std::string> Arguments::values(std::string_view name) const {
   const auto found = entries_.find(name);
   return found == entries_.end() ? std::vector<std::string>() : found->second.values;
+}
+
+std::optional<std::uint64_t> Arguments::whole_number(std::string_view name, std::uint64_t least,
+                                                     std::uint64_t most) const {
+  return parsed(name, [&](const auto& text) { return parse_whole_number(text, least, most); });
 }
 
 std::string Arguments::origin(std::string_view name) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <optional>
@@ -51,6 +52,9 @@ class Arguments {
     const auto text = value(name);
     return text ? blaming(name, [&] { return std::optional<Value>(parse(*text)); }) : std::nullopt;
   }
+
+  std::optional<std::uint64_t> whole_number(std::string_view name, std::uint64_t least,
+                                            std::uint64_t most) const;
 
  private:
   std::string origin(std::string_view name) const;

@@ -2,12 +2,14 @@
 
 #include "tool/compare_command.hpp"
 #include "tool/diagnose_command.hpp"
+#include "tool/info_command.hpp"
 #include "tool/report_command.hpp"
+#include "tool/run_command.hpp"
 
 namespace collbench {
 
 std::vector<Command> all_commands() {
-  return {diagnose_command(), compare_command(), report_command()};
+  return {run_command(), diagnose_command(), compare_command(), report_command(), info_command()};
 }
 
 }  // namespace collbench

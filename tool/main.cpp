@@ -1,18 +1,45 @@
-#include <cstdio>
+#include <csignal>
+#include <new>
 
 #include "tool/command_line.hpp"
 #include "tool/commands.hpp"
+#include "tool/job/job.hpp"
+
+namespace collbench {
+namespace {
+
+int run_program(std::vector<std::string> words) {
+  // DeepSpeed's launcher puts this before the user's arguments; LOCAL_RANK says the same.
+  std::erase_if(words, [](const std::string& word) {
+    return word.starts_with("--local_rank=") || word.starts_with("--local-rank=");
+  });
+  const std::vector<Command> commands = all_commands();
+  const Invocation invocation = parse_command_line(commands, words);
+  if (invocation.command != nullptr) return invocation.command->run(invocation.arguments);
+  print(invocation.text);
+  return 0;
+}
+
+}  // namespace
+}  // namespace collbench
 
 int main(int argc, char** argv) {
   using namespace collbench;
+  // A reader that leaves, or a file-size limit, must not cost the report.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
   try {
-    const std::vector<Command> commands = all_commands();
-    const Invocation invocation = parse_command_line(commands, {argv + 1, argv + argc});
-    if (invocation.command != nullptr) return invocation.command->run(invocation.arguments);
-    std::fputs(invocation.text.c_str(), stdout);
-    return 0;
+    return run_program({argv + 1, argv + argc});
+  } catch (const UsageError& error) {
+    return fail_once(error);
   } catch (const Error& error) {
-    fmt::print(stderr, "collbench: {}\n", error.what());
+    tell(error.what());
     return static_cast<int>(error.code());
+  } catch (const std::bad_alloc&) {
+    tell("this host ran out of memory. Use smaller or fewer inputs.");
+    return static_cast<int>(ExitCode::environment);
+  } catch (const std::exception& error) {
+    tell(std::string(error.what()) + ". This is a bug in collbench; please report it.");
+    return static_cast<int>(ExitCode::bug);
   }
 }

@@ -8,6 +8,7 @@
 #include <exception>
 
 #include "collectives/core/files.hpp"
+#include "reporters/escape.hpp"
 
 namespace collbench {
 
@@ -76,7 +77,7 @@ void print(std::string_view text) {
 }
 
 void tell(std::string_view message) {
-  std::fputs(fmt::format("collbench: {}\n", message).c_str(), stderr);
+  std::fputs(fmt::format("collbench: {}\n", one_line(message)).c_str(), stderr);
 }
 
 }  // namespace collbench

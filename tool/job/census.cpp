@@ -1,0 +1,277 @@
+#include "tool/job/census.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "collectives/analysis/host_list.hpp"
+#include "collectives/analysis/hosts.hpp"
+#include "collectives/control/culprits.hpp"
+#include "collectives/core/text.hpp"
+#include "tool/job/job_settings.hpp"
+
+namespace collbench {
+namespace {
+
+std::string value_or(const Properties& properties, const std::string& key, const char* otherwise) {
+  const auto found = properties.find(key);
+  return found == properties.end() ? otherwise : found->second;
+}
+
+}  // namespace
+
+template <class Key>
+auto Census::ranks_by(const Key& key) const {
+  std::map<std::decay_t<std::invoke_result_t<Key, const Member&>>, std::vector<int>> ranks;
+  for (const Member& one : members_) ranks[std::invoke(key, one)].push_back(one.rank);
+  return ranks;
+}
+
+template <class Key>
+std::vector<int> Census::numbered_by(const Key& key) const {
+  std::vector<int> numbers(world_size_, -1);
+  std::map<std::string, int> seen;
+  for (const Member& one : members_) {
+    numbers[std::size_t(one.rank)] = seen.emplace(std::invoke(key, one), seen.size()).first->second;
+  }
+  return numbers;
+}
+
+Census::Census(std::vector<std::optional<Introduction>> ranks, std::optional<int> virtual_hosts)
+    : world_size_(ranks.size()) {
+  const auto world_size = static_cast<int>(world_size_);
+  require_equal_hosts(virtual_hosts.value_or(1), world_size);
+  for (int rank = 0; rank < world_size; ++rank) {
+    std::optional<Introduction>& introduction = ranks[std::size_t(rank)];
+    if (!introduction) continue;
+    std::string host = virtual_hosts ? fmt::format("vhost{}", rank / (world_size / *virtual_hosts))
+                                     : introduction->host;
+    members_.push_back({rank, std::move(host), std::move(*introduction)});
+  }
+}
+
+void Census::equip(std::vector<std::optional<Equipment>> equipment) {
+  for (Member& one : members_)
+    one.equipment = equipment[std::size_t(one.rank)].value_or(Equipment());
+}
+
+const Census::Member& Census::member(int rank) const {
+  return *std::ranges::lower_bound(members_, rank, {}, &Member::rank);
+}
+
+Finding Census::about(const std::vector<int>& ranks, FindingKind kind, Severity severity,
+                      std::string_view what, std::string_view advice) const {
+  std::set<std::string> hosts;
+  for (const int rank : ranks) hosts.insert(member(rank).host);
+  Finding finding{kind, severity, ranks, {hosts.begin(), hosts.end()}};
+  finding.message =
+      fmt::format("{} ({}): {}", describe_ranks(ranks), host_list(finding.hosts), what);
+  finding.advice = advice;
+  return finding;
+}
+
+template <class Describe>
+void Census::object_to_minorities(std::vector<Finding>& findings, FindingKind kind,
+                                  std::string_view advice, const Describe& describe) const {
+  const auto camps = ranks_by(describe);
+  const auto& majority = *std::ranges::max_element(camps, {}, [](const auto& camp) {
+    return std::pair(camp.second.size(), -camp.second.front());
+  });
+  for (const auto& [description, ranks] : camps) {
+    if (description == majority.first) continue;
+    findings.push_back(about(ranks, kind, Severity::error,
+                             fmt::format("{}, against {} on {}.", description, majority.first,
+                                         describe_ranks(majority.second)),
+                             advice));
+  }
+}
+
+std::vector<Finding> Census::troubles() const {
+  std::vector<RankState> states(world_size_, {Presence::excused});
+  for (const Member& one : members_) {
+    states[std::size_t(one.rank)] = {
+        Presence::present,
+        one.introduction.host,
+        {},
+        one.introduction.trouble ? one.introduction.trouble : one.equipment.trouble};
+  }
+  return find_culprits(states, {}).findings;
+}
+
+std::vector<Finding> Census::differences() const {
+  std::vector<Finding> findings;
+  std::map<std::string, std::string> reasons;
+  for (const Member& one : members_)
+    reasons.emplace(one.introduction.backend, one.introduction.backend_reason);
+  object_to_minorities(findings, FindingKind::launcher_mismatch,
+                       "Run 'collbench info' on these hosts; one may have lost its GPUs.",
+                       [&](const Member& one) {
+                         const std::string& backend = one.introduction.backend;
+                         return fmt::format("the {} back end ({})", backend, reasons[backend]);
+                       });
+  if (!findings.empty()) return findings;
+
+  std::set<std::string> keys;
+  for (const Member& one : members_) {
+    for (const auto& [key, value] : one.introduction.plan) keys.insert(key);
+  }
+  for (const std::string& key : keys) {
+    object_to_minorities(findings, FindingKind::launcher_mismatch,
+                         "Give every rank the same flags, config file and model.",
+                         [&](const Member& one) {
+                           return fmt::format("a plan with {} {}", key,
+                                              value_or(one.introduction.plan, key, "not set"));
+                         });
+  }
+  object_to_minorities(
+      findings, FindingKind::host_difference,
+      "NCCL refuses to mix versions. Load the same one everywhere (--nccl-library).",
+      [](const Member& one) { return "NCCL " + value_or(one.introduction.versions, "nccl", ""); });
+  return findings;
+}
+
+void Census::find_shared_gpus(std::vector<Finding>& findings, bool allowed) const {
+  const auto users = ranks_by([&](const Member& one) {
+    return std::tuple(one.equipment.gpu.value_or(Gpu()).uuid, one.introduction.host,
+                      allowed ? "" : one.equipment.gpu_alias);
+  });
+  for (const auto& [gpu, ranks] : users) {
+    if (std::get<0>(gpu).empty() || ranks.size() == 1) continue;
+    const std::string what = fmt::format("they are on one GPU, {}", std::get<0>(gpu));
+    findings.push_back(
+        allowed ? about(ranks, FindingKind::oversubscribed, Severity::warning,
+                        what + ", so the results are checked but the times mean nothing.",
+                        "Give each rank its own GPU for timing.")
+                : about(ranks, FindingKind::launcher_mismatch, Severity::error,
+                        what + ", which NCCL does not allow.",
+                        "Start at most one rank per GPU, and check CUDA_VISIBLE_DEVICES and the "
+                        "launcher's GPU binding."));
+  }
+}
+
+std::vector<Finding> Census::objections() const {
+  std::vector<Finding> findings = troubles();
+  if (findings.empty()) findings = differences();
+  find_shared_gpus(findings, /*allowed=*/false);
+  return findings;
+}
+
+void Census::find_crowded_machines(std::vector<Finding>& findings) const {
+  for (const auto& [machine, ranks] :
+       ranks_by([](const Member& one) { return one.introduction.resources.machine; })) {
+    std::set<int> cpus;
+    for (const int rank : ranks) {
+      const std::vector<int>& allowed = member(rank).introduction.resources.cpus;
+      cpus.insert(allowed.begin(), allowed.end());
+    }
+    if (machine.empty() || cpus.empty() || ranks.size() <= cpus.size()) continue;
+    findings.push_back(
+        about(ranks, FindingKind::oversubscribed, Severity::warning,
+              fmt::format("{} share {}, so times include waiting for one.",
+                          counted(ranks.size(), "rank"), counted(cpus.size(), "CPU")),
+              "For timing, start fewer ranks or let the launcher give them more CPUs."));
+  }
+}
+
+void Census::find_unused_gpus(std::vector<Finding>& findings) const {
+  std::map<std::pair<std::size_t, int>, std::vector<int>> alike;
+  for (const auto& [host, ranks] :
+       ranks_by([](const Member& one) { return one.introduction.host; })) {
+    const int visible = member(ranks.front()).introduction.visible_gpus;
+    if (static_cast<int>(ranks.size()) >= visible) continue;
+    std::vector<int>& all = alike[{ranks.size(), visible}];
+    all.insert(all.end(), ranks.begin(), ranks.end());
+  }
+  for (auto& [counts, ranks] : alike) {
+    std::ranges::sort(ranks);
+    findings.push_back(about(
+        ranks, FindingKind::unused_gpus, Severity::warning,
+        fmt::format("only {} of the {} GPUs in a host are tested.", counts.first, counts.second),
+        "Start one rank per GPU, or give --ranks-per-host auto."));
+  }
+}
+
+std::vector<Finding> Census::warnings() const {
+  std::vector<Finding> findings = compare_hosts(hosts());
+  find_shared_gpus(findings, /*allowed=*/true);
+  find_crowded_machines(findings);
+  find_unused_gpus(findings);
+  if (world_size_ == 1) {
+    findings.push_back({.kind = FindingKind::limited,
+                        .severity = Severity::warning,
+                        .message = "a single rank proves little: its collectives are copies, and "
+                                   "no link is used.",
+                        .advice = "Run at least two ranks."});
+  }
+  return findings;
+}
+
+std::vector<RankInfo> Census::roster() const {
+  std::vector<RankInfo> roster;
+  std::map<std::string, int> seen_on_host;
+  for (const Member& one : members_) {
+    RankInfo& entry = roster.emplace_back(RankInfo{one.rank, one.host, seen_on_host[one.host]++});
+    if (const std::optional<Gpu>& gpu = one.equipment.gpu) {
+      entry.gpu = gpu->name;
+      entry.gpu_uuid = gpu->uuid;
+      entry.pci_address = gpu->pci_address;
+      entry.driver = gpu->driver;
+    }
+  }
+  return roster;
+}
+
+std::vector<HostInfo> Census::hosts() const {
+  const auto ranks_on = ranks_by(&Member::host);
+  std::vector<HostInfo> hosts;
+  for (const Member& one : members_) {
+    const std::vector<int>& ranks = ranks_on.at(one.host);
+    if (one.rank != ranks.front()) continue;
+    Properties facts = one.equipment.host_facts;
+    for (const auto& [library, version] : one.introduction.versions)
+      facts["library." + library] = version;
+    facts["ranks"] = std::to_string(ranks.size());
+    if (const std::optional<Gpu>& gpu = one.equipment.gpu) {
+      facts["gpu.model"] = gpu->name;
+      facts["gpu.driver"] = gpu->driver;
+      facts["gpu.memory"] = format_bytes(gpu->memory_bytes);
+      facts["gpu.count"] = std::to_string(one.introduction.visible_gpus);
+    }
+    hosts.push_back({one.host, std::move(facts)});
+  }
+  return hosts;
+}
+
+std::vector<int> Census::host_of_rank() const { return numbered_by(&Member::host); }
+
+std::vector<int> Census::real_host_of_rank() const {
+  return numbered_by([](const Member& one) { return one.introduction.host; });
+}
+
+std::uint64_t Census::memory_per_rank_bytes() const {
+  // NCCL allocates its own buffers when it first uses an algorithm or a peer.
+  constexpr std::uint64_t kGpuReserveBytes = 2 * kGiB;
+  struct Pool {
+    std::uint64_t free_bytes = UINT64_MAX;
+    std::uint64_t ranks = 0;
+  };
+  std::map<std::string, Pool> pools;
+  const auto share = [&](const std::string& name, std::uint64_t free_bytes) {
+    pools[name] = {std::min(pools[name].free_bytes, free_bytes), pools[name].ranks + 1};
+  };
+  for (const Member& one : members_) {
+    if (const std::optional<Gpu>& gpu = one.equipment.gpu) {
+      share(one.introduction.host + gpu->uuid,
+            gpu->free_bytes - std::min(kGpuReserveBytes, gpu->free_bytes / 4));
+      continue;
+    }
+    for (const auto& [name, free_bytes] : one.introduction.resources.free_memory) {
+      share(name, free_bytes - free_bytes / 10);
+    }
+  }
+  std::uint64_t least = UINT64_MAX;
+  for (const auto& [name, pool] : pools) least = std::min(least, pool.free_bytes / pool.ranks);
+  return least;
+}
+
+}  // namespace collbench

@@ -1,0 +1,95 @@
+#pragma once
+
+// What the ranks say of themselves at the start, and what rank 0 makes of it.
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "collectives/control/messages.hpp"
+#include "collectives/core/backend.hpp"
+#include "collectives/hosts/resources.hpp"
+#include "collectives/results/report.hpp"
+
+namespace collbench {
+
+/// Before any library is started.
+struct Introduction {
+  std::string host;
+  std::optional<Trouble> trouble;
+  std::string backend;
+  std::string backend_reason;
+  Properties plan;  // what all ranks must agree on
+  Properties versions;
+  Resources resources;
+  int visible_gpus = 0;
+};
+
+/// Once its back end is open.
+struct Equipment {
+  std::optional<Trouble> trouble;
+  std::optional<Gpu> gpu;
+  std::string gpu_alias;  // differs between ranks that NCCL has been told may share a GPU
+  Properties host_facts;  // from the first rank of each host
+};
+
+void fields(auto& wire, Resources& it) { wire(it.machine, it.free_memory, it.cpus); }
+void fields(auto& wire, Gpu& it) {
+  wire(it.name, it.uuid, it.pci_address, it.driver, it.memory_bytes, it.free_bytes);
+}
+void fields(auto& wire, Introduction& it) {
+  wire(it.host, it.trouble, it.backend, it.backend_reason, it.plan, it.versions, it.resources,
+       it.visible_gpus);
+}
+void fields(auto& wire, Equipment& it) { wire(it.trouble, it.gpu, it.gpu_alias, it.host_facts); }
+
+class Census {
+ public:
+  /// By rank; empty for one that never joined. Throws UsageError when the virtual hosts do not fit.
+  Census(std::vector<std::optional<Introduction>> ranks, std::optional<int> virtual_hosts);
+
+  void equip(std::vector<std::optional<Equipment>> equipment);
+
+  /// Why the job cannot start, by all that is known so far.
+  std::vector<Finding> objections() const;
+  /// What is worth knowing, once the ranks are equipped.
+  std::vector<Finding> warnings() const;
+
+  std::vector<RankInfo> roster() const;
+  std::vector<HostInfo> hosts() const;
+  /// Hosts count from 0 in the order of their first ranks; -1 for a rank that never joined.
+  std::vector<int> host_of_rank() const;
+  /// The same by real hosts, whose ranks share their GPUs.
+  std::vector<int> real_host_of_rank() const;
+  std::uint64_t memory_per_rank_bytes() const;
+
+ private:
+  struct Member {
+    int rank;
+    std::string host;  // real or virtual
+    Introduction introduction;
+    Equipment equipment;
+  };
+
+  template <class Key>
+  auto ranks_by(const Key& key) const;
+  template <class Key>
+  std::vector<int> numbered_by(const Key& key) const;
+  template <class Describe>
+  void object_to_minorities(std::vector<Finding>& findings, FindingKind kind,
+                            std::string_view advice, const Describe& describe) const;
+  Finding about(const std::vector<int>& ranks, FindingKind kind, Severity severity,
+                std::string_view what, std::string_view advice) const;
+  std::vector<Finding> troubles() const;
+  std::vector<Finding> differences() const;
+  void find_shared_gpus(std::vector<Finding>& findings, bool allowed) const;
+  void find_crowded_machines(std::vector<Finding>& findings) const;
+  void find_unused_gpus(std::vector<Finding>& findings) const;
+  const Member& member(int rank) const;
+
+  std::size_t world_size_;
+  std::vector<Member> members_;  // by rank
+};
+
+}  // namespace collbench

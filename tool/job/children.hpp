@@ -1,0 +1,41 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace collbench {
+
+/// Processes that this one starts, and that do not outlive it.
+class Children {
+ public:
+  struct Exit {
+    std::optional<int> code;
+    int signal = 0;       // when there is no code
+    bool forced = false;  // it was asked to end because it stayed behind
+  };
+
+  Children();
+  ~Children();
+
+  /// In a process group of its own, so that a stop signal reaches it only through `wait`.
+  /// `variables` are NAME=VALUE. Throws EnvironmentError.
+  void start(const std::vector<std::string>& command, const std::vector<std::string>& variables);
+
+  void signal_all(int signal) const;
+
+  /// Waits for them all, and hands SIGINT and SIGTERM to `forward`. Once one has ended, or
+  /// `should_have_ended` says so, those that stay too long are ended.
+  std::vector<Exit> wait(const std::function<void(int)>& forward,
+                         const std::function<bool()>& should_have_ended);
+
+ private:
+  void reap(std::vector<Exit>& exits, bool forced);
+
+  std::vector<pid_t> running_;  // 0 once it has ended
+};
+
+}  // namespace collbench

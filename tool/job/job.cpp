@@ -1,0 +1,82 @@
+#include "tool/job/job.hpp"
+
+#include <thread>
+
+#include "collectives/control/event_loop.hpp"
+#include "collectives/core/files.hpp"
+#include "tool/config.hpp"
+#include "tool/job/own_ranks.hpp"
+#include "tool/job/rank.hpp"
+
+namespace collbench {
+namespace {
+
+/// With no other rank to ask: the ranks are taken to be spread evenly over the hosts.
+Cluster expected_cluster(const JobSettings& settings, const Launch& launch, int local_ranks,
+                         const BackendChoice& backend) {
+  const int world_size = launch.world_size * local_ranks;
+  const int hosts = settings.virtual_hosts.value_or(std::max(launch.hosts, 1));
+  if (settings.virtual_hosts) require_equal_hosts(hosts, world_size);
+  Cluster cluster{.on_gpus = backend.is("nccl")};
+  for (std::int64_t rank = 0; rank < world_size; ++rank) {
+    cluster.host_of_rank.push_back(static_cast<int>(rank * hosts / world_size));
+  }
+  return cluster;
+}
+
+/// Files can differ from host to host, so when there are other ranks a fault is told to rank 0,
+/// which says it once and names the hosts that have it.
+Briefing read_briefing(const Arguments& flags, const JobSpec& spec, const Launch& launch) {
+  Briefing briefing{launch, flags, parse_job_settings(flags)};
+  try {
+    briefing.arguments = with_config_and_preset(flags, spec.options);
+    briefing.arguments.fall_back_on(spec.defaults);
+    briefing.settings = parse_job_settings(briefing.arguments);
+    briefing.plan = spec.configure(briefing.arguments, briefing.settings, launch);
+    briefing.plan.merge(shared_settings_of(briefing.arguments));
+    if (launch.rank == 0 && !briefing.arguments.toggle("dry-run")) {
+      std::vector<std::string> inputs = briefing.arguments.values("config");
+      std::ranges::copy(briefing.arguments.values("model"), std::back_inserter(inputs));
+      require_writable(briefing.settings.outputs, inputs);
+    }
+  } catch (const UsageError& error) {
+    if (launch.world_size == 1 || flags.toggle("dry-run")) throw;
+    briefing.bad_input = error.what();
+  }
+  briefing.backend = choose_backend(briefing.settings, launch);
+  return briefing;
+}
+
+}  // namespace
+
+int run_job(const Arguments& flags, const JobSpec& spec) {
+  block_stop_signals();
+  const Briefing briefing = read_briefing(flags, spec, detect_launch(environment_variable));
+  const auto& [launch, arguments, settings, plan, bad_input, backend] = briefing;
+  const int local_ranks = ranks_to_start(settings, launch, backend);
+  if (spec.rehearse && !bad_input &&
+      spec.rehearse(settings, expected_cluster(settings, launch, local_ranks, backend),
+                    backend.entry->name)) {
+    return 0;
+  }
+  if (backend.availability.problem && launch.launcher == Launcher::none)
+    return run_rank(briefing, spec);
+  return local_ranks > 1 ? start_own_ranks(local_ranks, launch, backend) : run_rank(briefing, spec);
+}
+
+int fail_once(const Error& error) {
+  int rank = 0;
+  try {
+    rank = detect_launch(environment_variable).rank;
+  } catch (const EnvironmentError&) {
+    rank = 0;  // with no rank to go by, every process speaks
+  }
+  if (rank == 0) {
+    tell(error.what());
+  } else {
+    std::this_thread::sleep_for(kLeaderHeadStart);
+  }
+  return static_cast<int>(error.code());
+}
+
+}  // namespace collbench

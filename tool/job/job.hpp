@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "collectives/measure/measure.hpp"
+#include "tool/job/backend_choice.hpp"
+#include "tool/job/recorder.hpp"
+#include "tool/plan/plan.hpp"
+
+namespace collbench {
+
+/// One rank of a job whose ranks have all joined, agree on their settings and have their back end
+/// open. On rank 0 the report already holds the ranks, the hosts and the warnings about them.
+struct Job {
+  const JobSettings& settings;
+  Session& session;
+  Backend& backend;
+  Bench& bench;
+  Recorder& recorder;
+  Cluster cluster;
+  /// Set on rank 0 to leave out the library's orderly end on every rank, as after a dead link.
+  bool skip_teardown = false;
+};
+
+/// A command that runs on ranks.
+struct JobSpec {
+  std::string_view command;
+  std::vector<Option> options;  // the keys that its config file may have
+  Arguments defaults;
+  /// On Gloo and NCCL, go on after --start-timeout with the ranks that have joined.
+  bool start_without_absent = false;
+  Printer printer;
+
+  /// Reads the command's own settings, before any rank is started or joined. Returns what the ranks
+  /// must agree on besides their flags. Throws UsageError.
+  std::function<Properties(const Arguments&, const JobSettings&, const Launch&)> configure;
+  /// Optional. Sees the cluster as far as it is known without starting it, and returns true when
+  /// there is nothing more to do.
+  std::function<bool(const JobSettings&, const Cluster&, std::string_view backend)> rehearse;
+  /// On every rank. It calls `recorder.open()` once the input is known to be good; a UsageError
+  /// must be thrown by rank 0, whether or not by others.
+  std::function<void(Job&)> work;
+};
+
+/// Starts the ranks if there is no launcher, and otherwise is one of them. Returns the exit code.
+int run_job(const Arguments& flags, const JobSpec& spec);
+
+/// Says an error that every rank has met by itself, from rank 0 alone. Returns its exit code.
+int fail_once(const Error& error);
+
+}  // namespace collbench

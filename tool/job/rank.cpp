@@ -1,0 +1,289 @@
+#include "tool/job/rank.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <future>
+#include <thread>
+
+#include "collectives/control/network.hpp"
+#include "collectives/core/files.hpp"
+#include "collectives/core/version.hpp"
+#include "collectives/hosts/facts.hpp"
+#include "collectives/hosts/variables.hpp"
+#include "tool/job/census.hpp"
+#include "tool/job/own_ranks.hpp"
+
+namespace collbench {
+
+void fields(auto& wire, HostCounters& it) { wire(it.host, it.before, it.after); }
+
+namespace {
+
+constexpr Seconds kAbortPatience{2};
+
+RunInfo describe_run(const Briefing& briefing, std::string_view command) {
+  return {.tool_version = std::string(version()),
+          .command = std::string(command),
+          .backend = std::string(briefing.backend.entry->name),
+          .backend_reason = briefing.backend.reason,
+          .launcher = std::string(name_in(kLaunchers, briefing.launch.launcher)),
+          .world_size = briefing.launch.world_size,
+          .started_at = format_utc(std::chrono::system_clock::now()),
+          .labels = briefing.settings.labels,
+          .settings = settings_of(briefing.arguments),
+          .libraries = briefing.backend.availability.versions,
+          .variables = collective_variables()};
+}
+
+Trouble trouble_of(const std::exception& exception) {
+  const auto* const error = dynamic_cast<const Error*>(&exception);
+  if (dynamic_cast<const std::bad_alloc*>(&exception) != nullptr) {
+    return {FindingKind::environment,
+            "the host ran out of memory. Use smaller sizes or fewer ranks."};
+  }
+  const FindingKind kind = error == nullptr ? FindingKind::internal
+                           : dynamic_cast<const LauncherMismatch*>(error)
+                               ? FindingKind::launcher_mismatch
+                           : error->code() == ExitCode::usage ? FindingKind::bad_input
+                           : error->code() == ExitCode::hang  ? FindingKind::hang
+                                                              : FindingKind::environment;
+  return {kind, exception.what()};
+}
+
+class Rank {
+ public:
+  Rank(const Briefing& briefing, const JobSpec& spec)
+      : briefing_(briefing),
+        launch_(briefing.launch),
+        settings_(briefing.settings),
+        spec_(spec),
+        parent_(launch_.rank),
+        recorder_(settings_, spec.printer, describe_run(briefing, spec.command), launch_.rank == 0),
+        session_(session_options(),
+                 {[this](const std::string& message) { recorder_.notice(message); },
+                  [this](const Ending& ending) { return conclude(ending); },
+                  [this](int exit_code) { leave(exit_code); }}) {
+    options_.rank = launch_.rank;
+    options_.world_size = launch_.world_size;
+  }
+
+  int run() {
+    try {
+      join();
+      Cluster cluster = start_backend();
+      Bench bench(session_, *backend_);
+      Job job{settings_, session_, *backend_, bench, recorder_, std::move(cluster)};
+      const Counters before = reports_for_host_ ? read_counters() : Counters();
+      spec_.work(job);
+      return parent_.hand_over(finish(job, before));
+    } catch (const std::exception& exception) {
+      const Trouble trouble = trouble_of(exception);
+      if (trouble.kind == FindingKind::bad_input) fail_everywhere(trouble);
+      session_.fail(trouble);
+    }
+  }
+
+ private:
+  SessionOptions session_options() const {
+    // With bad input there is only a message to pass on, which is not worth a long wait.
+    constexpr Seconds kBadInputPatience{10};
+    Timeouts timeouts = settings_.timeouts;
+    if (briefing_.bad_input) timeouts.start = std::min(timeouts.start, kBadInputPatience);
+    return {launch_.rank,
+            launch_.world_size,
+            settings_.host_name,
+            options_.interface,
+            timeouts,
+            spec_.start_without_absent && !briefing_.backend.is("mpi"),
+            /*speaks_for_host=*/launch_.rank <= 1 || launch_.local_rank == 0};
+  }
+
+  /// A rank with bad input has nothing else to complain of, even if nobody came to hear it.
+  int conclude(const Ending& ending) {
+    const bool says_so =
+        !ending.findings.empty() && ending.findings[0].kind == FindingKind::bad_input;
+    if (!briefing_.bad_input || says_so) return recorder_.conclude(ending);
+    return recorder_.conclude(
+        {{{.kind = FindingKind::bad_input, .message = *briefing_.bad_input}}});
+  }
+
+  /// For what every rank finds out by itself.
+  [[noreturn]] void fail_everywhere(const Trouble& trouble) {
+    const Ending ending{{{.kind = trouble.kind, .message = trouble.message}}};
+    if (session_.is_leader()) session_.fail_alone(ending);
+    std::this_thread::sleep_for(kLeaderHeadStart);
+    leave(static_cast<int>(kFindingKinds[static_cast<std::size_t>(trouble.kind)].exit_code));
+  }
+
+  void join() {
+    const std::optional<MpiServices> mpi = mpi_services();
+    const bool spans = mpi && mpi_spans_ranks(launch_);
+    if (mpi && !spans && briefing_.backend.is("mpi")) {
+      fail_everywhere({FindingKind::launcher_mismatch, describe_wrong_launcher(launch_)});
+    }
+    // Other back ends do without MPI when they can.
+    const bool needed = briefing_.backend.is("mpi") || !(launch_.one_host() || launch_.master_host);
+    ShareText share;
+    if (spans && needed) {
+      share = [this, share = mpi->share](const std::string& text) { return share(options_, text); };
+    }
+    Rendezvous rendezvous;
+    try {
+      rendezvous = choose_rendezvous(launch_, settings_.rendezvous, share);
+    } catch (const EnvironmentError& error) {
+      fail_everywhere(briefing_.bad_input ? Trouble{FindingKind::bad_input, *briefing_.bad_input}
+                                          : trouble_of(error));
+    }
+    try {
+      session_.join(rendezvous);
+    } catch (const LauncherMismatch& error) {
+      fail_everywhere({FindingKind::launcher_mismatch,
+                       fmt::format("{}: {}", error.what(), describe_wrong_launcher(launch_))});
+    }
+  }
+
+  Introduction introduction() const {
+    const BackendChoice& choice = briefing_.backend;
+    std::optional<Trouble> trouble;
+    if (const auto& problem = choice.availability.problem)
+      trouble = {FindingKind::environment, *problem};
+    if (briefing_.bad_input) trouble = {FindingKind::bad_input, *briefing_.bad_input};
+    return {settings_.host_name,
+            trouble,
+            std::string(choice.entry->name),
+            choice.reason,
+            briefing_.plan,
+            choice.availability.versions,
+            own_resources(),
+            static_cast<int>(choice.availability.gpus.size())};
+  }
+
+  Equipment open_backend() {
+    Equipment equipment;
+    try {
+      session_.progress().enter(Phase::starting_library);
+      backend_ = briefing_.backend.entry->open(options_, session_);
+      abortable_ = backend_.get();
+      equipment.gpu = backend_->gpu();
+    } catch (const EnvironmentError& error) {
+      equipment.trouble = trouble_of(error);
+    }
+    session_.progress().enter(Phase::starting);
+    // NCCL takes ranks with different host ids for different hosts, and so lets them share a GPU.
+    equipment.gpu_alias = environment_variable("NCCL_MULTI_RANK_GPU_ENABLE") == "1"
+                              ? std::to_string(launch_.rank)
+                              : environment_variable("NCCL_HOSTID").value_or("");
+    if (reports_for_host_) equipment.host_facts = collect_host_facts();
+    return equipment;
+  }
+
+  void end_on_objections(const Census& census) {
+    recorder_.edit([&](Report& report) { report.ranks = census.roster(); });
+    if (std::vector<Finding> objections = census.objections(); !objections.empty()) {
+      session_.fail_alone({std::move(objections)});
+    }
+  }
+
+  Cluster start_backend() {
+    std::optional<Census> census;
+    const auto hosts = session_.agree(introduction(), [&](auto& all) {
+      end_on_objections(census.emplace(std::move(all), settings_.virtual_hosts));
+      return std::vector{census->host_of_rank(), census->real_host_of_rank()};
+    });
+    const auto ranks_before = [&](const std::vector<int>& host_of, int end) {
+      return static_cast<int>(std::count(host_of.begin(), host_of.begin() + end,
+                                         host_of[static_cast<std::size_t>(launch_.rank)]));
+    };
+    reports_for_host_ = ranks_before(hosts[0], launch_.rank) == 0;
+    // Several pods on one host each number their own ranks, and see their own GPUs.
+    options_.local_rank = launch_.local_rank.value_or(ranks_before(hosts[1], launch_.rank));
+    options_.local_size = ranks_before(hosts[1], launch_.world_size);
+    options_.address = session_.address();
+    spans_hosts_ = std::ranges::max(hosts[1]) > 0;
+
+    const std::uint64_t memory_bytes = session_.agree(open_backend(), [&](auto& all) {
+      census.value().equip(std::move(all));
+      end_on_objections(*census);
+      recorder_.edit([&](Report& report) {
+        report.hosts = census->hosts();
+        report.findings = census->warnings();
+      });
+      return census->memory_per_rank_bytes();
+    });
+    return {hosts[0], backend_->gpu().has_value(), memory_bytes};
+  }
+
+  void check_host_counters(const Counters& before) {
+    const HostCounters own{"", before, reports_for_host_ ? read_counters() : Counters()};
+    const auto all = session_.gather(reports_for_host_ ? std::optional(own) : std::nullopt);
+    recorder_.edit([&](Report& report) {
+      std::vector<HostCounters> hosts;
+      for (const RankInfo& rank : report.ranks) {
+        const auto counters = all[static_cast<std::size_t>(rank.rank)].value_or(std::nullopt);
+        if (counters) hosts.push_back({rank.host, counters->before, counters->after});
+      }
+      const bool nccl_between_hosts =
+          briefing_.backend.is("nccl") && spans_hosts_ && used_the_network(report);
+      std::ranges::copy(check_counters(hosts, nccl_between_hosts),
+                        std::back_inserter(report.findings));
+    });
+  }
+
+  static bool used_the_network(const Report& report) {
+    const auto crosses_hosts = [&](const Layout& layout) {
+      return std::ranges::any_of(layout.groups, [&](const std::vector<int>& group) {
+        return hosts_of(report.ranks, group).size() > 1;
+      });
+    };
+    return !report.pairs.empty() || std::ranges::any_of(report.layouts, crosses_hosts);
+  }
+
+  int finish(const Job& job, const Counters& before) {
+    session_.progress().begin_step("the end of the run");
+    session_.progress().enter(Phase::reporting);
+    check_host_counters(before);
+    recorder_.write();
+    if (!session_.broadcast(job.skip_teardown)) {
+      session_.progress().begin_step("teardown");
+      session_.progress().enter(Phase::finishing);
+      abortable_ = nullptr;
+      backend_->finish();
+      if (const auto mpi = mpi_services()) mpi->finish();
+    }
+    session_.gather(true);
+    session_.progress().enter(Phase::reporting);
+    return session_.finish(recorder_.close());
+  }
+
+  /// The report is out by now. Aborting may hang, so it gets a deadline of its own.
+  [[noreturn]] void leave(int exit_code) {
+    parent_.hand_over(exit_code);
+    if (Backend* const backend = abortable_.exchange(nullptr)) {
+      std::packaged_task<void()> abort([backend] { backend->abort(); });
+      const std::future<void> aborted = abort.get_future();
+      std::thread(std::move(abort)).detach();
+      aborted.wait_for(kAbortPatience);
+    }
+    _exit(exit_code);
+  }
+
+  const Briefing& briefing_;
+  const Launch& launch_;
+  const JobSettings& settings_;
+  const JobSpec& spec_;
+  BackendOptions options_ = settings_.backend_options;
+  bool reports_for_host_ = false;
+  bool spans_hosts_ = false;
+  OwnMpirunRank parent_;
+  Recorder recorder_;
+  std::atomic<Backend*> abortable_ = nullptr;
+  Session session_;
+  std::unique_ptr<Backend> backend_;
+};
+
+}  // namespace
+
+int run_rank(const Briefing& briefing, const JobSpec& spec) { return Rank(briefing, spec).run(); }
+
+}  // namespace collbench

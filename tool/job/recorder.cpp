@@ -1,0 +1,224 @@
+#include "tool/job/recorder.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "collectives/analysis/conclusions.hpp"
+#include "collectives/core/files.hpp"
+#include "collectives/core/text.hpp"
+#include "reporters/escape.hpp"
+#include "tool/job/survivor_report.hpp"
+
+namespace collbench {
+namespace {
+
+/// The share of the run's time that keeping the JSON fresh may take.
+constexpr double kRefreshShare = 0.02;
+constexpr std::size_t kActivityColumns = 79;
+
+void tell_errors(std::span<const Finding> findings) {
+  constexpr std::size_t kMostTold = 20;
+  std::size_t told = 0;
+  for (const Finding& finding : findings) {
+    if (finding.severity != Severity::error || ++told > kMostTold) continue;
+    tell(finding.advice.empty() ? finding.message : finding.message + " " + finding.advice);
+  }
+  if (told > kMostTold) tell(fmt::format("and {} more errors.", told - kMostTold));
+}
+
+Finding environment_error(std::string message, std::string advice = {}) {
+  return {
+      .kind = FindingKind::environment, .message = std::move(message), .advice = std::move(advice)};
+}
+
+}  // namespace
+
+Recorder::Recorder(const JobSettings& settings, Printer printer, RunInfo run, bool is_leader)
+    : settings_(settings),
+      printer_(std::move(printer)),
+      is_leader_(is_leader),
+      report_{.run = std::move(run)} {}
+
+bool Recorder::streams() const {
+  return opened_ && settings_.outputs.standard_output == &format_named("console");
+}
+
+void Recorder::edit(const std::function<void(Report&)>& change) {
+  const std::lock_guard lock(mutex_);
+  if (!is_leader_ || closed_) return;
+  change(report_);
+  running_.reset();
+  print_new_rows();
+  if (opened_ && refreshing_ <= kRefreshShare * (Clock::now() - started_)) refresh_json();
+}
+
+void Recorder::open() {
+  const std::lock_guard lock(mutex_);
+  if (!is_leader_ || closed_) return;
+  opened_ = true;
+  if (streams()) print(printer_.opening(report_));
+  refresh_json();
+}
+
+void Recorder::show(const std::string& activity, std::optional<Result> running) {
+  const std::lock_guard lock(mutex_);
+  if (!is_leader_ || closed_) return;
+  running_ = std::move(running);
+  if (settings_.quiet || isatty(STDERR_FILENO) == 0) return;
+  activity_shown_ = true;
+  std::fputs(fmt::format("\r\033[K{}", one_line(activity).substr(0, kActivityColumns)).c_str(),
+             stderr);
+}
+
+void Recorder::clear_activity() {
+  if (std::exchange(activity_shown_, false)) std::fputs("\r\033[K", stderr);
+}
+
+void Recorder::notice(const std::string& message) {
+  // This is the control channel's thread, which must not wait for a write that is stuck.
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (lock) clear_activity();
+  tell(message);
+}
+
+void Recorder::print_new_rows() {
+  for (; streams() && printed_rows_ < report_.results.size(); ++printed_rows_) {
+    clear_activity();
+    print(printer_.row(report_, printed_rows_));
+  }
+}
+
+void Recorder::refresh_json() {
+  const Clock::time_point start = Clock::now();
+  report_.run.duration_s = Seconds(start - started_).count();
+  for (const OutputFile& file : settings_.outputs.files) {
+    // A pipe would get one report after another.
+    std::error_code missing;
+    if (file.format->name != "json" || std::filesystem::is_other(file.path, missing)) continue;
+    replace_file(file.path, file.format->render(report_));
+  }
+  refreshing_ += Clock::now() - start;
+}
+
+void Recorder::apply_gates() {
+  const auto skipped = static_cast<std::size_t>(
+      std::ranges::count(report_.results, ResultStatus::skipped, &Result::status));
+  const auto warnings = static_cast<std::size_t>(
+      std::ranges::count(report_.findings, Severity::warning, &Finding::severity));
+  if (skipped == report_.results.size() && report_.pairs.empty()) {
+    const std::string why =
+        skipped == 0 ? "" : " The first: " + report_.results[0].reason.value_or("") + ".";
+    report_.findings.push_back(environment_error(
+        fmt::format("nothing was measured: {} skipped.{}", counted(skipped, "case"), why),
+        "Ask for sizes and types that this back end and these hosts can run."));
+  } else if (settings_.fail_on_skipped && skipped > 0) {
+    report_.findings.push_back(environment_error(
+        fmt::format("{} skipped, and --fail-on skipped is set.", counted(skipped, "case")),
+        "Each skipped row gives its reason."));
+  }
+  if (settings_.fail_on_warning && warnings > 0) {
+    report_.findings.push_back(environment_error(
+        fmt::format("{} given, and --fail-on warning is set.", counted(warnings, "warning")),
+        "Each warning has its own advice."));
+  }
+}
+
+void Recorder::settle_report(int signal) {
+  for (Finding& finding : report_.findings) {
+    if (finding.hosts.empty() && !finding.ranks.empty()) {
+      finding.hosts = hosts_of(report_.ranks, finding.ranks);
+    }
+  }
+  report_.conclusions = draw_conclusions(report_.results);
+  report_.run.duration_s = Seconds(Clock::now() - started_).count();
+  settle_ending(report_, signal);
+}
+
+/// A file that cannot be written is a finding, which the other outputs then show.
+void Recorder::write_files() {
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    try {
+      return deliver({settings_.outputs.files}, {&report_, 1});
+    } catch (const EnvironmentError& error) {
+      const auto same = [&](const Finding& one) { return one.message.ends_with(error.what()); };
+      if (std::ranges::any_of(report_.findings, same)) return;
+      report_.findings.push_back(environment_error(error.what()));
+      settle(report_);
+    }
+  }
+}
+
+void Recorder::write() {
+  const std::lock_guard lock(mutex_);
+  if (!is_leader_ || closed_) return;
+  running_.reset();
+  apply_gates();
+  settle_report();
+  write_files();
+}
+
+void Recorder::print_end() {
+  closed_ = true;
+  const Format* const format = settings_.outputs.standard_output;
+  try {
+    print_new_rows();
+    if (streams()) {
+      print(printer_.closing(report_));
+    } else if (format != nullptr && format != &format_named("console")) {
+      print(format->render(report_));
+    }
+  } catch (const EnvironmentError& error) {
+    tell(error.what());
+    report_.exit_code = worse_exit_code(report_.exit_code, static_cast<int>(error.code()));
+  }
+}
+
+int Recorder::close() {
+  const std::lock_guard lock(mutex_);
+  if (!is_leader_ || closed_) return report_.exit_code;
+  clear_activity();
+  if (!streams()) tell_errors(report_.findings);
+  print_end();
+  return report_.exit_code;
+}
+
+void Recorder::mark_running_case_hung(const Ending& ending) {
+  if (!running_ || ending.signal != 0 || ending.findings.empty()) return;
+  const Finding& cause = ending.findings.front();
+  auto row = std::ranges::find(report_.results, running_->case_id, &Result::case_id);
+  if (row == report_.results.end()) row = report_.results.insert(row, *running_);
+  if (row->status == ResultStatus::wrong) return;
+  const bool hung = cause.kind == FindingKind::hang || cause.kind == FindingKind::lost_rank;
+  row->status = hung ? ResultStatus::hung : ResultStatus::failed;
+  row->reason = hung ? "the job hung or lost a rank here" : "a rank failed here";
+}
+
+int Recorder::conclude(const Ending& ending) {
+  const std::unique_lock lock(mutex_, std::chrono::seconds(30));
+  if (lock && closed_) return report_.exit_code;
+  if (lock) clear_activity();
+  tell_errors(ending.findings);
+  if (std::ranges::count(ending.findings, FindingKind::bad_input, &Finding::kind) > 0) {
+    return static_cast<int>(ExitCode::usage);
+  }
+  if (!lock) return static_cast<int>(ExitCode::hang);
+
+  for (Finding finding : ending.findings) {
+    if (running_) finding.case_id = running_->case_id;
+    finding.at = format_utc(std::chrono::system_clock::now());
+    report_.findings.push_back(std::move(finding));
+  }
+  mark_running_case_hung(ending);
+  settle_report(ending.signal);
+  if (!is_leader_)
+    return write_survivor_report(settings_.outputs, report_, ending.signal, started_on_disk_);
+  const std::size_t known = report_.findings.size();
+  write_files();
+  if (report_.findings.size() > known && !streams()) tell("the report could not be written.");
+  print_end();
+  return report_.exit_code;
+}
+
+}  // namespace collbench

@@ -1,0 +1,47 @@
+#include "tool/job/survivor_report.hpp"
+
+#include <algorithm>
+
+#include "collectives/core/files.hpp"
+#include "collectives/core/units.hpp"
+#include "reporters/json.hpp"
+
+namespace collbench {
+
+void settle_ending(Report& report, int signal) {
+  settle(report);
+  const bool failed_anyway = report.status == Status::wrong || report.status == Status::hung;
+  if (signal == 0 || failed_anyway) return;
+  report.status = Status::incomplete;
+  report.exit_code = exit_code_for_signal(signal);
+}
+
+int write_survivor_report(const Outputs& outputs, Report own, int signal,
+                          std::filesystem::file_time_type started) {
+  const auto is_fresh = [&](const OutputFile& file) {
+    std::error_code missing;
+    return std::filesystem::last_write_time(file.path, missing) >= started && !missing;
+  };
+  // A rank that merely was turned away, or got a signal, has no business with the job's files.
+  if (own.status != Status::hung) return own.exit_code;
+  try {
+    const auto json = std::ranges::find_if(
+        outputs.files, [](const OutputFile& file) { return file.format->name == "json"; });
+    if (json != outputs.files.end() && is_fresh(*json)) {
+      Report left = parse_json_reports(read_file(json->path, 4 * kGiB)).at(0);
+      if (left.status != Status::incomplete || left.exit_code != Report().exit_code)
+        return own.exit_code;
+      left.findings.insert(left.findings.end(), own.findings.begin(), own.findings.end());
+      own = std::move(left);
+      settle_ending(own, signal);
+    } else if (std::ranges::any_of(outputs.files, is_fresh)) {
+      return own.exit_code;
+    }
+    deliver({outputs.files}, {&own, 1});
+  } catch (const std::exception& error) {
+    tell(fmt::format("this rank could not finish rank 0's report: {}", error.what()));
+  }
+  return own.exit_code;
+}
+
+}  // namespace collbench

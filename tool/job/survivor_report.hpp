@@ -1,0 +1,19 @@
+#pragma once
+
+#include <filesystem>
+
+#include "tool/outputs.hpp"
+
+namespace collbench {
+
+/// `settle`, for a job that a signal may have ended: unless it had already failed, it is then
+/// incomplete, with the signal's exit code.
+void settle_ending(Report& report, int signal);
+
+/// Lets a rank that has lost rank 0 finish the report, where it can see rank 0's files. It adds its
+/// findings to the JSON that rank 0 left since `started`, and leaves a finished report alone, as
+/// rank 0 may be alive behind a dead link. Returns the exit code.
+int write_survivor_report(const Outputs& outputs, Report own, int signal,
+                          std::filesystem::file_time_type started);
+
+}  // namespace collbench

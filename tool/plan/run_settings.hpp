@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "collectives/measure/method.hpp"
+#include "collectives/operations/collective.hpp"
+#include "tool/command.hpp"
+#include "tool/plan/layouts.hpp"
+#include "tool/plan/sizes.hpp"
+
+namespace collbench {
+
+/// What `run` measures, and how. Each list holds a value once.
+struct RunSettings {
+  std::vector<const Collective*> collectives;
+  std::vector<ReduceOp> ops;
+  std::vector<DataType> types;
+  bool all_types = false;   // takes in float8 where the back end has it
+  std::vector<Size> sizes;  // empty: the back end's default
+  std::vector<LayoutSpec> layouts;
+  std::vector<bool> placements;  // whether in place
+  std::vector<int> roots;        // empty: all
+  std::vector<Skew> skews;
+  std::vector<std::string> strategies;  // empty: all
+  std::vector<std::uint64_t> bucket_sizes;
+  std::shared_ptr<const Model> model;
+  DataKind data = DataKind::exact;
+  std::size_t misalign = 0;
+  bool align_blocks = false;
+  bool graph = false;
+  bool registered = false;
+
+  Method method;
+  std::optional<Seconds> budget;  // empty: the back end's default
+  std::optional<Seconds> duration;
+  bool dry_run = false;
+};
+
+std::vector<Option> run_options();
+/// What applies when nothing else is given, spelled as on the command line.
+Arguments run_defaults();
+/// Throws UsageError.
+RunSettings parse_run_settings(const Arguments& arguments);
+
+}  // namespace collbench

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "tool/command.hpp"
+#include "tool/job/recorder.hpp"
+
+namespace collbench {
+
+Command run_command();
+
+/// What `run` does with these flags, with `printer` in place of the console format. Ranks that it
+/// starts run this process's own command line again.
+int run_sweep(const Arguments& flags, const Printer& printer);
+
+}  // namespace collbench
