@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <numeric>
 #include <unordered_map>
+#include <utility>
 
 #include "collectives/core/text.hpp"
 #include "reporters/escape.hpp"
@@ -24,9 +25,12 @@ constexpr std::size_t kMostRows = 1000;
 constexpr std::size_t kMostCases = 20'000;
 constexpr std::size_t kMostHosts = 460;
 constexpr std::size_t kMostOverlaid = 6;
-constexpr std::size_t kMostUnfoldedRows = 15;
+constexpr std::size_t kMostUnfoldedRows = 30;
+constexpr std::size_t kMostUnfoldedReports = 12;
 constexpr std::size_t kMostUnfoldedFindings = 10;
 constexpr std::size_t kFewestForTrend = 3;
+
+constexpr const char* kChartKey = "In charts, bands are 95% intervals and a red ring is a failure.";
 
 const char* class_of(Tone tone) {
   constexpr std::array kClasses{"plain", "good", "warning", "bad"};
@@ -120,6 +124,7 @@ std::string pairs_html(const Report& report) {
 std::string results_html(const Report& report, bool with_charts) {
   if (report.results.empty()) return {};
   std::string html = element("h2", "Results");
+  if (with_charts) html += element("p", kChartKey, "soft");
   std::size_t shown = 0;
   for (auto& results : results_by_gravity(report)) {
     if (shown >= kMostCases) {
@@ -131,7 +136,11 @@ std::string results_html(const Report& report, bool with_charts) {
     const SweepRun run{.report = &report, .results = std::move(results)};
     const std::string charts = with_charts ? size_charts_html({&run, 1}) : "";
     const bool bad = shows_failure(table);
-    html += element("h3", table.title, bad ? "bad" : "") + charts;
+    html += element("h3", table.title, bad ? "bad" : "");
+    // The notes stay in sight when the table is folded.
+    for (const std::string& note : std::exchange(table.notes, {}))
+      html += element("p", note, "soft");
+    html += charts;
     html += charts.empty() || bad ? foldable_table_html(table)
                                   : folded(describe_statuses(run.results), table_html(table));
   }
@@ -189,16 +198,15 @@ std::string overlays_html(std::span<const Report> reports) {
     if (!charts.empty()) html += element("h3", table_title(*runs.back().results.front())) + charts;
   }
   if (html.empty()) return {};
-  return element("h2", "Across the reports") +
-         element("p", "Bands are 95% intervals, and a red ring marks a failure.", "soft") + html;
+  return element("h2", "Across the reports") + element("p", kChartKey, "soft") + html;
 }
 
 /// Of a long list only the failures stay open, so that the charts are in sight.
 std::string overview_html(const Table& overview) {
-  if (overview.rows.size() <= kMostUnfoldedRows) return table_html(overview);
+  if (overview.rows.size() <= kMostUnfoldedReports) return table_html(overview);
   Table failures = overview;
   std::erase_if(failures.rows, [](const Row& row) { return row.tone != Tone::bad; });
-  failures.rows.resize(std::min(failures.rows.size(), kMostUnfoldedRows));
+  failures.rows.resize(std::min(failures.rows.size(), kMostUnfoldedReports));
   return table_html(failures) +
          folded("All " + counted(overview.rows.size(), "report"), table_html(overview));
 }

@@ -17,7 +17,7 @@ namespace {
 
 constexpr std::size_t kMostFindings = 30;
 constexpr std::size_t kMostRows = 200;
-constexpr std::size_t kMostUnfoldedRows = 15;
+constexpr std::size_t kMostUnfoldedRows = 30;
 constexpr std::size_t kMostUnfoldedResults = 30;
 // GitHub drops a step summary of over 1 MiB.
 constexpr std::size_t kMostBytesOfResults = 700'000;

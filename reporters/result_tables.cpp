@@ -73,7 +73,7 @@ std::string describe_phases(const std::vector<PhaseTime>& phases) {
   for (const PhaseTime& phase : phases) {
     parts.push_back(fmt::format("{} {}", phase.name, format_microseconds(phase.median_us)));
   }
-  return fmt::format("{} us", fmt::join(parts, ", "));
+  return fmt::format("phases: {} us", fmt::join(parts, ", "));
 }
 
 std::string describe_numerics(const Numerics& numerics) {
@@ -85,11 +85,16 @@ std::string describe_numerics(const Numerics& numerics) {
   return text;
 }
 
+std::string describe_support(const Result& result) {
+  if (result.support != "emulated") return "not emulated";
+  return result.emulation ? "emulated: " + *result.emulation : "emulated";
+}
+
 std::vector<std::string> notes_of(const Result& result, const Result* above) {
   std::vector<std::string> notes;
-  const bool emulated_above = above && above->support == "emulated";
-  if (result.support == "emulated" && !(emulated_above && above->emulation == result.emulation)) {
-    notes.push_back(result.emulation ? "emulated: " + *result.emulation : "emulated");
+  // The heading speaks for the first row.
+  if (above && result.support && describe_support(result) != describe_support(*above)) {
+    notes.push_back(describe_support(result));
   }
   if (result.reason && !(above && above->reason == result.reason)) {
     notes.push_back(fmt::format("{}: {}", name_in(kResultStatuses, result.status), *result.reason));
@@ -134,6 +139,7 @@ std::string table_title(const Result& result) {
 
 Table empty_table(const Report& report, const Result& result) {
   Table table{.title = table_title(result), .columns = {{"size", true, 12}}};
+  if (result.support == "emulated") table.notes.push_back(describe_support(result));
   std::vector<Column>& columns = table.columns;
   if (result.key.strategy) columns.push_back({"strategy", false, 16});
   columns.push_back({has_medians(report) ? "median us" : "mean us", true, 10});

@@ -15,7 +15,7 @@ std::string table_id(const Result& result);
 
 /// "all_reduce sum float32, out of place, node (groups of 8)".
 std::string table_title(const Result& result);
-/// The title and columns of the table that this result is in.
+/// The title, notes and columns of a table that starts with this result.
 Table empty_table(const Report& report, const Result& result);
 /// A reason is given once, and not again when `above` has the same. That may be null.
 Row result_row(const Report& report, const Result& result, const Result* above);

@@ -53,18 +53,14 @@ Table pattern_table(const PatternSummary& pattern) {
 
 Table sweep_table(const std::vector<SweepSummary>& sweeps) {
   if (sweeps.empty()) return {};
-  // One rank has no bus bandwidth, and some tools give none.
-  const bool bus =
-      std::ranges::all_of(sweeps, [](const auto& one) { return one.peak_busbw_gbytes_s > 0; });
   Table table{
       .title = "Sweeps",
-      .notes = {fmt::format("The least time, the peak {}, and the size that reaches half of it.",
-                            bus ? "busbw" : "algbw")},
-      .columns = {{"sweep", false}, {"floor us"}, {"peak GB/s"}, {"at"}, {"half at"}}};
+      .notes = {"The least time, the peak in GB/s, and the size that reaches half of it."},
+      .columns = {{"sweep", false}, {"floor us"}, {"algbw"}, {"busbw"}, {"at"}, {"half at"}}};
   for (const SweepSummary& sweep : sweeps) {
     table.rows.push_back(
         {{sweep.sweep_id, format_microseconds(sweep.latency_floor_us),
-          format_bandwidth(bus ? sweep.peak_busbw_gbytes_s : sweep.peak_algbw_gbytes_s),
+          format_bandwidth(sweep.peak_algbw_gbytes_s), format_bandwidth(sweep.peak_busbw_gbytes_s),
           format_bytes(sweep.peak_bytes), format_bytes(sweep.half_peak_bytes)}});
   }
   return table;
