@@ -115,7 +115,8 @@ Launch read_family(const Family& family, const Variables& variables) {
 
 /// The shell of `salloc` or `srun --pty bash` is a step of its own, but launches nothing.
 bool is_interactive_step(const Family& family, const Variables& variables) {
-  return family.launcher == Launcher::slurm && variables.has("SLURM_PTY_PORT");
+  return family.launcher == Launcher::slurm && variables.has("SLURM_PTY_PORT") &&
+         variables.text(family.size) == "1";
 }
 
 Launch read_launcher(const Variables& variables) {

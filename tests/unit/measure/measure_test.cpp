@@ -1,0 +1,153 @@
+#include <gmock/gmock.h>
+
+#include <numeric>
+
+#include "collectives/measure/schedule.hpp"
+#include "collectives/measure/soak.hpp"
+#include "collectives/measure/statistics.hpp"
+#include "collectives/measure/tally.hpp"
+#include "collectives/operations/collectives.hpp"
+
+namespace collbench {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+std::vector<double> one_to(std::size_t last) {
+  std::vector<double> values(last);
+  std::iota(values.begin(), values.end(), 1);
+  return values;
+}
+
+TEST(Statistics, TheIntervalComesFromTheTabulatedOrderStatistics) {
+  EXPECT_FALSE(summarise(one_to(5)).ci_low);
+  EXPECT_EQ(summarise(one_to(10)).ci_low, 2);
+  EXPECT_EQ(summarise(one_to(10)).ci_high, 9);
+  EXPECT_EQ(summarise(one_to(100)).ci_low, 40);
+  EXPECT_EQ(summarise(one_to(100)).ci_high, 61);
+  EXPECT_NEAR(summarise(one_to(10000)).ci_low.value_or(0), 4902, 1);
+}
+
+TEST(Statistics, TailsNeedEnoughSamples) {
+  EXPECT_FALSE(summarise(one_to(19)).p95);
+  EXPECT_TRUE(summarise(one_to(20)).p95);
+  EXPECT_FALSE(summarise(one_to(99)).p99);
+  EXPECT_EQ(summarise(one_to(101)).p99, 100);
+  EXPECT_FALSE(summarise({}).median);
+}
+
+struct Totals {
+  std::uint64_t warm_ups = 0, samples = 0, timed_calls = 0, fewest_in_a_round = UINT64_MAX;
+};
+
+Totals follow(const Method& method, double call_us, bool precise) {
+  Schedule schedule(method, false, false);
+  Totals totals;
+  for (Order order{Order::Kind::first_call}; order.kind != Order::Kind::stop;) {
+    const std::uint64_t calls = order.samples * order.calls;
+    if (order.kind == Order::Kind::warm_up) totals.warm_ups += calls;
+    if (order.kind == Order::Kind::sample) {
+      totals.samples += order.samples;
+      totals.timed_calls += calls;
+      totals.fewest_in_a_round = std::min(totals.fewest_in_a_round, calls);
+    }
+    order = schedule.next(
+        order, {call_us, Microseconds(call_us * double(calls)), totals.samples, precise});
+  }
+  return totals;
+}
+
+TEST(Schedule, TakesTenSamplesHoweverSlowOrSteadyTheCall) {
+  EXPECT_EQ(follow({}, 1e6, false).samples, 10);
+  EXPECT_EQ(follow({}, 1, true).samples, 10);
+  EXPECT_GE(follow({}, 1e6, false).warm_ups, 1);
+}
+
+TEST(Schedule, SpendsTheBudgetOnANoisyCase) {
+  const Totals totals = follow({.budget = Seconds(1)}, 7000, false);
+  EXPECT_NEAR(double(totals.timed_calls) * 7e-3, 1, 0.015);
+  EXPECT_GE(totals.fewest_in_a_round, 2);
+}
+
+TEST(Schedule, ExactCountsAreExact) {
+  for (const std::uint64_t calls : {1U, 7U, 20U, 1000U, 1009U, 2001U}) {
+    for (const Timing timing : {Timing::pipelined, Timing::isolated}) {
+      const Totals totals = follow({.timing = timing, .iterations = calls, .warmup = 3}, 5, true);
+      EXPECT_EQ(totals.timed_calls, calls);
+      EXPECT_EQ(totals.warm_ups, 3);
+      EXPECT_GE(totals.samples, std::min<std::uint64_t>(calls, 10));
+      EXPECT_GE(totals.fewest_in_a_round, std::min<std::uint64_t>(calls, 2));
+    }
+  }
+}
+
+TEST(Tally, ASampleIsTheSlowestRanksAndAResultIsTheSlowestGroups) {
+  const Collective collective = all_reduce_collective();
+  const Case the_case{&collective, ReduceOp::sum, DataType::float32, 8000};
+  const Layout layout{"block:2", {{0, 1}, {2, 3}}};
+  const Method method{.iterations = 3};
+  Tally tally(the_case, layout, method, {});
+  tally.begin({Support(), Support(), Support(), Support{Support::Level::emulated, "by hand"}});
+  tally.add({Order::Kind::sample, 3},
+            {Readings{{1, 1, 1}}, Readings{{2, 1, 2}}, Readings{{4, 1, 9}}, Readings{{1, 3, 1}}});
+  const Result result = tally.measurement().result;
+  EXPECT_EQ(result.groups.at(0).median_us, 2);
+  EXPECT_EQ(result.time_us.median, 4);
+  EXPECT_EQ(result.time_us.min, 3);
+  EXPECT_EQ(result.busbw_gbytes_s, 2);
+  EXPECT_EQ(result.support, "emulated");
+}
+
+Measurement pass_at(double time_us, bool wrong = false) {
+  Measurement pass{
+      {.case_id = "case", .status = wrong ? ResultStatus::wrong : ResultStatus::passed}};
+  pass.samples_us.assign(10, time_us);
+  pass.result.samples = 10;
+  pass.result.time_us = summarise(pass.samples_us);
+  if (wrong) pass.findings.push_back({.kind = FindingKind::wrong_data, .at = "noon"});
+  return pass;
+}
+
+TEST(Soak, FoldsPassesIntoOneRowAndDatesFaultsAndSlowSpells) {
+  Soak soak;
+  Report report;
+  for (int pass = 0; pass < 5000; ++pass) {
+    const bool slow = pass == 50 || (pass >= 100 && pass < 105);
+    soak.add(report, 0, pass_at(slow ? 30 : 10, pass == 1000 || pass == 2000));
+  }
+  ASSERT_EQ(report.results.size(), 1);
+  EXPECT_EQ(report.results[0].samples, 50000);
+  EXPECT_EQ(report.results[0].time_us.median, 10);
+  EXPECT_EQ(report.results[0].time_us.max, 30);
+  EXPECT_EQ(report.results[0].status, ResultStatus::wrong);
+  ASSERT_EQ(report.findings.size(), 2);
+  EXPECT_THAT(report.findings[0].message, HasSubstr("5 cases in a row took up to 3.0 times"));
+  EXPECT_THAT(report.findings[1].message,
+              HasSubstr("wrong in 2 of its first 2001 passes: first at noon"));
+}
+
+TEST(Models, TheBuiltInsHaveTheirPublishedParameterCounts) {
+  const auto parameters = [](const char* name) {
+    const Model model = builtin_model(name).value_or(Model());
+    std::uint64_t count = 0;
+    for (const Tensor& tensor : model.tensors) count += tensor.is_parameter() ? tensor.count : 0;
+    return count;
+  };
+  EXPECT_EQ(parameters("resnet50"), 25'557'032);
+  EXPECT_EQ(parameters("gpt2"), 124'439'808);
+}
+
+TEST(Skews, SharesAddUpAndTheDefaultIsUnevenWithAnEmptyRank) {
+  EXPECT_THAT(shares_of_total(Skew::ramp, 260, 4), ElementsAre(10, 0, 90, 160));
+  for (const auto& skew : kSkews) {
+    for (const int ranks : {1, 2, 7, 1000}) {
+      const std::vector<std::size_t> shares = shares_of_total(skew.value, 1009, ranks);
+      EXPECT_EQ(std::accumulate(shares.begin(), shares.end(), std::size_t{0}), 1009);
+      EXPECT_EQ(std::ranges::max(shares), shares.back());
+    }
+  }
+}
+
+}  // namespace
+}  // namespace collbench

@@ -1,0 +1,67 @@
+#include "collectives/reference/blame.hpp"
+
+#include <gmock/gmock.h>
+
+#include "collectives/reference/contributions.hpp"
+#include "plain_reduction.hpp"
+
+namespace collbench {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+Inspection wrong(std::vector<Explanation> explanations, std::uint64_t call = 0) {
+  return {.call = call, .wrong_elements = 1, .explanations = std::move(explanations)};
+}
+
+Finding blamed(const std::vector<Inspection>& inspections) {
+  return blame(inspections, std::vector{10, 11, 12}).value_or(Finding());
+}
+
+TEST(Blame, AHealthyGroupGivesNoFinding) {
+  EXPECT_FALSE(blame(std::vector<Inspection>(3), all_ranks(3)));
+}
+
+TEST(Blame, NamesTheWorldRankThatAloneFitsWhatAllSaw) {
+  const Finding finding = blamed({wrong({{Cause::missing, 1}, {Cause::missing, 2}}),
+                                  wrong({{Cause::missing, 2}}), wrong({{Cause::missing, 2}})});
+  EXPECT_THAT(finding.ranks, ElementsAre(12));
+  EXPECT_THAT(finding.message, HasSubstr("rank 12's contribution is missing"));
+}
+
+TEST(Blame, NamesNobodyWhenTwoRanksFit) {
+  const Inspection unsure = wrong({{Cause::missing, 0}, {Cause::doubled, 1}});
+  EXPECT_THAT(blamed({unsure, unsure, unsure}).ranks, IsEmpty());
+}
+
+TEST(Blame, ALoneWitnessIsTheSuspectUnlessItIsTheOnlyReceiver) {
+  EXPECT_THAT(blamed({{}, wrong({{Cause::nan}}), {}}).message,
+              HasSubstr("only rank 11 received wrong data"));
+  const Inspection sender{.has_output = false};
+  EXPECT_THAT(blamed({sender, wrong({{Cause::nan}}), sender}).ranks, IsEmpty());
+}
+
+TEST(Blame, TheEarliestFaultAndItsDirectCauseCount) {
+  const Finding finding = blamed(
+      {wrong({}, 1), wrong({{Cause::damaged_input}}, 1), wrong({{Cause::wrote_outside}}, 2)});
+  EXPECT_THAT(finding.ranks, ElementsAre(11));
+  EXPECT_THAT(finding.message, HasSubstr("damaged its input"));
+}
+
+TEST(Contributions, ADroppedRankIsFoundAmongHundredsForEveryOp) {
+  constexpr int kRanks = 300;
+  for (const auto& op : kReduceOps) {
+    const auto pattern = make_pattern({DataType::float32, op.value, kRanks, 1});
+    std::vector<int> rest = all_ranks(kRanks);
+    std::erase(rest, 123);
+    const Bytes result = reduce_plainly(*pattern, rest, 0, window_elements(kRanks));
+    EXPECT_THAT(explain_contributions(*pattern, 0, result),
+                ElementsAre(Explanation{Cause::missing, 123}))
+        << op.name;
+  }
+}
+
+}  // namespace
+}  // namespace collbench
