@@ -83,6 +83,13 @@ void each_field(Is<GroupResult> auto& group, auto&& field) {
   field("busbw_gbytes_s", group.busbw_gbytes_s);
 }
 
+void each_field(Is<RankMeans> auto& means, auto&& field) {
+  field("first", means.first);
+  field("mean", means.mean);
+  field("fastest", means.fastest);
+  field("slowest", means.slowest);
+}
+
 void each_field(Is<PhaseTime> auto& phase, auto&& field) {
   field("name", phase.name, kRequired);
   field("median_us", phase.median_us);
@@ -127,6 +134,7 @@ void each_field(Is<Result> auto& result, auto&& field) {
   field("wrong_elements", result.wrong_elements);
   field("tolerance_ulps", result.tolerance_ulps);
   field("time_us", result.time_us);
+  field("rank_means_us", result.rank_means_us);
   field("first_call_us", result.first_call_us);
   field("algbw_gbytes_s", result.algbw_gbytes_s);
   field("busbw_gbytes_s", result.busbw_gbytes_s);

@@ -27,6 +27,7 @@ void merge_times(Result& total, const Result& pass, const std::vector<double>& k
   const auto later = static_cast<double>(pass.samples.value_or(0));
   add_to(total.samples, pass.samples);
   total.time_us = summarise(kept_us);
+  total.rank_means_us.reset();
   total.time_us.min = std::min(before.min, pass.time_us.min);
   total.time_us.max = std::max(before.max, pass.time_us.max);
   total.time_us.mean = (before.mean.value_or(0) * earlier + pass.time_us.mean.value_or(0) * later) /

@@ -1,6 +1,7 @@
 #include "collectives/measure/tally.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "collectives/measure/statistics.hpp"
@@ -25,6 +26,14 @@ std::vector<double> slowest_times(const std::vector<const Readings*>& members) {
     }
   }
   return slowest;
+}
+
+void add_totals(std::vector<double>& totals_us, const std::vector<const Readings*>& members) {
+  totals_us.resize(members.size());
+  for (std::size_t rank = 0; rank < members.size(); ++rank) {
+    const std::vector<double>& samples_us = members[rank]->samples_us;
+    totals_us[rank] += std::accumulate(samples_us.begin(), samples_us.end(), 0.0);
+  }
 }
 
 std::optional<double> algorithm_bandwidth(const Case& the_case, int ranks, double time_us) {
@@ -76,6 +85,7 @@ Order Tally::add(const Order& done, const std::vector<std::optional<Readings>>& 
     standing.call_us = std::max(standing.call_us, median_of(times_us));
     if (done.kind == Order::Kind::sample) {
       group.samples_us.insert(group.samples_us.end(), times_us.begin(), times_us.end());
+      add_totals(group.total_us_by_rank, members);
       standing.samples = group.samples_us.size();
       standing.precise = standing.precise && !method_.iterations &&
                          is_within(summarise(group.samples_us), method_.precision);
@@ -128,7 +138,20 @@ std::size_t Tally::slowest_group() const {
   return static_cast<std::size_t>(std::ranges::max_element(medians_us) - medians_us.begin());
 }
 
+RankMeans Tally::rank_means() const {
+  std::vector<double> means_us;
+  for (const Group& group : groups_) {
+    for (const double total : group.total_us_by_rank) {
+      means_us.push_back(total / static_cast<double>(group.samples_us.size()));
+    }
+  }
+  const double sum = std::accumulate(means_us.begin(), means_us.end(), 0.0);
+  const auto [fastest, slowest] = std::ranges::minmax(means_us);
+  return {means_us.front(), sum / static_cast<double>(means_us.size()), fastest, slowest};
+}
+
 void Tally::fill_in_figures(Result& result) const {
+  result.rank_means_us = rank_means();
   const std::size_t slowest = slowest_group();
   for (std::size_t index = 0; index < groups_.size(); ++index) {
     const auto ranks = static_cast<int>(layout_.groups[index].size());

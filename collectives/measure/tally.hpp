@@ -20,6 +20,7 @@ class Tally {
  private:
   struct Group {
     std::vector<double> samples_us;
+    std::vector<double> total_us_by_rank;
     std::vector<Inspection> inspections;  // by rank: the first that failed, or else the last
     std::vector<PhaseTime> phases;        // of the rank that took longest
   };
@@ -27,6 +28,7 @@ class Tally {
   void add_inspections(const Order& done, Group& group,
                        const std::vector<const Readings*>& members);
   std::size_t slowest_group() const;
+  RankMeans rank_means() const;
   void fill_in_figures(Result& result) const;
   void fill_in_checking(Result& result) const;
 

@@ -28,6 +28,14 @@ struct TimeStatistics {
   std::optional<double> typical() const { return median ? median : mean; }
 };
 
+/// The ranks' own mean times per call, in microseconds, over all groups.
+struct RankMeans {
+  double first = 0;
+  double mean = 0;
+  double fastest = 0;
+  double slowest = 0;
+};
+
 struct GroupResult {
   int index = 0;
   int size = 0;
@@ -94,6 +102,7 @@ struct Result {
   std::optional<std::uint64_t> wrong_elements;  // over all ranks
   std::optional<int> tolerance_ulps;            // 0: compared bit for bit
   TimeStatistics time_us;
+  std::optional<RankMeans> rank_means_us;
   std::optional<double> first_call_us;
   std::optional<double> algbw_gbytes_s;
   std::optional<double> busbw_gbytes_s;

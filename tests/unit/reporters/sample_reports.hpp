@@ -68,6 +68,7 @@ inline Report full(const std::string& text) {
                    .wrong_elements = 1,
                    .tolerance_ulps = 2,
                    .time_us = {0.1 + 0.2, 0.25, 0.35, 1.0 / 3, 0.2, 0.4, 0.5, 0.6},
+                   .rank_means_us = RankMeans{5, 6, 4, 8},
                    .first_call_us = 9,
                    .algbw_gbytes_s = 1e-9,
                    .busbw_gbytes_s = 2e-9,
