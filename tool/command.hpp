@@ -22,6 +22,7 @@ struct Option {
   std::string_view value_name;
   std::string_view help;
   std::string_view group = "Options";
+  char letter = 0;  // of its short form, if it has one
 };
 
 struct Command {

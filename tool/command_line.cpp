@@ -19,7 +19,8 @@ Exit codes: 0 passed, 2 bad input, 3 too slow, 4 hang or lost rank, 5 cannot run
 'collbench COMMAND --help' lists a command's flags.)";
 
 void declare(CLI::App& parser, const Option& option) {
-  const std::string flag = fmt::format("--{}", option.name);
+  const std::string flag = option.letter != 0 ? fmt::format("-{},--{}", option.letter, option.name)
+                                              : fmt::format("--{}", option.name);
   const std::string help(option.help);
   CLI::Option* declared = option.kind == Option::Kind::toggle
                               ? parser.add_flag(flag, help)

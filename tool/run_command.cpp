@@ -160,7 +160,8 @@ std::vector<Option> all_run_options() {
 
 }  // namespace
 
-int run_sweep(const Arguments& flags, const Printer& printer) {
+int run_sweep(const Arguments& flags, const Printer& printer,
+              const std::function<void(Report&)>& judge) {
   RunSettings settings;
   std::optional<Baseline> baseline;
   JobSpec spec{.command = "run",
@@ -190,7 +191,10 @@ int run_sweep(const Arguments& flags, const Printer& printer) {
     }
     return settings.dry_run;
   };
-  spec.work = [&](Job& job) { measure_and_judge(job, settings, baseline); };
+  spec.work = [&](Job& job) {
+    measure_and_judge(job, settings, baseline);
+    if (judge) job.recorder.edit(judge);
+  };
   return run_job(flags, spec);
 }
 

@@ -145,9 +145,13 @@ void note(const std::string& path, std::string_view kind, int number) {
 
 }  // namespace
 
+bool is_own_rank(const Launch& launch) {
+  return launch.spawned || environment_variable(kNotesVariable);
+}
+
 int ranks_to_start(const JobSettings& settings, const Launch& launch,
                    const BackendChoice& backend) {
-  if (launch.spawned || environment_variable(kNotesVariable)) return 1;
+  if (is_own_rank(launch)) return 1;
   const auto gpus = static_cast<int>(backend.availability.gpus.size());
   if (launch.launcher == Launcher::none) {
     const int count =

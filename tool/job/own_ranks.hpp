@@ -6,6 +6,9 @@
 
 namespace collbench {
 
+/// Whether `start_own_ranks` started this process.
+bool is_own_rank(const Launch& launch);
+
 /// How many ranks this process has to start in its own place; 1 when it is a rank itself.
 /// Throws UsageError.
 int ranks_to_start(const JobSettings& settings, const Launch& launch, const BackendChoice& backend);

@@ -56,7 +56,7 @@ class Planner {
     std::vector<Case> cases{base_case(collective)};
     if (collective.takes(kOp)) vary(cases, settings_.ops, [](Case& it, auto op) { it.op = op; });
     if (collective.takes(kType)) vary(cases, types_, [](Case& it, auto type) { it.type = type; });
-    if (collective.takes(kPlacement)) {
+    if (collective.takes(kPlacement) && !settings_.pair_placements) {
       vary(cases, settings_.placements, [](Case& it, bool in_place) { it.in_place = in_place; });
     }
     if (collective.takes(kRoot))
@@ -134,8 +134,12 @@ class Planner {
       // Nobody asked for the default sizes, so those that do not fit a GPU are not even skipped.
       const bool by_default = last_bytes && settings_.sizes.empty() && cluster_.on_gpus;
       if (by_default && memory_shortage(the_case, layout, settings_.method.check, cluster_)) return;
-      if (plan.cases.size() == kMostCases) reject_huge_plan();
+      if (plan.cases.size() >= kMostCases) reject_huge_plan();
       plan.cases.push_back({the_case, plan.layouts.size() - 1});
+      if (settings_.pair_placements && collective.takes(kPlacement)) {
+        plan.cases.push_back(plan.cases.back());
+        plan.cases.back().what.in_place = true;
+      }
       last_bytes = the_case.bytes;
     }
   }

@@ -208,6 +208,7 @@ RunSettings parse_run_settings(const Arguments& arguments) {
   settings.model = std::make_shared<Model>(arguments.parsed("model", load_model).value_or(Model()));
   settings.data = one_name(arguments, "data", kDataKinds);
   settings.misalign = arguments.whole_number("misalign", 0, kMiB).value_or(0);
+  settings.pair_placements = arguments.toggle("pair-placements");
   settings.align_blocks = arguments.toggle("align-blocks");
   settings.graph = arguments.toggle("graph");
   settings.registered = arguments.toggle("register");

@@ -28,6 +28,7 @@ struct RunSettings {
   std::shared_ptr<const Model> model;
   DataKind data = DataKind::exact;
   std::size_t misalign = 0;
+  bool pair_placements = false;  // both at each size in turn, as nccl-tests' rows need
   bool align_blocks = false;
   bool graph = false;
   bool registered = false;
