@@ -1,0 +1,81 @@
+"""`compare`, and `run --baseline`."""
+
+import json
+
+import pytest
+from support.program import QUICK, ROOT
+
+NCCL_LOG = (ROOT / "tests" / "fixtures" / "logs" / "nccl_tests.log").read_text()
+CASE = "all_reduce/sum/float32/4194304/out/world"
+
+
+def log(time_us):
+    return NCCL_LOG.replace("200.00", f"{time_us:.2f}")
+
+
+@pytest.fixture
+def history(tmp_path):
+    folder = tmp_path / "history"
+    folder.mkdir()
+    for night, time_us in enumerate([198, 199, 200, 201, 202]):
+        (folder / f"{night}.log").write_text(log(time_us))
+    return folder
+
+
+def test_one_slow_case_fails_and_is_named(collbench, tmp_path, history):
+    (tmp_path / "new.log").write_text(log(260).replace("22809", "22902"))
+    outcome = collbench.with_report("compare", "new.log", "--baseline", history)
+    assert (outcome.code, outcome.report["status"]) == (3, "slow")
+    assert [error["case_id"] for error in outcome.errors] == [CASE]
+    comparison = outcome.report["comparison"]
+    assert comparison["cases"][0]["change"] == pytest.approx(0.3, abs=0.001)
+    assert comparison["changes"] == [{"what": "library nccl", "before": "2.28.9", "after": "2.29.2"}]
+    assert collbench("compare", "new.log", "--baseline", history, "--threshold", "40%").code == 0
+
+
+def test_a_folders_failed_runs_and_the_new_one_are_left_out(collbench, history):
+    (history / "wrong.log").write_text(log(900).replace("0 OK", "1 FAILED"))
+    (history / "cut.log").write_text(log(800).partition("# Out of")[0])
+    (history / "broken.json").write_text('{"schema_version": 1, "sta')
+    (history / "new.log").write_text(log(260))
+    outcome = collbench.with_report("compare", history / "new.log", "--baseline", history)
+    assert outcome.code == 3
+    comparison = outcome.report["comparison"]
+    assert len(comparison["baseline_files"]) == 5
+    assert len(comparison["left_out"]) == 4
+
+
+def test_wrong_data_outranks_a_regression(collbench, tmp_path, history):
+    (tmp_path / "new.log").write_text(log(260).replace("15.73       0", "15.73       1"))
+    assert collbench("compare", "new.log", "--baseline", history).code == 6
+
+
+def test_what_cannot_be_compared_is_exit_2(collbench, tmp_path, history):
+    two_ranks = "".join(line for line in NCCL_LOG.splitlines(True) if "gpu2" not in line)
+    for text, cause in [
+        (two_ranks, "rank count is 4, not 2"),
+        (NCCL_LOG.replace("#\n", "# Blocking Enabled: wait\n", 1), "pipelined, not isolated"),
+        (NCCL_LOG.replace("float", " half"), "no case is common"),
+    ]:
+        (tmp_path / "new.log").write_text(text)
+        outcome = collbench("compare", "new.log", "--baseline", history)
+        assert outcome.code == 2 and cause in outcome.stderr
+    assert collbench("compare", "new.log").code == 2
+
+
+def test_run_compares_in_one_step(collbench, tmp_path):
+    plan = ("run", "--collectives", "all_reduce", "--sizes", "64K", *QUICK)
+    saved = collbench.with_report(*plan).report
+    for name, time_us in [("fast.json", 1e-4), ("slow.json", 1e9)]:
+        saved["results"][0]["time_us"] = {"median": time_us}
+        (tmp_path / name).write_text(json.dumps(saved))
+
+    slower = collbench.with_report(*plan, "--baseline", "fast.json")
+    assert slower.code == 3 and slower.findings("regression")
+    faster = collbench.with_report(*plan, "--baseline", "slow.json")
+    assert faster.code == 0
+    assert faster.report["comparison"]["cases"][0]["verdict"] == "improved"
+
+    refused = collbench(*plan, "--timing", "isolated", "--baseline", "slow.json")
+    assert (refused.code, refused.stdout) == (2, "")
+    assert "pipelined, not isolated" in refused.stderr

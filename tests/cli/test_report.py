@@ -1,0 +1,89 @@
+"""`report` on saved reports and on other tools' logs."""
+
+import json
+import shutil
+
+import pytest
+from support.program import QUICK, ROOT
+
+LOGS = ROOT / "tests" / "fixtures" / "logs"
+NCCL_LOG = (LOGS / "nccl_tests.log").read_text()
+
+
+@pytest.mark.parametrize("name", ["nccl_tests.log", "nccl_tests.json", "osu.log", "imb.log"])
+def test_a_log_becomes_a_valid_report_that_reads_back(collbench, tmp_path, name):
+    shutil.copy(LOGS / name, tmp_path / "no-ending")
+    first = collbench.with_report("report", "no-ending", "--gate")
+    assert (first.code, first.report["status"]) == (0, "passed")
+    assert all(r["time_us"]["median"] is None for r in first.results.values())
+
+    again = json.loads(collbench("report", "report.json", "--format", "json").stdout)
+    assert again["results"] == first.report["results"]
+    assert again["findings"] == first.report["findings"]
+
+
+def test_only_gate_turns_the_verdict_into_the_exit_code(collbench, tmp_path):
+    (tmp_path / "wrong.log").write_text(NCCL_LOG.replace("31.46       0", "31.46      12"))
+    outcome = collbench.with_report("report", "wrong.log")
+    assert (outcome.code, outcome.report["status"]) == (0, "wrong")
+    assert collbench("report", LOGS / "osu.log", "wrong.log", "--gate").code == 6
+
+
+def test_the_tests_of_one_log_make_one_report_with_their_cliffs(collbench, tmp_path):
+    died = NCCL_LOG[: NCCL_LOG.index("     1048576")].replace("all_reduce", "alltoall")
+    died += "gpu2: Test NCCL failure common.cu:401 'remote process exited'\n"
+    collapse = NCCL_LOG.replace("600.00   27.96   41.94", "1.8e+07    0.00    0.00")
+    (tmp_path / "both.log").write_text(died + collapse)
+    outcome = collbench.with_report("report", "both.log")
+    assert outcome.report["status"] == "failed"
+    assert "all_to_all" in outcome.findings("failed_test")[0]["message"]
+    assert outcome.findings("cliff") and outcome.report["conclusions"]["sweeps"]
+
+
+def test_flags_supply_what_a_log_does_not_say(collbench, tmp_path):
+    (tmp_path / "pasted").write_text("Size Avg Latency(us)\n1024 2.00\n")
+    assert collbench.with_report("report", "pasted").report["run"]["world_size"] is None
+    told = collbench.with_report(
+        "report", "pasted", "--collective", "AllGather", "--ranks", 8, "--dtype", "bf16",
+        "--started-at", "2026-01-31",
+    )
+    assert list(told.results) == ["all_gather/bfloat16/8192/out/world"]
+    assert told.report["run"]["started_at"] == "2026-01-31T00:00:00Z"
+
+
+def test_a_folder_gives_every_report_and_names_the_rest(collbench, tmp_path):
+    shutil.copytree(LOGS, tmp_path / "runs" / "january")
+    (tmp_path / "runs" / "notes.txt").write_text("nothing here\n")
+    outcome = collbench("report", "runs", "--format", "json")
+    assert len(json.loads(outcome.stdout)) == 4
+    assert "notes.txt" in outcome.stderr
+
+
+def test_a_saved_run_is_rendered_as_it_was(collbench):
+    run = collbench.with_report("run", "--sizes", "1K,64K", *QUICK)
+    again = json.loads(collbench("report", "report.json", "--format", "json").stdout)
+    again["run"]["source"] = None
+    assert again == run.report
+
+
+def test_bad_input_is_exit_2_and_destroys_nothing(collbench, tmp_path):
+    (tmp_path / "empty.log").touch()
+    (tmp_path / "heading.log").write_text(NCCL_LOG[: NCCL_LOG.index("     1048576")])
+    (tmp_path / "nothing").mkdir()
+    shutil.copy(LOGS / "nccl_tests.json", tmp_path / "in.json")
+    with open(tmp_path / "huge.log", "w") as huge:
+        huge.truncate(300 << 20)
+    for words, cause in [
+        ((), "needs a file"),
+        (("absent.log",), "absent.log"),
+        (("empty.log",), "no rows"),
+        (("heading.log",), "no rows"),
+        (("nothing",), "no report"),
+        (("huge.log",), "256 MiB"),
+        (("in.json", "--ranks", "0"), "--ranks"),
+        (("in.json", "--output", "in.json"), "overwrite"),
+    ]:
+        outcome = collbench("report", *words)
+        assert (outcome.code, outcome.stdout) == (2, ""), words
+        assert cause in outcome.stderr
+    assert (tmp_path / "in.json").read_text() == (LOGS / "nccl_tests.json").read_text()
