@@ -28,6 +28,7 @@ include(cmake/parts.cmake)
 add_subdirectory(collectives)
 add_subdirectory(reporters)
 add_subdirectory(tool)
+include(cmake/nccl_tests_links.cmake)
 
 if(COLLBENCH_TESTS)
   enable_testing()

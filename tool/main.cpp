@@ -4,6 +4,7 @@
 #include "tool/command_line.hpp"
 #include "tool/commands.hpp"
 #include "tool/job/job.hpp"
+#include "tool/nccl_tests_command.hpp"
 
 namespace collbench {
 namespace {
@@ -29,7 +30,7 @@ int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   try {
-    return run_program({argv + 1, argv + argc});
+    return run_program(command_words(argc, argv));
   } catch (const UsageError& error) {
     return fail_once(error);
   } catch (const Error& error) {

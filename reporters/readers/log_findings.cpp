@@ -122,7 +122,7 @@ Report judged(LoggedTest test) {
   if (test.says_slow) {
     report.findings.push_back(
         {.kind = FindingKind::below_expectation,
-         .message = "The log says that its mean bus bandwidth missed NCCL_TESTS_MIN_BW.",
+         .message = "The log says that its bus bandwidth is too low.",
          .advice = "Run 'collbench diagnose' on these hosts to find the slow one."});
   }
   add_limits(test);

@@ -108,6 +108,7 @@ Result completed(Result result, const LoggedTest& test, const LogFacts& facts) {
 }  // namespace
 
 void LoggedTest::add(Result row) {
+  if (repeats_in_place && row.key.in_place == true) return;
   if (row.key.bytes == 0U && row.status != ResultStatus::wrong) {
     if (row.key.in_place != true) ++empty_rows;
     return;

@@ -22,6 +22,7 @@ struct LoggedTest {
   std::optional<std::string> timing;
   std::optional<std::uint64_t> iterations;
   std::vector<std::uint64_t> colours;  // nccl-tests' group, for each of report.ranks
+  bool repeats_in_place = false;       // our own table does, for a collective with one form
   bool graph = false;
   std::uint64_t misalign = 0;
 

@@ -44,6 +44,7 @@ const Json& at(const Json& object, const char* key) {
 /// nccl-tests writes booleans and some numbers as strings.
 std::string text_of(const Json& value) {
   if (value.is_string()) return std::string(trim(value.get_ref<const std::string&>()));
+  if (value.is_number_float()) return fmt::format("{}", value.get<double>());
   return value.is_primitive() && !value.is_null() ? value.dump() : "";
 }
 

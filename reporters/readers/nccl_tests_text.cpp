@@ -188,6 +188,8 @@ void NcclTestsReader::read_aside(const Line& line) {
   RunInfo& run = test->report.run;
   if (line.has("Blocking Enabled")) {
     test->timing = "isolated";
+  } else if (line.has("has one form only")) {
+    test->repeats_in_place = true;
   } else if (line.has("rccl-tests: Version")) {
     run.tool = "rccl-tests";
     run.tool_version = line.word_after("Version");

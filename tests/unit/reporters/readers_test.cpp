@@ -276,6 +276,7 @@ TEST(NcclTestsJson, GivesEveryRankAndNoSecret) {
                                        "broadcast/float16/1048576/in/world/root=1"));
   EXPECT_EQ(report.results.at(0).time_us.mean, 50);
   EXPECT_EQ(report.results.at(1).status, ResultStatus::unchecked);
+  EXPECT_EQ(json(only(replaced(text, "1048576", "1048576.0"))), json(report));
   EXPECT_EQ(only(replaced(text, "0.000000}", "3.000000}")).status, Status::wrong);
 }
 

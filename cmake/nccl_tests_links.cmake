@@ -1,0 +1,15 @@
+# Links under nccl-tests' names, by which the program knows to stand in for that test.
+include(GNUInstallDirs)
+
+set(built_links ${PROJECT_BINARY_DIR}/libexec/collbench)
+set(staged_links ${PROJECT_BINARY_DIR}/CMakeFiles/nccl_tests_links)
+file(MAKE_DIRECTORY ${built_links} ${staged_links})
+file(RELATIVE_PATH installed_program
+     ${CMAKE_INSTALL_FULL_LIBEXECDIR}/collbench ${CMAKE_INSTALL_FULL_BINDIR}/collbench)
+
+foreach(test all_reduce all_gather broadcast reduce reduce_scatter gather scatter alltoall alltoallv
+        sendrecv)
+  file(CREATE_LINK ../../collbench ${built_links}/${test}_perf SYMBOLIC)
+  file(CREATE_LINK ${installed_program} ${staged_links}/${test}_perf SYMBOLIC)
+endforeach()
+install(DIRECTORY ${staged_links}/ DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/collbench)

@@ -1,0 +1,133 @@
+"""Standing in for nccl-tests."""
+
+import json
+import re
+import subprocess
+
+import pytest
+from support.program import BUILD, environment, require
+
+LINKS = BUILD / "libexec" / "collbench"
+SWEEP = ("-b", "1K", "-e", "16K", "-f", "4", "-n", "2", "-g", "2")
+PROGRAMS = "all_gather broadcast reduce reduce_scatter gather scatter alltoall alltoallv sendrecv"
+
+
+def rows(text):
+    return [line.split() for line in text.splitlines() if not line.startswith("#")]
+
+
+def stand_in(collbench, *words, backend="gloo", **variables):
+    require(backend)
+    return collbench.with_report(
+        "nccl-tests", *words, "--backend", backend, env=environment(backend, **variables)
+    )
+
+
+def read_back(collbench, text):
+    (collbench.folder / "table.log").write_text(text)
+    return json.loads(collbench("report", "table.log", "--format", "json").stdout)
+
+
+def test_the_table_has_13_fields_and_the_footer(collbench, backend):
+    outcome = stand_in(collbench, "all_reduce_perf", *SWEEP, "-o", "avg", "-d", "half", backend=backend)
+    assert outcome.code == 0, outcome.text
+    table = rows(outcome.stdout)
+    assert [row[:5] for row in table] == [
+        [str(size), str(size // 2), "half", "avg", "-1"] for size in (1024, 4096, 16384)
+    ]
+    assert all(len(row) == 13 and row[8] == row[12] == "0" for row in table)
+    assert "# Out of bounds values : 0 OK\n" in outcome.stdout
+    mean = float(re.search(r"# Avg bus bandwidth    : (\S+)", outcome.stdout)[1])
+    assert mean == pytest.approx(sum(float(r[7]) + float(r[11]) for r in table) / 6, abs=0.01)
+
+
+@pytest.mark.parametrize("program", PROGRAMS.split())
+def test_every_table_reads_back_as_the_cases_that_ran(collbench, program):
+    outcome = stand_in(collbench, f"{program}_perf", *SWEEP, "-r", "-1")
+    assert all(len(row) == 13 for row in rows(outcome.stdout))
+    read = read_back(collbench, outcome.stdout)
+    assert (read["status"], read["run"]["backend"], read["run"]["world_size"]) == ("passed", "gloo", 2)
+    assert [result["case_id"] for result in read["results"]] == list(outcome.results)
+    for result in read["results"]:
+        ran = outcome.results[result["case_id"]]
+        assert result["time_us"]["mean"] == pytest.approx(ran["rank_means_us"]["mean"], rel=1e-3, abs=0.01)
+
+
+def test_a_link_stands_in_for_its_name(tmp_path):
+    done = subprocess.run(
+        [LINKS / "all_gather_perf", "-b1000", "--maxbytes=1000", "-g", "2", "-c", "0", "-t", "1"],
+        env=environment(), cwd=tmp_path, capture_output=True, text=True, timeout=120,
+    )
+    assert done.returncode == 0, done.stderr
+    [row] = rows(done.stdout)
+    assert row[:5] + row[8::4] == ["992", "124", "float", "none", "-1", "N/A", "N/A"]
+
+
+@pytest.mark.parametrize("average, field", [(0, "first"), (2, "fastest"), (3, "slowest")])
+def test_a_chooses_among_the_ranks(collbench, average, field):
+    outcome = stand_in(collbench, "reduce_perf", "-b", "1K", "-e", "1K", "-g", 3, "-a", average, "-z", 1)
+    result = outcome.report["results"][0]
+    means = result["rank_means_us"]
+    assert result["timing"] == "isolated"
+    assert means["fastest"] < means["mean"] < means["slowest"] <= result["time_us"]["mean"] * 1.001
+    assert float(rows(outcome.stdout)[0][5]) == pytest.approx(means[field], rel=1e-3, abs=0.01)
+
+
+def test_graphs_registration_and_misalignment_reach_the_run(collbench):
+    outcome = stand_in(collbench, "all_reduce_perf", *SWEEP, "-G", 2, "-R", 1, "-u", 1, "-T", 60, backend="nccl")
+    assert outcome.code == 0, outcome.text
+    assert all(case.endswith("/misalign=1/graph/registered") for case in outcome.results)
+
+
+@pytest.mark.parametrize(
+    "variables, layout",
+    [
+        ({"NCCL_TESTS_SPLIT": "MOD 2"}, "stride:2"),
+        ({"NCCL_TESTS_SPLIT": "or 0b1"}, "block:2"),
+        ({"NCCL_TESTS_SPLIT": "/3"}, "0+1+2/3"),
+        ({"NCCL_TESTS_SPLIT": "DIV 2", "NCCL_TESTS_SPLIT_MASK": "0x1"}, "stride:2"),
+    ],
+)
+def test_a_split_becomes_groups(collbench, variables, layout):
+    require("gloo")
+    words = ("nccl-tests", "all_reduce_perf", "-b", "1K", "-e", "1K", "--backend", "gloo")
+    words += ("--rendezvous", f"file:{collbench.folder / 'meet'}")
+    ranks = [
+        collbench.start(*words, env=environment(RANK=rank, WORLD_SIZE=4, **variables))
+        for rank in range(4)
+    ]
+    outcomes = [rank.wait() for rank in ranks]
+    assert [outcome.code for outcome in outcomes] == [0] * 4, outcomes[0].text
+    assert read_back(collbench, outcomes[0].stdout)["results"][0]["layout"] == layout
+
+
+def test_a_split_keeps_the_ranks_of_one_process_together(collbench, backend):
+    outcome = stand_in(collbench, "all_reduce_perf", *SWEEP, backend=backend, NCCL_TESTS_SPLIT="MOD 2")
+    assert outcome.report["results"][0]["layout"] == "world"
+
+
+def test_too_little_bandwidth_fails_in_the_footer(collbench):
+    outcome = stand_in(collbench, "all_reduce_perf", *SWEEP, NCCL_TESTS_MIN_BW=1e6)
+    assert outcome.code == 3
+    assert re.search(r"# Avg bus bandwidth    : \S+ FAILED", outcome.stdout)
+    assert read_back(collbench, outcome.stdout)["status"] == "slow"
+
+
+def test_what_cannot_be_honoured_says_what_to_do(collbench):
+    for words, variables, advice in [
+        (("-t", "8"), {}, "use -g"),
+        (("-N", "0"), {}, "--duration"),
+        (("-J", "out.json"), {}, "--output"),
+        (("-o", "mulsum"), {}, "-o avg"),
+        (("-R", "2"), {}, "-R 1"),
+        (("-d", "flaot"), {}, "-d: unknown"),
+        (("-b", "0"), {}, "-b: "),
+        (("-e", "1M"), {}, "above -e"),
+        (("-Q", "1"), {}, "unknown flag"),
+        ((), {"NCCL_TESTS_SPLIT": "MOD 0"}, "MOD 8"),
+        ((), {"NCCL_TESTS_DEVICE": "1"}, "CUDA_VISIBLE_DEVICES"),
+    ]:
+        outcome = collbench("nccl-tests", "all_reduce_perf", *words, env=environment(**variables))
+        assert (outcome.code, outcome.stdout) == (2, ""), words
+        assert advice in outcome.stderr
+    assert "all_reduce_perf" in collbench("nccl-tests", "hypercube_perf").stderr
