@@ -119,7 +119,9 @@ Rendezvous choose_rendezvous(const Launch& launch, const std::optional<Rendezvou
   if (share_through_mpi && launch.launcher != Launcher::slurm) {
     return through_mpi(launch, share_through_mpi);
   }
-  if (launch.master_host && launch.master_port) {
+  const bool by_mpirun =
+      launch.launcher == Launcher::open_mpi || launch.launcher == Launcher::hydra;
+  if (launch.master_host && launch.master_port && !(by_mpirun && launch.one_host())) {
     return launch.agent_holds_port ? through_agent(launch, *launch.master_host, *launch.master_port)
                                    : at_address(launch, *launch.master_host, *launch.master_port);
   }

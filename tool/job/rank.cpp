@@ -122,8 +122,10 @@ class Rank {
     if (mpi && !spans && briefing_.backend.is("mpi")) {
       fail_everywhere({FindingKind::launcher_mismatch, describe_wrong_launcher(launch_)});
     }
-    // Other back ends do without MPI when they can.
-    const bool needed = briefing_.backend.is("mpi") || !(launch_.one_host() || launch_.master_host);
+    // MPI_Init waits for every rank and cannot say for which, so it is the last resort. Under
+    // mpirun, a MASTER_ADDR may be left over from something else.
+    const bool needed =
+        !launch_.one_host() && (briefing_.backend.is("mpi") || !launch_.master_host);
     ShareText share;
     if (spans && needed) {
       share = [this, share = mpi->share](const std::string& text) { return share(options_, text); };

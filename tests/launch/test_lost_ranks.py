@@ -1,0 +1,142 @@
+"""Ranks that are stopped, killed or never started; and signals."""
+
+import os
+import signal
+import time
+
+import pytest
+from support.program import QUICK, built_with_open_mpi, environment, eventually, read_report, require
+from support.ranks import BareJob, await_results, rank_pids
+
+ENDLESS = ("--collectives", "all_reduce", "--sizes", "1K,2K", "--duration", "5m", "--timeout", "2s", *QUICK)
+STOP, KILL = signal.SIGSTOP, signal.SIGKILL
+SAYING = {STOP: "stopped answering", KILL: "died"}
+VICTIMS = [{2: STOP}, {2: KILL}, {0: STOP}, {0: KILL}, {1: STOP, 3: STOP}, {2: KILL, 3: KILL}, {0: KILL, 3: KILL}]
+
+
+def name_of(victims):
+    return "-".join(f"{how.name}{rank}" for rank, how in victims.items())
+
+
+def named(report, saying=""):
+    return {
+        rank for finding in report["findings"] for rank in finding["ranks"]
+        if finding["severity"] == "error" and saying in finding["message"]
+    }
+
+
+def assert_hung(collbench, ranks):
+    report = read_report(collbench.report_path)
+    assert (report["status"], report["exit_code"], named(report)) == ("hung", 4, set(ranks)), report["findings"]
+    eventually(lambda: not collbench.leftovers(), "every process to be gone", timeout=10)
+    return report
+
+
+@pytest.fixture(params=["mpi", "gloo"])
+def cpu_backend(request):
+    require(request.param)
+    return request.param
+
+
+def start_own_ranks(collbench, backend):
+    process = collbench.start("run", "--backend", backend, "--ranks", 4, "--output", collbench.report_path, *ENDLESS)
+    await_results(collbench)
+    return process
+
+
+@pytest.mark.parametrize("victims", VICTIMS, ids=name_of)
+def test_in_mid_sweep(collbench, cpu_backend, victims):
+    process = start_own_ranks(collbench, cpu_backend)
+    pids = rank_pids(process)
+    for rank, how in victims.items():
+        os.kill(pids[rank], how)
+    outcome = process.wait()
+    assert outcome.code == 4, outcome.text
+    report = assert_hung(collbench, victims)
+    assert report["results"], "what was measured must not be lost"
+    for rank, how in victims.items():
+        assert rank in named(report, SAYING[how])
+        assert SAYING[how] in outcome.stderr
+    assert "all_reduce/sum/float32/" in report["findings"][0]["message"]
+    assert report["findings"][0]["hosts"] == [report["ranks"][0]["host"]]
+
+
+@pytest.mark.parametrize("victims", [{1: KILL, 2: STOP}, {0: KILL, 1: KILL}, {0: STOP, 2: KILL}], ids=name_of)
+def test_every_survivor_exits_4_with_no_launcher_to_clean_up(collbench, victims):
+    require("gloo")
+    job = BareJob(collbench, 4, *ENDLESS)
+    ranks = [job.start(rank) for rank in range(4)]
+    await_results(collbench)
+    for rank, how in victims.items():
+        ranks[rank].popen.send_signal(how)
+    codes = [process.wait().code for process in ranks]
+    assert codes == [-KILL if victims.get(rank) == KILL else 4 for rank in range(4)]
+    report = assert_hung(collbench, victims)
+    assert {host for finding in report["findings"] for host in finding["hosts"]} >= {f"host{rank}" for rank in victims}
+
+
+@pytest.mark.parametrize("withheld", [{2}, {0}, {1, 3}], ids=str)
+def test_ranks_that_never_join(collbench, withheld):
+    require("gloo")
+    job = BareJob(collbench, 4, *ENDLESS, "--start-timeout", "2s")
+    outcomes = [process.wait() for process in [job.start(rank) for rank in range(4) if rank not in withheld]]
+    assert {outcome.code for outcome in outcomes} == {4}
+    assert "waiting for" in outcomes[0].stderr and "never joined" in outcomes[0].stderr
+    assert_hung(collbench, withheld)
+
+
+@pytest.mark.parametrize("victims", [{1: KILL}, {1: STOP}, {1: KILL, 2: STOP}], ids=name_of)
+def test_ranks_lost_while_others_are_still_awaited(collbench, victims):
+    require("gloo")
+    job = BareJob(collbench, 4, *ENDLESS)
+    ranks = [job.start(rank) for rank in range(3)]
+    eventually(lambda: "waiting for rank 3 to join" in ranks[0].output()[1], "ranks 1 and 2 to join")
+    for rank, how in victims.items():
+        ranks[rank].popen.send_signal(how)
+    assert ranks[0].wait().code == 4
+    assert_hung(collbench, victims)
+
+
+@pytest.mark.parametrize("withheld", [{2}, {0}, {1, 2}], ids=str)
+@pytest.mark.parametrize("instead", ["exec sleep 60", "kill -STOP $$"])
+def test_ranks_that_mpirun_starts_but_that_never_reach_mpi(collbench, withheld, instead):
+    require("mpi")
+    mpirun = ("mpirun.openmpi", "--oversubscribe") if built_with_open_mpi() else ("mpirun.mpich",)
+    cases = "|".join(map(str, withheld))
+    wrapper = f'case ${{OMPI_COMM_WORLD_RANK:-$PMI_RANK}} in {cases}) {instead};; *) exec "$@";; esac'
+    outcome = collbench("run", *ENDLESS, "--start-timeout", "2s", "--output", collbench.report_path,
+                        launcher=(*mpirun, "-n", 3, "sh", "-c", wrapper, "rank"))
+    assert outcome.code == 4 or not built_with_open_mpi(), outcome.text  # Hydra mixes in its own kills
+    assert "never joined" in outcome.stderr
+    assert_hung(collbench, withheld)
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM], ids=lambda how: how.name)
+def test_a_signal_writes_the_report(collbench, cpu_backend, how):
+    process = start_own_ranks(collbench, cpu_backend)
+    process.popen.send_signal(how)
+    assert process.wait().code == 128 + how
+    report = read_report(collbench.report_path)
+    assert (report["status"], report["exit_code"]) == ("incomplete", 128 + how)
+    assert report["results"] and report["findings"][0]["kind"] == "interrupted"
+    eventually(lambda: not collbench.leftovers(), "every process to be gone", timeout=10)
+
+
+def test_ranks_do_not_outlive_the_process_that_started_them(collbench, cpu_backend):
+    start_own_ranks(collbench, cpu_backend).popen.kill()
+    eventually(lambda: not collbench.leftovers(), "every process to be gone", timeout=20)
+
+
+def test_a_long_case_and_a_suspended_job_are_no_hang(collbench):
+    require("gloo")
+    process = collbench.start(
+        "run", "--backend", "gloo", "--collectives", "all_reduce", "--sizes", "8,16", "--timeout", "2s",
+        "--time-budget", "3s", "--precision", "0.000001%", "--output", collbench.report_path, env=environment(),
+    )
+    await_results(collbench)
+    pids = rank_pids(process).values()
+    for how, pause in ((STOP, 3), (signal.SIGCONT, 0)):
+        for pid in pids:
+            os.kill(pid, how)
+        time.sleep(pause)
+    assert process.wait().code == 0
