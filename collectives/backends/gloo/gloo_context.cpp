@@ -64,8 +64,10 @@ std::shared_ptr<gloo::Context> connect_gloo(std::shared_ptr<gloo::transport::Dev
                                             Deadline deadline) {
   return calling_gloo([&] {
     auto context = std::make_shared<gloo::rendezvous::Context>(rank, size);
-    context->setTimeout(time_until(deadline));
+    // Gloo waits five times its time-out for a connection.
+    context->setTimeout(time_until(deadline) / 5 + std::chrono::milliseconds(1));
     connect_full_mesh(*context, std::make_shared<GlooStore>(store, id, deadline), network);
+    context->setTimeout(time_until(deadline));
     return context;
   });
 }
