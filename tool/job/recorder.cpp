@@ -72,6 +72,11 @@ void Recorder::show(const std::string& activity, std::optional<Result> running) 
              stderr);
 }
 
+void Recorder::on_early_end(std::function<void(Report&)> sum_up) {
+  const std::lock_guard lock(mutex_);
+  sum_up_ = std::move(sum_up);
+}
+
 void Recorder::clear_activity() {
   if (std::exchange(activity_shown_, false)) std::fputs("\r\033[K", stderr);
 }
@@ -211,6 +216,7 @@ int Recorder::conclude(const Ending& ending) {
     report_.findings.push_back(std::move(finding));
   }
   mark_running_case_hung(ending);
+  if (sum_up_) sum_up_(report_);
   settle_report(ending.signal);
   if (!is_leader_)
     return write_survivor_report(settings_.outputs, report_, ending.signal, started_on_disk_);

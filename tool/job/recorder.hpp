@@ -32,6 +32,8 @@ class Recorder {
   /// Shows what is going on, on a terminal. If the job hangs now, `running` is the row that hung.
   void show(const std::string& activity, std::optional<Result> running = std::nullopt);
   void notice(const std::string& message);
+  /// What `conclude` does to the report before it gives the verdict; empty for nothing.
+  void on_early_end(std::function<void(Report&)> sum_up);
 
   /// Gives the verdict and writes the files, before teardown.
   void write();
@@ -61,6 +63,7 @@ class Recorder {
   std::timed_mutex mutex_;
   Report report_;
   std::optional<Result> running_;
+  std::function<void(Report&)> sum_up_;
   bool opened_ = false;
   bool closed_ = false;
   bool activity_shown_ = false;
