@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "collectives/verdict/causes.hpp"
 #include "collectives/verdict/fabric.hpp"
+#include "collectives/verdict/faults.hpp"
 
 namespace collbench {
 
@@ -14,13 +14,13 @@ struct Assessment {
       : test(std::move(measured.test)),
         channels(std::move(measured.channels)),
         fabric(survey_fabric(site_count, channels, threshold)),
-        causes(find_causes(site_count, channels, threshold)) {}
+        faults(find_faults(site_count, channels, fabric.threshold)) {}
   Assessment(Assessment&&) = default;
 
   std::string test;
   std::vector<Channel> channels;
   Fabric fabric;
-  std::vector<Cause> causes;
+  std::vector<Fault> faults;
 };
 
 }  // namespace collbench

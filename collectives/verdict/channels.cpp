@@ -65,6 +65,7 @@ void absorb(Channel& channel, const PairMeasurement& measurement) {
 
   const double gbytes_s = positive_or_zero(measurement.bandwidth_gbytes_s);
   channel.gbytes_s = std::max(channel.gbytes_s, gbytes_s);
+  if (channel.first_gbytes_s == 0) channel.first_gbytes_s = gbytes_s;
   keep_least(channel.worst_gbytes_s, gbytes_s);
   keep_least(channel.latency_us, positive_or_zero(measurement.latency_us));
   if (measurement.retest) {

@@ -36,6 +36,7 @@ struct Channel {
   int dead = 0;
   // Noise only slows a measurement, so the best counts. 0 is unknown.
   double gbytes_s = 0;
+  double first_gbytes_s = 0;  // sets expectations, which the best of several would inflate
   double worst_gbytes_s = 0;
   std::array<double, 2> best_retests_gbytes_s{};
   double latency_us = 0;

@@ -53,9 +53,7 @@ class Survey {
     const auto rail = fabric_.slow_rails.find(channel.evidence->rail.value_or(-1));
     return rail == fabric_.slow_rails.end() ? 1 : rail->second;
   }
-  double level_speed(const Channel& channel) const {
-    return channel.gbytes_s / rail_share(channel);
-  }
+
   bool in_rack(SiteIndex site) const { return group_sizes_[groups_[site]] > 1; }
   bool joins_racks(std::pair<std::size_t, std::size_t> groups) const {
     return groups.first != groups.second && group_sizes_[groups.first] > 1 &&
@@ -70,7 +68,8 @@ class Survey {
     std::array<std::vector<double>, 2> directions;
     for (const Channel& channel : pair) {
       if (channel.gbytes_s == 0) continue;
-      directions[channel.from < channel.to ? 0 : 1].push_back(level_speed(channel));
+      directions[channel.from < channel.to ? 0 : 1].push_back(channel.gbytes_s /
+                                                              rail_share(channel));
     }
     const double out = upper_median(std::move(directions[0]));
     const double back = upper_median(std::move(directions[1]));
@@ -78,7 +77,7 @@ class Survey {
     if (gbytes_s > 0) edges_.push_back({pair[0].low(), pair[0].high(), gbytes_s});
   }
 
-  void regroup(Groups groups) {
+  void regroup(GroupOfSite groups) {
     groups_ = std::move(groups);
     group_sizes_.assign(2 * groups_.size(), 0);
     for (const std::size_t group : groups_) ++group_sizes_[group];
@@ -98,7 +97,7 @@ class Survey {
       const double inside = upper_median(blocks_[{group, group}]);
       is_false[group] = upper_median(speeds) > (1 - threshold_ / 2) * inside;
     }
-    Groups groups = groups_;
+    GroupOfSite groups = groups_;
     for (SiteIndex site = 0; site < groups.size(); ++site) {
       if (is_false[groups[site]]) groups[site] = groups.size() + site;
     }
@@ -174,7 +173,7 @@ class Survey {
   }
 
   void set_expectations() {
-    std::vector<double> all, near;
+    std::vector<double> all, near, shares;
     std::array<std::vector<double>, 2> latencies;
     for (Channel& channel : channels_) {
       channel.far = is_far(channel);
@@ -182,10 +181,10 @@ class Survey {
           joins_racks(block_of(channel)) && !block_speeds_.contains(block_of(channel));
       if (channel.latency_us > 0) latencies[channel.far ? 1 : 0].push_back(channel.latency_us);
       if (channel.gbytes_s == 0) continue;
-      all.push_back(level_speed(channel));
+      all.push_back(channel.first_gbytes_s / rail_share(channel));
       if (!channel.far && !channel.unbridged && fabric_.sound[channel.from] &&
           fabric_.sound[channel.to]) {
-        near.push_back(level_speed(channel));
+        near.push_back(all.back());
       }
     }
     fabric_.near_gbytes_s = upper_median(std::move(near.empty() ? all : near));
@@ -193,7 +192,11 @@ class Survey {
     for (Channel& channel : channels_) {
       channel.expected_gbytes_s = rail_share(channel) * expected_speed(channel);
       channel.expected_latency_us = usual_latencies[channel.far ? 1 : 0];
+      if (channel.gbytes_s > 0 && !channel.far) {
+        shares.push_back(channel.first_gbytes_s / channel.expected_gbytes_s);
+      }
     }
+    fabric_.threshold = threshold_above_noise(std::move(shares), threshold_);
   }
 
   double expected_speed(const Channel& channel) const {
@@ -206,7 +209,7 @@ class Survey {
   double threshold_;
   Fabric fabric_;
   std::vector<Edge> edges_;
-  Groups groups_;
+  GroupOfSite groups_;
   std::vector<std::size_t> group_sizes_;
   Blocks blocks_;
   std::map<std::pair<std::size_t, std::size_t>, double> block_speeds_;  // between two racks

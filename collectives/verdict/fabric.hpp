@@ -24,6 +24,7 @@ struct Tiers {
 struct Fabric {
   std::vector<bool> sound;  // by site: it reaches some others at the top speed
   double near_gbytes_s = 0;
+  double threshold = 0;  // the given one, or more on a noisy fabric
   std::optional<Tiers> tiers;
   std::map<int, double> slow_rails;  // slow on every host, with their share of the others' speed
 };

@@ -46,6 +46,8 @@ void compare(const std::string& test, const Insides& hosts, double threshold,
     if (!inside.speeds_gbytes_s.empty()) speeds.push_back(std::ranges::max(inside.speeds_gbytes_s));
   }
   const double expected = upper_median(speeds);
+  for (double& gbytes_s : speeds) gbytes_s /= expected;
+  threshold = threshold_above_noise(std::move(speeds), threshold);
   for (const auto& [host, inside] : hosts) {
     if (inside.wrong != nullptr) findings.push_back(corrupt_inside(*inside.wrong));
     if (inside.wrong != nullptr || inside.speeds_gbytes_s.empty()) continue;

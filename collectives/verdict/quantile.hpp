@@ -21,4 +21,12 @@ inline double upper_median(std::vector<double> values) {
   return upper_quantile(std::move(values), 0.5);
 }
 
+/// The threshold, widened when comparable figures (as shares of the expected one) scatter too much
+/// for it. No fault makes anything faster, so the scatter above the expected figure is all noise.
+inline double threshold_above_noise(std::vector<double> shares, double threshold) {
+  constexpr double kWidest = 0.6;
+  const double scatter = upper_quantile(std::move(shares), 0.85) - 1;
+  return std::max(threshold, std::min(2 * scatter, kWidest));
+}
+
 }  // namespace collbench

@@ -19,13 +19,13 @@ double top_speed(std::size_t site_count, std::span<const Edge> edges) {
 }
 
 /// Each group in turn joins the earlier one that it reaches best, if that is fast enough.
-bool merge_groups(Groups& groups, std::span<const Edge> edges, double fast_gbytes_s) {
+bool merge_groups(GroupOfSite& groups, std::span<const Edge> edges, double fast_gbytes_s) {
   std::vector<std::vector<std::pair<std::size_t, double>>> earlier(groups.size());
   for (const Edge& edge : edges) {
     const auto [first, second] = std::minmax(groups[edge.low], groups[edge.high]);
     if (first != second) earlier[second].emplace_back(first, edge.gbytes_s);
   }
-  Groups joined(groups.size());
+  GroupOfSite joined(groups.size());
   bool merged = false;
   for (std::size_t group = 0; group < groups.size(); ++group) {
     std::map<std::size_t, std::vector<double>> speeds;
@@ -46,7 +46,7 @@ bool merge_groups(Groups& groups, std::span<const Edge> edges, double fast_gbyte
 
 }  // namespace
 
-Blocks blocks_of(std::span<const Edge> edges, const Groups& groups) {
+Blocks blocks_of(std::span<const Edge> edges, const GroupOfSite& groups) {
   Blocks blocks;
   for (const Edge& edge : edges) {
     blocks[std::minmax(groups[edge.low], groups[edge.high])].push_back(edge.gbytes_s);
@@ -54,8 +54,8 @@ Blocks blocks_of(std::span<const Edge> edges, const Groups& groups) {
   return blocks;
 }
 
-Groups fast_groups(std::size_t site_count, std::span<const Edge> edges, double threshold) {
-  Groups groups(site_count);
+GroupOfSite fast_groups(std::size_t site_count, std::span<const Edge> edges, double threshold) {
+  GroupOfSite groups(site_count);
   std::iota(groups.begin(), groups.end(), 0);
   const double fast_gbytes_s = (1 - threshold) * top_speed(site_count, edges);
   while (merge_groups(groups, edges, fast_gbytes_s)) {

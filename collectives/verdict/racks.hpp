@@ -17,14 +17,14 @@ struct Edge {
 };
 
 /// A number for each site; sites with the same number are one group.
-using Groups = std::vector<std::size_t>;
+using GroupOfSite = std::vector<std::size_t>;
 
 /// The speeds of the edges inside each group and between each two, the lower group first.
 using Blocks = std::map<std::pair<std::size_t, std::size_t>, std::vector<double>>;
-Blocks blocks_of(std::span<const Edge> edges, const Groups& groups);
+Blocks blocks_of(std::span<const Edge> edges, const GroupOfSite& groups);
 
-/// Groups the sites that reach each other at about the top speed of the fabric. A slow host ends
-/// up alone, and a slow link does not split a group that has other paths.
-Groups fast_groups(std::size_t site_count, std::span<const Edge> edges, double threshold);
+/// GroupOfSite the sites that reach each other at about the top speed of the fabric. A slow host
+/// ends up alone, and a slow link does not split a group that has other paths.
+GroupOfSite fast_groups(std::size_t site_count, std::span<const Edge> edges, double threshold);
 
 }  // namespace collbench

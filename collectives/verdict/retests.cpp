@@ -8,26 +8,26 @@ namespace collbench {
 namespace {
 
 /// A corrupt or dead link is tried once more, in case it was a fluke.
-bool wants_retest(const Cause& link) {
+bool wants_retest(const Fault& link) {
   if (link.everywhere) return false;
   return link.standing == Standing::unconfirmed || link.channels.front()->retests == 0;
 }
 
 /// Rails that share an adapter divide it unevenly, so when only some are slow they run alone.
-std::set<int> rails_to_retest(const Cause& cause, const Assessment& assessment) {
-  if (cause.symptom != Symptom::slow || (cause.site && !cause.rank)) return {};
+std::set<int> rails_to_retest(const Fault& fault, const Assessment& assessment) {
+  if (fault.symptom != Symptom::slow || (fault.site && !fault.rank)) return {};
   std::set<int> slow, all;
-  for (const Channel* channel : cause.channels) slow.insert(channel->evidence->rail.value_or(0));
-  const auto pair = site_pair(*cause.channels.front());
+  for (const Channel* channel : fault.channels) slow.insert(channel->evidence->rail.value_or(0));
+  const auto pair = site_pair(*fault.channels.front());
   for (auto channel = std::ranges::lower_bound(assessment.channels, pair, {}, site_pair);
        channel != assessment.channels.end() && site_pair(*channel) == pair; ++channel) {
     all.insert(channel->evidence->rail.value_or(0));
   }
-  return cause.site || slow.size() < all.size() ? slow : std::set<int>();
+  return fault.site || slow.size() < all.size() ? slow : std::set<int>();
 }
 
 /// Led by the other end, so that a link that dies in one direction shows which.
-Pairing again(const Cause& link, const Assessment& assessment) {
+Pairing again(const Fault& link, const Assessment& assessment) {
   const Channel& channel = *link.channels.front();
   const SiteIndex leader = channel.retests % 2 == 0 ? channel.high() : channel.low();
   return {leader, channel.partner_of(leader), rails_to_retest(link, assessment)};
@@ -35,8 +35,8 @@ Pairing again(const Cause& link, const Assessment& assessment) {
 
 std::vector<bool> unblamed_sound_sites(const Assessment& assessment) {
   std::vector<bool> good = assessment.fabric.sound;
-  for (const Cause& cause : assessment.causes) {
-    if (cause.site) good[*cause.site] = false;
+  for (const Fault& fault : assessment.faults) {
+    if (fault.site) good[*fault.site] = false;
   }
   return good;
 }
@@ -47,7 +47,7 @@ SiteIndex distance(SiteIndex first, SiteIndex second) {
 
 class QuickRound {
  public:
-  QuickRound(const Assessment& assessment, double threshold)
+  explicit QuickRound(const Assessment& assessment)
       : good_(unblamed_sound_sites(assessment)), busy_(good_.size()) {
     std::vector<std::set<SiteIndex>> bad_partners(good_.size());
     std::vector<std::set<SiteIndex>> partners(good_.size());
@@ -55,7 +55,8 @@ class QuickRound {
       retests_[site_pair(channel)] = channel.retests;
       for (const SiteIndex site : {channel.from, channel.to}) {
         partners[site].insert(channel.partner_of(site));
-        if (channel.wrong + channel.dead > 0 || shows(channel, Symptom::slow, threshold)) {
+        if (channel.wrong + channel.dead > 0 ||
+            shows(channel, Symptom::slow, assessment.fabric.threshold)) {
           bad_partners[site].insert(channel.partner_of(site));
         }
       }
@@ -173,23 +174,23 @@ class QuickRound {
 std::vector<Pairing> full_retests(const Assessment& assessment) {
   const std::vector<bool> good = unblamed_sound_sites(assessment);
   std::vector<Pairing> pairings;
-  for (const Cause& cause : assessment.causes) {
-    if (!cause.site) {
-      if (wants_retest(cause)) pairings.push_back(again(cause, assessment));
-    } else if (cause.standing == Standing::unconfirmed) {
-      const SiteIndex site = *cause.site;
-      const Channel* best = std::ranges::min(cause.channels, {}, [&](const Channel* channel) {
+  for (const Fault& fault : assessment.faults) {
+    if (!fault.site) {
+      if (wants_retest(fault)) pairings.push_back(again(fault, assessment));
+    } else if (fault.standing == Standing::unconfirmed) {
+      const SiteIndex site = *fault.site;
+      const Channel* best = std::ranges::min(fault.channels, {}, [&](const Channel* channel) {
         const SiteIndex partner = channel->partner_of(site);
         return std::tuple(!good[partner], channel->retests, distance(site, partner));
       });
-      pairings.push_back({site, best->partner_of(site), rails_to_retest(cause, assessment)});
+      pairings.push_back({site, best->partner_of(site), rails_to_retest(fault, assessment)});
     }
   }
   return pairings;
 }
 
-std::vector<Pairing> quick_retests(const Assessment& assessment, int pass, double threshold) {
-  QuickRound round(assessment, threshold);
+std::vector<Pairing> quick_retests(const Assessment& assessment, int pass) {
+  QuickRound round(assessment);
   std::vector<SiteIndex> suspects;
   for (SiteIndex site = 0; site < assessment.fabric.sound.size(); ++site) {
     if (!round.is_good(site)) suspects.push_back(site);
@@ -204,15 +205,15 @@ std::vector<Pairing> quick_retests(const Assessment& assessment, int pass, doubl
   if (pass >= 2) {
     for (const SiteIndex site : suspects) round.bridge(site);
   }
-  for (const Cause& cause : assessment.causes) {
-    if (!cause.site && wants_retest(cause)) {
-      round.retest_link(*cause.channels.front(), again(cause, assessment));
+  for (const Fault& fault : assessment.faults) {
+    if (!fault.site && wants_retest(fault)) {
+      round.retest_link(*fault.channels.front(), again(fault, assessment));
     }
   }
   std::vector<Pairing> pairings = std::move(round).take();
-  for (const Cause& cause : assessment.causes) {
-    const auto pairing = std::ranges::find(pairings, cause.site, &Pairing::first);
-    if (pairing != pairings.end()) pairing->rails = rails_to_retest(cause, assessment);
+  for (const Fault& fault : assessment.faults) {
+    const auto pairing = std::ranges::find(pairings, fault.site, &Pairing::first);
+    if (pairing != pairings.end()) pairing->rails = rails_to_retest(fault, assessment);
   }
   return pairings;
 }

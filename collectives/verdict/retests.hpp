@@ -14,10 +14,10 @@ struct Pairing {
   std::set<int> rails = {};  // empty: all
 };
 
-/// One retest for each cause that needs one, when all pairs have been measured.
+/// One retest for each fault that needs one, when all pairs have been measured.
 std::vector<Pairing> full_retests(const Assessment& assessment);
 
 /// One round of retests, when only neighbours have been measured. `pass` counts from 0.
-std::vector<Pairing> quick_retests(const Assessment& assessment, int pass, double threshold);
+std::vector<Pairing> quick_retests(const Assessment& assessment, int pass);
 
 }  // namespace collbench

@@ -111,7 +111,7 @@ void Scheduler::plan_retests(std::span<const PairMeasurement> measured) {
   if (tests.empty()) return;
   const Assessment assessment(sites_.size(), std::move(tests.front()), threshold_);
   if (!screens_all_pairs()) {
-    retests_ = pack(quick_retests(assessment, pass, threshold_), sites_.size());
+    retests_ = pack(quick_retests(assessment, pass), sites_.size());
     return;
   }
   // The first pass clears noise cheaply. What is left runs alone, to rule out congestion.

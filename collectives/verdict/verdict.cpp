@@ -109,9 +109,9 @@ void add_verdict(Report& report, std::span<const Site> sites, const std::string&
   for (TestChannels& test : tests) {
     const Assessment assessment(sites.size(), std::move(test), threshold);
     std::vector<Finding> found = describe_fabric(assessment, sites, threshold);
-    for (const Cause& cause : assessment.causes) {
-      if (cause.symptom == Symptom::laggard && cause.standing != Standing::confirmed) continue;
-      found.push_back(describe_cause(cause, sites));
+    for (const Fault& fault : assessment.faults) {
+      if (fault.symptom == Symptom::laggard && fault.standing != Standing::confirmed) continue;
+      found.push_back(describe_fault(fault, sites));
     }
     for (Finding& finding : found) {
       if (tests.size() > 1 || depth == "logs") finding.message += " (" + assessment.test + ")";

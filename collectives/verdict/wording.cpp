@@ -39,8 +39,8 @@ constexpr std::array<Words, 4> kWords{{
      "Check the route between the two, and the load on it."},
 }};
 
-const Words& words_for(const Cause& cause) {
-  return kWords[static_cast<std::size_t>(cause.symptom)];
+const Words& words_for(const Fault& fault) {
+  return kWords[static_cast<std::size_t>(fault.symptom)];
 }
 
 template <class Figure>
@@ -56,20 +56,20 @@ int total(std::span<const Channel* const> channels, int Channel::*count) {
   return sum;
 }
 
-std::string figures(const Cause& cause) {
-  const std::span channels = cause.channels;
-  if (cause.symptom == Symptom::laggard) {
+std::string figures(const Fault& fault) {
+  const std::span channels = fault.channels;
+  if (fault.symptom == Symptom::laggard) {
     return fmt::format("{:.1f} us, against {:.1f} us for comparable pairs",
                        usual(channels, &Channel::latency_us),
                        usual(channels, &Channel::expected_latency_us));
   }
-  if (cause.symptom == Symptom::slow) {
+  if (fault.symptom == Symptom::slow) {
     const double gbytes_s = usual(channels, &Channel::gbytes_s);
     const double expected = usual(channels, &Channel::expected_gbytes_s);
     return fmt::format("{:.3g} GB/s, {:.0f}% under the {:.3g} GB/s of comparable pairs", gbytes_s,
                        100 * (1 - gbytes_s / expected), expected);
   }
-  const bool dead = cause.symptom == Symptom::dead;
+  const bool dead = fault.symptom == Symptom::dead;
   const auto& detail = channels.front()->evidence->detail;
   return fmt::format("{} of {} {}{}", total(channels, dead ? &Channel::dead : &Channel::wrong),
                      total(channels, &Channel::attempts),
@@ -77,19 +77,19 @@ std::string figures(const Cause& cause) {
                      detail ? " (" + *detail + ")" : "");
 }
 
-std::string_view role_of(const Cause& cause) {
-  if (!cause.channels.front()->evidence->directed) return "";
-  if (cause.sending && cause.receiving) return " both ways";
-  return cause.sending ? " when sending" : " when receiving";
+std::string_view role_of(const Fault& fault) {
+  if (!fault.channels.front()->evidence->directed) return "";
+  if (fault.sending && fault.receiving) return " both ways";
+  return fault.sending ? " when sending" : " when receiving";
 }
 
-void describe_site(Finding& finding, const Cause& cause, SiteIndex index, const Site& site) {
+void describe_site(Finding& finding, const Fault& fault, SiteIndex index, const Site& site) {
   std::set<SiteIndex> partners;
-  for (const Channel* channel : cause.channels) partners.insert(channel->partner_of(index));
-  const std::optional<int> rank = cause.rank ? cause.rank : site.rank;
-  finding.kind = words_for(cause).site_kind;
+  for (const Channel* channel : fault.channels) partners.insert(channel->partner_of(index));
+  const std::optional<int> rank = fault.rank ? fault.rank : site.rank;
+  finding.kind = words_for(fault).site_kind;
   finding.hosts = {site.host};
-  finding.advice = words_for(cause).site_advice;
+  finding.advice = words_for(fault).site_advice;
   if (rank) finding.ranks = {*rank};
   if (rank && finding.kind == FindingKind::slow_host) {
     finding.kind = FindingKind::slow_rank;
@@ -99,9 +99,9 @@ void describe_site(Finding& finding, const Cause& cause, SiteIndex index, const 
   }
   finding.message = fmt::format(
       "{}{} {}{} with {} of {}: {}", rank ? fmt::format("rank {} on ", *rank) : "", site.host,
-      cause.symptom == Symptom::dead ? "has no path" : words_for(cause).state, role_of(cause),
-      partners.size(), counted(std::max(partners.size(), cause.partners_tested), "partner"),
-      figures(cause));
+      fault.symptom == Symptom::dead ? "has no path" : words_for(fault).state, role_of(fault),
+      partners.size(), counted(std::max(partners.size(), fault.partners_tested), "partner"),
+      figures(fault));
 }
 
 /// Nothing for a host's only rail.
@@ -120,17 +120,17 @@ std::string link_name(const Channel& channel, bool one_way, std::span<const Site
                      name_of(sites[channel.from]), name_of(sites[channel.to]));
 }
 
-void describe_link(Finding& finding, const Cause& cause, std::span<const Site> sites) {
-  const Channel& first = *cause.channels.front();
-  const bool one_way = first.evidence->directed && first.from == cause.channels.back()->from;
-  finding.kind = words_for(cause).link_kind;
+void describe_link(Finding& finding, const Fault& fault, std::span<const Site> sites) {
+  const Channel& first = *fault.channels.front();
+  const bool one_way = first.evidence->directed && first.from == fault.channels.back()->from;
+  finding.kind = words_for(fault).link_kind;
   finding.hosts = {sites[first.from].host, sites[first.to].host};
-  finding.advice = words_for(cause).link_advice;
+  finding.advice = words_for(fault).link_advice;
   for (const SiteIndex end : {first.from, first.to}) {
     if (const auto rank = sites[end].rank) finding.ranks.push_back(*rank);
   }
   finding.message = fmt::format("the link {} {}{}: {}", link_name(first, one_way, sites),
-                                words_for(cause).state, rails_of(cause.channels), figures(cause));
+                                words_for(fault).state, rails_of(fault.channels), figures(fault));
 }
 
 Finding remark(FindingKind kind, Severity severity, std::string message, std::string advice) {
@@ -192,65 +192,12 @@ std::vector<Finding> describe_tiers(const Tiers& tiers, double near_gbytes_s,
   return findings;
 }
 
-}  // namespace
-
-std::string name_of(const Site& site) {
-  return site.rank ? fmt::format("rank {}", *site.rank) : site.host;
-}
-
-std::string some_of(std::vector<std::string> items) {
-  constexpr std::size_t kMostShown = 6;
-  if (items.size() > kMostShown + 1) {
-    items[kMostShown] = fmt::format("{} more", items.size() - kMostShown);
-    items.resize(kMostShown + 1);
-  }
-  return join_words(items);
-}
-
-Finding describe_cause(const Cause& cause, std::span<const Site> sites) {
-  Finding finding;
-  if (cause.everywhere) {
-    finding.kind = words_for(cause).link_kind;
-    finding.message =
-        fmt::format("every link that was tested {}: {}", words_for(cause).state, figures(cause));
-    finding.advice =
-        "Look at what all hosts share: the interface (--interface), firewall rules, the library "
-        "and its variables.";
-  } else if (cause.site) {
-    describe_site(finding, cause, *cause.site, sites[*cause.site]);
-  } else {
-    describe_link(finding, cause, sites);
-  }
-  if (cause.symptom == Symptom::laggard) finding.severity = Severity::warning;
-  if (cause.standing == Standing::recovered) {
-    finding.kind = FindingKind::noisy;
-    finding.severity = Severity::warning;
-    finding.message += ", but it passed its retests";
-    finding.advice = "Look for other load on the host or the fabric, and run again.";
-  } else if (cause.standing == Standing::unconfirmed &&
-             could_be_retested(*cause.channels.front()->evidence)) {
-    finding.severity = Severity::warning;
-    finding.message += ", which retests have not confirmed";
-    finding.advice = "Run again on these hosts and their neighbours with --depth full.";
-  }
-  return finding;
-}
-
-std::vector<Finding> describe_fabric(const Assessment& assessment, std::span<const Site> sites,
+/// Pairs that failed once and then passed.
+std::vector<Finding> describe_flukes(std::span<const Channel> channels, std::span<const Site> sites,
                                      double threshold) {
-  const Fabric& fabric = assessment.fabric;
   std::vector<Finding> findings;
-  if (fabric.tiers)
-    findings = describe_tiers(*fabric.tiers, fabric.near_gbytes_s, sites, threshold);
-  for (const auto& [rail, share] : fabric.slow_rails) {
-    findings.push_back(
-        remark(FindingKind::tiers, Severity::warning,
-               fmt::format("rail {} is {:.0f}% slower than the others on all hosts", rail,
-                           100 * (1 - share)),
-               "Its pairs were compared among themselves. Check that rail's switch and adapters."));
-  }
   std::vector<std::string> stalled, cleared;
-  for_each_run(std::span(assessment.channels), site_pair, [&](std::span<const Channel> pair) {
+  for_each_run(channels, site_pair, [&](std::span<const Channel> pair) {
     const auto any = [&](auto holds) { return std::ranges::any_of(pair, holds); };
     const auto name = [&] {
       return name_of(sites[pair[0].from]) + "/" + name_of(sites[pair[0].to]);
@@ -280,6 +227,75 @@ std::vector<Finding> describe_fabric(const Assessment& assessment, std::span<con
                                           counted(cleared.size(), "pair"), some_of(cleared)),
                               "That is noise or congestion, unless the same pairs keep showing."));
   }
+  return findings;
+}
+
+}  // namespace
+
+std::string name_of(const Site& site) {
+  return site.rank ? fmt::format("rank {}", *site.rank) : site.host;
+}
+
+std::string some_of(std::vector<std::string> items) {
+  constexpr std::size_t kMostShown = 6;
+  if (items.size() > kMostShown + 1) {
+    items[kMostShown] = fmt::format("{} more", items.size() - kMostShown);
+    items.resize(kMostShown + 1);
+  }
+  return join_words(items);
+}
+
+Finding describe_fault(const Fault& fault, std::span<const Site> sites) {
+  Finding finding;
+  if (fault.everywhere) {
+    finding.kind = words_for(fault).link_kind;
+    finding.message =
+        fmt::format("every link that was tested {}: {}", words_for(fault).state, figures(fault));
+    finding.advice =
+        "Look at what all hosts share: the interface (--interface), firewall rules, the library "
+        "and its variables.";
+  } else if (fault.site) {
+    describe_site(finding, fault, *fault.site, sites[*fault.site]);
+  } else {
+    describe_link(finding, fault, sites);
+  }
+  if (fault.symptom == Symptom::laggard) finding.severity = Severity::warning;
+  if (fault.standing == Standing::recovered) {
+    finding.kind = FindingKind::noisy;
+    finding.severity = Severity::warning;
+    finding.message += ", but it passed its retests";
+    finding.advice = "Look for other load on the host or the fabric, and run again.";
+  } else if (fault.standing == Standing::unconfirmed &&
+             could_be_retested(*fault.channels.front()->evidence)) {
+    finding.severity = Severity::warning;
+    finding.message += ", which retests have not confirmed";
+    finding.advice = "Run again on these hosts and their neighbours with --depth full.";
+  }
+  return finding;
+}
+
+std::vector<Finding> describe_fabric(const Assessment& assessment, std::span<const Site> sites,
+                                     double threshold) {
+  const Fabric& fabric = assessment.fabric;
+  std::vector<Finding> findings;
+  if (fabric.tiers)
+    findings = describe_tiers(*fabric.tiers, fabric.near_gbytes_s, sites, threshold);
+  for (const auto& [rail, share] : fabric.slow_rails) {
+    findings.push_back(
+        remark(FindingKind::tiers, Severity::warning,
+               fmt::format("rail {} is {:.0f}% slower than the others on all hosts", rail,
+                           100 * (1 - share)),
+               "Its pairs were compared among themselves. Check that rail's switch and adapters."));
+  }
+  if (fabric.threshold > threshold) {
+    findings.push_back(remark(FindingKind::noisy, Severity::warning,
+                              fmt::format("comparable pairs scatter so much that only what is "
+                                          "{:.0f}% under them counts as slow, not {:.0f}%",
+                                          100 * fabric.threshold, 100 * threshold),
+                              "Run on idle hosts, with a CPU bound to each rank."));
+  }
+  std::ranges::move(describe_flukes(assessment.channels, sites, fabric.threshold),
+                    std::back_inserter(findings));
   return findings;
 }
 

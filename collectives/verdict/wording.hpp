@@ -15,7 +15,7 @@ std::string name_of(const Site& site);
 /// The items, or the first few and a count of the rest.
 std::string some_of(std::vector<std::string> items);
 
-Finding describe_cause(const Cause& cause, std::span<const Site> sites);
+Finding describe_fault(const Fault& fault, std::span<const Site> sites);
 
 /// Tiers, slow rails, and channels that failed once and then passed.
 std::vector<Finding> describe_fabric(const Assessment& assessment, std::span<const Site> sites,

@@ -214,6 +214,18 @@ TEST(Verdict, WhatMayBeByDesignIsAWarning) {
   EXPECT_EQ(loner.exit_code + rail.exit_code + laggard.exit_code, 0);
 }
 
+TEST(Verdict, HeavyNoiseWidensTheThresholdAndSaysSo) {
+  std::mt19937 random(1);
+  const Cluster cluster{.hosts = 12, .noise = 0.15, .fault = [](auto from, auto to, auto& pair) {
+                          if (from == 1 && to == 5) scale(pair, 0.3);
+                        }};
+  for (int run = 0; run < 20; ++run) {
+    const Report report = diagnose(cluster, Depth::full, random);
+    ASSERT_THAT(named(report), ElementsAre("slow_link n1 n5")) << messages(report);
+    ASSERT_THAT(messages(report), HasSubstr("scatter so much"));
+  }
+}
+
 TEST(Verdict, TwoHostsCannotPlaceBlame) {
   const Report report =
       verdict_on({.hosts = 2, .slow_hosts = {1}, .only_sending_is_slow = true}, {});

@@ -1,4 +1,4 @@
-#include "collectives/verdict/causes.hpp"
+#include "collectives/verdict/faults.hpp"
 
 #include <algorithm>
 #include <set>
@@ -72,7 +72,7 @@ class Inquiry {
     }
   }
 
-  std::vector<Cause> run() && {
+  std::vector<Fault> run() && {
     for (const Symptom symptom :
          {Symptom::corrupt, Symptom::dead, Symptom::slow, Symptom::laggard}) {
       symptom_ = symptom;
@@ -81,7 +81,7 @@ class Inquiry {
       blame_suspects(/*by_rank=*/true);
       for_each_run(channels_, site_pair, [&](std::span<const Channel> pair) { blame_link(pair); });
     }
-    return std::move(causes_);
+    return std::move(faults_);
   }
 
  private:
@@ -175,55 +175,55 @@ class Inquiry {
   void blame_what_all_share() {
     constexpr std::size_t kFewestPairs = 3;
     if (is_timing(symptom_)) return;
-    Cause cause{.symptom = symptom_, .standing = Standing::confirmed, .everywhere = true};
+    Fault fault{.symptom = symptom_, .standing = Standing::confirmed, .everywhere = true};
     std::size_t pairs = 0;
     for_each_run(channels_, site_pair, [&](std::span<const Channel> pair) {
       const auto bad = std::ranges::find_if(pair, [&](const Channel& one) { return is_bad(one); });
-      if (bad != pair.end()) cause.channels.push_back(&*bad);
+      if (bad != pair.end()) fault.channels.push_back(&*bad);
       ++pairs;
     });
-    if (pairs < kFewestPairs || cause.channels.size() < pairs) return;
+    if (pairs < kFewestPairs || fault.channels.size() < pairs) return;
     explained_.assign(explained_.size(), true);
-    causes_.push_back(std::move(cause));
+    faults_.push_back(std::move(fault));
   }
 
   void blame_suspects(bool by_rank) {
     for (Suspect suspect : suspects(by_rank)) {
-      Cause cause{.symptom = symptom_, .site = suspect.site, .rank = suspect.rank};
+      Fault fault{.symptom = symptom_, .site = suspect.site, .rank = suspect.rank};
       for (const bool sending : {true, false}) {
         suspect.sending = sending;
         const Record record = record_of(suspect);
         if (!convicts(record)) continue;
         const Standing standing = standing_of(record.all);
-        cause.standing = cause.channels.empty() ? standing : std::min(cause.standing, standing);
-        cause.channels.insert(cause.channels.end(), record.bad.begin(), record.bad.end());
-        cause.partners_tested = std::max(cause.partners_tested, record.all.size());
-        (sending ? cause.sending : cause.receiving) = true;
+        fault.standing = fault.channels.empty() ? standing : std::min(fault.standing, standing);
+        fault.channels.insert(fault.channels.end(), record.bad.begin(), record.bad.end());
+        fault.partners_tested = std::max(fault.partners_tested, record.all.size());
+        (sending ? fault.sending : fault.receiving) = true;
       }
-      if (cause.channels.empty()) continue;
+      if (fault.channels.empty()) continue;
       for (const Channel* channel : channels_at_[suspect.site]) {
         if (!suspect.rank || channel->rank_at(suspect.site) == suspect.rank) {
           explained_[index_of(*channel)] = true;
         }
       }
-      causes_.push_back(std::move(cause));
+      faults_.push_back(std::move(fault));
     }
   }
 
   void blame_link(std::span<const Channel> pair) {
-    Cause cause{.symptom = symptom_};
+    Fault fault{.symptom = symptom_};
     std::vector<const Channel*> confirmed;
     for (const Channel& channel : pair) {
       if (!is_bad(channel)) continue;
-      cause.channels.push_back(&channel);
+      fault.channels.push_back(&channel);
       if (!may_be_a_tier(channel) && standing_of(std::array{&channel}) == Standing::confirmed) {
         confirmed.push_back(&channel);
       }
     }
-    if (cause.channels.empty()) return;
-    if (!confirmed.empty()) cause = {symptom_, Standing::confirmed, {}, {}, std::move(confirmed)};
+    if (fault.channels.empty()) return;
+    if (!confirmed.empty()) fault = {symptom_, Standing::confirmed, {}, {}, std::move(confirmed)};
     for (const Channel& channel : pair) explained_[index_of(channel)] = true;
-    causes_.push_back(std::move(cause));
+    faults_.push_back(std::move(fault));
   }
 
   std::span<const Channel> channels_;
@@ -231,7 +231,7 @@ class Inquiry {
   std::vector<std::vector<const Channel*>> channels_at_;  // by site, in order of partner
   std::vector<bool> explained_;
   Symptom symptom_ = Symptom::corrupt;
-  std::vector<Cause> causes_;
+  std::vector<Fault> faults_;
 };
 
 }  // namespace
@@ -253,7 +253,7 @@ bool shows(const Channel& channel, Symptom symptom, double threshold) {
   return channel.latency_us > kLatencyFactor * channel.expected_latency_us + kLatencyMarginUs;
 }
 
-std::vector<Cause> find_causes(std::size_t site_count, std::span<const Channel> channels,
+std::vector<Fault> find_faults(std::size_t site_count, std::span<const Channel> channels,
                                double threshold) {
   return Inquiry(site_count, channels, threshold).run();
 }

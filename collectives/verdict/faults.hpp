@@ -19,7 +19,7 @@ enum class Standing : std::uint8_t {
 };
 
 /// A site, one of its ranks, or a link, with the bad channels that it explains.
-struct Cause {
+struct Fault {
   Symptom symptom;
   Standing standing = Standing::unconfirmed;
   std::optional<SiteIndex> site;  // empty for a link
@@ -35,7 +35,7 @@ struct Cause {
 bool shows(const Channel& channel, Symptom symptom, double threshold);
 
 /// The fewest causes that explain the channels, which have their expected figures.
-std::vector<Cause> find_causes(std::size_t site_count, std::span<const Channel> channels,
+std::vector<Fault> find_faults(std::size_t site_count, std::span<const Channel> channels,
                                double threshold);
 
 }  // namespace collbench
