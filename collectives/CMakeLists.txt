@@ -21,6 +21,7 @@ collbench_part(reference reference PUBLIC collbench_results)
 collbench_part(operations operations PUBLIC collbench_reference PRIVATE nlohmann_json::nlohmann_json)
 collbench_part(control control PUBLIC collbench_results PRIVATE asio)
 collbench_part(measure measure PUBLIC collbench_operations collbench_control)
+collbench_part(diagnose diagnose PUBLIC collbench_measure collbench_verdict)
 
 # These loops are only fast when vectorised, whatever the build type.
 foreach(part reference host)

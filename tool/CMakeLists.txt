@@ -1,6 +1,6 @@
 collbench_part(tool .
   PUBLIC collbench_analysis collbench_backends collbench_hosts collbench_measure collbench_reporters
-         collbench_verdict
+         collbench_diagnose
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 file(GLOB nested_sources CONFIGURE_DEPENDS */*.cpp)
 target_sources(collbench_tool PRIVATE ${nested_sources})

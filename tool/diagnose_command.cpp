@@ -1,62 +1,119 @@
 #include "tool/diagnose_command.hpp"
 
 #include <algorithm>
+#include <set>
 
-#include "collectives/analysis/host_list.hpp"
 #include "collectives/core/files.hpp"
-#include "collectives/core/units.hpp"
 #include "collectives/verdict/saved.hpp"
+#include "tool/diagnose/stages.hpp"
 #include "tool/inputs.hpp"
-#include "tool/outputs.hpp"
 
 namespace collbench {
 namespace {
 
-double parse_threshold(std::string_view text) {
-  const double threshold = parse_percentage(text);
-  if (threshold < 0.01 || threshold > 0.9) {
-    throw UsageError("'{}' is out of range. Give a percentage from 1% to 90%.", text);
-  }
-  return threshold;
+constexpr std::string_view kExamples =
+    R"(  srun collbench diagnose --output diagnosis.html --exclude-file drain.txt
+  mpirun collbench diagnose --depth quick --expect-busbw all_reduce@node=450
+  collbench diagnose --ranks 8
+  collbench diagnose --from pair-logs/)";
+
+std::vector<Option> live_options() {
+  std::vector<Option> options = diagnose_options();
+  std::ranges::copy(job_options(), std::back_inserter(options));
+  return options;
 }
 
-/// An empty file when nobody is blamed, so that no earlier list is left standing.
-void write_exclude_file(const std::string& path, const Report& report) {
-  const std::string list = host_list(report.diagnosis.value_or(Diagnosis()).drain);
-  replace_file(path, list.empty() ? list : list + "\n");
+void require_writable_exclude_file(const DiagnoseSettings& settings, const Outputs& outputs,
+                                   const std::vector<std::string>& inputs) {
+  if (!settings.exclude_file) return;
+  std::vector<std::filesystem::path> taken(inputs.begin(), inputs.end());
+  for (const OutputFile& file : outputs.files) taken.push_back(file.path);
+  const auto resolved = [](const std::filesystem::path& path) {
+    std::error_code unreadable;
+    const auto real = std::filesystem::weakly_canonical(absolute(path, unreadable), unreadable);
+    return unreadable ? path : real;
+  };
+  if (std::ranges::count(taken, resolved(*settings.exclude_file), resolved) > 0) {
+    throw UsageError("--exclude-file {} is also an input or an output. Choose another path.",
+                     *settings.exclude_file);
+  }
+  require_writable(*settings.exclude_file);
 }
 
 int diagnose_files(const Arguments& arguments) {
+  const std::set<std::string> usable{"from",   "threshold", "exclude-file",
+                                     "output", "format",    "quiet"};
+  for (const auto& [name, entry] : arguments.entries()) {
+    if (!usable.contains(name)) {
+      throw UsageError("--{} is for a live diagnosis, and --from runs nothing. Leave one out.",
+                       name);
+    }
+  }
   const Outputs outputs = parse_outputs(arguments);
-  const auto threshold = arguments.parsed("threshold", parse_threshold);
-  const auto exclude_file = arguments.value("exclude-file");
+  const DiagnoseSettings settings = parse_diagnose_settings(arguments);
   std::vector<Report> reports = read_reports(arguments.values("from"));
   require_writable(outputs, sources_of(reports));
-  if (exclude_file) require_writable(*exclude_file);
+  require_writable_exclude_file(settings, outputs, sources_of(reports));
 
-  const Report report = diagnose_saved(std::move(reports), threshold);
-  if (exclude_file) write_exclude_file(*exclude_file, report);
+  Report report = diagnose_saved(std::move(reports), settings.threshold);
+  write_exclude_file(settings, report);
+  settle(report);
   deliver(outputs, report);
   return report.exit_code;
+}
+
+void require_measurable(const Expectation& expectation, const Cluster& cluster) {
+  const auto is_measured = [&](const char* layout) {
+    return matches(expectation, {.collective = "all_reduce", .layout = layout});
+  };
+  const bool hosts_have_several_ranks =
+      std::ranges::max(cluster.host_of_rank) + 1 < std::ssize(cluster.host_of_rank);
+  if (is_measured("world") || (hosts_have_several_ranks && is_measured("node"))) return;
+  throw UsageError(
+      "--expect-busbw matches no case. diagnose measures all_reduce@world, and all_reduce@node on "
+      "hosts with several ranks.");
+}
+
+int diagnose_live(const Arguments& flags) {
+  DiagnoseSettings settings;
+  JobSpec spec{.command = "diagnose", .options = live_options(), .start_without_absent = true};
+  spec.configure = [&](const Arguments& arguments, const JobSettings& job, const Launch& launch) {
+    settings = parse_diagnose_settings(arguments);
+    if (settings.probe_timeout >= job.timeouts.progress) {
+      throw UsageError(
+          "--probe-timeout must be under --timeout, or a dead link would end the job.");
+    }
+    if (launch.rank == 0)
+      require_writable_exclude_file(settings, job.outputs, arguments.values("config"));
+    return Properties();
+  };
+  spec.work = [&](Job& job) {
+    if (job.session.world_size() < 2) {
+      throw UsageError(
+          "diagnose tests pairs, so it needs at least two ranks. Start more, or check "
+          "this one with 'collbench run'.");
+    }
+    for (const Expectation& expectation : job.settings.expectations) {
+      require_measurable(expectation, job.cluster);
+    }
+    diagnose_cluster(job, settings);
+  };
+  return run_job(flags, spec);
 }
 
 }  // namespace
 
 Command diagnose_command() {
-  std::vector<Option> options{
-      {"from", Option::Kind::files, "FILES",
-       "Judge saved reports, or nccl-tests logs of two hosts each, and run nothing"},
-      {"threshold", Option::Kind::value, "PERCENT",
-       "How far under comparable pairs counts as slow (10%)"},
-      {"exclude-file", Option::Kind::value, "FILE",
-       "Write the blamed hosts in Slurm's host-list syntax", "Output"},
-  };
-  std::ranges::copy(output_options(), std::back_inserter(options));
+  std::vector<Option> options = live_options();
+  options.insert(options.begin(), {"from", Option::Kind::files, "FILES",
+                                   "Judge saved reports or pairwise nccl-tests logs; run nothing"});
   return {.name = "diagnose",
           .summary = "Compare the hosts, test pairs, and name the host, rank or link at fault",
-          .examples = "  collbench diagnose --from pair-logs/",
+          .examples = kExamples,
           .options = std::move(options),
-          .run = diagnose_files};
+          .run = [](const Arguments& flags) {
+            return flags.has("from") ? diagnose_files(flags) : diagnose_live(flags);
+          }};
 }
 
 }  // namespace collbench

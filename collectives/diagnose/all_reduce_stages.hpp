@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "collectives/measure/measure.hpp"
+
+namespace collbench {
+
+// Every rank makes these calls. Only rank 0 needs to know the ranks, and gets the outcome.
+
+struct StageOutcome {
+  std::optional<Layout> layout;  // empty when there was nothing to run
+  std::vector<Result> results;
+  std::vector<PairMeasurement> insides;
+  std::vector<Finding> findings;
+};
+
+/// A checked all_reduce in each host that has several ranks, repeated on those that look slow.
+StageOutcome reduce_inside_hosts(Session& session, Bench& bench, std::span<const RankInfo> roster,
+                                 std::uint64_t bytes, double threshold, std::uint64_t seed);
+
+/// A checked all_reduce among the layout's one group, if it has two ranks.
+StageOutcome reduce_across(Session& session, Bench& bench, const Layout& layout,
+                           std::uint64_t bytes, std::uint64_t seed);
+
+}  // namespace collbench

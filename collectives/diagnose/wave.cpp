@@ -1,0 +1,62 @@
+#include "collectives/diagnose/wave.hpp"
+
+#include <algorithm>
+
+namespace collbench {
+namespace {
+
+struct Call {
+  std::string step;
+  std::uint32_t first_id = 0;  // an order with a lower one is of an earlier wave
+};
+void fields(auto& wire, Call& it) { wire(it.step, it.first_id); }
+
+/// Orders go through the store, because a broadcast of all of them to all ranks grows as N^2.
+std::string order_key(int rank) { return fmt::format("probe/{}", rank); }
+
+std::vector<std::optional<ProbeOutcome>> take_part(Session& session, Prober& prober,
+                                                   const Call& call) {
+  std::optional<ProbeOrder> order;
+  if (const auto stored = session.get(order_key(session.rank()), Clock::now())) {
+    order = from_wire<ProbeOrder>(*stored);
+    if (order->id < call.first_id) order.reset();
+  }
+  session.progress().begin_step(call.step, order ? static_cast<int>(order->id) : 0);
+  if (order) prober.prepare(*order);
+
+  // Connecting takes uneven time, and the transfers must start together.
+  const auto failed_ranks = session.agree(order && prober.has_failed(), [](const auto& failures) {
+    std::vector<int> ranks;
+    for (std::size_t rank = 0; rank < failures.size(); ++rank) {
+      if (failures[rank] == true) ranks.push_back(static_cast<int>(rank));
+    }
+    return ranks;
+  });
+  if (order && !std::ranges::binary_search(failed_ranks, order->peer)) prober.transfer();
+  // Checking waits, so that it takes no processor from a transfer. So does closing a link, which
+  // could cut off the last acknowledgement.
+  session.agree(true, [](const auto&) { return true; });
+  return session.gather(prober.finish());
+}
+
+}  // namespace
+
+std::vector<std::optional<ProbeOutcome>> lead_wave(Session& session, Prober& prober,
+                                                   const Wave& wave, const std::string& step) {
+  Call call{step, UINT32_MAX};
+  for (const auto& [rank, order] : wave) {
+    session.set(order_key(rank), to_wire(order));
+    call.first_id = std::min(call.first_id, order.id);
+  }
+  session.broadcast(std::optional(call));
+  return take_part(session, prober, call);
+}
+
+void end_waves(Session& session) { session.broadcast(std::optional<Call>()); }
+
+void follow_waves(Session& session, Prober& prober) {
+  while (const auto call = session.broadcast(std::optional<Call>()))
+    take_part(session, prober, *call);
+}
+
+}  // namespace collbench

@@ -1,0 +1,129 @@
+"""`diagnose` on one machine, and on saved files."""
+
+import itertools
+import json
+import signal
+
+import pytest
+from support.program import BUILD, environment, eventually, read_report, require
+
+# Shared memory on a busy machine has no steady speed, and these tests are not about speed.
+LENIENT = ("--threshold", "90%")
+
+
+def diagnose(collbench, backend, ranks, *words, **variables):
+    require(backend)
+    return collbench.with_report(
+        "diagnose", "--backend", backend, "--ranks", ranks, "--probe-size", "64K", *LENIENT, *words,
+        env=environment(backend, **variables),
+    )
+
+
+def test_every_stage_runs_on_every_back_end(collbench, backend):
+    outcome = diagnose(collbench, backend, 6, "--virtual-hosts", 3)
+    assert outcome.code == 0, outcome.text
+    pairs = [pair for pair in outcome.report["pairs"] if not pair["retest"]]
+    probes = [pair for pair in pairs if pair["test"] == "probe"]
+    assert sorted((pair["from_rank"], pair["to_rank"], pair["rail"]) for pair in probes) == [
+        (one, other, one % 2) for one, other in itertools.permutations(range(6), 2)
+        if one % 2 == other % 2
+    ]
+    assert all(pair["status"] == "passed" and pair["bandwidth_gbytes_s"] > 0 for pair in pairs)
+    assert all(pair["latency_us"] > 0 and pair["directed"] for pair in probes)
+    assert len(pairs) - len(probes) == 3
+    assert [result["layout"] for result in outcome.report["results"]] == ["node", "world"]
+
+    again = collbench("diagnose", "--from", collbench.report_path, "--format", "json")
+    assert again.code == 0
+    assert json.loads(again.stdout)["diagnosis"] == outcome.report["diagnosis"]
+
+
+def test_one_host_pairs_its_ranks_and_an_expectation_fails_a_slow_cluster(collbench):
+    outcome = diagnose(collbench, "gloo", 3, "--expect-busbw", "all_reduce@node=100000")
+    assert outcome.report["diagnosis"]["pairs_tested"] == 3
+    assert outcome.code == 3
+    assert [error["kind"] for error in outcome.errors] == ["below_expectation"]
+
+
+def test_a_signal_leaves_the_verdict_so_far(collbench):
+    require("gloo")
+    process = collbench.start(
+        "diagnose", "--backend", "gloo", "--ranks", 8, "--probe-size", "16M", *LENIENT,
+        "--output", collbench.report_path,
+    )
+    eventually(
+        lambda: collbench.report_path.exists() and read_report(collbench.report_path)["pairs"],
+        "the first round",
+    )
+    process.popen.send_signal(signal.SIGTERM)
+    assert process.wait().code == 128 + signal.SIGTERM
+    assert read_report(collbench.report_path)["diagnosis"]["pairs_tested"] > 0
+    assert collbench("diagnose", "--from", collbench.report_path).code != 0
+
+
+@pytest.mark.parametrize(
+    "words, said",
+    [
+        (("--depth", "quik"), "quick"),
+        (("--threshold", "100%"), "from 1% to 90%"),
+        (("--probe-size", "0"), "from 1K to 1G"),
+        (("--probe-timeout", "3m"), "under --timeout"),
+        (("--ranks", "1"), "at least two ranks"),
+        (("--expect-busbw", "broadcast=1"), "matches no case"),
+        (("--exclude-file", "."), "it is a folder"),
+        (("--exclude-file", "a.json", "--output", "./a.json"), "also an input or an output"),
+        (("--from", "missing"), "missing"),
+        (("--from", ".", "--depth", "full"), "--from runs nothing"),
+    ],
+)
+def test_bad_input_is_said_once(collbench, words, said):
+    outcome = collbench("diagnose", *words)
+    assert outcome.code == 2
+    assert outcome.stderr.count("collbench:") == 1 and said in outcome.stderr
+
+
+def pair_log(first, second, gbytes_s):
+    lines = [
+        "# Collective test starting: sendrecv_perf",
+        "# nThread 1 nGpus 1 minBytes 1048576 maxBytes 1048576 step: 2(factor)",
+        f"#  Rank  0 Group  0 Pid 10 on {first} device  0 [0000:1b:00] Example GPU",
+        f"#  Rank  1 Group  0 Pid 11 on {second} device  0 [0000:1b:00] Example GPU",
+        "#  size  count  type  redop  root  time  algbw  busbw  #wrong  time  algbw  busbw  #wrong",
+    ]
+    if gbytes_s:
+        half = f"{1048.576 / gbytes_s:.2f}  {gbytes_s:.2f}  {gbytes_s:.2f}  0"
+        lines += [f"1048576  262144  float  sum  -1  {half}  {half}"]
+        lines += ["# Out of bounds values : 0 OK", f"# Avg bus bandwidth    : {gbytes_s}"]
+    return "\n".join(lines) + "\n"
+
+
+def test_pairwise_logs_name_slow_hosts_and_links(collbench):
+    logs = collbench.folder / "logs"
+    logs.mkdir()
+    for one, other in itertools.combinations(range(1, 9), 2):
+        speed = 30 if {one, other} & {3, 4} else {(1, 6): 20, (2, 7): None}.get((one, other), 40)
+        (logs / f"{one}-{other}.log").write_text(pair_log(f"gpu0{one}", f"gpu0{other}", speed))
+    outcome = collbench.with_report("diagnose", "--from", logs, "--exclude-file", "drain.txt")
+    assert outcome.code == 3
+    assert [(error["kind"], *error["hosts"]) for error in outcome.errors] == [
+        ("slow_host", "gpu03"), ("slow_host", "gpu04"), ("slow_link", "gpu01", "gpu06"),
+    ]
+    assert outcome.findings("failed_test")[0]["hosts"] == ["gpu02", "gpu07"]
+    assert (collbench.folder / "drain.txt").read_text() == "gpu[03-04]\n"
+
+    lenient = collbench("diagnose", "--from", logs, "--threshold", 60, "--exclude-file", "drain.txt")
+    assert lenient.code == 0
+    assert (collbench.folder / "drain.txt").read_text() == ""
+
+
+def test_one_wrong_bit_from_nccl_is_a_corrupt_link(collbench):
+    # The higher rank of a pair is the victim, so only rank 3 receives more than 14 messages as one.
+    outcome = diagnose(
+        collbench, "nccl", 4, "--nccl-library", BUILD / "tests" / "faults" / "libfaulty_nccl.so",
+        FAULT="flipped_bit", FAULT_MIN_BYTES=65536, FAULT_MAX_BYTES=65536, FAULT_AFTER=14,
+    )
+    assert outcome.code == 6, outcome.text
+    (error,) = outcome.errors
+    assert (error["kind"], error["ranks"][1]) == ("corrupt_link", 3)
+    wrong = next(pair for pair in outcome.report["pairs"] if pair["status"] == "wrong")
+    assert "1 wrong byte in 5 messages" in wrong["detail"]
