@@ -11,10 +11,11 @@
 namespace collbench {
 namespace {
 
-double total_us(const std::vector<PhaseTime>& phases) {
-  double total = 0;
-  for (const PhaseTime& phase : phases) total += phase.median_us;
-  return total;
+void keep_slowest(std::vector<PhaseTime>& slowest, const std::vector<PhaseTime>& phases) {
+  if (slowest.empty()) slowest = phases;
+  for (std::size_t i = 0; i < std::min(slowest.size(), phases.size()); ++i) {
+    slowest[i].median_us = std::max(slowest[i].median_us, phases[i].median_us);
+  }
 }
 
 /// Sample by sample, the time of the slowest rank.
@@ -92,7 +93,7 @@ Order Tally::add(const Order& done, const std::vector<std::optional<Readings>>& 
       result_.calls_per_sample = done.calls;
     }
     for (const Readings* member : members) {
-      if (total_us(member->phases) > total_us(group.phases)) group.phases = member->phases;
+      keep_slowest(group.phases, member->phases);
     }
     if (index == 0)
       result_.checked_calls = result_.checked_calls.value_or(0) + members[0]->checked_calls;

@@ -22,7 +22,7 @@ class Tally {
     std::vector<double> samples_us;
     std::vector<double> total_us_by_rank;
     std::vector<Inspection> inspections;  // by rank: the first that failed, or else the last
-    std::vector<PhaseTime> phases;        // of the rank that took longest
+    std::vector<PhaseTime> phases;        // each of the rank that took longest over it
   };
 
   void add_inspections(const Order& done, Group& group,

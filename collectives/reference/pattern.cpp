@@ -28,26 +28,25 @@ void for_each_block(DataType type, std::uint64_t first_index, std::size_t bytes,
 }
 
 template <class Stored>
-bool all_within(const std::byte* expected, std::span<const std::byte> actual, Bits tolerance) {
-  Stored farthest = 0;
-  run_vectorised([&] {
-    const auto* wanted = reinterpret_cast<const Stored*>(expected);
-    const auto* got = reinterpret_cast<const Stored*>(actual.data());
-    Stored largest = 0;
-    for (std::size_t i = 0; i < actual.size() / sizeof(Stored); ++i) {
-      largest =
-          std::max(largest, Stored(std::max(wanted[i], got[i]) - std::min(wanted[i], got[i])));
-    }
-    farthest = largest;
-  });
-  return farthest <= tolerance;
+bool none_farther(const Stored* expected, const Stored* actual, std::size_t count, Stored ulps) {
+  Stored any = 0;
+  // Shifted by the tolerance, a difference in either direction is one unsigned comparison.
+  for (std::size_t i = 0; i < count; ++i)
+    any |= Stored(Stored(actual[i] - expected[i] + ulps) > Stored(2 * ulps));
+  return any == 0;
 }
 
 bool all_within(DataType type, std::span<const std::byte> expected,
-                std::span<const std::byte> actual, Bits tolerance) {
-  if (tolerance == 0) return std::memcmp(expected.data(), actual.data(), actual.size()) == 0;
+                std::span<const std::byte> actual, Bits ulps) {
+  if (ulps == 0) return std::memcmp(expected.data(), actual.data(), actual.size()) == 0;
   return with_unsigned_of(type, [&]<class Stored>(Stored) {
-    return all_within<Stored>(expected.data(), actual, tolerance);
+    bool within = false;
+    run_vectorised([&] {
+      within = none_farther(reinterpret_cast<const Stored*>(expected.data()),
+                            reinterpret_cast<const Stored*>(actual.data()),
+                            actual.size() / sizeof(Stored), Stored(ulps));
+    });
+    return within;
   });
 }
 
