@@ -1,4 +1,4 @@
-collbench_part(core core PUBLIC fmt::fmt Threads::Threads)
+collbench_part(core core PUBLIC formatting Threads::Threads)
 target_compile_definitions(collbench_core PRIVATE COLLBENCH_VERSION="${PROJECT_VERSION}")
 collbench_part(results results PUBLIC collbench_core)
 collbench_part(analysis analysis PUBLIC collbench_results)

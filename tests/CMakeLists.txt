@@ -19,3 +19,26 @@ if(TARGET collbench_nccl)
   add_subdirectory(standins)
 endif()
 add_subdirectory(faults)
+
+# Each folder of pytest files drives the built program. What runs on the NCCL stand-ins is a test of
+# its own, under the label `nccl`.
+find_program(TEST_PYTHON python3 HINTS /usr/bin REQUIRED DOC "A Python with pytest and jsonschema")
+
+file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
+list(TRANSFORM suites REPLACE "/.*" "")
+list(REMOVE_DUPLICATES suites)
+function(add_suite name suite selection label)
+  add_test(NAME ${name} COMMAND
+    ${TEST_PYTHON} -B -m pytest -q -rs -m ${selection} ${CMAKE_CURRENT_SOURCE_DIR}/${suite})
+  set_tests_properties(${name} PROPERTIES
+    LABELS ${label} ENVIRONMENT COLLBENCH_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 1800)
+endfunction()
+
+foreach(suite IN LISTS suites)
+  if(NOT suite STREQUAL "standins")
+    add_suite(${suite} ${suite} "not nccl" program)
+  endif()
+  if(TARGET collbench_nccl AND NOT suite MATCHES "cli|launch")
+    add_suite(${suite}/nccl ${suite} nccl nccl)
+  endif()
+endforeach()

@@ -17,3 +17,9 @@ def backend(request):
     """Each back end in this build, NCCL on the stand-ins."""
     require(request.param)
     return request.param
+
+
+def pytest_itemcollected(item):
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    if parameters.get("backend") == "nccl" or item.path.parent.name == "standins":
+        item.add_marker("nccl")
