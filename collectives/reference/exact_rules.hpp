@@ -83,6 +83,7 @@ class Sum {
   using F = Format<kType>;
   using Word = typename F::Word;
   static constexpr Word kQuarter = F::bit(F::kPrecision - 2);
+  static constexpr bool kHasRoom = kQuarter > 4;  // for fillers, on even two ranks
 
  public:
   explicit Sum(const PatternSpec& spec) : second_(spec.ranks), ranks_(Word(spec.ranks)) {
@@ -98,12 +99,13 @@ class Sum {
 
   auto input(std::uint32_t noise, std::uint32_t role) const {
     const std::uint32_t more = stir(noise);
-    const Word base = filler_on_ + (more >> 8 & filler_mask_);
-    const Word all_fillers = ranks_ * base + (filler_on_ != 0 ? ranks_ / 2 : 0);
+    const Word on = kHasRoom ? filler_on_ : 0;
+    const Word base = kHasRoom ? on + (more >> 8 & filler_mask_) : 0;
+    const Word all_fillers = ranks_ * base + (on != 0 ? ranks_ / 2 : 0);
     const Word second = 1 + (F::widen(more) & (kQuarter - 1));
     const Word first = F::hashed(noise, F::kPrecision) - all_fillers - second;
     const Word share = role == 0 ? first : role == second_(more) ? second : 0;
-    return F::element(share + base + (role & filler_on_), exponent(noise), noise);
+    return F::element(share + base + (role & on), exponent(noise), noise);
   }
 
  private:
