@@ -1,4 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
+# Only the reference's loops gain from -O3, and they ask for it themselves.
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "Flags of a release build")
 project(collbench VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Checks and times collective communication on NCCL, MPI and Gloo")
 
@@ -20,7 +22,9 @@ endif()
 
 find_program(CCACHE_PROGRAM ccache)
 if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE_PROGRAM})
+  # These settings let precompiled headers be cached, and the presets' folders share their objects.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros
+      CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE_PROGRAM})
 endif()
 
 include(cmake/dependencies.cmake)

@@ -26,4 +26,5 @@ collbench_part(diagnose diagnose PUBLIC collbench_measure collbench_verdict)
 # These loops are only fast when vectorised, whatever the build type.
 foreach(part reference host)
   target_compile_options(collbench_${part} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O3 -fno-trapping-math>)
+  set_target_properties(collbench_${part} PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 endforeach()
