@@ -104,7 +104,7 @@ class Sweep {
     const PlannedCase& planned = plan_.cases[row];
     const Groups& groups = groups_for(planned.layout);
     Result result = unmeasured_result(planned.what, groups.layout);
-    result.reason = memory_shortage(planned.what, groups.layout, method.check, job_.cluster);
+    result.reason = reason_to_skip(planned.what, groups.layout, method.check, job_.cluster);
     if (result.reason) {
       result.status = ResultStatus::skipped;
       return Measurement{std::move(result)};

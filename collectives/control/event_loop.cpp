@@ -213,6 +213,12 @@ void EventLoop::connect(const std::string& address, std::uint16_t port, Seconds 
   });
 }
 
+int pending_stop_signal() {
+  const sigset_t signals = stop_signals();
+  const timespec at_once{};
+  return std::max(sigtimedwait(&signals, nullptr, &at_once), 0);
+}
+
 void block_stop_signals() {
   const sigset_t signals = stop_signals();
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);

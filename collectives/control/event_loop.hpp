@@ -66,5 +66,7 @@ class EventLoop {
 
 /// Threads inherit this, so it comes before any library starts one.
 void block_stop_signals();
+/// One that has arrived while blocked, or 0.
+int pending_stop_signal();
 
 }  // namespace collbench

@@ -47,7 +47,7 @@ std::vector<std::string> resolve(const std::string& host) {
   for (const addrinfo* entry = first; entry != nullptr; entry = entry->ai_next) {
     if (std::string text = numeric(entry->ai_addr); !text.empty()) addresses.push_back(text);
   }
-  std::ranges::stable_partition(addresses, is_ipv4);
+  std::stable_partition(addresses.begin(), addresses.end(), is_ipv4);
   return addresses;
 }
 
@@ -69,7 +69,7 @@ std::vector<std::string> own_addresses(const std::string& interface) {
                            interface, join_words({names.begin(), names.end()}, "or"));
   }
   if (addresses.empty()) addresses.emplace_back("127.0.0.1");
-  std::ranges::stable_partition(addresses, is_ipv4);
+  std::stable_partition(addresses.begin(), addresses.end(), is_ipv4);
   return addresses;
 }
 

@@ -63,8 +63,8 @@ struct Collective {
   Blueprint (*blueprint)(const Case& the_case, const Seat& seat);
   /// Throws OutOfMemory.
   std::unique_ptr<Operation> (*make)(const Stage& stage);
-  /// Size ranges end here; a size that is asked for by name is still run.
-  std::uint64_t range_limit_bytes = UINT64_MAX;
+  /// Size ranges end here; a larger size that is listed by itself is skipped.
+  std::uint64_t largest_bytes = UINT64_MAX;
 
   bool takes(Trait trait) const { return (traits & trait) != 0; }
 };

@@ -7,7 +7,7 @@ import struct
 
 import jsonschema
 import pytest
-from support.program import QUICK, ROOT, environment, read_report
+from support.program import QUICK, ROOT, environment, read_report, require
 
 ONE_CASE = ("--collectives", "all_reduce", "--sizes", "1K", *QUICK)
 
@@ -169,6 +169,21 @@ def test_what_does_not_fit_is_skipped_and_an_empty_run_fails(collbench):
     assert collbench(*words, "--sizes", "8,100T", "--fail-on", "skipped").code == 5
     nothing = collbench.with_report(*words, "--sizes", "100T")
     assert (nothing.code, nothing.report["status"]) == (5, "failed")
+
+
+def test_objects_stop_at_16_mib(collbench):
+    assert len(plan(collbench, "--collectives", "object_gather", "--sizes", "8M:1G")) == 2
+    outcome = collbench.with_report("run", "--collectives", "object_gather", "--sizes", "1K,8G", *QUICK)
+    assert "stops at 16 MiB" in outcome.results[f"all_gather_object/{2**33}/world"]["reason"]
+
+
+def test_a_driver_that_hangs_is_waited_for_aloud_and_not_for_ever(collbench):
+    require("nccl")
+    os.mkfifo(collbench.folder / "libnccl.so.2")  # opening it never returns
+    outcome = collbench("run", "--nccl-library", "./libnccl.so.2", "--timeout", "1s", "--start-timeout", "1s",
+                        env=environment("nccl"))
+    assert outcome.code == 4
+    assert "waiting for the drivers" in outcome.stderr and "in vain" in outcome.stderr
 
 
 def test_gates(collbench):

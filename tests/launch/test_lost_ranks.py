@@ -38,6 +38,10 @@ def cpu_backend(request):
     return request.param
 
 
+def own_mpirun():
+    return ("mpirun.openmpi", "--oversubscribe") if built_with_open_mpi() else ("mpirun.mpich", "-disable-auto-cleanup")
+
+
 def start_own_ranks(collbench, backend):
     process = collbench.start("run", "--backend", backend, "--ranks", 4, "--output", collbench.report_path, *ENDLESS)
     await_results(collbench)
@@ -101,14 +105,24 @@ def test_ranks_lost_while_others_are_still_awaited(collbench, victims):
 @pytest.mark.parametrize("instead", ["exec sleep 60", "kill -STOP $$"])
 def test_ranks_that_mpirun_starts_but_that_never_reach_mpi(collbench, withheld, instead):
     require("mpi")
-    mpirun = ("mpirun.openmpi", "--oversubscribe") if built_with_open_mpi() else ("mpirun.mpich",)
     cases = "|".join(map(str, withheld))
     wrapper = f'case ${{OMPI_COMM_WORLD_RANK:-$PMI_RANK}} in {cases}) {instead};; *) exec "$@";; esac'
     outcome = collbench("run", *ENDLESS, "--start-timeout", "2s", "--output", collbench.report_path,
-                        launcher=(*mpirun, "-n", 3, "sh", "-c", wrapper, "rank"))
+                        launcher=(*own_mpirun(), "-n", 3, "sh", "-c", wrapper, "rank"))
     assert outcome.code == 4 or not built_with_open_mpi(), outcome.text  # Hydra mixes in its own kills
     assert "never joined" in outcome.stderr
     assert_hung(collbench, withheld)
+
+
+@pytest.mark.parametrize("victims", [{1: KILL}, {0: KILL}, {2: STOP}], ids=name_of)
+def test_under_the_users_own_mpirun(collbench, victims):
+    require("mpi")
+    process = collbench.start("run", *ENDLESS, "--output", collbench.report_path, launcher=(*own_mpirun(), "-n", 3))
+    await_results(collbench)
+    for rank, how in victims.items():
+        os.kill(rank_pids(process)[rank], how)
+    assert process.wait().code != 0
+    assert_hung(collbench, victims)
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM], ids=lambda how: how.name)

@@ -6,6 +6,7 @@
 #include "collectives/core/files.hpp"
 #include "tool/config.hpp"
 #include "tool/job/own_ranks.hpp"
+#include "tool/job/patience.hpp"
 #include "tool/job/rank.hpp"
 
 namespace collbench {
@@ -43,14 +44,16 @@ Briefing read_briefing(const Arguments& flags, const JobSpec& spec, const Launch
     if (launch.world_size == 1 || flags.toggle("dry-run")) throw;
     briefing.bad_input = error.what();
   }
-  briefing.backend = choose_backend(briefing.settings, launch);
+  block_stop_signals();
+  run_with_patience(fmt::format("the drivers and libraries of {}", briefing.settings.host_name),
+                    briefing.settings.timeouts,
+                    [&] { briefing.backend = choose_backend(briefing.settings, launch); });
   return briefing;
 }
 
 }  // namespace
 
 int run_job(const Arguments& flags, const JobSpec& spec) {
-  block_stop_signals();
   const Briefing briefing = read_briefing(flags, spec, detect_launch(environment_variable));
   const auto& [launch, arguments, settings, plan, bad_input, backend] = briefing;
   const int local_ranks = ranks_to_start(settings, launch, backend);

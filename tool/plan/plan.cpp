@@ -127,13 +127,13 @@ class Planner {
     const std::vector<Size> unsized(1);
     std::optional<std::uint64_t> last_bytes;
     for (const Size& size : collective.takes(kSize) ? sizes_ : unsized) {
-      if (size.from_range && size.bytes > collective.range_limit_bytes) continue;
+      if (size.from_range && size.bytes > collective.largest_bytes) continue;
       the_case.bytes = size.bytes;
       if (collective.extent != nullptr) the_case.bytes = collective.extent(the_case, ranks).bytes;
       if (the_case.bytes == last_bytes) continue;
       // Nobody asked for the default sizes, so those that do not fit a GPU are not even skipped.
       const bool by_default = last_bytes && settings_.sizes.empty() && cluster_.on_gpus;
-      if (by_default && memory_shortage(the_case, layout, settings_.method.check, cluster_)) return;
+      if (by_default && reason_to_skip(the_case, layout, settings_.method.check, cluster_)) return;
       if (plan.cases.size() >= kMostCases) reject_huge_plan();
       plan.cases.push_back({the_case, plan.layouts.size() - 1});
       if (settings_.pair_placements && collective.takes(kPlacement)) {
@@ -164,15 +164,17 @@ Plan make_plan(const RunSettings& settings, const Cluster& cluster) {
     planner.add_layout(plan, resolve_layout(spec, cluster.host_of_rank));
   }
   if (plan.cases.empty()) {
-    throw UsageError(
-        "the plan is empty, as a range of object sizes stops at 16M. List larger sizes one by "
-        "one.");
+    throw UsageError("the plan is empty, as objects stop at 16M. Give smaller --sizes.");
   }
   return plan;
 }
 
-std::optional<std::string> memory_shortage(const Case& the_case, const Layout& layout,
-                                           CheckMode check, const Cluster& cluster) {
+std::optional<std::string> reason_to_skip(const Case& the_case, const Layout& layout,
+                                          CheckMode check, const Cluster& cluster) {
+  const Collective& collective = *the_case.collective;
+  if (the_case.bytes > collective.largest_bytes) {
+    return fmt::format("{} stops at {}", collective.name, format_bytes(collective.largest_bytes));
+  }
   const Footprint buffers = footprint(the_case, largest_group(layout), check);
   // MPI and Gloo may allocate as much again as the largest buffer during a call.
   const std::uint64_t needed =

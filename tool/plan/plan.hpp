@@ -30,8 +30,8 @@ struct Plan {
 /// The cases point into `settings`. Throws UsageError.
 Plan make_plan(const RunSettings& settings, const Cluster& cluster);
 
-/// Why a case is skipped, if it does not fit in memory.
-std::optional<std::string> memory_shortage(const Case& the_case, const Layout& layout,
-                                           CheckMode check, const Cluster& cluster);
+/// Why a case is skipped, if it is too large for its collective or for the memory.
+std::optional<std::string> reason_to_skip(const Case& the_case, const Layout& layout,
+                                          CheckMode check, const Cluster& cluster);
 
 }  // namespace collbench

@@ -1,0 +1,39 @@
+#include "tool/job/patience.hpp"
+
+#include <unistd.h>
+
+#include <future>
+
+#include "collectives/control/event_loop.hpp"
+#include "collectives/control/watch_clock.hpp"
+#include "tool/outputs.hpp"
+
+namespace collbench {
+
+void run_with_patience(const std::string& awaited, const Timeouts& timeouts,
+                       const std::function<void()>& step) {
+  std::future<void> done = std::async(std::launch::async, step);
+  WatchClock clock;
+  Seconds next_notice = timeouts.notice_interval();
+  while (done.wait_for(WatchClock::kTick) != std::future_status::ready) {
+    const Seconds waited = clock.advance();
+    if (const int signal = pending_stop_signal()) {
+      tell(fmt::format("interrupted while waiting for {}.", awaited));
+      _exit(exit_code_for_signal(signal));
+    }
+    if (waited > timeouts.start) {
+      tell(
+          fmt::format("waited {} for {}, in vain. See whether nvidia-smi hangs too; "
+                      "--start-timeout allows more time.",
+                      format_duration(timeouts.start), awaited));
+      _exit(static_cast<int>(ExitCode::hang));
+    }
+    if (waited < next_notice) continue;
+    next_notice += timeouts.notice_interval();
+    tell(fmt::format("waiting for {} ({:.0f} s of at most {})", awaited, waited.count(),
+                     format_duration(timeouts.start)));
+  }
+  done.get();
+}
+
+}  // namespace collbench
