@@ -38,20 +38,30 @@ class Barrier final : public Operation {
 
  private:
   bool waits_for(int held) {
-    const std::string key = fmt::format("barrier/{}", stage_.group);
-    // Of fixed width, so that a later hold's note sorts after this one's.
-    const std::string note = fmt::format("{:016x}/{:016x}", stage_.seed, holds_);
     const Phase before = stage_.progress.enter(Phase::calling);
     stage_.progress.begin_call();
     if (stage_.seat.rank == held) {
+      // A barrier that does not wait lets the holds overlap, and the first held rank go unseen.
+      while (holds_ > 1 && !is_noted(holds_ - 1)) std::this_thread::sleep_for(kHold / 10);
       std::this_thread::sleep_for(kHold);
-      stage_.store.set(key, note);
+      stage_.store.set(key(), note(holds_));
     }
     stage_.communicator.barrier();
     stage_.device.wait();
     stage_.progress.enter(before);
-    const std::string seen = stage_.store.get(key, Clock::now()).value_or("");
-    return stage_.seat.rank == held || (seen.starts_with(note.substr(0, 16)) && seen >= note);
+    return is_noted(holds_);
+  }
+
+  std::string key() const { return fmt::format("barrier/{}", stage_.group); }
+
+  /// Of fixed width, so that a later hold's note sorts after this one's.
+  std::string note(std::uint64_t hold) const {
+    return fmt::format("{:016x}/{:016x}", stage_.seed, hold);
+  }
+
+  bool is_noted(std::uint64_t hold) const {
+    const std::string seen = stage_.store.get(key(), Clock::now()).value_or("");
+    return seen.starts_with(note(hold).substr(0, 16)) && seen >= note(hold);
   }
 
   const Stage& stage_;

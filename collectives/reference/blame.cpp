@@ -108,7 +108,8 @@ class Inquiry {
       const std::vector<int> ranks = ranks_of(witnesses_);
       // When every rank that could have seen it did, the library is at fault and no rank stands
       // out.
-      const bool everywhere = ranks.size() > 1 && ranks.size() == world_ranks_.size();
+      const std::size_t held_back = seen.cause == Cause::left_early ? 1 : 0;
+      const bool everywhere = ranks.size() > 1 && ranks.size() + held_back >= world_ranks_.size();
       return {describe(seen.cause, describe_ranks(ranks), name(seen.other)),
               everywhere ? std::vector<int>() : ranks};
     }
