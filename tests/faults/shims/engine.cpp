@@ -8,10 +8,10 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <limits>
 #include <map>
 #include <string>
 #include <string_view>
+#include <tuple>
 
 namespace faults {
 namespace {
@@ -52,30 +52,34 @@ struct Tampering {
     call.write(block.start, bytes);
   }
 
-  /// The output that a receiver's fault hits: the largest that came from elsewhere, if any did.
+  /// The output that a receiver's fault hits: the largest that the call has to write. Of equal
+  /// blocks it is the last rank's, which a padded gather has not padded.
   std::size_t target_index() const {
     const auto weight = [&](const Block& out) {
-      return std::pair(out.source != call.rank, out.bytes);
+      const bool is_input = std::ranges::count(call.inputs, out.start, &Block::start) > 0;
+      return std::tuple(!is_input, out.bytes, out.source);
     };
     return static_cast<std::size_t>(std::ranges::max_element(call.outputs, {}, weight) -
                                     call.outputs.begin());
   }
   const Block& target() const { return call.outputs[target_index()]; }
 
-  /// The offset of the element that is a `part` of the way into a buffer.
-  std::size_t element_at(const Bytes& bytes, std::size_t part) const {
-    return bytes.size() / call.element_bytes / part * call.element_bytes;
+  /// An eighth of a buffer in whole elements, and at least one. Faults lie near the end, so that
+  /// they reach the last rank when a reduce_scatter is made of an all_reduce.
+  std::size_t chunk_of(const Bytes& bytes) const {
+    return std::max<std::size_t>(bytes.size() / call.element_bytes / 8, 1) * call.element_bytes;
   }
+  std::byte* last_chunk(Bytes& bytes) const { return &bytes[bytes.size() - chunk_of(bytes)]; }
 
   void flip_bit(const Block& block) const {
-    change(block, [&](Bytes& bytes) { bytes[element_at(bytes, 3)] ^= std::byte{1}; });
+    change(block, [&](Bytes& bytes) { *last_chunk(bytes) ^= std::byte{1}; });
   }
 
   void flip_output_bit() const { flip_bit(target()); }
 
   void write_nan() const {
     change(target(), [&](Bytes& bytes) {
-      std::byte* element = &bytes[element_at(bytes, 3)];
+      std::byte* element = last_chunk(bytes);
       std::fill_n(element, call.element_bytes, std::byte{0xFF});
       element[call.element_bytes - 1] = std::byte{0x7F};
     });
@@ -93,7 +97,8 @@ struct Tampering {
   /// Every call gets the result of the first one of its shape.
   void repeat_first_result() const {
     static std::map<std::vector<std::size_t>, std::vector<Bytes>> first_results;
-    std::vector<std::size_t> shape{call.element_bytes, total_bytes(call.inputs)};
+    std::vector<std::size_t> shape{injection.function_, call.element_bytes,
+                                   total_bytes(call.inputs)};
     for (const Block& out : call.outputs) {
       shape.insert(shape.end(), {out.bytes, static_cast<std::size_t>(out.source)});
     }
@@ -102,14 +107,14 @@ struct Tampering {
 
   void swap_chunks() const {
     change(target(), [&](Bytes& bytes) {
-      std::byte* second = bytes.data() + element_at(bytes, 4);
-      std::swap_ranges(bytes.data(), second, second);
+      std::byte* last = last_chunk(bytes);
+      if (last != bytes.data()) std::swap_ranges(last - chunk_of(bytes), last, last);
     });
   }
 
   void write_past_end() const {
     const Block& last = std::ranges::max(call.outputs, {}, &Block::start);
-    change({last.start + last.bytes, 1}, [](Bytes& bytes) { bytes[0] = ~bytes[0]; });
+    call.write(last.start + last.bytes, {std::byte{0x11}});
   }
 
   void damage_input() const {
@@ -193,7 +198,7 @@ struct Tampering {
 };
 
 struct Fault {
-  enum class Strikes : std::uint8_t { receiver, one_rank, everyone, barriers };
+  enum class Strikes : std::uint8_t { receiver, one_rank, everyone, lengths, barriers };
 
   std::string_view name;
   Strikes strikes;
@@ -201,7 +206,7 @@ struct Fault {
   void (Tampering::*after)() const;
 
   bool strikes_in(const Call& call) const {
-    if (strikes == Strikes::everyone || strikes == Strikes::barriers) return true;
+    if (strikes != Strikes::receiver && strikes != Strikes::one_rank) return true;
     return call.rank == victim() && (strikes == Strikes::one_rank || !call.outputs.empty());
   }
 };
@@ -222,7 +227,7 @@ constexpr std::array<Fault, 16> kFaults{{
     {"dropped_rank", everyone, &Tampering::zero_contribution, &Tampering::drop_block},
     {"substituted_rank", everyone, &Tampering::borrow_contribution, &Tampering::borrow_block},
     {"low_precision", everyone, &Tampering::round_inputs, &Tampering::round_outputs},
-    {"garbage_length", everyone, nullptr, &Tampering::garble_block},
+    {"garbage_length", lengths, nullptr, &Tampering::garble_block},
     {"early_barrier", barriers, &Tampering::skip, nullptr},
     {"stall", one_rank, &Tampering::stall, nullptr},
     {"stop", one_rank, &Tampering::stop, nullptr},
@@ -239,10 +244,11 @@ const Fault* chosen_fault() {
 }
 
 bool concerns(const Fault& fault, const Call& call) {
-  if (call.kind == Call::Kind::barrier) return fault.strikes == barriers;
+  const bool is_barrier = call.kind == Call::Kind::barrier;
+  const bool has_lengths = call.kind == Call::Kind::copy && call.element_bytes == 8;
   const std::size_t bytes = std::max(total_bytes(call.inputs), total_bytes(call.outputs));
-  return fault.strikes != barriers && bytes >= setting("FAULT_MIN_BYTES", 1) &&
-         bytes <= setting("FAULT_MAX_BYTES", std::numeric_limits<std::size_t>::max());
+  return is_barrier == (fault.strikes == barriers) && has_lengths == (fault.strikes == lengths) &&
+         bytes >= setting("FAULT_MIN_BYTES", 0) && bytes <= setting("FAULT_MAX_BYTES", SIZE_MAX);
 }
 
 bool next_is_due() {
@@ -265,7 +271,8 @@ std::vector<Block> blocks_by_rank(const void* start, std::size_t bytes_each, int
 Bytes read_host(const Block& block) { return {block.start, block.start + block.bytes}; }
 void write_host(std::byte* target, const Bytes& bytes) { std::ranges::copy(bytes, target); }
 
-Injection::Injection(Call call) : call_(std::move(call)) {
+Injection::Injection(Call call, std::size_t function)
+    : call_(std::move(call)), function_(function) {
   const auto is_empty = [](const Block& block) { return block.bytes == 0; };
   std::erase_if(call_.inputs, is_empty);
   std::erase_if(call_.outputs, is_empty);

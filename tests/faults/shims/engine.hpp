@@ -3,16 +3,19 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <typeinfo>
 #include <vector>
 
 /// Makes a library's calls go wrong, below the back ends. It is steered by variables:
 ///
 ///   FAULT            what goes wrong: a name from the table in engine.cpp
 ///   FAULT_RANK       the victim's rank in its communicator (1)
-///   FAULT_MIN_BYTES  calls with smaller buffers are spared (1)
+///   FAULT_MIN_BYTES  calls with smaller buffers are spared
 ///   FAULT_MAX_BYTES  and so are those with larger ones
 ///   FAULT_AFTER      how many of the other calls are spared first (0)
 ///   FAULT_EVERY      from then on, one call in how many goes wrong (1)
+///
+/// A copy of 8-byte elements is taken for an exchange of lengths, which only garbage_length hits.
 namespace faults {
 
 using Bytes = std::vector<std::byte>;
@@ -56,7 +59,8 @@ struct Fault;
 /// Made just before the real call, with `finish` called just after it.
 class Injection {
  public:
-  explicit Injection(Call call);
+  /// `function` tells one library function from another.
+  explicit Injection(Call call, std::size_t function = 0);
 
   /// Whether the real call is to be left out.
   bool skips() const { return skips_; }
@@ -66,6 +70,7 @@ class Injection {
   friend struct Tampering;
 
   Call call_;
+  std::size_t function_;
   const Fault* fault_ = nullptr;  // null: this call is spared
   bool skips_ = false;
   std::vector<Bytes> inputs_before_;
@@ -75,7 +80,7 @@ class Injection {
 /// Returns a value-initialised result, which means success, for a call that is left out.
 template <class Real>
 auto intercept(const Call& call, const Real& real) {
-  Injection injection(call);
+  Injection injection(call, typeid(Real).hash_code());
   const auto result = injection.skips() ? decltype(real()){} : real();
   injection.finish();
   return result;

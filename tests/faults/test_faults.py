@@ -1,0 +1,222 @@
+"""Every fault, injected below each back end, must give exit 6 and the right blame."""
+
+import json
+import os
+
+import pytest
+from support.program import BUILD, QUICK
+
+SHIMS = BUILD / "tests" / "faults"
+RANKS = 3
+LAST = RANKS - 1
+# A mean is exact over a power of two ranks. Over three, a lowest bit is within its tolerance.
+EXACT_RANKS = 4
+
+REDUCTIONS = {"all_reduce", "reduce", "reduce_scatter", "grad_sync", "buffer_sync", "metric_sync"}
+FROM_ROOT = {"broadcast", "scatter", "param_sync"}
+TO_ROOT = {"reduce", "gather"}
+GATHERS = {"all_gather", "all_gather_varlen", "all_gather_object", "gather"}
+EXCHANGES = {"all_to_all", "all_to_all_varlen"}
+TRAINING = {"grad_sync", "param_sync", "buffer_sync", "metric_sync"}
+WITH_DATA = REDUCTIONS | FROM_ROOT | GATHERS | EXCHANGES | {"send_recv"}
+
+# These make several calls, each of which goes wrong, or have no elements to speak of. The rank is
+# still named, but not always the cause.
+COMPOSED = TRAINING | {"all_gather_object"}
+
+# No two calls have one shape, so that a stale result comes from the same case.
+MODEL = {"conv.weight": [16, 3, 5], "bn.running_mean": [96], "bn.running_var": [72], "fc": [20, 30]}
+
+
+@pytest.fixture(autouse=True)
+def no_preemption_on_waking():
+    """Short of cores, Gloo's socket thread preempts the holder of a lock and then spins on it."""
+    policy, priority = os.sched_getscheduler(0), os.sched_getparam(0)
+    os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    yield
+    os.sched_setscheduler(0, policy, priority)
+
+
+@pytest.fixture
+def inject(collbench, backend):
+    def run(fault, victim, *words, ranks=RANKS, **settings):
+        shim = SHIMS / f"libfaulty_{backend}.so"
+        variables = {"FAULT": fault, "FAULT_RANK": victim} if fault else {}
+        variables.update({f"FAULT_{name.upper()}": value for name, value in settings.items()})
+        if backend == "nccl":
+            words += ("--nccl-library", shim)
+        else:
+            variables["LD_PRELOAD"] = shim
+        return collbench.run(backend, ranks, *words, variables=variables)
+
+    return run
+
+
+@pytest.fixture
+def sweep(collbench):
+    """Flags for the named collectives, each with its root at the given rank or at rank 0."""
+    model = collbench.folder / "small.json"
+    model.write_text(json.dumps(MODEL))
+
+    def flags(collectives, *roots):
+        return (*QUICK, "--collectives", ",".join(sorted(collectives)), "--sizes", "12K",
+                "--skew", "zipf", "--root", ",".join(map(str, roots or [0])),
+                "--model", model, "--bucket-sizes", "1K")
+
+    return flags
+
+
+def expect(outcome, collectives, blame):
+    """`blame(result)` gives a case's suspects and a phrase of its cause, or None if it is spared."""
+    assert outcome.code == 6, outcome.text
+    assert outcome.report["status"] == "wrong"
+    findings = {finding["case_id"]: finding for finding in outcome.errors}
+    caught, mistakes = set(), []
+    for case_id, result in outcome.results.items():
+        wanted, finding = blame(result), findings.get(case_id)
+        if wanted is None:
+            right = result["status"] == "passed" and not finding
+        else:
+            caught.add(result["collective"])
+            right = (result["status"] == "wrong" and finding["kind"] == "wrong_data"
+                     and finding["ranks"] == wanted[0] and wanted[1] in finding["message"])
+        if not right:
+            mistakes.append(f"{case_id}: wanted {wanted}, got {finding and finding['message']}")
+    assert not mistakes, "\n".join(mistakes)
+    assert caught == collectives
+
+
+def is_root(result, rank):
+    return result["root"] == rank
+
+
+def receives(result, rank, backend):
+    """Whether a call writes to a buffer of this rank."""
+    if result["collective"] in TO_ROOT:
+        return is_root(result, rank)
+    if result["collective"] in ("broadcast", "param_sync") and is_root(result, rank):
+        return backend != "mpi" and not result["in_place"]  # MPI's broadcast has one buffer
+    return True
+
+
+def test_a_shim_without_a_fault_spoils_nothing(inject, sweep):
+    outcome = inject(None, None, *sweep(WITH_DATA | {"barrier"}))
+    assert outcome.code == 0, outcome.text
+    assert {result["status"] for result in outcome.results.values()} == {"passed"}
+
+
+@pytest.mark.parametrize("fault, cause", [
+    ("flipped_bit", "one bit is flipped"),
+    ("nan", "a NaN appeared"),
+    ("unwritten_tail", "never written"),
+    ("unwritten_buffer", "never written"),
+    ("stale_result", "stale result"),
+    ("swapped_chunks", "chunks are swapped"),
+])
+def test_wrong_data_on_one_receiver(inject, sweep, backend, fault, cause):
+    ranks = EXACT_RANKS if fault == "flipped_bit" else RANKS
+    victim = ranks - 1
+    composed = COMPOSED | ({"reduce_scatter"} if backend == "gloo" else set())
+
+    def blame(result):
+        name = result["collective"]
+        if not receives(result, victim, backend):
+            return None
+        if fault == "swapped_chunks" and name == "metric_sync" and result["strategy"] != "flat":
+            return None  # a call of one element has nothing to swap
+        # With one receiver, nothing tells it from a sender.
+        return [] if name in TO_ROOT else [victim], "" if name in composed else cause
+
+    expect(inject(fault, victim, *sweep(WITH_DATA, 0, victim), ranks=ranks), WITH_DATA, blame)
+
+
+def test_a_write_past_the_end(inject, sweep, backend):
+    # Gloo's reduce_scatter is an all_reduce into the back end's own memory, which has no guard.
+    collectives = WITH_DATA - ({"reduce_scatter"} if backend == "gloo" else set())
+    expect(
+        inject("write_past_end", LAST, *sweep(collectives, 0, LAST)),
+        collectives,
+        lambda result: ([LAST], "wrote outside") if receives(result, LAST, backend) else None,
+    )
+
+
+def test_a_damaged_input(inject, sweep):
+    def blame(result):
+        if result["collective"] in FROM_ROOT and not is_root(result, 1):
+            return None
+        if result["strategy"] == "padded" or (
+            result["collective"] == "param_sync" and result["strategy"] == "flat"
+        ):
+            return None  # the call's input is a copy, which is not read again
+        # In place, a damaged input is a wrong output.
+        return [1], "" if result["collective"] in TRAINING else "damaged its input"
+
+    outcome = inject("damaged_input", 1, *sweep(WITH_DATA, 0, 1), ranks=EXACT_RANKS)
+    expect(outcome, WITH_DATA, blame)
+
+
+def test_a_dropped_rank(inject, sweep):
+    def blame(result):
+        if result["collective"] in FROM_ROOT:
+            return ([], "never written") if is_root(result, 1) else None
+        if result["collective"] == "send_recv":
+            return [2], "only rank 2 received wrong data"
+        return [1], "rank 1's contribution is missing"
+
+    expect(inject("dropped_rank", 1, *sweep(WITH_DATA, 0, 1)), WITH_DATA, blame)
+
+
+def test_one_ranks_data_in_place_of_anothers(inject, sweep):
+    def blame(result):
+        # Their blocks differ in length or place, so rank 2's does not look like itself in rank 1's.
+        uneven = result["collective"] in ("all_gather_object", "all_to_all_varlen")
+        return [1], "rank 1's" if uneven else "rank 2's data was used in place of rank 1's"
+
+    collectives = REDUCTIONS | GATHERS | EXCHANGES
+    expect(inject("substituted_rank", 1, *sweep(collectives)), collectives, blame)
+
+
+def test_a_float32_sum_done_at_ten_bits(inject, sweep):
+    outcome = inject("low_precision", 1, *sweep(REDUCTIONS))
+    expect(outcome, REDUCTIONS, lambda result: ([], "lower precision"))
+
+
+def test_one_bad_call_in_37(inject):
+    flags = ("--sizes", "4K", "--iters", "36", "--warmup", "0", "--check", "every")
+    collectives = {"all_reduce", "broadcast", "all_gather"}
+    outcome = inject("flipped_bit", 1, "--collectives", ",".join(collectives), *flags, every=37)
+    expect(outcome, collectives, lambda result: ([1], "one bit is flipped"))
+    assert {result["wrong_elements"] for result in outcome.results.values()} == {1}
+
+
+def test_a_barrier_that_does_not_wait(inject):
+    outcome = inject("early_barrier", 1, *QUICK, "--collectives", "barrier")
+    expect(outcome, {"barrier"}, lambda result: ([], "left the barrier before"))
+
+
+def test_a_garbage_length_is_a_finding(inject, sweep):
+    collectives = {"all_gather_varlen", "all_gather_object"}
+    outcome = inject("garbage_length", 1, *sweep(collectives))
+    expect(outcome, collectives, lambda result: ([1], "rank 1's length or shape arrived wrong"))
+
+
+def test_blame_names_world_ranks_in_place_and_in_any_type(inject):
+    outcome = inject(
+        "flipped_bit", 1, *QUICK, "--collectives", "all_reduce,broadcast", "--groups", "0+2",
+        "--dtypes", "int8,bfloat16,uint32", "--ops", "sum,max,product", "--placement", "in",
+        "--sizes", "1000",
+    )
+    expect(outcome, {"all_reduce", "broadcast"}, lambda result: ([2], "only rank 2 received"))
+
+
+def test_a_rank_that_stalls_before_a_call(inject, collbench, backend):
+    outcome = inject("stall", 1, "--collectives", "all_reduce", "--sizes", "4K", "--iters", "20",
+                     "--timeout", "1s", after=3)
+    assert outcome.code == 4, outcome.text
+    [finding] = outcome.errors
+    # NCCL's calls are queued, so the others get ahead. A blocking call holds them all.
+    suspects, words = ([1], "is behind") if backend == "nccl" else ([], "inside the same call")
+    assert (finding["kind"], finding["ranks"]) == ("hang", suspects), finding["message"]
+    assert words in finding["message"]
+    assert "all_reduce/sum/float32/4096" in finding["message"]
+    assert not collbench.leftovers()
