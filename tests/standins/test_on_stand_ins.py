@@ -1,0 +1,231 @@
+"""The shipped program on the stand-in libraries."""
+
+import json
+import re
+import subprocess
+
+import pytest
+from support.program import BUILD, QUICK, ROOT, STAND_INS, environment, free_port, read_report
+
+MODES = [(), ("--graph",), ("--register",), ("--graph", "--register")]
+ONE_CASE = ("--collectives", "all_reduce", "--sizes", "4K", *QUICK)
+
+any_ranks = pytest.mark.parametrize("ranks", [1, 2, 3, 8])
+any_mode = pytest.mark.parametrize("mode", MODES, ids=lambda mode: "".join(mode) or "plain")
+
+
+@pytest.fixture
+def run(collbench):
+    """Adds `devices(event)` to the outcome: those whose stand-in logged the event."""
+    log = collbench.folder / "standin.log"
+
+    def run_on_stand_ins(ranks, *words, **variables):
+        log.write_text("")
+        outcome = collbench.run("nccl", ranks, *words, variables={"STANDIN_LOG": log, **variables})
+        assert "misuse" not in outcome.text, outcome.text
+        outcome.devices = lambda event: devices_that_logged(log, event)
+        return outcome
+
+    return run_on_stand_ins
+
+
+def devices_that_logged(log, event):
+    lines = (line.split(" ", 1) for line in log.read_text().splitlines())
+    return sorted({int(device) for device, logged in lines if logged == event})
+
+
+def reasons(outcome):
+    return {case: result["reason"] for case, result in outcome.results.items()
+            if result["status"] != "passed"}
+
+
+def assert_conforms(outcome, ranks):
+    assert outcome.code == 0, outcome.text
+    for case, reason in reasons(outcome).items():
+        assert ranks == 1 and "/mean/float8" in case and "single rank" in reason, (case, reason)
+    assert outcome.devices("context closed") == list(range(ranks))  # when leaks are looked for
+    assert all("stand-in" in rank["gpu"] for rank in outcome.report["ranks"])
+
+
+@any_ranks
+@any_mode
+def test_every_collective_and_pattern(run, collbench, ranks, mode):
+    (collbench.folder / "small.json").write_text('{"a": [50, 3], "bn.running_var": [7], "b": [400]}')
+    outcome = run(
+        ranks, *mode, "--collectives", "all,training", "--ops", "mean", "--dtypes", "bfloat16",
+        "--placement", "both", "--root", ranks - 1, "--sizes", "8,5000", "--model", "small.json",
+        "--bucket-sizes", "1K", *QUICK,
+    )
+    assert_conforms(outcome, ranks)
+    assert len({result["collective"] for result in outcome.report["results"]}) == 17
+    everyone = list(range(ranks))
+    assert outcome.devices("graph made") == (everyone if "--graph" in mode else [])
+    assert outcome.devices("buffer registered") == (everyone if "--register" in mode else [])
+
+
+@any_ranks
+@pytest.mark.parametrize("mode", [MODES[0], MODES[-1]], ids=["plain", "--graph--register"])
+def test_every_op_and_type(run, ranks, mode):
+    outcome = run(ranks, *mode, "--collectives", "all_reduce,all_gather", "--ops", "all",
+                  "--dtypes", "all", "--sizes", "1000", *QUICK)
+    assert_conforms(outcome, ranks)
+    assert len(outcome.results) == (5 + 1) * 12
+
+
+@any_ranks
+@any_mode
+def test_corruption(run, ranks, mode):
+    # Only the last calls are spoiled, which are the ones that a graph replays.
+    outcome = run(
+        ranks, *mode, *ONE_CASE,
+        STANDIN_FAULT="corruption", STANDIN_FAULT_DEVICE=ranks - 1, STANDIN_FAULT_AFTER=4,
+    )
+    assert outcome.code == 6, outcome.text
+    [finding] = outcome.errors
+    assert "one bit is flipped" in finding["message"]
+    assert finding["ranks"] == ([ranks - 1] if ranks > 1 else [])
+
+
+@any_ranks
+def test_a_hang_is_reported_and_then_aborted(collbench, ranks):
+    def start(index, mode):
+        env = environment("nccl", STANDIN_LOG=f"{index}.log", STANDIN_FAULT="hang",
+                          STANDIN_FAULT_DEVICE=ranks - 1, STANDIN_FAULT_AFTER=5)
+        return collbench.start("run", "--ranks", ranks, *mode, *ONE_CASE, "--timeout", "2s",
+                               "--output", f"{index}.json", env=env)
+
+    # Together, as they mostly wait.
+    for index, process in enumerate([start(*numbered) for numbered in enumerate(MODES)]):
+        outcome = process.wait()
+        outcome.report = read_report(collbench.folder / f"{index}.json")
+        assert outcome.code == 4 and "misuse" not in outcome.text, outcome.text
+        [finding] = outcome.errors
+        assert finding["kind"] == "hang" and "all_reduce/sum/float32/4096" in finding["message"]
+        assert devices_that_logged(collbench.folder / f"{index}.log", "abort") == list(range(ranks))
+    assert not collbench.leftovers()
+
+
+@any_mode
+def test_an_async_error_ends_the_run_without_a_time_out(run, mode):
+    outcome = run(3, *mode, *ONE_CASE,
+                  STANDIN_FAULT="async_error", STANDIN_FAULT_DEVICE=1, STANDIN_FAULT_AFTER=5)
+    assert outcome.code == 4, outcome.text
+    assert re.search("on rank 1 .*an injected network error", outcome.errors[0]["message"])
+    assert outcome.devices("abort") == [0, 1, 2]
+
+
+def test_an_abort_that_hangs_is_given_up(run, collbench):
+    outcome = run(2, *ONE_CASE, STANDIN_FAULT="async_error,abort_hang")
+    assert outcome.code == 4, outcome.text
+    assert not collbench.leftovers()
+
+
+@any_mode
+def test_a_failed_allocation_skips_its_case_on_every_rank(run, mode):
+    outcome = run(3, *mode, "--collectives", "all_reduce,broadcast", "--sizes", "1K,2M", *QUICK,
+                  STANDIN_FAULT="allocation_failure", STANDIN_FAULT_DEVICE=2)
+    assert outcome.code == 0, outcome.text
+    assert [result["status"] for result in outcome.report["results"]] == ["passed", "skipped"] * 2
+    assert all("on rank 2" in reason for reason in reasons(outcome).values())
+    assert outcome.devices("context closed") == [0, 1, 2]
+
+
+def test_what_does_not_fit_the_gpu_is_skipped(run):
+    outcome = run(2, "--collectives", "all_reduce", "--sizes", "1K,1G", *QUICK)
+    [reason] = reasons(outcome).values()
+    assert "smallest GPU" in reason
+
+
+@pytest.mark.parametrize("variables, reason", [
+    ({"STANDIN_COMPUTE_CAPABILITY": 8}, "compute capability 9.0"),
+    ({"STANDIN_NCCL_VERSION": 21805}, "needs NCCL 2.24"),
+])
+def test_float8_moves_where_it_cannot_be_reduced(run, variables, reason):
+    outcome = run(2, "--collectives", "all_reduce,all_gather", "--dtypes", "float8_e5m2",
+                  "--sizes", "1K", *QUICK, **variables)
+    assert [result["status"] for result in outcome.report["results"]] == ["skipped", "passed"]
+    assert reason in outcome.report["results"][0]["reason"]
+
+
+def test_communicators_made_non_blocking_by_a_variable_still_work(run):
+    outcome = run(3, "--collectives", "all", "--groups", "world,2+0", "--sizes", "1K", *QUICK,
+                  NCCL_COMM_BLOCKING=0)
+    assert outcome.code == 0 and not reasons(outcome), outcome.text
+
+
+def test_the_interface_is_passed_on_and_the_log_stays_off_standard_output(run):
+    outcome = run(2, *ONE_CASE, "--interface", "lo", "--format", "json", NCCL_DEBUG="INFO")
+    assert json.loads(outcome.stdout)["status"] == "passed"
+    assert "NCCL version" in outcome.stderr
+    assert outcome.devices("interface =lo") == [0, 1]
+
+
+def test_the_default_is_one_rank_per_gpu_and_fewer_are_warned_of(run, collbench):
+    outcome = collbench.with_report("run", *ONE_CASE, env=environment("nccl", STANDIN_DEVICES=3))
+    assert [rank["pci_address"] for rank in outcome.report["ranks"]] == [
+        "0000:a0:00.0", "0000:a1:00.0", "0000:a2:00.0"]
+    assert not outcome.findings("unused_gpus")
+    assert "only 2 of the 8" in run(2, *ONE_CASE).findings("unused_gpus")[0]["message"]
+
+
+@pytest.mark.parametrize("variable, values, code, words", [
+    ("CUDA_VISIBLE_DEVICES", ("5", "3"), 0, "PASSED"),  # as srun --gpus-per-task=1 shows them
+    ("CUDA_VISIBLE_DEVICES", ("5", "5"), 5, "on one GPU"),
+    ("STANDIN_NCCL_VERSION", ("22809", "22105"), 5, "NCCL 2.21.5, against NCCL 2.28.9"),
+    ("STANDIN_DRIVER_VERSION", ("13000", "11080"), 5, "too old"),
+])
+def test_ranks_that_differ(collbench, variable, values, code, words):
+    job = {"WORLD_SIZE": 2, "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port()}
+    processes = [
+        collbench.start("run", "--backend", "nccl", *ONE_CASE, env=environment(
+            "nccl", RANK=rank, LOCAL_RANK=rank, **job, **{variable: value}))
+        for rank, value in enumerate(values)
+    ]
+    outcomes = [process.wait() for process in processes]
+    assert [outcome.code for outcome in outcomes] == [code, code], outcomes[0].text
+    assert words in " ".join(outcomes[0].text.split())
+
+
+@pytest.mark.parametrize("variables, flags, words", [
+    ({"STANDIN_DRIVER_VERSION": 11080}, (), "driver is too old: it supports CUDA 11.8"),
+    ({"STANDIN_DEVICES": 0}, (), "no GPU is visible to the NVIDIA driver"),
+    ({"CUDA_VISIBLE_DEVICES": 9}, (), "CUDA_VISIBLE_DEVICES='9'"),
+    ({"STANDIN_INIT_ERROR": 802}, (), "start nvidia-fabricmanager"),
+    ({"STANDIN_INIT_ERROR": 803}, (), "differ in version"),
+    ({"STANDIN_NCCL_VERSION": 2708}, (), "NCCL 2.7.8"),
+    ({}, ("--nccl-library", "missing/libnccl.so.2"), "cannot be loaded (missing/libnccl.so.2"),
+    ({}, ("--nccl-library", STAND_INS / "libcuda.so.1"), "is not an NCCL library"),
+])
+def test_run_and_info_say_what_is_missing(assert_cannot_run, variables, flags, words):
+    assert_cannot_run(environment("nccl", **variables), words, *flags)
+
+
+def test_a_gpu_with_a_broken_nccl_does_not_pass_on_the_processor(collbench):
+    outcome = collbench("run", *ONE_CASE, env=environment("nccl", STANDIN_NCCL_VERSION=21700))
+    assert outcome.code == 5 and "2.17.0" in outcome.text
+
+
+def test_registering_needs_nccl_2_19(run):
+    outcome = run(2, *ONE_CASE, "--register", STANDIN_NCCL_VERSION=21805)
+    assert outcome.code == 5 and "cannot register" in outcome.errors[0]["message"]
+
+
+def test_the_library_may_be_named_by_its_folder_or_in_the_working_one(collbench, nccl_info):
+    (collbench.folder / "mine.so").symlink_to(STAND_INS / "libnccl.so.2")
+    for name in (STAND_INS, "mine.so"):
+        assert nccl_info(environment("nccl"), "--nccl-library", name)["available"]
+
+
+def test_gpu_check_passes_and_says_that_it_ran_on_stand_ins(tmp_path):
+    checked = subprocess.run(
+        [ROOT / "scripts" / "gpu-check", "--logs", tmp_path, BUILD], text=True, capture_output=True,
+        env=environment("nccl", STANDIN_DEVICES=1), timeout=300,
+    )
+    assert checked.returncode == 0, checked.stdout + checked.stderr
+    assert "nothing ran on a GPU" in checked.stdout and "PASSED: all 25" in checked.stdout
+
+
+def test_gpu_check_says_when_there_is_no_gpu():
+    checked = subprocess.run([ROOT / "scripts" / "gpu-check", BUILD], text=True, capture_output=True,
+                             env=environment("nccl", STANDIN_DEVICES=0))
+    assert checked.returncode == 5 and "no GPU is visible" in checked.stderr
