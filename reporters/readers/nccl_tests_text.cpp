@@ -77,7 +77,7 @@ bool NcclTestsReader::read_opening(const Line& line) {
     }
   } else if (line.word_after("collbench") == "version" && line.has(" backend=")) {
     RunInfo& run = enter(Part::version).report.run;
-    run.tool = "collbench";
+    run.tool = "collbench nccl-tests";
     run.tool_version = line.word_after("version");
     run.backend = line.words().back().substr(line.words().back().find('=') + 1);
   } else if (line.has("Collective test starting:")) {

@@ -48,6 +48,7 @@ def test_every_table_reads_back_as_the_cases_that_ran(collbench, program):
     read = read_back(collbench, outcome.stdout)
     assert (read["status"], read["run"]["backend"], read["run"]["world_size"]) == ("passed", "gloo", 2)
     assert [result["case_id"] for result in read["results"]] == list(outcome.results)
+    assert "mean us" in collbench("report", "table.log").stdout
     for result in read["results"]:
         ran = outcome.results[result["case_id"]]
         assert result["time_us"]["mean"] == pytest.approx(ran["rank_means_us"]["mean"], rel=1e-3, abs=0.01)
