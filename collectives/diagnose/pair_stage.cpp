@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "collectives/diagnose/wave.hpp"
 #include "collectives/reference/hash.hpp"
@@ -31,6 +32,53 @@ bool is_fault(const PairMeasurement& measurement) {
   return measurement.status != PairStatus::passed;
 }
 
+double usual_gbytes_s(std::span<const Measurements> measured) {
+  std::vector<double> speeds;
+  for (const Measurements& of_pairing : measured) {
+    for (const PairMeasurement& one : of_pairing) {
+      if (one.bandwidth_gbytes_s) speeds.push_back(*one.bandwidth_gbytes_s);
+    }
+  }
+  return upper_median(std::move(speeds));
+}
+
+/// A pair that was dead or wrong keeps that result, less its figures, and leaves the round.
+void set_faults_aside(Round& round, std::vector<Measurements>& measured,
+                      std::vector<Measurements>& faults) {
+  std::vector<Pairing> pairings;
+  std::vector<Measurements> healthy;
+  for (std::size_t i = 0; i < measured.size(); ++i) {
+    if (std::ranges::none_of(measured[i], is_fault)) {
+      pairings.push_back(round.pairings[i]);
+      healthy.push_back(std::move(measured[i]));
+      continue;
+    }
+    for (PairMeasurement& trial : measured[i]) trial.bandwidth_gbytes_s.reset();
+    faults.push_back(std::move(measured[i]));
+  }
+  round.pairings = std::move(pairings);
+  measured = std::move(healthy);
+}
+
+/// Rails that share an adapter divide it unevenly, but the last to finish has had exactly its
+/// share.
+void pool_rails(std::span<PairMeasurement> rails) {
+  std::map<std::string, double> share_by_sender;
+  for (const PairMeasurement& rail : rails) {
+    if (!rail.bandwidth_gbytes_s) continue;
+    double& share = share_by_sender.try_emplace(rail.from, *rail.bandwidth_gbytes_s).first->second;
+    share = std::min(share, *rail.bandwidth_gbytes_s);
+  }
+  for (PairMeasurement& rail : rails) {
+    if (!rail.bandwidth_gbytes_s) continue;
+    if (!rail.detail) {
+      rail.detail =
+          fmt::format("an even share; this rail had {:.3g} GB/s", *rail.bandwidth_gbytes_s);
+    }
+    rail.bandwidth_gbytes_s = share_by_sender[rail.from];
+  }
+}
+
 class PairLeader {
  public:
   PairLeader(Session& session, Prober& prober, std::span<const RankInfo> roster,
@@ -53,8 +101,8 @@ class PairLeader {
     Measurements all;
     while (const auto round = scheduler.next(all)) {
       const std::size_t earlier = all.size();
-      const bool sizes = round->number == 1 && !options_.probe_bytes;
-      for (Measurements& of_pairing : sizes ? run_sizing_round(*round) : run_round(*round)) {
+      for (Measurements& of_pairing :
+           round->number == 1 ? run_first_round(*round) : run_round(*round)) {
         std::ranges::move(of_pairing, std::back_inserter(all));
       }
       on_round(*round, scheduler.screening_rounds(), std::span(all).subspan(earlier));
@@ -63,41 +111,35 @@ class PairLeader {
   }
 
  private:
-  /// The first round starts small and is repeated until its size suits the usual link. All later
-  /// ones keep that size, so that their figures compare. A pair with a fault keeps that result.
-  std::vector<Measurements> run_sizing_round(Round round) {
-    std::vector<Measurements> kept;
-    while (true) {
-      std::vector<Measurements> measured = run_round(round);
-      const std::uint64_t bytes = suitable_bytes(measured);
-      if (bytes <= bytes_) {
-        std::ranges::move(measured, std::back_inserter(kept));
-        return kept;
-      }
-      bytes_ = bytes;
-      std::vector<Pairing> healthy;
-      for (std::size_t i = 0; i < measured.size(); ++i) {
-        if (std::ranges::none_of(measured[i], is_fault)) {
-          healthy.push_back(round.pairings[i]);
-          continue;
-        }
-        for (PairMeasurement& small : measured[i]) small.bandwidth_gbytes_s.reset();
-        kept.push_back(std::move(measured[i]));
-      }
-      round.pairings = std::move(healthy);
+  /// The first round is repeated until the probes suit the fabric. All later ones are then run
+  /// alike, so that their figures compare.
+  std::vector<Measurements> run_first_round(Round round) {
+    std::vector<Measurements> faults;
+    std::vector<Measurements> measured = run_round(round);
+    while (!options_.probe_bytes && suitable_bytes(measured) > bytes_) {
+      bytes_ = suitable_bytes(measured);
+      set_faults_aside(round, measured, faults);
+      measured = run_round(round);
     }
+    if (width_ > 1) {
+      // One rail alone is much faster than among the others only if they share an adapter.
+      constexpr double kSharedSpeedUp = 1.25;
+      set_faults_aside(round, measured, faults);
+      Round one_rail = round;
+      for (Pairing& pairing : one_rail.pairings) pairing.rails = {0};
+      std::vector<Measurements> alone = run_round(one_rail);
+      set_faults_aside(one_rail, alone, faults);
+      rails_share_ = usual_gbytes_s(alone) > kSharedSpeedUp * usual_gbytes_s(measured);
+      if (rails_share_) measured = run_round(round);
+    }
+    std::ranges::move(faults, std::back_inserter(measured));
+    return measured;
   }
 
   /// A short message may ride on a buffer and look fast, so the size grows in bounded steps.
   std::uint64_t suitable_bytes(std::span<const Measurements> measured) const {
     constexpr std::uint64_t kMostGrowth = 64;
-    std::vector<double> speeds;
-    for (const Measurements& of_pairing : measured) {
-      for (const PairMeasurement& one : of_pairing) {
-        if (one.bandwidth_gbytes_s) speeds.push_back(*one.bandwidth_gbytes_s);
-      }
-    }
-    const auto bytes = static_cast<std::uint64_t>(upper_median(speeds) * 1e9 * kMessageTimeS);
+    const auto bytes = static_cast<std::uint64_t>(usual_gbytes_s(measured) * 1e9 * kMessageTimeS);
     return std::min({std::bit_floor(bytes), kMostGrowth * bytes_, options_.most_probe_bytes});
   }
 
@@ -133,13 +175,16 @@ class PairLeader {
       }
       const auto outcomes =
           lead_wave(session_, prober_, wave, fmt::format("round {} of the probes", round.number));
-      for (const Couple& couple : couples) {
-        for (const auto& [from, to] :
-             {std::pair(couple.first, couple.second), std::pair(couple.second, couple.first)}) {
-          measured[couple.pairing].push_back(
-              measurement_of(round, *from, *to, couple.rail, outcomes));
-        }
-      }
+      for_each_run(std::span(couples), std::mem_fn(&Couple::pairing),
+                   [&](std::span<const Couple> rails) {
+                     Measurements fresh;
+                     for (const auto& [pairing, first, second, rail] : rails) {
+                       fresh.push_back(measurement_of(round, *first, *second, rail, outcomes));
+                       fresh.push_back(measurement_of(round, *second, *first, rail, outcomes));
+                     }
+                     if (rails_share_) pool_rails(fresh);
+                     std::ranges::move(fresh, std::back_inserter(measured[rails[0].pairing]));
+                   });
     }
     return measured;
   }
@@ -169,10 +214,13 @@ class PairLeader {
     return measurement;
   }
 
-  /// Noise only adds time, so the quickest message counts. But of rails that share an adapter, the
-  /// last to finish has it to itself, and there the middle message counts.
+  /// Noise only adds time, so the quickest message counts. But one of several rails may have had
+  /// the others' adapter to itself for a moment.
   double bandwidth_of(const ProbeOutcome& sender) const {
-    const double time_us = upper_quantile(sender.send_times_us, width_ > 1 ? 0.5 : 0);
+    const std::vector<double>& times_us = sender.send_times_us;
+    const double time_us = rails_share_ ? std::reduce(times_us.begin(), times_us.end()) /
+                                              static_cast<double>(times_us.size())
+                                        : upper_quantile(times_us, width_ > 1 ? 0.5 : 0);
     const double round_trip_us = std::min(2 * sender.latency_us.value_or(0), time_us / 10);
     return static_cast<double>(bytes_) / (time_us - round_trip_us) / 1e3;
   }
@@ -183,6 +231,7 @@ class PairLeader {
   std::vector<Site> sites_;
   std::vector<std::vector<const RankInfo*>> ranks_at_;  // by site
   std::size_t width_ = SIZE_MAX;                        // the rails that run together
+  bool rails_share_ = false;
   std::uint64_t bytes_;
   std::uint32_t next_id_ = kFirstLinkId;
 };

@@ -80,15 +80,12 @@ void Prober::fill() {
   device.wait();
 }
 
-void Prober::transfer() {
+void Prober::transfer(bool outward) {
   progress_.enter(Phase::calling);
-
-  for (const bool sending : {order_.leads, !order_.leads}) {
-    const std::string what =
-        fmt::format("small messages pass, but {} {}", sending ? "sending" : "receiving",
-                    format_bytes(order_.bytes));
-    attempt(what, [&] { sending ? send_messages() : receive_messages(); });
-  }
+  const bool sending = outward == order_.leads;
+  attempt(fmt::format("small messages pass, but {} {}", sending ? "sending" : "receiving",
+                      format_bytes(order_.bytes)),
+          [&] { sending ? send_messages() : receive_messages(); });
 }
 
 /// Only the receiver knows when a message has arrived, so each is timed up to its acknowledgement.

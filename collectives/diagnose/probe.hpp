@@ -43,8 +43,8 @@ class Prober {
   /// Connects, measures latency and fills the buffers.
   void prepare(const ProbeOrder& order);
   bool has_failed() const { return outcome_.failure.has_value(); }
-  /// Sends each way in turn. Both ranks must be prepared.
-  void transfer();
+  /// From the rank that leads, or back to it. Both ranks must be prepared.
+  void transfer(bool outward);
   /// Closes the link and checks what came.
   ProbeOutcome finish();
 

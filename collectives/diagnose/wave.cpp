@@ -14,6 +14,17 @@ void fields(auto& wire, Call& it) { wire(it.step, it.first_id); }
 /// Orders go through the store, because a broadcast of all of them to all ranks grows as N^2.
 std::string order_key(int rank) { return fmt::format("probe/{}", rank); }
 
+/// Waits for all ranks, and returns those whose probes have failed.
+std::vector<int> meet(Session& session, const Prober& prober) {
+  return session.agree(prober.has_failed(), [](const auto& failures) {
+    std::vector<int> ranks;
+    for (std::size_t rank = 0; rank < failures.size(); ++rank) {
+      if (failures[rank] == true) ranks.push_back(static_cast<int>(rank));
+    }
+    return ranks;
+  });
+}
+
 std::vector<std::optional<ProbeOutcome>> take_part(Session& session, Prober& prober,
                                                    const Call& call) {
   std::optional<ProbeOrder> order;
@@ -24,18 +35,13 @@ std::vector<std::optional<ProbeOutcome>> take_part(Session& session, Prober& pro
   session.progress().begin_step(call.step, order ? static_cast<int>(order->id) : 0);
   if (order) prober.prepare(*order);
 
-  // Connecting takes uneven time, and the transfers must start together.
-  const auto failed_ranks = session.agree(order && prober.has_failed(), [](const auto& failures) {
-    std::vector<int> ranks;
-    for (std::size_t rank = 0; rank < failures.size(); ++rank) {
-      if (failures[rank] == true) ranks.push_back(static_cast<int>(rank));
-    }
-    return ranks;
-  });
-  if (order && !std::ranges::binary_search(failed_ranks, order->peer)) prober.transfer();
-  // Checking waits, so that it takes no processor from a transfer. So does closing a link, which
-  // could cut off the last acknowledgement.
-  session.agree(true, [](const auto&) { return true; });
+  // Rails must send the same way at the same time, or they would not all be under the same load.
+  for (const bool outward : {true, false}) {
+    const std::vector<int> failed = meet(session, prober);
+    if (order && !std::ranges::binary_search(failed, order->peer)) prober.transfer(outward);
+  }
+  // Checking would take processors from transfers, and closing could cut off an acknowledgement.
+  meet(session, prober);
   return session.gather(prober.finish());
 }
 

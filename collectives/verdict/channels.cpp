@@ -56,7 +56,7 @@ void keep_least(double& least, double figure) {
 void absorb(Channel& channel, const PairMeasurement& measurement) {
   const bool wrong = measurement.status == PairStatus::wrong;
   const bool dead = measurement.status == PairStatus::dead;
-  if (channel.attempts++ == 0 || wrong || (dead && channel.wrong == 0)) {
+  if (channel.attempts++ == 0 || (channel.wrong == 0 && (wrong || (dead && channel.dead == 0)))) {
     channel.evidence = &measurement;
   }
   channel.wrong += wrong ? 1 : 0;

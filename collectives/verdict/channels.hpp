@@ -28,7 +28,7 @@ inline bool could_be_retested(const PairMeasurement& measurement) {
 struct Channel {
   SiteIndex from = 0;
   SiteIndex to = 0;
-  const PairMeasurement* evidence = nullptr;  // the latest that went wrong, or else the first
+  const PairMeasurement* evidence = nullptr;  // the first of the gravest
 
   int attempts = 0;
   int retests = 0;
