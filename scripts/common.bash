@@ -2,6 +2,8 @@
 # What the scripts beside this file share: installing packages, and building.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# shellcheck disable=SC2034 # for the scripts that install from conda-forge
+tools=${XDG_CACHE_HOME:-$HOME/.cache}/collbench
 
 build_packages=(g++ cmake ninja-build ccache libcli11-dev libfmt-dev nlohmann-json3-dev libasio-dev
   libopenmpi-dev openmpi-bin libgloo-dev git ca-certificates)
