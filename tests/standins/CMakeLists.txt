@@ -17,5 +17,5 @@ add_executable(standin_tests ${sources})
 target_link_libraries(standin_tests PRIVATE
   standin_nccl collbench_nccl GTest::gmock GTest::gtest_main)
 collbench_warnings(standin_tests)
-add_test(NAME nccl/standins COMMAND standin_tests)
-set_tests_properties(nccl/standins PROPERTIES LABELS nccl TIMEOUT 120)
+add_test(NAME unit/standins COMMAND standin_tests)
+set_tests_properties(unit/standins PROPERTIES LABELS nccl TIMEOUT 120)
