@@ -40,7 +40,8 @@ void make_strict(std::string& text, const std::string& source) {
       for (; at < end; ++at) text[at] = text[at] == '\n' ? '\n' : ' ';
       continue;
     }
-    if (text.compare(at, 2, "\u00A0") == 0) text.replace(at, 2, "  ");  // pasted from a web page
+    if (text.compare(at, 2, "\u00A0") == 0)
+      text[at] = text[at + 1] = ' ';  // pasted from a web page
     const char letter = text[at];
     if ((letter == '{' || letter == '[') && ++depth > kDeepestNesting) {
       throw UsageError("{} is nested past {} levels. Check that it is the file you meant.", source,

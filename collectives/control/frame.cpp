@@ -13,10 +13,9 @@ constexpr std::size_t kHeaderBytes = sizeof kMark + sizeof(FrameType) + sizeof(s
 }  // namespace
 
 std::string encode_frame(FrameType type, std::string_view payload) {
-  WireWriter writer;
-  writer(kMark, type, std::uint64_t{payload.size()});
-  writer.bytes += payload;
-  return std::move(writer.bytes);
+  std::string frame = to_wire(kMark, type, std::uint64_t{payload.size()});
+  frame += payload;
+  return frame;
 }
 
 void FrameParser::feed(std::string_view bytes) {

@@ -22,9 +22,7 @@ class Conversation {
 
   template <class... Values>
   void say(const Values&... values) {
-    WireWriter writer;
-    writer(values...);
-    stream_ << writer.bytes << std::flush;
+    stream_ << to_wire(values...) << std::flush;
   }
 
   bool has(const std::string& key) {

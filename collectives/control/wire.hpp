@@ -24,17 +24,17 @@ class MalformedMessage : public CommunicationError {
 
 class WireWriter {
  public:
+  explicit WireWriter(std::string& bytes) : bytes_(bytes) {}
+
   template <class... Values>
   void operator()(const Values&... values) {
     (put(values), ...);
   }
 
-  std::string bytes;
-
  private:
   void put(const std::string& text) {
     put(std::uint64_t{text.size()});
-    bytes += text;
+    bytes_ += text;
   }
 
   template <class Value>
@@ -51,7 +51,7 @@ class WireWriter {
   template <class Value>
   void put(const Value& value) {
     if constexpr (std::is_arithmetic_v<Value> || std::is_enum_v<Value>) {
-      bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
+      bytes_.append(reinterpret_cast<const char*>(&value), sizeof value);
     } else if constexpr (requires { value.begin(); }) {
       put(std::uint64_t{value.size()});
       for (const auto& item : value) put(item);
@@ -59,6 +59,8 @@ class WireWriter {
       fields(*this, const_cast<Value&>(value));
     }
   }
+
+  std::string& bytes_;
 };
 
 class WireReader {
@@ -117,11 +119,11 @@ class WireReader {
   std::string_view rest_;
 };
 
-template <class Value>
-std::string to_wire(const Value& value) {
-  WireWriter writer;
-  writer(value);
-  return std::move(writer.bytes);
+template <class... Values>
+std::string to_wire(const Values&... values) {
+  std::string bytes;
+  WireWriter{bytes}(values...);
+  return bytes;
 }
 
 /// Throws MalformedMessage.

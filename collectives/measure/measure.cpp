@@ -89,7 +89,7 @@ Groups Bench::connect(Layout layout) {
     return std::ranges::find(group, session_.rank()) != group.end();
   });
   if (own != all.end()) groups.index = static_cast<int>(own - all.begin());
-  session_.progress().begin_step("the set-up of " + groups.layout.name, groups.index);
+  session_.progress().begin_step(fmt::format("the set-up of {}", groups.layout.name), groups.index);
 
   const Clock::time_point start = Clock::now();
   if (own != all.end()) {
