@@ -19,7 +19,7 @@ std::vector<int> meet(Session& session, const Prober& prober) {
   return session.agree(prober.has_failed(), [](const auto& failures) {
     std::vector<int> ranks;
     for (std::size_t rank = 0; rank < failures.size(); ++rank) {
-      if (failures[rank] == true) ranks.push_back(static_cast<int>(rank));
+      if (failures[rank].value_or(false)) ranks.push_back(static_cast<int>(rank));
     }
     return ranks;
   });

@@ -25,8 +25,8 @@ inline double upper_median(std::vector<double> values) {
 /// for it. No fault makes anything faster, so the scatter above the expected figure is all noise.
 inline double threshold_above_noise(std::vector<double> shares, double threshold) {
   constexpr double kWidest = 0.6;
-  const double scatter = upper_quantile(std::move(shares), 0.85) - 1;
-  return std::max(threshold, std::min(2 * scatter, kWidest));
+  const double scatter = upper_quantile(std::move(shares), 0.8) - 1;
+  return std::max(threshold, std::min(2.5 * scatter, kWidest));
 }
 
 }  // namespace collbench

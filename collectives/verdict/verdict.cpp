@@ -21,8 +21,10 @@ bool is_cause(const Finding& finding) {
   return std::ranges::find(kCauseKinds, finding.kind) != kCauseKinds.end();
 }
 
+/// A link between two ranks of one host is part of that host.
 bool blames_a_host(const Finding& finding) {
-  return is_cause(finding) && finding.severity == Severity::error && finding.hosts.size() == 1;
+  return is_cause(finding) && finding.severity == Severity::error && !finding.hosts.empty() &&
+         finding.hosts.front() == finding.hosts.back();
 }
 
 /// Several tests that show one fault give one finding, and a slow host explains its slow links.

@@ -133,6 +133,7 @@ def test_one_wrong_bit_from_nccl_is_a_corrupt_link(collbench):
     assert outcome.code == 6, outcome.text
     (error,) = broken(outcome)
     assert (error["kind"], error["ranks"][1]) == ("corrupt_link", 3)
+    assert outcome.report["diagnosis"]["drain"] == error["hosts"][:1]
     wrong = next(pair for pair in outcome.report["pairs"] if pair["status"] == "wrong")
     assert "1 wrong byte in 5 messages" in wrong["detail"]
 
