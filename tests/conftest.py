@@ -1,8 +1,19 @@
+import os
+
 import pytest
 
 pytest.register_assert_rewrite("support.program")
 
 from support.program import Collbench, require  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def no_preemption_on_waking():
+    """Short of cores, Gloo's socket thread preempts the holder of a lock and then spins on it."""
+    policy, priority = os.sched_getscheduler(0), os.sched_getparam(0)
+    os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    yield
+    os.sched_setscheduler(0, policy, priority)
 
 
 @pytest.fixture

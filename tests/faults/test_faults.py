@@ -1,7 +1,6 @@
 """Every fault, injected below each back end, must give exit 6 and the right blame."""
 
 import json
-import os
 
 import pytest
 from support.program import BUILD, QUICK
@@ -26,15 +25,6 @@ COMPOSED = TRAINING | {"all_gather_object"}
 
 # No two calls have one shape, so that a stale result comes from the same case.
 MODEL = {"conv.weight": [16, 3, 5], "bn.running_mean": [96], "bn.running_var": [72], "fc": [20, 30]}
-
-
-@pytest.fixture(autouse=True)
-def no_preemption_on_waking():
-    """Short of cores, Gloo's socket thread preempts the holder of a lock and then spins on it."""
-    policy, priority = os.sched_getscheduler(0), os.sched_getparam(0)
-    os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
-    yield
-    os.sched_setscheduler(0, policy, priority)
 
 
 @pytest.fixture
