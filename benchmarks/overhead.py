@@ -53,6 +53,10 @@ class Bench:
         report = json.loads(self.launch(*self.ours(size, "--format", "json", *words)))
         return float(report["results"][0]["time_us"]["median"])
 
+    def osu_us(self, osu: Path, size: int) -> float:
+        rows = map(str.split, self.launch(osu, "-T", "mpi_float", "-m", f"{size}:{size}").splitlines())
+        return next(float(row[1]) for row in rows if row[:1] == [str(size)])
+
     def wall_seconds(self, words: Words) -> float:
         start = time.perf_counter()
         self.launch(*words)
@@ -82,7 +86,7 @@ class Bench:
                 ours, theirs = alternating(
                     self.launches,
                     lambda: self.reported_us(size, "--timing", "isolated"),
-                    lambda: float(self.launch(osu, "-T", "mpi_float", "-m", f"{size}:{size}").split()[-1]),
+                    lambda: self.osu_us(osu, size),
                 )
                 show(f"isolated time over OSU's, {name}", f"{ours / theirs:.2f}", "0.90 to 1.10",
                      f"{ours:.2f} us over {theirs:.2f}")
