@@ -7,12 +7,13 @@
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
+#include <string>
 #include <vector>
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
-  const std::size_t bytes = argc > 1 ? std::strtoull(argv[1], nullptr, 10) : 8;
-  const int calls = argc > 2 ? std::atoi(argv[2]) : 1000;
+  const std::size_t bytes = argc > 1 ? std::stoull(argv[1]) : 8;
+  const int calls = argc > 2 ? std::stoi(argv[2]) : 1000;
   const std::size_t count = bytes / sizeof(float);
   const auto make_buffer = [&] {
     auto* const buffer = static_cast<float*>(std::aligned_alloc(4096, (bytes / 4096 + 1) * 4096));

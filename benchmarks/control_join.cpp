@@ -91,5 +91,5 @@ int main(int argc, char** argv) {
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = std::min<rlim_t>(1024, files.rlim_max);
   setrlimit(RLIMIT_NOFILE, &files);
-  return collbench::join(argc > 1 ? std::atoi(argv[1]) : 1024);
+  return collbench::join(argc > 1 ? std::stoi(argv[1]) : 1024);
 }

@@ -4,6 +4,7 @@
 
 #include "collectives/analysis/cliff.hpp"
 #include "collectives/analysis/compare.hpp"
+#include "collectives/core/text.hpp"
 #include "collectives/measure/soak.hpp"
 #include "collectives/reference/hash.hpp"
 #include "tool/baseline.hpp"
@@ -27,7 +28,7 @@ void append(std::vector<Finding>& findings, const std::vector<Finding>& more) {
 std::string fingerprint(const Model& model) {
   std::uint64_t digest = 0;
   for (const Tensor& tensor : model.tensors) digest = mix(mix(digest, tensor.name), tensor.count);
-  return fmt::format("{} (digest {:08x})", model.name, digest >> 32);
+  return fmt::format("of {} tensors (digest {:08x})", model.tensors.size(), digest >> 32);
 }
 
 void require_a_case_for_each(std::span<const Expectation> expectations, const Plan& plan) {
@@ -40,6 +41,21 @@ void require_a_case_for_each(std::span<const Expectation> expectations, const Pl
                      expectation.collective, expectation.layout ? "@" : "",
                      expectation.layout.value_or(""));
   }
+}
+
+/// A group of one rank uses no link. Beside a layout that does, that is merely worth a note.
+std::vector<Finding> lone_ranks(const Plan& plan) {
+  std::vector<std::string> names;
+  for (const Layout& layout : plan.layouts) {
+    if (largest_group(layout) == 1) names.push_back(layout.name);
+  }
+  if (names.empty()) return {};
+  return {{.kind = FindingKind::limited,
+           .severity = names.size() == plan.layouts.size() ? Severity::warning : Severity::note,
+           .message = fmt::format(
+               "every group of {} has one rank, so those rows move no data between ranks.",
+               join_words(names)),
+           .advice = "Use more ranks, or other --groups."}};
 }
 
 /// Refuses baselines that the plan could not be compared with, before anything is measured.
@@ -72,14 +88,16 @@ class Sweep {
   void run_for(Seconds duration) {
     const Deadline end = deadline_in(duration);
     Soak soak;
+    bool measures = false;
     Method method = plan_.method;
     for (std::uint64_t pass = 1;; method.seed = mix(plan_.method.seed, pass++)) {
       for (std::size_t row = 0; row < plan_.cases.size(); ++row) {
-        if (pass > 1 && job_.session.broadcast(Clock::now() >= end)) return;
+        if (pass > 1 && job_.session.broadcast(!measures || Clock::now() >= end)) return;
         std::optional<Measurement> measured = measure(row, method, fmt::format("pass {}, ", pass));
         job_.recorder.edit([&](Report& report) {
           const std::size_t known = report.findings.size();
           report.run.passes = pass;
+          measures |= measured.value().result.status != ResultStatus::skipped;
           soak.add(report, row, std::move(measured.value()));
           for (std::size_t i = known; pass > 1 && i < report.findings.size(); ++i) {
             tell(report.findings[i].message);
@@ -127,6 +145,7 @@ void measure_and_judge(Job& job, const RunSettings& settings,
   require_a_case_for_each(job.settings.expectations, plan);
   job.recorder.edit([&](Report& report) {
     report.layouts = plan.layouts;
+    if (job.session.world_size() > 1) append(report.findings, lone_ranks(plan));
     if (baseline) require_comparable(report, plan, *baseline);
   });
   job.recorder.open();

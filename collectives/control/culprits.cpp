@@ -24,6 +24,7 @@ std::string_view doing(Phase phase) {
     case Phase::checking:
       return "checking results";
     case Phase::reporting:
+    case Phase::printing:
       return "writing the report";
     case Phase::starting_library:
       return "starting the library";
@@ -42,7 +43,7 @@ std::string doing(const Position& position) {
   return std::string(doing(position.phase));
 }
 
-bool is_on_its_own(Phase phase) { return phase != Phase::waiting && phase <= Phase::reporting; }
+bool is_on_its_own(Phase phase) { return phase != Phase::waiting && phase <= Phase::printing; }
 
 class Roster {
  public:
@@ -150,9 +151,14 @@ std::vector<Finding> lost_ranks(const Roster& roster, const Circumstances& circu
     findings.push_back(roster.accuse(FindingKind::lost_rank, ranks,
                                      fmt::format("{} {}", roster.name(ranks), what), advice));
   };
-  report(Presence::gone, fmt::format("died{}.", roster.during()),
-         "Look in the launcher's output and the host's kernel log for a crash or an "
-         "out-of-memory kill.");
+  const bool starting =
+      !roster.present_and([](Phase phase) { return phase == Phase::starting_library; }).empty();
+  report(Presence::gone,
+         fmt::format("died{}.", starting ? " while the library was starting" : roster.during()),
+         starting ? "A library aborts on a setting that it cannot use, perhaps on every rank: see "
+                    "its output above, and its variables."
+                  : "Look in the launcher's output and the host's kernel log for a crash or an "
+                    "out-of-memory kill.");
   report(Presence::silent, fmt::format("stopped answering{}. {}", roster.during(), bad_link),
          fmt::format("See whether the process is stopped or its host is down. {}", kDiagnose));
   if (circumstances.joining_for) {

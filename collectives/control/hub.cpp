@@ -78,11 +78,11 @@ void Hub::greet(Peer& peer, const Hello& hello) {
     peer.awaits_verdict = true;
     return peer.connection->send(FrameType::verdict, *verdict_);
   }
-  const std::optional<Finding> objection = objection_to(hello);
+  const std::optional<Objection> objection = objection_to(hello);
   if (started_) {
     peer.awaits_verdict = true;
-    return peer.connection->send(
-        FrameType::refusal, objection ? objection->message : "the job has started without it.");
+    return peer.connection->send(FrameType::refusal, objection ? objection->finding.message
+                                                               : "the job has started without it.");
   }
   peer.connection->send(FrameType::welcome, options_.host);
   if (objection) {
@@ -99,13 +99,15 @@ void Hub::greet(Peer& peer, const Hello& hello) {
   if (joined_ == members_.size()) start();
 }
 
-std::optional<Finding> Hub::objection_to(const Hello& hello) const {
-  const auto finding = [&](const std::string& fault, const std::string& advice) {
-    return Finding{.kind = FindingKind::launcher_mismatch,
-                   .ranks = {hello.rank},
-                   .hosts = {hello.host},
-                   .message = fmt::format("rank {} ({}) {}.", hello.rank, hello.host, fault),
-                   .advice = advice};
+std::optional<Objection> Hub::objection_to(const Hello& hello) const {
+  const auto finding = [&](const std::string& fault, const std::string& advice,
+                           bool differs = true) {
+    return Objection{{.kind = FindingKind::launcher_mismatch,
+                      .ranks = {hello.rank},
+                      .hosts = {hello.host},
+                      .message = fmt::format("rank {} ({}) {}.", hello.rank, hello.host, fault),
+                      .advice = advice},
+                     differs};
   };
   if (hello.version != version()) {
     return finding(fmt::format("runs collbench {}, but rank 0 runs {}", hello.version, version()),
@@ -122,7 +124,8 @@ std::optional<Finding> Hub::objection_to(const Hello& hello) const {
     return finding(fmt::format("is repeated: a process on {} has the same rank",
                                watchdog_.ranks()[std::size_t(hello.rank)].host),
                    "Give each process its own RANK. Jobs that share a port each need a "
-                   "COLLBENCH_JOB_ID.");
+                   "COLLBENCH_JOB_ID.",
+                   /*differs=*/false);
   }
   return std::nullopt;
 }

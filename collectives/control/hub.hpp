@@ -69,7 +69,7 @@ class Hub {
   void drop_strangers();
   void receive(Peer& peer, Frame& frame);
   void greet(Peer& peer, const Hello& hello);
-  std::optional<Finding> objection_to(const Hello& hello) const;
+  std::optional<Objection> objection_to(const Hello& hello) const;
   void start();
   void contribute(Member& member, std::string payload);
   void serve(Member& member, StoreRequest request);

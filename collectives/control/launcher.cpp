@@ -17,7 +17,7 @@ struct Family {
 
 /// Launchers nest, so the innermost come first. A batch script has SLURM_PROCID without any srun,
 /// so Slurm is known by a step's variable.
-constexpr std::array<Family, 6> kFamilies{{
+constexpr std::array<Family, 7> kFamilies{{
     {Launcher::torchrun, "TORCHELASTIC_RUN_ID", "RANK", "WORLD_SIZE", "LOCAL_RANK",
      "LOCAL_WORLD_SIZE"},
     {Launcher::deepspeed, "CROSS_SIZE", "RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_SIZE"},
@@ -28,6 +28,7 @@ constexpr std::array<Family, 6> kFamilies{{
     {Launcher::variables, "RANK", "RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE"},
     {Launcher::slurm, "SLURM_STEP_NUM_TASKS", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS",
      "SLURM_LOCALID", nullptr},
+    {Launcher::hydra, "PMI_SIZE", "PMI_RANK", "PMI_SIZE", "PMI_LOCAL_RANK", "PMI_LOCAL_SIZE"},
 }};
 
 class Variables {
@@ -114,16 +115,31 @@ Launch read_family(const Family& family, const Variables& variables) {
 }
 
 /// The shell of `salloc` or `srun --pty bash` is a step of its own, but launches nothing.
-bool is_interactive_step(const Family& family, const Variables& variables) {
-  return family.launcher == Launcher::slurm && variables.has("SLURM_PTY_PORT") &&
-         variables.text(family.size) == "1";
+bool is_interactive_shell(const Variables& variables) {
+  return variables.has("SLURM_PTY_PORT") && variables.text("SLURM_STEP_NUM_TASKS") == "1";
+}
+
+/// Variables that are left over from elsewhere would make each task a world of its own.
+bool is_left_over(const Family& family, const Variables& variables) {
+  if (family.launcher == Launcher::variables) {
+    return variables.text(family.size) == "1" &&
+           variables.number("SLURM_STEP_NUM_TASKS", 1, kMostRanks) > 1;
+  }
+  const bool of_the_step =
+      family.launcher == Launcher::slurm || family.marker == std::string_view("PMI_SIZE");
+  return of_the_step && is_interactive_shell(variables);
 }
 
 Launch read_launcher(const Variables& variables) {
   for (const Family& family : kFamilies) {
-    if (variables.has(family.marker) && !is_interactive_step(family, variables)) {
+    if (variables.has(family.marker) && !is_left_over(family, variables)) {
       return read_family(family, variables);
     }
+  }
+  if (variables.has("PMIX_RANK") && !is_interactive_shell(variables)) {
+    throw EnvironmentError(
+        "a PMIx launcher that collbench does not know started it. Have it set RANK, WORLD_SIZE, "
+        "MASTER_ADDR and MASTER_PORT.");
   }
   if (variables.number("WORLD_SIZE", 1, kMostRanks) > 1) {
     throw EnvironmentError("WORLD_SIZE is set but RANK is not. Set both, or neither.");

@@ -22,7 +22,7 @@ std::optional<HubAddress> parse_if_any(const std::optional<std::string>& text) {
 
 Rendezvous at_address(const Launch& launch, const std::string& host, std::uint16_t port) {
   const bool local = host == "127.0.0.1" || host == "localhost" || launch.one_host();
-  const HubAddress address{{local ? "127.0.0.1" : host}, port, "job-" + launch.job_id};
+  HubAddress address{{local ? "127.0.0.1" : host}, port, "job-" + launch.job_id};
   return {.description = fmt::format("at {}:{}", host, port),
           .loopback_only = local,
           .port = port,
@@ -31,6 +31,13 @@ Rendezvous at_address(const Launch& launch, const std::string& host, std::uint16
 }
 
 Rendezvous through_file(const Launch& launch, const std::filesystem::path& file) {
+  std::error_code missing;
+  if (std::filesystem::file_size(file, missing) > 0 && !missing &&
+      !parse_if_any(read_small_file(file))) {
+    throw UsageError(
+        "the rendezvous file {} holds something else. Name a file that does not exist.",
+        file.string());
+  }
   return {.description = "through the file " + file.string(),
           .loopback_only = launch.one_host(),
           .token = random_token(),
@@ -71,7 +78,8 @@ std::string local_job_name(const Launch& launch) {
   ucred proxy{.pid = getppid()};
   socklen_t length = sizeof proxy;
   if (const auto socket = environment_variable("PMI_FD")) {
-    getsockopt(std::atoi(socket->c_str()), SOL_SOCKET, SO_PEERCRED, &proxy, &length);
+    getsockopt(static_cast<int>(std::strtol(socket->c_str(), nullptr, 10)), SOL_SOCKET, SO_PEERCRED,
+               &proxy, &length);
   }
   return std::to_string(proxy.pid);
 }

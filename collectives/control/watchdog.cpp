@@ -26,7 +26,8 @@ void Watchdog::joined(int rank, const std::string& host, Seconds now) {
 
 void Watchdog::heard(int rank, const Position& position, Seconds now) {
   last_heard_[std::size_t(rank)] = now;
-  if (std::exchange(ranks_[std::size_t(rank)].position, position) != position) last_progress_ = now;
+  const bool moved = std::exchange(ranks_[std::size_t(rank)].position, position) != position;
+  if (moved || position.phase == Phase::printing) last_progress_ = now;
 }
 
 void Watchdog::troubled(int rank, const Trouble& trouble) {
@@ -36,9 +37,10 @@ void Watchdog::troubled(int rank, const Trouble& trouble) {
 
 void Watchdog::lost(int rank) { ranks_[std::size_t(rank)].presence = Presence::gone; }
 
-void Watchdog::object(Finding finding, Seconds now) {
+void Watchdog::object(const Objection& objection, Seconds now) {
   constexpr std::size_t kMostObjections = 16;
-  if (objections_.size() < kMostObjections) objections_.push_back(std::move(finding));
+  if (objections_.size() < kMostObjections) objections_.push_back(objection);
+  if (objection.differs_from_leader) ++dissenters_;
   last_progress_ = now;
 }
 
@@ -53,7 +55,7 @@ void Watchdog::start(Seconds now) {
 Watchdog::Step Watchdog::check(Seconds now) {
   if (has_objections()) {
     const bool late = now > std::min(last_progress_ + kLateComerPatience, timeouts_.start);
-    return {.ending = late ? std::optional(Ending{objections_}) : std::nullopt};
+    return {.ending = late ? std::optional(ending_of_objections()) : std::nullopt};
   }
   if (!roll_called_) {
     if (!alarmed(now)) return {.notice = notice(now)};
@@ -62,6 +64,28 @@ Watchdog::Step Watchdog::check(Seconds now) {
   }
   if (!all_answered_since(*roll_called_) && now < *roll_called_ + kRollCallPatience) return {};
   return {.ending = judge(now)};
+}
+
+/// When more ranks differ from rank 0 than agree with it, its side is the odd one out.
+Ending Watchdog::ending_of_objections() const {
+  Finding admitted;
+  for (std::size_t rank = 0; rank < ranks_.size(); ++rank) {
+    if (ranks_[rank].presence == Presence::absent) continue;
+    admitted.ranks.push_back(static_cast<int>(rank));
+    if (std::ranges::count(admitted.hosts, ranks_[rank].host) == 0)
+      admitted.hosts.push_back(ranks_[rank].host);
+  }
+  Ending ending;
+  for (const Objection& objection : objections_) {
+    Finding& finding = ending.findings.emplace_back(objection.finding);
+    if (!objection.differs_from_leader || dissenters_ <= admitted.ranks.size()) continue;
+    finding.ranks = admitted.ranks;
+    finding.hosts = admitted.hosts;
+    finding.message +=
+        fmt::format(" Most ranks differ from rank 0 ({}) in this way.", ranks_[0].host);
+    break;
+  }
+  return ending;
 }
 
 bool Watchdog::alarmed(Seconds now) const {

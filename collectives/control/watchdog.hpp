@@ -21,6 +21,12 @@ inline constexpr Seconds kRollCallPatience{1.0};
 /// How much longer the deputy waits, so that rank 0 speaks first if it can.
 inline constexpr Seconds kDeputyPatience{1.2};
 
+/// A fault found at the door.
+struct Objection {
+  Finding finding;
+  bool differs_from_leader = false;  // in its release or world size; either of them may be wrong
+};
+
 /// Decides from what it is told of the ranks when a job has failed. It does no I/O.
 ///
 /// Rank 0's watches everyone. The deputy's, on another rank, acts only when rank 0 is lost.
@@ -38,8 +44,8 @@ class Watchdog {
   void heard(int rank, const Position& position, Seconds now);
   void troubled(int rank, const Trouble& trouble);
   void lost(int rank);
-  /// A fault found at the door. The job ends once the rest have had time to join and be told.
-  void object(Finding finding, Seconds now);
+  /// The job ends once the rest have had time to join and be told.
+  void object(const Objection& objection, Seconds now);
 
   bool has_objections() const { return !objections_.empty(); }
   /// The job starts, without those who have not joined.
@@ -50,6 +56,7 @@ class Watchdog {
   const std::vector<RankState>& ranks() const { return ranks_; }
 
  private:
+  Ending ending_of_objections() const;
   bool alarmed(Seconds now) const;
   bool all_answered_since(Seconds time) const;
   std::optional<Ending> judge(Seconds now);
@@ -60,7 +67,8 @@ class Watchdog {
   Timeouts timeouts_;
   std::vector<RankState> ranks_;
   std::vector<Seconds> last_heard_;
-  std::vector<Finding> objections_;
+  std::vector<Objection> objections_;
+  std::size_t dissenters_ = 0;
   bool started_ = false;
   Seconds last_progress_{0};
   Seconds last_notice_{0};

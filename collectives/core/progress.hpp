@@ -14,6 +14,7 @@ enum class Phase : std::uint8_t {
   filling,
   checking,
   reporting,
+  printing,  // for as long as the reader of standard output likes
   // Inside the library, with other ranks.
   starting_library,
   connecting,

@@ -105,8 +105,9 @@ Groups Bench::connect(Layout layout) {
 
 std::optional<Measurement> Bench::measure(const Case& the_case, const Groups& groups,
                                           const Method& method) {
-  const std::string id = case_id(key_of(the_case, groups.layout.name));
-  session_.progress().begin_step(id, groups.index);
+  CaseKey key = key_of(the_case, groups.layout.name);
+  session_.progress().begin_step(case_id(key), groups.index);
+  key.model.reset();  // its name comes from a path, which may differ from host to host
   const auto tally = session_.is_leader() ? std::make_unique<Tally>(the_case, groups.layout, method,
                                                                     backend_.traits())
                                           : nullptr;
@@ -114,7 +115,7 @@ std::optional<Measurement> Bench::measure(const Case& the_case, const Groups& gr
   Support support;
   if (groups.communicator != nullptr) {
     member = std::make_unique<Member>(session_, backend_, the_case, groups, method,
-                                      mix(method.seed, id));
+                                      mix(method.seed, case_id(key)));
     support = support_for(backend_, the_case, member->seat());
     if (support.level != Support::Level::unsupported) {
       if (Support room = member->allocate(session_.rank()); !room.reason.empty()) support = room;
@@ -123,8 +124,12 @@ std::optional<Measurement> Bench::measure(const Case& the_case, const Groups& gr
 
   Order order = session_.agree(support, [&](const auto& all) { return tally->begin(all); });
   while (order.kind != Order::Kind::stop) {
-    order = session_.agree(member ? member->carry_out(order) : Readings(),
-                           [&](const auto& all) { return tally->add(order, all); });
+    order = session_.agree(member ? member->carry_out(order) : Readings(), [&](const auto& all) {
+      const bool was_wrong = tally->wrong();
+      const Order next = tally->add(order, all);
+      if (tally->wrong() && !was_wrong) on_wrong_(tally->measurement());
+      return next;
+    });
   }
   return tally ? std::optional(tally->measurement()) : std::nullopt;
 }

@@ -28,7 +28,9 @@ struct Measurement {
 /// or not they are in a group.
 class Bench {
  public:
-  Bench(Session& session, Backend& backend) : session_(session), backend_(backend) {}
+  /// On rank 0, `on_wrong` gets a case as it stands as soon as it has gone wrong.
+  Bench(Session& session, Backend& backend, std::function<void(Measurement)> on_wrong)
+      : session_(session), backend_(backend), on_wrong_(std::move(on_wrong)) {}
 
   /// The first of `count` ids for communicators or links that have not been used.
   std::uint32_t take_ids(std::size_t count);
@@ -42,6 +44,7 @@ class Bench {
  private:
   Session& session_;
   Backend& backend_;
+  std::function<void(Measurement)> on_wrong_;
   std::uint32_t next_id_ = 0;
 };
 

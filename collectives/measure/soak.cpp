@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "collectives/core/text.hpp"
 #include "collectives/measure/statistics.hpp"
 
 namespace collbench {
@@ -13,6 +14,7 @@ constexpr std::uint64_t kSpellCases = 3;
 constexpr double kSpellSlowdown = 1.5;
 constexpr std::uint64_t kPassesForUsualPace = 3;
 constexpr std::size_t kMostSpells = 200;
+constexpr std::size_t kMostFaultsPerCase = 64;
 
 std::string now_utc() { return format_utc(std::chrono::system_clock::now()); }
 
@@ -72,21 +74,21 @@ void Soak::add(Report& report, std::size_t row, Measurement measurement) {
     add_to(total.wrong_elements, pass.wrong_elements);
     if (pass.status == ResultStatus::wrong) total.status = pass.status;
   }
-  if (!measurement.findings.empty()) record_fault(report, history, std::move(measurement.findings));
+  for (Finding& finding : measurement.findings) record_fault(report, history, std::move(finding));
 }
 
-void Soak::record_fault(Report& report, History& history, std::vector<Finding> findings) {
-  ++history.failed_passes;
-  if (!history.finding) {
-    history.finding = report.findings.size();
-    history.message_length = findings.front().message.size();
-    report.findings.insert(report.findings.end(), findings.begin(), findings.end());
-  }
-  Finding& first = report.findings[*history.finding];
-  first.message.resize(history.message_length);
+void Soak::record_fault(Report& report, History& history, Finding finding) {
+  if (history.faults.size() == kMostFaultsPerCase && !history.faults.contains(finding.ranks))
+    return;
+  const auto [entry, is_new] = history.faults.try_emplace(
+      finding.ranks, Fault{report.findings.size(), finding.message.size()});
+  if (is_new) report.findings.push_back(std::move(finding));
+  Fault& fault = entry->second;
+  Finding& first = report.findings[fault.finding];
+  first.message.resize(fault.message_length);
   first.message +=
-      fmt::format(" It was wrong in {} of its first {} passes: first at {}, last at {}.",
-                  history.failed_passes, history.passes, first.at.value_or(""), now_utc());
+      fmt::format(" It was seen {} in {} passes: first at {}, last at {}.",
+                  counted(++fault.times, "time"), history.passes, first.at.value_or(""), now_utc());
 }
 
 void Soak::watch_pace(Report& report, const History& history, const Result& latest) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -14,14 +15,18 @@ class Soak {
   void add(Report& report, std::size_t row, Measurement measurement);
 
  private:
+  struct Fault {
+    std::size_t finding = 0;  // its first, in the report
+    std::size_t message_length = 0;
+    std::uint64_t times = 0;
+  };
+
   struct History {
     std::vector<double> kept_us;  // every `stride`-th sample
     std::uint64_t stride = 1;
     std::uint64_t seen = 0;
     std::uint64_t passes = 0;
-    std::uint64_t failed_passes = 0;
-    std::optional<std::size_t> finding;  // its first fault, in the report
-    std::size_t message_length = 0;
+    std::map<std::vector<int>, Fault> faults;  // by the ranks that are blamed
 
     void keep(const std::vector<double>& samples_us);
   };
@@ -34,7 +39,7 @@ class Soak {
     std::optional<std::size_t> finding;
   };
 
-  static void record_fault(Report& report, History& history, std::vector<Finding> findings);
+  static void record_fault(Report& report, History& history, Finding finding);
   void watch_pace(Report& report, const History& history, const Result& latest);
 
   std::vector<History> histories_;

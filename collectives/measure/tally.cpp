@@ -192,7 +192,7 @@ void Tally::fill_in_checking(Result& result) const {
 Measurement Tally::measurement() const {
   Measurement measurement{result_};
   if (result_.status == ResultStatus::skipped) return measurement;
-  fill_in_figures(measurement.result);
+  if (!groups_.front().samples_us.empty()) fill_in_figures(measurement.result);
   fill_in_checking(measurement.result);
   measurement.samples_us = groups_[slowest_group()].samples_us;
   for (std::size_t index = 0; index < groups_.size(); ++index) {

@@ -15,6 +15,7 @@ class Tally {
   /// Takes each world rank's readings of `done`, and gives the next order.
   Order add(const Order& done, const std::vector<std::optional<Readings>>& readings);
 
+  bool wrong() const { return wrong_; }
   Measurement measurement() const;
 
  private:

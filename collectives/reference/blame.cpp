@@ -17,6 +17,7 @@ struct Witness {
 struct Account {
   std::string cause;
   std::vector<int> suspects;
+  bool of_some_sender = false;  // but the values do not show which
 };
 
 bool is_direct(Cause cause) { return cause <= Cause::left_early; }
@@ -114,9 +115,9 @@ class Inquiry {
               everywhere ? std::vector<int>() : ranks};
     }
     Account account = from_values();
-    if (lone_receiver() && account.suspects.empty()) {
+    if (lone_receiver() && account.suspects.empty() && !account.of_some_sender) {
       const int rank = witnesses_.front().world_rank;
-      account = {fmt::format("only rank {} received wrong data{}{}", rank,
+      account = {fmt::format("only rank {} received wrong data{}{}{}", rank, origin(),
                              account.cause.empty() ? "" : "; ", account.cause),
                  {rank}};
     }
@@ -128,6 +129,13 @@ class Inquiry {
   int world_rank(int rank) const { return world_ranks_[static_cast<std::size_t>(rank)]; }
   std::string name(int rank) const {
     return rank < 0 ? "another rank" : fmt::format("rank {}", world_rank(rank));
+  }
+
+  /// Where no other rank got the same data, its sender or the path from it may be at fault instead.
+  std::string origin() const {
+    const std::vector<Explanation>& seen = witnesses_.front().saw->explanations;
+    const auto source = std::ranges::find(seen, Cause::corrupt_source, &Explanation::cause);
+    return source == seen.end() ? "" : fmt::format(" (sent by {})", name(source->rank));
   }
 
   Account from_values() const {
@@ -156,7 +164,8 @@ class Inquiry {
     const bool named = ranks.size() == 1 && best.rank >= 0;
     return {describe(best.cause, named ? name(best.rank) : "some rank",
                      name(others.size() == 1 ? best.other : -1)),
-            named ? std::vector{world_rank(best.rank)} : std::vector<int>()};
+            named ? std::vector{world_rank(best.rank)} : std::vector<int>(),
+            !named && is_about_a_contribution(best.cause)};
   }
 
   std::span<const int> world_ranks_;

@@ -208,10 +208,13 @@ class Product {
 
   auto input(std::uint32_t noise, std::uint32_t role) const {
     const std::uint32_t more = stir(noise);
-    const auto first = F::element(factor(noise, kFirstBits), exponent(noise, kFirstBits), noise);
-    const auto second =
-        F::element(factor(more, kSecondBits), exponent(more, kSecondBits), more << 15);
-    return role == 0 ? first : role == second_(more) ? second : F::element(1, 0, 0);
+    const bool second = role == second_(more);
+    const auto pick = [&](auto of_first, auto of_second, decltype(of_first) of_others) {
+      return role == 0 ? of_first : second ? of_second : of_others;
+    };
+    return F::element(pick(factor(noise, kFirstBits), factor(more, kSecondBits), 1),
+                      pick(exponent(noise, kFirstBits), exponent(more, kSecondBits), 0),
+                      pick(noise, more << 15, 0));
   }
 
  private:

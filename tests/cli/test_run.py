@@ -7,7 +7,7 @@ import struct
 
 import jsonschema
 import pytest
-from support.program import QUICK, ROOT, environment, read_report, require
+from support.program import QUICK, ROOT, built_with_open_mpi, environment, read_report, require
 
 ONE_CASE = ("--collectives", "all_reduce", "--sizes", "1K", *QUICK)
 
@@ -186,8 +186,43 @@ def test_a_driver_that_hangs_is_waited_for_aloud_and_not_for_ever(collbench):
     assert "waiting for the drivers" in outcome.stderr and "in vain" in outcome.stderr
 
 
+@pytest.mark.parametrize("variables", [{"WORLD_SIZE": 2}, {"OMPI_MCA_plm": "none-such"}], ids=str)
+def test_an_earlier_pass_does_not_outlive_a_failed_start(collbench, variables):
+    if "OMPI_MCA_plm" in variables and not built_with_open_mpi():
+        pytest.skip("this build has no Open MPI")
+    assert collbench.with_report("run", *ONE_CASE).code == 0
+    assert collbench("run", *ONE_CASE, "--output", "report.json", env=environment(**variables)).code == 5
+    assert collbench("report", "--gate", "report.json").code == 5
+
+
+def test_groups_of_one_rank_prove_nothing_and_say_so(collbench):
+    assert collbench("run", *ONE_CASE, "--groups", "rail", "--fail-on", "warning").code == 5
+    (note,) = collbench.with_report("run", *ONE_CASE, "--groups", "world,rail").findings("limited")
+    assert note["severity"] == "note"
+
+
+def test_a_soak_with_nothing_to_measure_ends_at_once(collbench):
+    assert collbench("run", *ONE_CASE, "--dtypes", "float8_e4m3", "--duration", "8h").code == 5
+
+
+def test_a_reader_that_pauses_is_no_hang(collbench):
+    require("gloo")
+    pager = ("bash", "-o", "pipefail", "-c", '"$@" | (sleep 5; cat)', "bash")
+    outcome = collbench("run", "--backend", "gloo", "--collectives", "all_reduce", "--sizes", "4:400:+4", *QUICK,
+                        "--format", "json", "--timeout", "2s", launcher=pager)
+    assert outcome.code == 0, outcome.stderr
+    assert len(json.loads(outcome.stdout)["results"]) == 100
+
+
+def test_a_rendezvous_file_never_replaces_other_data(collbench):
+    require("gloo")
+    (collbench.folder / "notes").write_text("precious")
+    assert_refused(collbench("run", "--backend", "gloo", "--rendezvous", "file:notes"), "holds something else")
+    assert (collbench.folder / "notes").read_text() == "precious"
+
+
 def test_gates(collbench):
-    assert collbench("run", *ONE_CASE, "--expect-busbw", "all_reduce=0.0000001").code == 0
+    assert collbench("run", *ONE_CASE, "--expect-busbw", "AllReduce@all=0.0000001").code == 0
     slow = collbench.with_report("run", *ONE_CASE, "--expect-busbw", "all_reduce@world=100000")
     assert (slow.code, slow.report["status"], slow.errors[0]["kind"]) == (3, "slow", "below_expectation")
     crowded = ("run", *ONE_CASE, "--ranks", 1)

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.program import BUILD, QUICK
+from support.program import BUILD, QUICK, environment, require
 
 SHIMS = BUILD / "tests" / "faults"
 RANKS = 3
@@ -197,6 +197,17 @@ def test_blame_names_world_ranks_in_place_and_in_any_type(inject):
         "--sizes", "1000",
     )
     expect(outcome, {"all_reduce", "broadcast"}, lambda result: ([2], "only rank 2 received"))
+
+
+def test_wrong_data_outlives_a_case_that_never_ends(collbench):
+    require("gloo")
+    env = environment(LD_PRELOAD=SHIMS / "libfaulty_gloo.so", FAULT="flipped_bit", FAULT_RANK=1)
+    outcome = collbench.with_report(
+        "run", "--backend", "gloo", "--collectives", "all_reduce", "--sizes", "4K", "--iters", 10**8,
+        env=env, launcher=("timeout", "--preserve-status", "--signal", "INT", 4),
+    )
+    assert outcome.code == 6, outcome.text
+    assert outcome.findings("wrong_data")[0]["ranks"] == [1]
 
 
 def test_a_rank_that_stalls_before_a_call(inject, collbench, backend):

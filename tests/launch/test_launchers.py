@@ -66,7 +66,9 @@ def test_the_wrong_mpirun_is_no_pass(collbench):
     ("--ranks 2", "no launcher"),
 ])
 def test_bad_input_is_said_once_under_mpirun(collbench, words, cause):
-    outcome = collbench("run", *words.split(), launcher=mpirun(own_family(), 3))
+    collbench.report_path.write_text("an earlier report")
+    outcome = collbench("run", "--output", "report.json", *words.split(), launcher=mpirun(own_family(), 3))
+    assert collbench.report_path.read_text() == "an earlier report"
     assert outcome.code == 2
     assert outcome.text.count(cause) == 1, outcome.text
 
@@ -194,6 +196,12 @@ def test_ranks_that_do_not_make_one_job(collbench, job, rank, words, variables, 
     (finding,) = report["findings"]
     assert (finding["kind"], finding["ranks"], report["results"]) == ("launcher_mismatch", [rank], [])
     assert cause in finding["message"]
+
+
+def test_rank_0_is_the_suspect_when_it_is_the_odd_one_out(collbench, job):
+    assert codes([job.start(0, WORLD_SIZE=4), job.start(1), job.start(2)]) == [5, 5, 5]
+    (finding,) = read_report(collbench.report_path)["findings"]
+    assert finding["hosts"] == ["host0"]
 
 
 def test_a_config_that_one_host_lacks_is_said_by_rank_0(collbench, job):

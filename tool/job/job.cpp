@@ -25,6 +25,31 @@ Cluster expected_cluster(const JobSettings& settings, const Launch& launch, int 
   return cluster;
 }
 
+/// So that an earlier run's report does not stand for one that never had ranks.
+void report_failed_start(const Outputs& outputs, const JobSpec& spec, const Error& error) {
+  Report report{.run = {.command = std::string(spec.command),
+                        .started_at = format_utc(std::chrono::system_clock::now())}};
+  const bool hung = error.code() == ExitCode::hang;
+  report.findings.push_back(
+      {.kind = hung ? FindingKind::hang : FindingKind::environment, .message = error.what()});
+  settle(report);
+  try {
+    deliver({outputs.files}, {&report, 1});
+  } catch (const EnvironmentError& unwritten) {
+    tell(unwritten.what());
+  }
+}
+
+template <class Step>
+auto reporting_failure(const Outputs& outputs, const JobSpec& spec, const Step& step) {
+  try {
+    return step();
+  } catch (const EnvironmentError& error) {
+    report_failed_start(outputs, spec, error);
+    throw;
+  }
+}
+
 /// Files can differ from host to host, so when there are other ranks a fault is told to rank 0,
 /// which says it once and names the hosts that have it.
 Briefing read_briefing(const Arguments& flags, const JobSpec& spec, const Launch& launch) {
@@ -45,26 +70,38 @@ Briefing read_briefing(const Arguments& flags, const JobSpec& spec, const Launch
     briefing.bad_input = error.what();
   }
   block_stop_signals();
-  run_with_patience(fmt::format("the drivers and libraries of {}", briefing.settings.host_name),
-                    briefing.settings.timeouts,
-                    [&] { briefing.backend = choose_backend(briefing.settings, launch); });
+  run_with_patience(
+      fmt::format("the drivers and libraries of {}", briefing.settings.host_name),
+      briefing.settings.timeouts,
+      [&] { briefing.backend = choose_backend(briefing.settings, launch); },
+      [&](const Error& error) {
+        if (launch.rank == 0) report_failed_start(briefing.settings.outputs, spec, error);
+      });
   return briefing;
 }
 
 }  // namespace
 
 int run_job(const Arguments& flags, const JobSpec& spec) {
-  const Briefing briefing = read_briefing(flags, spec, detect_launch(environment_variable));
-  const auto& [launch, arguments, settings, plan, bad_input, backend] = briefing;
+  const Briefing briefing =
+      read_briefing(flags, spec, reporting_failure(parse_outputs(flags), spec, [] {
+                      return detect_launch(environment_variable);
+                    }));
+  const Launch& launch = briefing.launch;
+  const JobSettings& settings = briefing.settings;
+  const BackendChoice& backend = briefing.backend;
   const int local_ranks = ranks_to_start(settings, launch, backend);
-  if (spec.rehearse && !bad_input &&
+  if (spec.rehearse && !briefing.bad_input &&
       spec.rehearse(settings, expected_cluster(settings, launch, local_ranks, backend),
                     backend.entry->name)) {
     return 0;
   }
-  if (backend.availability.problem && launch.launcher == Launcher::none)
+  // With no launcher, one rank is enough to report a back end that cannot run.
+  if (local_ranks == 1 || (backend.availability.problem && launch.launcher == Launcher::none)) {
     return run_rank(briefing, spec);
-  return local_ranks > 1 ? start_own_ranks(local_ranks, launch, backend) : run_rank(briefing, spec);
+  }
+  return reporting_failure(settings.outputs, spec,
+                           [&] { return start_own_ranks(local_ranks, launch, backend); });
 }
 
 int fail_once(const Error& error) {

@@ -6,6 +6,8 @@
 
 #include "collectives/control/network.hpp"
 #include "collectives/core/text.hpp"
+#include "collectives/operations/collective.hpp"
+#include "tool/plan/layouts.hpp"
 
 namespace collbench {
 namespace {
@@ -26,6 +28,13 @@ const BackendEntry* parse_backend(const std::string& name) {
   reject_name("back end", name, names);
 }
 
+Expectation parse_canonical_expectation(const std::string& text) {
+  Expectation expectation = parse_expectation(text);
+  expectation.collective = row_named(all_collectives(), "collective", expectation.collective).name;
+  if (expectation.layout) expectation.layout = parse_layout(*expectation.layout).name;
+  return expectation;
+}
+
 void parse_gates(const Arguments& arguments, JobSettings& settings) {
   const std::array<Named<bool*>, 2> gates{{{&settings.fail_on_warning, "warning", "warnings"},
                                            {&settings.fail_on_skipped, "skipped", "skip skips"}}};
@@ -36,7 +45,7 @@ void parse_gates(const Arguments& arguments, JobSettings& settings) {
   }
   for (const std::string& text : arguments.values("expect-busbw")) {
     settings.expectations.push_back(
-        arguments.blaming("expect-busbw", [&] { return parse_expectation(text); }));
+        arguments.blaming("expect-busbw", [&] { return parse_canonical_expectation(text); }));
   }
 }
 

@@ -4,6 +4,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include <bit>
 #include <csignal>
 #include <cstring>
 #include <fstream>
@@ -27,7 +28,7 @@ std::vector<std::string> own_command() {
   std::vector<std::string> words;
   std::ifstream stream("/proc/self/cmdline");
   for (std::string word; std::getline(stream, word, '\0');) words.push_back(word);
-  words.at(0) = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+  words.at(0) = std::bit_cast<const char*>(getauxval(AT_EXECFN));
   words[0] = std::filesystem::absolute(words[0]);
   return words;
 }

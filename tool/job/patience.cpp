@@ -11,22 +11,27 @@
 namespace collbench {
 
 void run_with_patience(const std::string& awaited, const Timeouts& timeouts,
-                       const std::function<void()>& step) {
+                       const std::function<void()>& step,
+                       const std::function<void(const Error&)>& on_failure) {
+  const auto give_up = [&](const Error& error, int exit_code) {
+    tell(error.what());
+    on_failure(error);
+    _exit(exit_code);
+  };
   std::future<void> done = std::async(std::launch::async, step);
   WatchClock clock;
   Seconds next_notice = timeouts.notice_interval();
   while (done.wait_for(WatchClock::kTick) != std::future_status::ready) {
     const Seconds waited = clock.advance();
     if (const int signal = pending_stop_signal()) {
-      tell(fmt::format("interrupted while waiting for {}.", awaited));
-      _exit(exit_code_for_signal(signal));
+      give_up(EnvironmentError("interrupted while waiting for {}.", awaited),
+              exit_code_for_signal(signal));
     }
     if (waited > timeouts.start) {
-      tell(
-          fmt::format("waited {} for {}, in vain. See whether nvidia-smi hangs too; "
-                      "--start-timeout allows more time.",
-                      format_duration(timeouts.start), awaited));
-      _exit(static_cast<int>(ExitCode::hang));
+      give_up(CommunicationError("waited {} for {}, in vain. See whether nvidia-smi hangs too; "
+                                 "--start-timeout allows more time.",
+                                 format_duration(timeouts.start), awaited),
+              static_cast<int>(ExitCode::hang));
     }
     if (waited < next_notice) continue;
     next_notice += timeouts.notice_interval();

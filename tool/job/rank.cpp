@@ -70,9 +70,12 @@ class Rank {
 
   int run() {
     try {
+      if (!briefing_.bad_input) recorder_.claim(session_.progress());
       join();
       Cluster cluster = start_backend();
-      Bench bench(session_, *backend_);
+      Bench bench(session_, *backend_, [this](Measurement so_far) {
+        recorder_.hold(std::move(so_far.result), std::move(so_far.findings));
+      });
       Job job{settings_, session_, *backend_, bench, recorder_, std::move(cluster)};
       const Counters before = reports_for_host_ ? read_counters() : Counters();
       spec_.work(job);

@@ -49,6 +49,7 @@ void Recorder::edit(const std::function<void(Report&)>& change) {
   const std::lock_guard lock(mutex_);
   if (!is_leader_ || closed_) return;
   change(report_);
+  held_.reset();
   running_.reset();
   print_new_rows();
   if (opened_ && refreshing_ <= kRefreshShare * (Clock::now() - started_)) refresh_json();
@@ -58,7 +59,8 @@ void Recorder::open() {
   const std::lock_guard lock(mutex_);
   if (!is_leader_ || closed_) return;
   opened_ = true;
-  if (streams()) print(printer_.opening(report_));
+  earlier_json_.clear();
+  if (streams()) print_patiently(printer_.opening(report_));
   refresh_json();
 }
 
@@ -91,20 +93,73 @@ void Recorder::notice(const std::string& message) {
 void Recorder::print_new_rows() {
   for (; streams() && printed_rows_ < report_.results.size(); ++printed_rows_) {
     clear_activity();
-    print(printer_.row(report_, printed_rows_));
+    print_patiently(printer_.row(report_, printed_rows_));
   }
+}
+
+/// A reader that pauses, such as a pager, holds the job up but is no hang.
+void Recorder::print_patiently(std::string_view text) {
+  if (progress_ == nullptr) return print(text);
+  const Phase before = progress_->enter(Phase::printing);
+  print(text);
+  progress_->enter(before);
+}
+
+/// Not pipes, which would get one report after another.
+std::vector<OutputFile> Recorder::json_files() const {
+  std::vector<OutputFile> files = settings_.outputs.files;
+  std::erase_if(files, [](const OutputFile& file) {
+    std::error_code missing;
+    return file.format->name != "json" || std::filesystem::is_other(file.path, missing);
+  });
+  return files;
 }
 
 void Recorder::refresh_json() {
   const Clock::time_point start = Clock::now();
   report_.run.duration_s = Seconds(start - started_).count();
-  for (const OutputFile& file : settings_.outputs.files) {
-    // A pipe would get one report after another.
-    std::error_code missing;
-    if (file.format->name != "json" || std::filesystem::is_other(file.path, missing)) continue;
-    replace_file(file.path, file.format->render(report_));
-  }
+  for (const OutputFile& file : json_files()) replace_file(file.path, file.format->render(report_));
   refreshing_ += Clock::now() - start;
+}
+
+void Recorder::claim(Progress& progress) {
+  const std::lock_guard lock(mutex_);
+  if (!is_leader_ || closed_) return;
+  progress_ = &progress;
+  for (const OutputFile& file : json_files()) {
+    std::optional<std::string>& earlier = earlier_json_[file.path];
+    if (access(file.path.c_str(), R_OK) == 0) earlier = read_file(file.path, SIZE_MAX);
+  }
+  refresh_json();
+}
+
+void Recorder::restore_earlier_json() {
+  for (const auto& [path, earlier] : std::exchange(earlier_json_, {})) {
+    try {
+      if (earlier) {
+        replace_file(path, *earlier);
+      } else {
+        unlink(path.c_str());
+      }
+    } catch (const EnvironmentError& error) {
+      tell(error.what());
+    }
+  }
+}
+
+void Recorder::hold(Result row, std::vector<Finding> findings) {
+  const std::lock_guard lock(mutex_);
+  held_.emplace(std::move(row), std::move(findings));
+}
+
+void Recorder::add_held_case() {
+  if (!held_) return;
+  const auto& [held_row, findings] = *held_;
+  auto row = std::ranges::find(report_.results, held_row.case_id, &Result::case_id);
+  if (row == report_.results.end()) row = report_.results.insert(row, held_row);
+  row->status = ResultStatus::wrong;
+  tell_errors(findings);
+  report_.findings.insert(report_.findings.end(), findings.begin(), findings.end());
 }
 
 void Recorder::apply_gates() {
@@ -132,9 +187,12 @@ void Recorder::apply_gates() {
 
 void Recorder::settle_report(int signal) {
   for (Finding& finding : report_.findings) {
-    if (finding.hosts.empty() && !finding.ranks.empty()) {
-      finding.hosts = hosts_of(report_.ranks, finding.ranks);
-    }
+    // The control channel knows real hosts alone, and the report may have virtual ones.
+    const bool of_channel =
+        finding.kind == FindingKind::hang || finding.kind == FindingKind::lost_rank;
+    if (finding.ranks.empty() || !(finding.hosts.empty() || of_channel)) continue;
+    if (auto hosts = hosts_of(report_.ranks, finding.ranks); !hosts.empty())
+      finding.hosts = std::move(hosts);
   }
   report_.conclusions = draw_conclusions(report_.results);
   report_.run.duration_s = Seconds(Clock::now() - started_).count();
@@ -170,9 +228,9 @@ void Recorder::print_end() {
   try {
     print_new_rows();
     if (streams()) {
-      print(printer_.closing(report_));
+      print_patiently(printer_.closing(report_));
     } else if (format != nullptr && format != &format_named("console")) {
-      print(format->render(report_));
+      print_patiently(format->render(report_));
     }
   } catch (const EnvironmentError& error) {
     tell(error.what());
@@ -201,20 +259,24 @@ void Recorder::mark_running_case_hung(const Ending& ending) {
 }
 
 int Recorder::conclude(const Ending& ending) {
-  const std::unique_lock lock(mutex_, std::chrono::seconds(30));
+  const std::unique_lock lock(mutex_, std::chrono::seconds(10));
   if (lock && closed_) return report_.exit_code;
   if (lock) clear_activity();
   tell_errors(ending.findings);
   if (std::ranges::count(ending.findings, FindingKind::bad_input, &Finding::kind) > 0) {
+    if (lock) restore_earlier_json();
     return static_cast<int>(ExitCode::usage);
   }
-  if (!lock) return static_cast<int>(ExitCode::hang);
+  if (!lock)
+    return ending.signal != 0 ? exit_code_for_signal(ending.signal)
+                              : static_cast<int>(ExitCode::hang);
 
   for (Finding finding : ending.findings) {
     if (running_) finding.case_id = running_->case_id;
     finding.at = format_utc(std::chrono::system_clock::now());
     report_.findings.push_back(std::move(finding));
   }
+  add_held_case();
   mark_running_case_hung(ending);
   if (sum_up_) sum_up_(report_);
   settle_report(ending.signal);

@@ -27,8 +27,13 @@ class Recorder {
   /// Changes the report. Rows that this adds are printed, and the JSON on disk is refreshed when
   /// due.
   void edit(const std::function<void(Report&)>& change);
-  /// Nothing is printed or written before this, so that bad input destroys no earlier report.
+  /// Marks the JSON on disk as incomplete, so that no earlier pass stands for this run whatever
+  /// becomes of it. Until `open`, bad input puts the earlier file back.
+  void claim(Progress& progress);
+  /// Nothing is printed before this.
   void open();
+  /// Keeps a case that has gone wrong but not ended, in case it never does.
+  void hold(Result row, std::vector<Finding> findings);
   /// Shows what is going on, on a terminal. If the job hangs now, `running` is the row that hung.
   void show(const std::string& activity, std::optional<Result> running = std::nullopt);
   void notice(const std::string& message);
@@ -50,6 +55,10 @@ class Recorder {
   void print_new_rows();
   void print_end();
   void clear_activity();
+  void add_held_case();
+  void restore_earlier_json();
+  void print_patiently(std::string_view text);
+  std::vector<OutputFile> json_files() const;
   void mark_running_case_hung(const Ending& ending);
   bool streams() const;
 
@@ -63,6 +72,9 @@ class Recorder {
   std::timed_mutex mutex_;
   Report report_;
   std::optional<Result> running_;
+  std::optional<std::pair<Result, std::vector<Finding>>> held_;
+  std::map<std::filesystem::path, std::optional<std::string>> earlier_json_;
+  Progress* progress_ = nullptr;
   std::function<void(Report&)> sum_up_;
   bool opened_ = false;
   bool closed_ = false;

@@ -111,7 +111,7 @@ void Runtime::close_apart(ncclComm_t comm, CUstream own_stream, bool healthy) no
   if (aborted_) return;
   ++closing_;
   aborting_ += aborts;
-  std::thread([self = shared_from_this(), comm, own_stream, healthy, aborts] {
+  std::thread([self = weak_from_this().lock(), comm, own_stream, healthy, aborts] {
     self->cuda.set_context(self->context_);
     // A send is complete once NCCL holds the data. Destroying delivers it; aborting drops it.
     (healthy ? self->nccl.destroy : self->nccl.abort)(comm);

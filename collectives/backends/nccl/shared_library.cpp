@@ -13,7 +13,7 @@ std::optional<SharedLibrary> SharedLibrary::open(const std::string& name, std::s
 
 SharedLibrary::SharedLibrary(void* handle) : handle_(handle) {
   link_map* map = nullptr;
-  if (dlinfo(handle, RTLD_DI_LINKMAP, &map) == 0) path_ = map->l_name;
+  if (dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&map)) == 0) path_ = map->l_name;
 }
 
 void* SharedLibrary::address_of(const char* name) const { return dlsym(handle_, name); }

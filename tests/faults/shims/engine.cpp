@@ -254,7 +254,8 @@ bool concerns(const Fault& fault, const Call& call) {
 bool next_is_due() {
   static std::size_t calls = 0;
   const std::size_t spared = setting("FAULT_AFTER", 0);
-  return ++calls > spared && (calls - spared) % setting("FAULT_EVERY", 1) == 0;
+  ++calls;
+  return calls > spared && (calls - spared) % setting("FAULT_EVERY", 1) == 0;
 }
 
 }  // namespace

@@ -99,6 +99,14 @@ TEST(Launchers, TheInnermostLauncherCountsAndLocalRanksMultiplyIt) {
   EXPECT_EQ(launched(nested).world_size, 16);
 }
 
+TEST(Launchers, NoTaskOfALargerLaunchBecomesAWorldOfItsOwn) {
+  Variables left_over = slurm_step("0");
+  left_over.insert({{"RANK", "0"}, {"WORLD_SIZE", "1"}});
+  EXPECT_EQ(launched(left_over).world_size, 16);
+  EXPECT_EQ(launched({{"PMI_RANK", "1"}, {"PMI_SIZE", "2"}}).world_size, 2);
+  EXPECT_THROW(launched({{"PMIX_RANK", "1"}}), EnvironmentError);
+}
+
 TEST(Launchers, VariablesThatMakeNoSenseAreRefused) {
   EXPECT_THROW(launched({{"RANK", "2"}, {"WORLD_SIZE", "2"}}), EnvironmentError);
   EXPECT_THROW(launched({{"RANK", "0"}}), EnvironmentError);

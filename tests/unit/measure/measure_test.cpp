@@ -123,8 +123,19 @@ TEST(Soak, FoldsPassesIntoOneRowAndDatesFaultsAndSlowSpells) {
   EXPECT_EQ(report.results[0].status, ResultStatus::wrong);
   ASSERT_EQ(report.findings.size(), 2);
   EXPECT_THAT(report.findings[0].message, HasSubstr("5 cases in a row took up to 3.0 times"));
-  EXPECT_THAT(report.findings[1].message,
-              HasSubstr("wrong in 2 of its first 2001 passes: first at noon"));
+  EXPECT_THAT(report.findings[1].message, HasSubstr("seen 2 times in 2001 passes: first at noon"));
+}
+
+TEST(Soak, ASecondSuspectGetsAFindingOfItsOwn) {
+  Soak soak;
+  Report report;
+  for (const int suspect : {1, 3, 1}) {
+    Measurement pass = pass_at(10, true);
+    pass.findings[0].ranks = {suspect};
+    soak.add(report, 0, pass);
+  }
+  ASSERT_EQ(report.findings.size(), 2);
+  EXPECT_THAT(report.findings[1].ranks, ElementsAre(3));
 }
 
 TEST(Models, TheBuiltInsHaveTheirPublishedParameterCounts) {

@@ -43,6 +43,10 @@ TEST(Blame, ALoneWitnessIsTheSuspectUnlessItIsTheOnlyReceiver) {
   EXPECT_THAT(blamed({sender, wrong({{Cause::nan}}), sender}).ranks, IsEmpty());
 }
 
+TEST(Blame, ALoneWitnessIsNoSuspectWhenSomeSenderFits) {
+  EXPECT_THAT(blamed({{}, wrong({{Cause::missing, 0}, {Cause::missing, 2}}), {}}).ranks, IsEmpty());
+}
+
 TEST(Blame, TheEarliestFaultAndItsDirectCauseCount) {
   const Finding finding = blamed(
       {wrong({}, 1), wrong({{Cause::damaged_input}}, 1), wrong({{Cause::wrote_outside}}, 2)});
