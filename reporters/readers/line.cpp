@@ -13,12 +13,14 @@ constexpr int kMostPrefixes = 6;
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
+bool is_printable_ascii(char letter) { return letter >= ' ' && letter <= '~'; }
+
 /// The length of the terminal escape sequence that starts the text.
 std::size_t escape_length(std::string_view text) {
   if (text.starts_with("\x1B(")) return 3;
   if (!text.starts_with("\x1B[")) return 1;
   std::size_t length = 2;
-  while (length < text.size() && text[length] < '@') ++length;
+  while (length < text.size() && static_cast<unsigned char>(text[length]) < '@') ++length;
   return length + 1;
 }
 
@@ -28,7 +30,7 @@ void copy_plain(std::string_view raw, std::string& plain) {
   plain.clear();
   for (std::size_t at = 0; at < raw.size();) {
     const std::string_view rest = raw.substr(at);
-    if (rest[0] >= ' ') {
+    if (is_printable_ascii(rest[0])) {
       plain += raw[at++];
     } else if (rest[0] == '\x1B') {
       at += escape_length(rest);

@@ -1,6 +1,7 @@
 #include "reporters/readers/read.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "collectives/core/text.hpp"
 #include "reporters/json.hpp"
@@ -23,10 +24,12 @@ bool is_json(std::string_view text) {
 
 /// What launchers, schedulers and shells print when a job is lost.
 bool tells_of_death(const Line& line) {
-  constexpr std::array<std::string_view, 12> kSigns{
-      "exited on signal", "MPI_ABORT was invoked", "BAD TERMINATION",          "non-zero exit code",
-      "non-zero status",  "srun: error:",          "Segmentation fault",       "CANCELLED AT",
-      "(core dumped)",    "Fatal error in",        "An error occurred in MPI", "Caught signal"};
+  constexpr auto kSigns = std::to_array<std::string_view>(
+      {"exited on signal", "MPI_ABORT was invoked", "BAD TERMINATION", "non-zero exit code",
+       "non-zero status", "srun: error:", "Segmentation fault", "Bus error", "CANCELLED AT",
+       "(core dumped)", "Fatal error in", "An error occurred in MPI", "Caught signal",
+       "lost communication with a remote daemon", "daemon has unexpectedly failed",
+       "time limit for job execution", "oom_kill event", "oom-kill event"});
   return std::ranges::any_of(kSigns, [&](std::string_view sign) { return line.has(sign); });
 }
 

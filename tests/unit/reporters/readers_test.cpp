@@ -213,6 +213,14 @@ TEST(Logs, AFailureIsNeverAPass) {
             Status::wrong);
   EXPECT_EQ(only(osu + "mpirun noticed that process rank 1 exited on signal 9 (Killed).\n").status,
             Status::failed);
+  for (const char* death :
+       {"ORTE has lost communication with a remote daemon.",
+        "An ORTE daemon has unexpectedly failed after launch and before",
+        "The user-provided time limit for job execution has been reached:",
+        "slurmstepd: error: Detected 1 oom_kill event in StepId=1.0",
+        "slurmstepd: error: Detected 1 oom-kill event(s) in step 1.0", "Bus error"}) {
+    EXPECT_EQ(only(osu + death + "\n").status, Status::failed) << death;
+  }
   EXPECT_EQ(only(up_to(osu, "3.50")).status, Status::incomplete);
   EXPECT_EQ(only("# Size Avg Latency(us)\n4 5.47\n8 5.8").status, Status::incomplete);
   EXPECT_EQ(only("# Size Avg Latency(us)\n4 5.47\n8 5.89").status, Status::passed);
