@@ -18,7 +18,7 @@ int compare_runs(const Arguments& arguments) {
   }
   const Outputs outputs = parse_outputs(arguments);
   const LogFacts facts = parse_log_facts(arguments);
-  const std::vector<Report> fresh = read_reports(arguments.operands, facts);
+  const std::vector<Report> fresh = read_every_run(arguments.operands, facts);
   require_rows(fresh);
   const Baseline baseline = read_baseline(arguments, sources_of(fresh), facts);
   std::vector<std::string> inputs = sources_of(fresh);

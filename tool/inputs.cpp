@@ -69,8 +69,29 @@ bool is_rendered(const fs::path& file) {
          ending == ".prom";
 }
 
+struct Unreadable {
+  std::string file;
+  std::string reason;  // it names the file
+};
+
+/// By its name it should hold a run, unlike the notes and scripts that may lie beside it.
+bool is_named_like_a_run(const fs::path& file) {
+  const fs::path ending = file.extension();
+  return ending == ".json" || ending == ".log" || ending == ".out";
+}
+
+Report failed_run(const Unreadable& unreadable) {
+  Report report;
+  report.run.source = valid_utf8(unreadable.file);
+  report.findings.push_back({.kind = FindingKind::failed_test,
+                             .message = unreadable.reason,
+                             .advice = "Run that test again, or take the file out of the folder."});
+  settle(report);
+  return report;
+}
+
 std::vector<Report> read_folder(const std::string& folder, const LogFacts& facts,
-                                std::vector<std::string>& left_out) {
+                                std::vector<Unreadable>& left_out) {
   std::vector<Report> reports;
   const std::size_t earlier = left_out.size();
   for (const std::string& file : files_under(folder)) {
@@ -78,13 +99,26 @@ std::vector<Report> read_folder(const std::string& folder, const LogFacts& facts
     try {
       std::ranges::move(read_one_file(file, facts), std::back_inserter(reports));
     } catch (const UsageError& error) {
-      left_out.push_back(valid_utf8(error.what()));
+      left_out.push_back({file, valid_utf8(error.what())});
     }
   }
   if (reports.empty()) {
-    throw UsageError(
-        "the folder {} holds no report or log. {}", folder,
-        left_out.size() > earlier ? left_out[earlier] : "Save one there with --output FILE.json.");
+    throw UsageError("the folder {} holds no report or log. {}", folder,
+                     left_out.size() > earlier ? left_out[earlier].reason
+                                               : "Save one there with --output FILE.json.");
+  }
+  return reports;
+}
+
+std::vector<Report> read_paths(const std::vector<std::string>& files_or_folders,
+                               const LogFacts& facts, std::vector<Unreadable>& left_out) {
+  std::vector<Report> reports;
+  for (const std::string& path : files_or_folders) {
+    std::error_code missing;
+    std::ranges::move(fs::is_directory(path, missing)
+                          ? read_folder(path, facts, left_out)
+                          : read_one_file(path == "-" ? "/dev/stdin" : path, facts),
+                      std::back_inserter(reports));
   }
   return reports;
 }
@@ -128,16 +162,27 @@ LogFacts parse_log_facts(const Arguments& arguments) {
 
 std::vector<Report> read_reports(const std::vector<std::string>& files_or_folders,
                                  const LogFacts& facts, std::vector<std::string>* left_out) {
-  std::vector<Report> reports;
-  std::vector<std::string> untold;
-  for (const std::string& path : files_or_folders) {
-    std::error_code missing;
-    std::ranges::move(fs::is_directory(path, missing)
-                          ? read_folder(path, facts, left_out != nullptr ? *left_out : untold)
-                          : read_one_file(path == "-" ? "/dev/stdin" : path, facts),
-                      std::back_inserter(reports));
+  std::vector<Unreadable> unreadable;
+  std::vector<Report> reports = read_paths(files_or_folders, facts, unreadable);
+  for (const Unreadable& one : unreadable) {
+    if (left_out != nullptr) {
+      left_out->push_back(one.reason);
+    } else {
+      tell("passed over " + one.reason);
+    }
   }
-  for (const std::string& reason : untold) tell("passed over " + reason);
+  return reports;
+}
+
+std::vector<Report> read_every_run(const std::vector<std::string>& files_or_folders,
+                                   const LogFacts& facts) {
+  std::vector<Unreadable> unreadable;
+  std::vector<Report> reports = read_paths(files_or_folders, facts, unreadable);
+  for (const Unreadable& one : unreadable) {
+    const bool is_run = is_named_like_a_run(one.file);
+    tell((is_run ? "cannot read " : "passed over ") + one.reason);
+    if (is_run) reports.push_back(failed_run(one));
+  }
   return reports;
 }
 

@@ -24,6 +24,11 @@ std::vector<Report> read_reports(const std::vector<std::string>& files_or_folder
                                  const LogFacts& facts = {},
                                  std::vector<std::string>* left_out = nullptr);
 
+/// The same for a verdict: a folder's .json, .log or .out file that cannot be read may be a run
+/// that died, and comes last as a report with a `failed_test` error.
+std::vector<Report> read_every_run(const std::vector<std::string>& files_or_folders,
+                                   const LogFacts& facts = {});
+
 /// Throws UsageError when these are only logs that stop before their first row and do not say why.
 void require_rows(const std::vector<Report>& reports);
 

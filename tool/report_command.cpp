@@ -25,8 +25,11 @@ int render_reports(const Arguments& arguments) {
     throw UsageError("report needs a file or a folder, as in 'collbench report run.json'.");
   }
   const Outputs outputs = parse_outputs(arguments);
+  const bool is_gate = arguments.toggle("gate");
+  const LogFacts facts = parse_log_facts(arguments);
   std::vector<Report> reports =
-      join_tests_of_a_log(read_reports(arguments.operands, parse_log_facts(arguments)));
+      join_tests_of_a_log(is_gate ? read_every_run(arguments.operands, facts)
+                                  : read_reports(arguments.operands, facts));
   require_rows(reports);
   require_writable(outputs, sources_of(reports));
 
@@ -36,7 +39,7 @@ int render_reports(const Arguments& arguments) {
     exit_code = worse_exit_code(exit_code, report.exit_code);
   }
   deliver(outputs, reports);
-  return arguments.toggle("gate") ? exit_code : 0;
+  return is_gate ? exit_code : 0;
 }
 
 }  // namespace

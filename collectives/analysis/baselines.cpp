@@ -91,7 +91,8 @@ std::optional<std::string> unfitness(const Report& baseline, const Conditions& c
   reasons.resize(reasons.size() - more);
   if (more > 0) reasons.push_back(fmt::format("{} more", more));
   throw UsageError(
-      "no baseline can be compared with the new run{}{}. Give a run that passed, with the same "
+      "no baseline can be compared with the new run{}{}. Give another run that passed, with the "
+      "same "
       "rank count and timing mode.",
       reasons.empty() ? "" : ". ", join_words(reasons));
 }
@@ -138,8 +139,6 @@ BaselineChoice choose_baselines(std::span<const Report> fresh, std::span<const R
     }
   }
   const auto is_related = [&](const Report* used) { return conditions.shares_a_case_with(*used); };
-  choice.only_itself = !itself.empty() && choice.used.empty();
-  if (choice.only_itself) choice.used.swap(itself);
   for (const Report* copy : itself)
     choice.left_out.push_back(launch_name(*copy) + ": it is the new run");
 

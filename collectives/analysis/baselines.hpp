@@ -17,7 +17,6 @@ std::string launch_name(const Report& report);
 struct BaselineChoice {
   std::vector<const Report*> used;
   std::vector<std::string> left_out;  // each a name and the reason
-  bool only_itself = false;           // all that is left is a copy of the new run
 };
 
 /// Leaves out the baselines that failed, those of another rank count or timing mode, and copies of

@@ -102,6 +102,23 @@ CaseComparison judged(const MatchedCase& matched, const Shift* shift, double thr
   return compared;
 }
 
+std::vector<CaseTimes> with_only_the_fastest_new_launch(std::vector<CaseTimes> cases) {
+  for (CaseTimes& times : cases) {
+    times.fresh = {std::ranges::min(times.fresh, {}, &LaunchTime::time_us)};
+  }
+  return cases;
+}
+
+/// One very slow new launch widens the noise, and must not excuse a case that is slow in all.
+CaseComparison judged_twice(const MatchedCase& matched, const Shift& of_all,
+                            const Shift& of_fastest, double threshold) {
+  const CaseComparison all = judged(matched, &of_all, threshold);
+  const CaseComparison fastest = judged(matched, &of_fastest, threshold);
+  const bool is_hidden =
+      all.verdict != CaseVerdict::regressed && fastest.verdict == CaseVerdict::regressed;
+  return is_hidden ? fastest : all;
+}
+
 std::vector<CaseComparison> judge_cases(const std::vector<MatchedCase>& cases, double threshold) {
   std::vector<CaseTimes> times;
   for (const MatchedCase& matched : cases) {
@@ -112,11 +129,20 @@ std::vector<CaseComparison> judge_cases(const std::vector<MatchedCase>& cases, d
         "the new run has no time for any case of the baseline. Run the same cases again.");
   }
   const std::vector<Shift> shifts = measure_shifts(times);
+  const bool has_several_new =
+      std::ranges::any_of(times, [](const CaseTimes& one) { return one.fresh.size() > 1; });
+  const std::vector<Shift> fastest =
+      has_several_new ? measure_shifts(with_only_the_fastest_new_launch(times)) : shifts;
   std::vector<CaseComparison> compared;
   compared.reserve(cases.size());
   std::size_t next = 0;
   for (const MatchedCase& matched : cases) {
-    compared.push_back(judged(matched, matched.is_common() ? &shifts[next++] : nullptr, threshold));
+    if (matched.is_common()) {
+      compared.push_back(judged_twice(matched, shifts[next], fastest[next], threshold));
+      ++next;
+    } else {
+      compared.push_back(judged(matched, nullptr, threshold));
+    }
   }
   std::ranges::stable_sort(compared, {}, [](const CaseComparison& one) {
     return std::pair(one.verdict, -std::abs(one.change.value_or(0)));

@@ -104,11 +104,6 @@ std::vector<Finding> comparison_findings(const Comparison& comparison,
                             counted(missing.size(), "case"), missing.front()->case_id),
                 "Run the same cases, if they still matter."));
   }
-  if (choice.only_itself) {
-    findings.push_back(warning(FindingKind::limited,
-                               "The only baseline is the new run itself, or a copy of it.",
-                               "Give earlier runs as --baseline."));
-  }
   const auto cut_off = std::ranges::find(choice.used, Status::incomplete, &Report::status);
   if (cut_off != choice.used.end()) {
     findings.push_back(

@@ -61,6 +61,7 @@ def test_what_cannot_be_compared_is_exit_2(collbench, tmp_path, history):
         outcome = collbench("compare", "new.log", "--baseline", history)
         assert outcome.code == 2 and cause in outcome.stderr
     assert collbench("compare", "new.log").code == 2
+    assert collbench("compare", "new.log", "--baseline", "new.log").code == 2
 
 
 def test_run_compares_in_one_step(collbench, tmp_path):
@@ -79,3 +80,21 @@ def test_run_compares_in_one_step(collbench, tmp_path):
     refused = collbench(*plan, "--timing", "isolated", "--baseline", "slow.json")
     assert (refused.code, refused.stdout) == (2, "")
     assert "pipelined, not isolated" in refused.stderr
+
+
+@pytest.mark.parametrize(
+    "name, text",
+    [("empty.log", ""), ("cut.json", '{"schema_version": 1, "sta'), ("died.out", "srun: error: n3: Killed\n")],
+)
+def test_an_unreadable_run_in_a_folder_passes_no_gate(collbench, tmp_path, history, name, text):
+    runs = tmp_path / "runs"
+    runs.mkdir()
+    (runs / "good.log").write_text(log(200.5))
+    (runs / "notes.txt").write_text("nothing here\n")
+    gates = [("report", runs, "--gate"), ("compare", runs, "--baseline", history)]
+    assert [collbench(*gate).code for gate in gates] == [0, 0]
+    (runs / name).write_text(text)
+    for gate in gates:
+        outcome = collbench(*gate)
+        assert outcome.code == 5 and name in outcome.stdout
+    assert collbench("report", runs).code == 0

@@ -167,6 +167,18 @@ TEST(Compare, AveragesSeveralNewLaunches) {
   EXPECT_EQ(report.status, Status::slow);
 }
 
+TEST(Compare, OneVerySlowNewLaunchExcusesNothing) {
+  const auto exit_code = [](const std::vector<double>& old_us, const std::vector<double>& new_us) {
+    std::vector<Report> baselines, fresh;
+    for (const double time : old_us) baselines.push_back(launch(std::vector(20, time)));
+    for (const double time : new_us) fresh.push_back(launch(std::vector(20, time)));
+    return compare_launches(fresh, baselines, 0.1).exit_code;
+  };
+  EXPECT_EQ(exit_code({98, 99, 100, 101, 102}, {150, 1000}), 3);
+  EXPECT_EQ(exit_code({100}, {300, 500}), 3);
+  EXPECT_EQ(exit_code({98, 99, 100, 101, 102}, {103, 1000}), 0);
+}
+
 TEST(Compare, LeavesOutBaselinesThatWouldMislead) {
   const Report fresh = launch({150});
   Report wrong = launch({151}, "wrong");
@@ -179,7 +191,8 @@ TEST(Compare, LeavesOutBaselinesThatWouldMislead) {
   EXPECT_THAT(comparison_of(report).left_out,
               ElementsAre("wrong: its status is wrong", "larger: its rank count is 8, not 4",
                           "latest: it repeats good", "copy: it is the new run"));
-  EXPECT_THAT(messages(compared(fresh, {fresh})), HasSubstr("itself"));
+  EXPECT_THAT([&] { compared(fresh, {fresh}); },
+              ThrowsMessage<UsageError>(HasSubstr("it is the new run")));
 }
 
 TEST(Compare, SaysWhyRunsCannotBeCompared) {
