@@ -1,9 +1,11 @@
 #include "tool/diagnose_command.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <set>
 
 #include "collectives/core/files.hpp"
+#include "collectives/core/text.hpp"
 #include "collectives/verdict/saved.hpp"
 #include "tool/diagnose/stages.hpp"
 #include "tool/inputs.hpp"
@@ -40,9 +42,27 @@ void require_writable_exclude_file(const DiagnoseSettings& settings, const Outpu
   require_writable(*settings.exclude_file);
 }
 
+/// A launch that fails early must not leave an earlier one's list standing.
+void empty_exclude_file(const DiagnoseSettings& settings) {
+  std::error_code missing;
+  if (settings.exclude_file && std::filesystem::is_regular_file(*settings.exclude_file, missing)) {
+    replace_file(*settings.exclude_file, "");
+  }
+}
+
+void fail_on_warnings(Report& report) {
+  const auto warnings = static_cast<std::size_t>(
+      std::ranges::count(report.findings, Severity::warning, &Finding::severity));
+  if (warnings == 0) return;
+  report.findings.push_back(
+      {.kind = FindingKind::environment,
+       .message = counted(warnings, "warning") + " given, and --fail-on warning is set.",
+       .advice = "Each warning has its own advice."});
+}
+
 int diagnose_files(const Arguments& arguments) {
-  const std::set<std::string> usable{"from",   "threshold", "exclude-file",
-                                     "output", "format",    "quiet"};
+  const std::set<std::string> usable{"from",   "threshold", "exclude-file", "output",
+                                     "format", "quiet",     "fail-on"};
   for (const auto& [name, entry] : arguments.entries()) {
     if (!usable.contains(name)) {
       throw UsageError("--{} is for a live diagnosis, and --from runs nothing. Leave one out.",
@@ -51,12 +71,14 @@ int diagnose_files(const Arguments& arguments) {
   }
   const Outputs outputs = parse_outputs(arguments);
   const DiagnoseSettings settings = parse_diagnose_settings(arguments);
-  std::vector<Report> reports = read_reports(arguments.values("from"));
+  const bool fail_on_warning = parse_job_settings(arguments).fail_on_warning;
+  std::vector<Report> reports = read_every_run(arguments.values("from"));
   require_writable(outputs, sources_of(reports));
   require_writable_exclude_file(settings, outputs, sources_of(reports));
 
   Report report = diagnose_saved(std::move(reports), settings.threshold);
   write_exclude_file(settings, report);
+  if (fail_on_warning) fail_on_warnings(report);
   settle(report);
   deliver(outputs, report);
   return report.exit_code;
@@ -75,6 +97,8 @@ void require_measurable(const Expectation& expectation, const Cluster& cluster) 
 }
 
 int diagnose_live(const Arguments& flags) {
+  // It would override the non-blocking communicators that give probes their deadlines.
+  unsetenv("NCCL_COMM_BLOCKING");
   DiagnoseSettings settings;
   JobSpec spec{.command = "diagnose", .options = live_options(), .start_without_absent = true};
   spec.configure = [&](const Arguments& arguments, const JobSettings& job, const Launch& launch) {
@@ -83,8 +107,11 @@ int diagnose_live(const Arguments& flags) {
       throw UsageError(
           "--probe-timeout must be under --timeout, or a dead link would end the job.");
     }
-    if (launch.rank == 0)
+    if (launch.rank == 0) {
+      require_writable(job.outputs, arguments.values("config"));
       require_writable_exclude_file(settings, job.outputs, arguments.values("config"));
+      empty_exclude_file(settings);
+    }
     return Properties();
   };
   spec.work = [&](Job& job) {

@@ -42,7 +42,11 @@ class Survey {
     for (SiteIndex site = 0; site < site_count; ++site) fabric_.sound.push_back(in_rack(site));
     dissolve_false_racks();
     find_tiers();
-    if (fabric_.tiers) place_strays(*fabric_.tiers);
+    if (fabric_.tiers) {
+      place_strays(*fabric_.tiers);
+    } else {
+      find_fast_minority();
+    }
     set_expectations();
   }
 
@@ -128,6 +132,43 @@ class Survey {
     fabric_.tiers = std::move(tiers);
   }
 
+  /// Whether most pairs outside the groups have this speed, and no one slow site explains them.
+  bool rest_agrees_on(double gbytes_s) const {
+    std::size_t rest = 0;
+    std::size_t agreeing = 0;
+    std::vector<std::size_t> agreeing_at(groups_.size());
+    for (const Edge& edge : edges_) {
+      if (groups_[edge.low] == groups_[edge.high]) continue;
+      ++rest;
+      if (std::abs(edge.gbytes_s - gbytes_s) >= threshold_ * gbytes_s) continue;
+      ++agreeing;
+      ++agreeing_at[edge.low];
+      ++agreeing_at[edge.high];
+    }
+    return 3 * agreeing > 2 * rest && std::ranges::max(agreeing_at) < agreeing;
+  }
+
+  /// A few hosts on a better path are likelier than most hosts failing by the same amount.
+  void find_fast_minority() {
+    std::vector<double> fast, rest;
+    std::vector<bool> measured(groups_.size());
+    for (const Edge& edge : edges_) {
+      (groups_[edge.low] == groups_[edge.high] ? fast : rest).push_back(edge.gbytes_s);
+      measured[edge.low] = measured[edge.high] = true;
+    }
+    FastMinority minority{.gbytes_s = upper_median(std::move(fast))};
+    for (SiteIndex site = 0; site < groups_.size(); ++site) {
+      if (in_rack(site)) minority.sites.push_back(site);
+    }
+    const double usual = upper_median(std::move(rest));
+    if (2 * std::ssize(minority.sites) > std::ranges::count(measured, true) ||
+        usual >= (1 - threshold_) * minority.gbytes_s || !rest_agrees_on(usual)) {
+      return;
+    }
+    fabric_.sound = std::move(measured);
+    fabric_.fast_minority = std::move(minority);
+  }
+
   bool is_enclosed(SiteIndex site) const {
     SiteIndex before = site;
     SiteIndex after = site;
@@ -200,6 +241,9 @@ class Survey {
   }
 
   double expected_speed(const Channel& channel) const {
+    if (fabric_.fast_minority && groups_[channel.from] == groups_[channel.to]) {
+      return fabric_.fast_minority->gbytes_s;
+    }
     if (!fabric_.tiers || !channel.far) return fabric_.near_gbytes_s;
     const auto block = block_speeds_.find(block_of(channel));
     return block == block_speeds_.end() ? fabric_.tiers->far_gbytes_s : block->second;

@@ -21,11 +21,18 @@ struct Tiers {
   std::vector<SiteIndex> loners;  // far from every other site
 };
 
+/// At most half of the sites, faster among themselves than all other pairs, which agree.
+struct FastMinority {
+  std::vector<SiteIndex> sites;
+  double gbytes_s = 0;
+};
+
 struct Fabric {
   std::vector<bool> sound;  // by site: it reaches some others at the top speed
   double near_gbytes_s = 0;
   double threshold = 0;  // the given one, or more on a noisy fabric
   std::optional<Tiers> tiers;
+  std::optional<FastMinority> fast_minority;
   std::map<int, double> slow_rails;  // slow on every host, with their share of the others' speed
 };
 

@@ -34,6 +34,39 @@ Finding corrupt_everywhere(const PairMeasurement& wrong) {
           .advice = "Look at what all hosts share: the library, the driver and their variables."};
 }
 
+struct Yardstick {
+  double gbytes_s;
+  double threshold;
+};
+
+/// Hosts that differ are not noise as long as half of them agree with the middle one.
+Yardstick yardstick_for(std::vector<double> speeds, double threshold) {
+  constexpr double kDeviationsOfNoise = 4;
+  if (speeds.empty()) return {0, threshold};
+  std::ranges::sort(speeds);
+  const double middle = speeds[speeds.size() / 2];
+  std::vector<double> shares, deviations;
+  for (const double gbytes_s : speeds) {
+    shares.push_back(gbytes_s / middle);
+    deviations.push_back(std::abs(shares.back() - 1));
+  }
+  std::ranges::sort(deviations);
+  const double widened = std::min(threshold_above_noise(std::move(shares), threshold),
+                                  kDeviationsOfNoise * deviations[(speeds.size() - 1) / 2]);
+  if (widened > threshold) return {middle, widened};
+  // The upper quartile, rounded down so that a fast quarter does not make the rest slow.
+  return {std::max(middle, speeds[3 * (speeds.size() - 1) / 4]), threshold};
+}
+
+Finding noisy_insides(const std::string& test, double widened, double threshold) {
+  return {.kind = FindingKind::noisy,
+          .severity = Severity::warning,
+          .message = fmt::format("hosts scatter so much among their own ranks that only what is "
+                                 "{:.0f}% under them counts as slow, not {:.0f}% ({})",
+                                 100 * widened, 100 * threshold, test),
+          .advice = "Run on idle hosts, with a CPU bound to each rank."};
+}
+
 void compare(const std::string& test, const Insides& hosts, double threshold,
              std::vector<Finding>& findings) {
   const auto is_wrong = [](const auto& host) { return host.second.wrong != nullptr; };
@@ -45,14 +78,16 @@ void compare(const std::string& test, const Insides& hosts, double threshold,
   for (const auto& [host, inside] : hosts) {
     if (!inside.speeds_gbytes_s.empty()) speeds.push_back(std::ranges::max(inside.speeds_gbytes_s));
   }
-  const double expected = upper_median(speeds);
-  for (double& gbytes_s : speeds) gbytes_s /= expected;
-  threshold = threshold_above_noise(std::move(speeds), threshold);
+  const Yardstick yardstick = yardstick_for(std::move(speeds), threshold);
+  const double expected = yardstick.gbytes_s;
+  if (yardstick.threshold > threshold) {
+    findings.push_back(noisy_insides(test, yardstick.threshold, threshold));
+  }
   for (const auto& [host, inside] : hosts) {
     if (inside.wrong != nullptr) findings.push_back(corrupt_inside(*inside.wrong));
     if (inside.wrong != nullptr || inside.speeds_gbytes_s.empty()) continue;
     const double gbytes_s = std::ranges::max(inside.speeds_gbytes_s);
-    if (gbytes_s >= (1 - threshold) * expected) continue;
+    if (gbytes_s >= (1 - yardstick.threshold) * expected) continue;
     findings.push_back(
         {.kind = FindingKind::slow_host,
          .severity = inside.retests_due > 0 ? Severity::warning : Severity::error,

@@ -77,6 +77,31 @@ std::map<std::string, Sweep> sweeps_in(const Report& log, const PairMeasurement&
   return sweeps;
 }
 
+/// Bus bandwidth over algorithm bandwidth, from the row that has the most digits of both.
+double bus_factor_in(std::span<const Sweep> sweeps) {
+  double most_gbytes_s = 0;
+  double factor = 1;
+  for (const Sweep& sweep : sweeps) {
+    for (const auto& [bytes, result] : sweep.results) {
+      const double algbw = result->algbw_gbytes_s.value_or(0);
+      const double busbw = result->busbw_gbytes_s.value_or(0);
+      if (algbw <= most_gbytes_s || busbw <= 0) continue;
+      most_gbytes_s = algbw;
+      factor = busbw / algbw;
+    }
+  }
+  return factor;
+}
+
+/// A table has two decimals, so the slowest links show 0.00 and only their times tell.
+double bandwidth_of(const Result& result, std::uint64_t bytes, double bus_factor) {
+  constexpr double kLeastPreciseGbytesS = 0.5;
+  const double printed = result.busbw_gbytes_s.value_or(0);
+  const double time_us = result.time_us.typical().value_or(0);
+  if (printed >= kLeastPreciseGbytesS || time_us <= 0) return printed;
+  return bus_factor * static_cast<double>(bytes) / time_us / 1e3;
+}
+
 /// Each sweep is taken at the largest size that most have, or else at its own largest.
 void add_measurements(const std::string& test, std::span<const Sweep> sweeps,
                       std::vector<PairMeasurement>& pairs) {
@@ -88,13 +113,14 @@ void add_measurements(const std::string& test, std::span<const Sweep> sweeps,
   for (const auto& [bytes, count] : counts) {
     if (2 * count > sweeps.size()) common_bytes = bytes;
   }
+  const double bus_factor = bus_factor_in(sweeps);
   for (const Sweep& sweep : sweeps) {
     const auto common = sweep.results.find(common_bytes);
     const auto& [bytes, result] = common != sweep.results.end() ? *common : *sweep.results.rbegin();
     PairMeasurement& pair = pairs.emplace_back(sweep.pair);
     pair.test = fmt::format("{} at {}", test, format_bytes(bytes));
     pair.bytes = bytes;
-    pair.bandwidth_gbytes_s = result->busbw_gbytes_s;
+    pair.bandwidth_gbytes_s = bandwidth_of(*result, bytes, bus_factor);
     if (result->status == ResultStatus::unchecked && !pair.detail)
       pair.status = PairStatus::unchecked;
   }
@@ -140,6 +166,42 @@ Finding failed_test(const PairMeasurement& pair) {
           .advice = "That says nothing of the link's speed. Run this pair again."};
 }
 
+/// A log that gives no pair still shows that something corrupts data.
+void keep_wrong_data(const Report& log, std::vector<Finding>& findings) {
+  const auto wrong = std::ranges::find(log.findings, FindingKind::wrong_data, &Finding::kind);
+  if (wrong == log.findings.end()) return;
+  Finding& kept = findings.emplace_back(*wrong);
+  kept.message = fmt::format("{}: {}", file_of(log), kept.message);
+  kept.ranks.clear();  // they are numbered in that log alone
+}
+
+/// A partner whose own tests all died is no witness.
+std::vector<Finding> hosts_whose_tests_die(std::span<const PairMeasurement> pairs) {
+  std::map<std::string, std::map<std::string, bool>> finished_with;
+  std::set<std::string> witnesses;
+  for (const PairMeasurement& pair : pairs) {
+    if (pair.from == pair.to) continue;
+    const bool finished = pair.status != PairStatus::failed;
+    finished_with[pair.from][pair.to] |= finished;
+    finished_with[pair.to][pair.from] |= finished;
+    if (finished) witnesses.insert({pair.from, pair.to});
+  }
+  std::vector<Finding> findings;
+  for (const auto& [host, partners] : finished_with) {
+    const auto deaths = std::ranges::count_if(partners, [&](const auto& partner) {
+      return !partner.second && witnesses.contains(partner.first);
+    });
+    if (deaths < 2 || 2 * deaths <= std::ssize(partners)) continue;
+    findings.push_back({.kind = FindingKind::failed_test,
+                        .severity = Severity::warning,
+                        .hosts = {host},
+                        .message = fmt::format("the tests of {} died with {} of its {} partners",
+                                               host, deaths, partners.size()),
+                        .advice = "Check that host first, and run its pairs again."});
+  }
+  return findings;
+}
+
 }  // namespace
 
 LoggedPairs pairs_in_logs(std::span<const Report> logs) {
@@ -153,6 +215,7 @@ LoggedPairs pairs_in_logs(std::span<const Report> logs) {
   for (const Report& log : logs) {
     const Hosts hosts = hosts_of_log(log, known);
     if (hosts.empty() || hosts.size() > 2) {
+      keep_wrong_data(log, logged.findings);
       unusable.insert(file_of(log));
       continue;
     }
@@ -168,6 +231,8 @@ LoggedPairs pairs_in_logs(std::span<const Report> logs) {
     for (auto& [test, sweep] : sweeps) tests[test].push_back(std::move(sweep));
   }
   for (const auto& [test, sweeps] : tests) add_measurements(test, sweeps, logged.pairs);
+  const std::vector<Finding> dying = hosts_whose_tests_die(logged.pairs);
+  logged.findings.insert(logged.findings.begin(), dying.begin(), dying.end());
 
   if (!unusable.empty()) {
     logged.findings.push_back(left_out({unusable.begin(), unusable.end()},

@@ -27,6 +27,12 @@ bool blames_a_host(const Finding& finding) {
          finding.hosts.front() == finding.hosts.back();
 }
 
+bool is_breakdown(const Finding& finding) {
+  return finding.severity == Severity::error &&
+         (finding.kind == FindingKind::lost_rank || finding.kind == FindingKind::hang ||
+          finding.kind == FindingKind::wrong_data);
+}
+
 /// Several tests that show one fault give one finding, and a slow host explains its slow links.
 std::vector<Finding> without_repeats(std::vector<Finding> findings) {
   std::ranges::stable_sort(findings, {}, &Finding::severity);
@@ -79,7 +85,7 @@ std::vector<Finding> limits_of(const Diagnosis& diagnosis, std::span<const Site>
                     diagnosis.pairs_possible - diagnosis.pairs_tested, diagnosis.pairs_possible),
         "`collbench diagnose --depth full` tests every pair of the hosts that answer."));
   }
-  if (diagnosis.depth == "logs") {
+  if (diagnosis.depth == "logs" && !sites.empty()) {
     limits.push_back(
         limit("these logs have no retests and no direction, so a finding may be passing "
               "congestion, and a link may be slow one way only",
@@ -134,14 +140,23 @@ void add_verdict(Report& report, std::span<const Site> sites, const std::string&
   for (const auto& more : {without_repeats(std::move(findings)), limits_of(diagnosis, sites)}) {
     report.findings.insert(report.findings.end(), more.begin(), more.end());
   }
+  report.diagnosis = std::move(diagnosis);
+  update_drain_list(report);
+}
 
+bool update_drain_list(Report& report) {
+  if (!report.diagnosis) return false;
   std::set<std::string, decltype(&host_order)> drain(host_order);
   for (const Finding& finding : report.findings) {
-    const bool lost = finding.kind == FindingKind::lost_rank && finding.severity == Severity::error;
-    if (lost || blames_a_host(finding)) drain.insert(finding.hosts.begin(), finding.hosts.end());
+    if (blames_a_host(finding)) drain.insert(finding.hosts.front());
+    if (!is_breakdown(finding)) continue;
+    const auto hosts =
+        finding.hosts.empty() ? hosts_of(report.ranks, finding.ranks) : finding.hosts;
+    if (hosts.size() == 1) drain.insert(hosts.front());
   }
-  diagnosis.drain.assign(drain.begin(), drain.end());
-  report.diagnosis = std::move(diagnosis);
+  if (std::ranges::equal(drain, report.diagnosis->drain)) return false;
+  report.diagnosis->drain.assign(drain.begin(), drain.end());
+  return true;
 }
 
 bool is_from_verdict(const Finding& finding) {

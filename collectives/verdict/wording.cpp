@@ -280,6 +280,13 @@ std::vector<Finding> describe_fabric(const Assessment& assessment, std::span<con
   std::vector<Finding> findings;
   if (fabric.tiers)
     findings = describe_tiers(*fabric.tiers, fabric.near_gbytes_s, sites, threshold);
+  if (const auto& fast = fabric.fast_minority) {
+    findings.push_back(remark(
+        FindingKind::tiers, Severity::warning,
+        fmt::format("{} reach each other at {:.3g} GB/s, and the other pairs agree on {:.3g} GB/s",
+                    list_of(fast->sites, sites), fast->gbytes_s, fabric.near_gbytes_s),
+        "That is right if they share a faster path. If not, all the others are slow."));
+  }
   for (const auto& [rail, share] : fabric.slow_rails) {
     findings.push_back(
         remark(FindingKind::tiers, Severity::warning,

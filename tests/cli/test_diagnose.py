@@ -124,6 +124,30 @@ def test_pairwise_logs_name_slow_hosts_and_links(collbench):
     assert (collbench.folder / "drain.txt").read_text() == ""
 
 
+def test_a_host_whose_tests_die_and_an_unreadable_log_are_warnings(collbench):
+    logs = collbench.folder / "logs"
+    logs.mkdir()
+    for one, other in itertools.combinations(range(1, 6), 2):
+        speed = None if 3 in (one, other) else 40
+        (logs / f"{one}-{other}.log").write_text(pair_log(f"n{one}", f"n{other}", speed))
+    (logs / "empty.log").touch()
+    outcome = collbench.with_report("diagnose", "--from", logs)
+    assert outcome.code == 0
+    assert [one["hosts"] for one in outcome.findings("failed_test") if len(one["hosts"]) == 1] == [["n3"]]
+    assert any("empty.log" in one["message"] for one in outcome.findings("limited"))
+    assert collbench("diagnose", "--from", logs, "--fail-on", "warning").code == 5
+
+
+def test_an_early_failure_leaves_no_stale_exclude_file_and_a_bad_flag_keeps_it(collbench):
+    stale = collbench.folder / "drain.txt"
+    stale.write_text("gpu03\n")
+    words = ("diagnose", "--backend", "nccl", "--nccl-library", "absent.so", "--exclude-file", stale)
+    assert collbench(*words, "--depth", "quik").code == 2
+    assert stale.read_text() == "gpu03\n"
+    assert collbench(*words).code != 0
+    assert stale.read_text() == ""
+
+
 def test_one_wrong_bit_from_nccl_is_a_corrupt_link(collbench):
     # The higher rank of a pair is the victim, so only rank 3 receives more than 14 messages as one.
     outcome = diagnose(
@@ -142,7 +166,7 @@ def test_one_wrong_bit_from_nccl_is_a_corrupt_link(collbench):
 def test_a_dead_link_on_nccl_is_aborted_and_the_rest_goes_on(collbench, fault):
     outcome = diagnose(
         collbench, "nccl", 4, "--probe-timeout", "1s",
-        STANDIN_FAULT=fault, STANDIN_FAULT_DEVICE=1, STANDIN_FAULT_PEER=3,
+        STANDIN_FAULT=fault, STANDIN_FAULT_DEVICE=1, STANDIN_FAULT_PEER=3, NCCL_COMM_BLOCKING=1,
     )
     assert outcome.code == 4, outcome.text
     assert [(error["kind"], error["ranks"]) for error in broken(outcome)] == [("dead_link", [1, 3])]

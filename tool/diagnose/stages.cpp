@@ -93,9 +93,13 @@ class Stages {
     job_.recorder.open();
     test_inside_hosts();
     test_pairs();
-    job_.recorder.on_early_end({});
+    const auto blame_latecomers = [settings = settings_](Report& report) {
+      if (update_drain_list(report)) write_exclude_file(settings, report);
+    };
+    job_.recorder.on_early_end(blame_latecomers);
     job_.recorder.edit([&](Report& report) { judge_(report); });
     test_whole_cluster();
+    job_.recorder.edit(blame_latecomers);
   }
 
  private:

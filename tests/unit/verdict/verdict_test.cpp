@@ -214,6 +214,46 @@ TEST(Verdict, WhatMayBeByDesignIsAWarning) {
   EXPECT_EQ(loner.exit_code + rail.exit_code + laggard.exit_code, 0);
 }
 
+TEST_P(AtEachDepth, AFastMinorityDrainsNobody) {
+  for (const std::size_t hosts : {4U, 8U}) {
+    const auto fault = [](auto from, auto to, auto& pair) {
+      if (from + to == 1) scale(pair, 2);
+    };
+    const Report report = verdict_on({.hosts = hosts}, fault, GetParam());
+    EXPECT_THAT(named(report), IsEmpty());
+    EXPECT_THAT(named(report, Severity::warning), ElementsAre("tiers"));
+    EXPECT_THAT(messages(report), HasSubstr("n[0-1] reach each other"));
+  }
+}
+
+TEST_P(AtEachDepth, OneSlowHostOfFourLeavesNoFastMinority) {
+  for (std::size_t slow = 0; slow < 4; ++slow) {
+    EXPECT_THAT(drain(verdict_on({.hosts = 4, .slow_hosts = {slow}}, {}, GetParam())),
+                ElementsAre(Cluster::name(slow)));
+  }
+}
+
+TEST(Verdict, AFastMinorityHidesNoSlowHost) {
+  const Report report = verdict_on({.slow_hosts = {5}}, [](auto from, auto to, auto& pair) {
+    if (from + to == 1) scale(pair, 2);
+  });
+  EXPECT_THAT(named(report), ElementsAre("slow_host n5"));
+}
+
+TEST(Verdict, ABreakdownDrainsTheOneHostThatItNames) {
+  Report report = verdict_on({.slow_hosts = {2}}, {});
+  EXPECT_FALSE(update_drain_list(report));
+  report.ranks = {{.rank = 4, .host = "n4"}};
+  report.findings.insert(report.findings.end(),
+                         {{.kind = FindingKind::hang, .hosts = {"n1"}},
+                          {.kind = FindingKind::lost_rank, .hosts = {"n3"}},
+                          {.kind = FindingKind::wrong_data, .ranks = {4}},
+                          {.kind = FindingKind::hang, .hosts = {"n5", "n6"}},
+                          {.kind = FindingKind::environment, .hosts = {"n7"}}});
+  EXPECT_TRUE(update_drain_list(report));
+  EXPECT_THAT(drain(report), ElementsAre("n1", "n2", "n3", "n4"));
+}
+
 TEST(Verdict, HeavyNoiseWidensTheThresholdAndSaysSo) {
   std::mt19937 random(1);
   const Cluster cluster{.hosts = 12, .noise = 0.15, .fault = [](auto from, auto to, auto& pair) {
@@ -246,6 +286,26 @@ TEST(Saved, ADiagnosisGivesTheSameVerdictAndOneHostIsJudgedByRank) {
   EXPECT_THAT(named(diagnose_saved({report}, {})), ElementsAre("slow_rank solo #2"));
 }
 
+Report of_one_host(Report report, const std::string& host) {
+  for (PairMeasurement& pair : report.pairs) pair.from = pair.to = host;
+  for (int rank = 0; rank < 8; ++rank) report.ranks.push_back({.rank = rank, .host = host});
+  return report;
+}
+
+TEST(Saved, EachDiagnosisHasItsOwnSitesAndThreshold) {
+  const Report good = verdict_on({}, {});
+  const Report bad = verdict_on({.slow_hosts = {2}}, {});
+  const Report hosts = diagnose_saved({of_one_host(good, "a"), of_one_host(bad, "b")}, {});
+  EXPECT_THAT(named(hosts), ElementsAre("slow_rank b #2"));
+  EXPECT_THAT(drain(hosts), ElementsAre("b"));
+  EXPECT_THAT(named(diagnose_saved({hosts}, {})), ElementsAre("slow_rank b #2"));
+
+  const Report days = diagnose_saved({diagnose_saved({good}, 0.5), bad}, {});
+  EXPECT_THAT(named(days), ElementsAre("slow_host n2"));
+  EXPECT_THAT(named(diagnose_saved({days}, {})), ElementsAre("slow_host n2"));
+  EXPECT_THAT(named(diagnose_saved({good, diagnose_saved({bad}, 0.5)}, {})), IsEmpty());
+}
+
 Report log_of(const std::vector<std::string>& hosts, double gbytes_s,
               std::uint64_t most_bytes = 64) {
   Report log{.status = Status::passed};
@@ -272,6 +332,38 @@ TEST(Saved, LogsAreComparedLikeWithLikeAndADeathIsAWarning) {
   EXPECT_THAT(named(report, Severity::warning),
               UnorderedElementsAre("failed_test a d", "limited", "limited"));
   EXPECT_THAT(messages(report), HasSubstr("no retests and no direction"));
+}
+
+TEST(Saved, ABandwidthThatPrintsAsZeroComesFromItsTime) {
+  Report crawling = log_of({"b", "c"}, 0);
+  crawling.results.back().time_us.mean = 64;
+  const Report report =
+      diagnose_saved({log_of({"a", "b"}, 1), log_of({"a", "c"}, 1), crawling}, {});
+  EXPECT_THAT(named(report), ElementsAre("slow_link b c"));
+  EXPECT_DOUBLE_EQ(report.pairs.back().bandwidth_gbytes_s.value_or(0), 0.001);
+}
+
+TEST(Saved, WrongDataAmongManyHostsStillFails) {
+  Report log = log_of({"a", "b", "c"}, 1);
+  log.findings.push_back({.kind = FindingKind::wrong_data});
+  EXPECT_EQ(diagnose_saved({log}, {}).exit_code, 6);
+  EXPECT_THAT(named(diagnose_saved({log_of({"a", "b"}, 1), log}, {})), ElementsAre("wrong_data"));
+}
+
+TEST(Saved, UnequalInsidesHideNoSlowHostAndScatterIsSaid) {
+  const auto verdict = [](const std::vector<double>& speeds) {
+    std::vector<Report> logs;
+    for (const double gbytes_s : speeds) {
+      logs.push_back(log_of(std::vector(2, Cluster::name(logs.size())), gbytes_s));
+    }
+    return diagnose_saved(logs, {});
+  };
+  EXPECT_THAT(drain(verdict({600, 601, 450, 451, 449, 452, 448, 200})), ElementsAre("n7"));
+  EXPECT_THAT(drain(verdict({450, 451, 449, 200, 201, 199, 202, 198})),
+              ElementsAre("n3", "n4", "n5", "n6", "n7"));
+  const Report scattered = verdict({80, 88, 94, 100, 106, 112, 120});
+  EXPECT_THAT(drain(scattered), IsEmpty());
+  EXPECT_THAT(named(scattered, Severity::warning), ElementsAre("noisy"));
 }
 
 TEST(Saved, NothingMeasuredIsNoPass) {
