@@ -11,10 +11,10 @@ from support.program import BUILD, environment, eventually, read_report, require
 LENIENT = ("--threshold", "90%")
 
 
-def diagnose(collbench, backend, ranks, *words, **variables):
+def diagnose(collbench, backend, ranks, *words, probe_size="500K", **variables):
     require(backend)
     return collbench.with_report(
-        "diagnose", "--backend", backend, "--ranks", ranks, "--probe-size", "500K", *LENIENT, *words,
+        "diagnose", "--backend", backend, "--ranks", ranks, "--probe-size", probe_size, *LENIENT, *words,
         env=environment(backend, **variables),
     )
 
@@ -172,3 +172,17 @@ def test_a_dead_link_on_nccl_is_aborted_and_the_rest_goes_on(collbench, fault):
     assert [(error["kind"], error["ranks"]) for error in broken(outcome)] == [("dead_link", [1, 3])]
     assert outcome.report["diagnosis"]["pairs_tested"] == 6
     assert not collbench.leftovers()
+
+
+def test_a_rank_that_freezes_in_the_last_stage_reaches_the_exclude_file(collbench):
+    # Every probe's message is 4 KiB at most, and the all_reduce across the cluster is 64 KiB.
+    outcome = diagnose(
+        collbench, "nccl", 3, "--nccl-library", BUILD / "tests" / "faults" / "libfaulty_nccl.so",
+        "--timeout", "3s", "--exclude-file", "drain.txt",
+        probe_size="4K", FAULT="stop", FAULT_MIN_BYTES=65536,
+    )
+    assert outcome.code == 4, outcome.text
+    assert outcome.report["diagnosis"]["pairs_tested"] == 3
+    host = outcome.report["ranks"][1]["host"]
+    assert outcome.report["diagnosis"]["drain"] == [host]
+    assert (collbench.folder / "drain.txt").read_text() == f"{host}\n"
