@@ -45,8 +45,8 @@ void fields(auto& wire, Numerics& it) {
   wire(it.max_abs_error, it.max_rel_error, it.error_to_bound, it.positions);
 }
 void fields(auto& wire, Inspection& it) {
-  wire(it.call, it.has_output, it.wrong_elements, it.first_index, it.place, it.expected, it.actual,
-       it.explanations, it.numerics, it.digest);
+  wire(it.call, it.has_output, it.output_is_shared, it.wrong_elements, it.first_index, it.place,
+       it.expected, it.actual, it.explanations, it.numerics, it.digest);
 }
 
 }  // namespace collbench

@@ -108,10 +108,7 @@ Order Tally::add(const Order& done, const std::vector<std::optional<Readings>>& 
 void Tally::add_inspections(const Order& done, Group& group,
                             const std::vector<const Readings*>& members) {
   group.inspections.resize(members.size());
-  const bool same_output_everywhere =
-      case_.data == DataKind::random &&
-      case_.collective->blueprint(case_, {0, int(members.size())}).primitive ==
-          Primitive::all_reduce;
+
   for (std::size_t rank = 0; rank < members.size(); ++rank) {
     const std::optional<Inspection>& seen = members[rank]->inspection;
     if (!seen) continue;
@@ -121,7 +118,7 @@ void Tally::add_inspections(const Order& done, Group& group,
     merge(result_.numerics, seen->numerics);
     if (seen->numerics && result_.numerics) {
       const std::optional<Inspection>& first = members[0]->inspection;
-      if (same_output_everywhere && first) {
+      if (seen->output_is_shared && first) {
         require(result_.numerics->ranks_agree, seen->digest == first->digest);
       }
       if (done.kind == Order::Kind::repeat && kept.call == seen->call) {

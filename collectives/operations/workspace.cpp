@@ -18,6 +18,11 @@ std::uint64_t shared_count(const Blueprint& blueprint) {
                   blueprint.output_offset + blueprint.output_count());
 }
 
+bool gives_all_the_same(Primitive primitive) {
+  return primitive == Primitive::all_reduce || primitive == Primitive::broadcast ||
+         primitive == Primitive::all_gather || primitive == Primitive::all_gather_varlen;
+}
+
 /// Adds up over pieces in any order.
 std::uint64_t digest_of(std::size_t offset, std::span<const std::byte> piece) {
   std::uint64_t digest = 0;
@@ -109,7 +114,9 @@ Differences Workspace::compare(const std::byte* data, const Segment& segment,
 }
 
 Inspection Workspace::inspect() {
-  Inspection inspection{.call = call_, .has_output = !blueprint_.output.empty()};
+  Inspection inspection{.call = call_,
+                        .has_output = !blueprint_.output.empty(),
+                        .output_is_shared = gives_all_the_same(blueprint_.primitive)};
   const bool digests = pattern_->spec().data == DataKind::random;
   std::vector<Differences> differences;
   const std::byte* data = checked().out;

@@ -135,15 +135,20 @@ class Inquiry {
   std::string origin() const {
     const std::vector<Explanation>& seen = witnesses_.front().saw->explanations;
     const auto source = std::ranges::find(seen, Cause::corrupt_source, &Explanation::cause);
-    return source == seen.end() ? "" : fmt::format(" (sent by {})", name(source->rank));
+    return source == seen.end() || witnesses_.front().saw->output_is_shared
+               ? ""
+               : fmt::format(" (sent by {})", name(source->rank));
   }
 
   Account from_values() const {
     std::vector<Explanation> common = common_explanations(witnesses_);
     // A sender is at fault only if its data is wrong wherever it went; it may keep a good copy.
     const bool everyone = witnesses_.size() > 1 && witnesses_.size() + 1 >= world_ranks_.size();
+    // Others' right copies of the same result clear every sender.
+    const bool senders_cleared = lone_receiver() && witnesses_.front().saw->output_is_shared;
     std::erase_if(common, [&](const Explanation& one) {
       return (one.cause == Cause::corrupt_source && !everyone) ||
+             (is_about_a_contribution(one.cause) && senders_cleared) ||
              (one.cause == Cause::block_missing && lone_receiver());
     });
     if (common.empty()) return {};

@@ -43,6 +43,7 @@ struct Explanation {
 struct Inspection {
   std::uint64_t call = 0;
   bool has_output = true;
+  bool output_is_shared = false;  // every rank that has an output should hold this same one
   std::uint64_t wrong_elements = 0;
   std::uint64_t first_index = 0;
   std::string place;  // what the index counts in, when that is not the output

@@ -87,3 +87,19 @@ def test_bad_input_is_exit_2_and_destroys_nothing(collbench, tmp_path):
         assert (outcome.code, outcome.stdout) == (2, ""), words
         assert cause in outcome.stderr
     assert (tmp_path / "in.json").read_text() == (LOGS / "nccl_tests.json").read_text()
+
+
+def holds(whole, part):
+    """Whether `whole` has all that `part` has; a later release may add fields."""
+    if isinstance(part, dict):
+        return all(key in whole and holds(whole[key], value) for key, value in part.items())
+    if isinstance(part, list):
+        return len(whole) == len(part) and all(map(holds, whole, part))
+    return whole == part
+
+
+@pytest.mark.parametrize("saved", sorted((LOGS.parent / "reports").iterdir()), ids=lambda path: path.name)
+def test_a_report_of_each_format_version_opens_whole(collbench, saved):
+    original = json.loads(saved.read_text())
+    del original["run"]["source"], original["schema_version"]
+    assert holds(collbench.with_report("report", saved).report, original)

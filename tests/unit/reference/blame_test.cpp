@@ -47,6 +47,13 @@ TEST(Blame, ALoneWitnessIsNoSuspectWhenSomeSenderFits) {
   EXPECT_THAT(blamed({{}, wrong({{Cause::missing, 0}, {Cause::missing, 2}}), {}}).ranks, IsEmpty());
 }
 
+TEST(Blame, RightCopiesOfTheSameResultClearTheSenders) {
+  Inspection lone = wrong({{Cause::missing, 0}});
+  EXPECT_THAT(blamed({{}, lone, {}}).ranks, ElementsAre(10));
+  lone.output_is_shared = true;
+  EXPECT_THAT(blamed({{}, lone, {}}).ranks, ElementsAre(11));
+}
+
 TEST(Blame, TheEarliestFaultAndItsDirectCauseCount) {
   const Finding finding = blamed(
       {wrong({}, 1), wrong({{Cause::damaged_input}}, 1), wrong({{Cause::wrote_outside}}, 2)});
