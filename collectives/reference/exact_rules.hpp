@@ -51,6 +51,13 @@ struct Format {
            kDropped;
   }
 
+  /// The inverse of `narrow`.
+  static Real to_real(Word magnitude) {
+    const Word rebias = (kWide ? 1023 : 127) - kBias;
+    return std::bit_cast<Real>((magnitude << (kRealFraction - kInfo.fraction_bits())) +
+                               (rebias << kRealFraction));
+  }
+
   /// Takes the sign from the top bit of `sign`.
   static Stored with_sign(Word magnitude, std::uint32_t sign) {
     const Word negative = kInfo.is_signed ? sign >> 31 : 0;
@@ -193,36 +200,41 @@ template <DataType kType>
 class Product {
   using F = Format<kType>;
   using Word = typename F::Word;
+  using Stored = typename F::Stored;
   static constexpr int kSecondBits = F::kPrecision / 2;
   static constexpr int kFirstBits = F::kPrecision - kSecondBits;
+  static constexpr Word kSign = F::bit(F::kInfo.bits() - 1);
 
  public:
   explicit Product(const PatternSpec& spec) : second_(spec.ranks) {}
 
-  auto result(std::uint32_t noise) const {
-    const std::uint32_t more = stir(noise);
-    return F::element(Word{factor(noise, kFirstBits)} * factor(more, kSecondBits),
-                      exponent(noise, kFirstBits) + exponent(more, kSecondBits),
-                      noise ^ more << 15);
+  Stored result(std::uint32_t noise) const {
+    const Word first = factor(noise, kFirstBits);
+    const Word second = factor(stir(noise), kSecondBits);
+    if constexpr (F::kInfo.is_float()) {
+      const auto magnitude = F::to_real(first & ~kSign) * F::to_real(second & ~kSign);
+      return Stored(F::narrow(magnitude, 0) | ((first ^ second) & kSign));
+    }
+    return Stored(first * second);
   }
 
-  auto input(std::uint32_t noise, std::uint32_t role) const {
+  Stored input(std::uint32_t noise, std::uint32_t role) const {
     const std::uint32_t more = stir(noise);
-    const bool second = role == second_(more);
-    const auto pick = [&](auto of_first, auto of_second, decltype(of_first) of_others) {
-      return role == 0 ? of_first : second ? of_second : of_others;
-    };
-    return F::element(pick(factor(noise, kFirstBits), factor(more, kSecondBits), 1),
-                      pick(exponent(noise, kFirstBits), exponent(more, kSecondBits), 0),
-                      pick(noise, more << 15, 0));
+    const Word first = factor(noise, kFirstBits);
+    const Word second = factor(more, kSecondBits);
+    return Stored(role == 0 ? first : role == second_(more) ? second : F::element(1, 0, 0));
   }
 
  private:
-  static std::uint32_t factor(std::uint32_t noise, int bits) {
-    const std::uint32_t top = 1U << (bits - 1);
-    return top | (noise & (top - 1));
+  /// The bits of a number with that many significant bits and any sign; a float lies in 2 to 8.
+  static Word factor(std::uint32_t noise, int bits) {
+    if constexpr (F::kInfo.is_float()) {
+      const int fraction = F::kInfo.fraction_bits();
+      const Word hashed_bits = kSign | (F::bit(bits) - 1) << (fraction + 1 - bits);
+      return (F::widen(noise) & hashed_bits) | (F::kBias + 1) << fraction;
+    }
+    return F::with_sign(F::hashed(noise, bits), noise << 15);
   }
-  static int exponent(std::uint32_t noise, int bits) { return 2 - bits + int(noise >> 27 & 1); }
 
   SecondCarrier second_;
 };

@@ -185,7 +185,7 @@ void Recorder::apply_gates() {
   }
 }
 
-void Recorder::settle_report(int signal) {
+void Recorder::name_hosts() {
   for (Finding& finding : report_.findings) {
     // The control channel knows real hosts alone, and the report may have virtual ones.
     const bool of_channel =
@@ -194,6 +194,10 @@ void Recorder::settle_report(int signal) {
     if (auto hosts = hosts_of(report_.ranks, finding.ranks); !hosts.empty())
       finding.hosts = std::move(hosts);
   }
+}
+
+void Recorder::settle_report(int signal) {
+  name_hosts();
   report_.conclusions = draw_conclusions(report_.results);
   report_.run.duration_s = Seconds(Clock::now() - started_).count();
   settle_ending(report_, signal);
@@ -278,6 +282,7 @@ int Recorder::conclude(const Ending& ending) {
   }
   add_held_case();
   mark_running_case_hung(ending);
+  name_hosts();
   if (sum_up_) sum_up_(report_);
   settle_report(ending.signal);
   if (!is_leader_)

@@ -49,6 +49,7 @@ class Recorder {
 
  private:
   void apply_gates();
+  void name_hosts();
   void settle_report(int signal = 0);
   void write_files();
   void refresh_json();
