@@ -57,7 +57,7 @@ install_packages() {
 quietly() {
   local output
   output=$("$@" 2>&1) || {
-    say "$output"
+    say "$(grep -v '^\[[0-9 /%]*\] ' <<<"$output")" # less the lines of a build's progress
     return 1
   }
 }

@@ -48,12 +48,13 @@ bool is_of_one_host(const Report& report) {
 /// A joined report may hold diagnoses of single hosts, whose sites are ranks. Takes them out.
 std::vector<Report> take_lone_hosts(Report& report) {
   if (is_of_one_host(report)) return {};
-  const auto lone = std::ranges::stable_partition(report.pairs, [](const PairMeasurement& pair) {
-    return pair.from != pair.to || !pair.from_rank || !pair.to_rank;
-  });
+  const auto lone = std::stable_partition(
+      report.pairs.begin(), report.pairs.end(), [](const PairMeasurement& pair) {
+        return pair.from != pair.to || !pair.from_rank || !pair.to_rank;
+      });
   std::map<std::string, std::vector<PairMeasurement>> by_host;
   for (const PairMeasurement& pair : lone) by_host[pair.from].push_back(pair);
-  report.pairs.erase(lone.begin(), lone.end());
+  report.pairs.erase(lone, report.pairs.end());
 
   std::vector<Report> parts;
   for (auto& [host, pairs] : by_host) {

@@ -8,3 +8,5 @@ endif()
 
 collbench_part(gloo . PUBLIC collbench_core PRIVATE collbench_host gloo)
 target_include_directories(collbench_gloo SYSTEM PRIVATE ${GLOO_INCLUDE_DIRS})
+# The library may bring compiler flags that the precompiled header was not made with.
+set_target_properties(collbench_gloo PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
