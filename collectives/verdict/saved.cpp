@@ -53,7 +53,7 @@ std::vector<Report> take_lone_hosts(Report& report) {
         return pair.from != pair.to || !pair.from_rank || !pair.to_rank;
       });
   std::map<std::string, std::vector<PairMeasurement>> by_host;
-  for (const PairMeasurement& pair : lone) by_host[pair.from].push_back(pair);
+  for (auto pair = lone; pair != report.pairs.end(); ++pair) by_host[pair->from].push_back(*pair);
   report.pairs.erase(lone, report.pairs.end());
 
   std::vector<Report> parts;
