@@ -39,7 +39,7 @@ def cpu_backend(request):
 
 
 def own_mpirun():
-    return ("mpirun.openmpi", "--oversubscribe") if built_with_open_mpi() else ("mpirun.mpich", "-disable-auto-cleanup")
+    return ("mpirun.openmpi", "--oversubscribe") if built_with_open_mpi() else ("mpirun.mpich",)
 
 
 def start_own_ranks(collbench, backend):
@@ -117,12 +117,16 @@ def test_ranks_that_mpirun_starts_but_that_never_reach_mpi(collbench, withheld, 
 @pytest.mark.parametrize("victims", [{1: KILL}, {0: KILL}, {2: STOP}], ids=name_of)
 def test_under_the_users_own_mpirun(collbench, victims):
     require("mpi")
-    process = collbench.start("run", *ENDLESS, "--output", collbench.report_path, launcher=(*own_mpirun(), "-n", 3))
+    process = collbench.start("run", *ENDLESS, "--output", collbench.report_path,
+                              launcher=(*own_mpirun(), "-n", 3))
     await_results(collbench)
     for rank, how in victims.items():
         os.kill(rank_pids(process)[rank], how)
     assert process.wait().code != 0
-    assert_hung(collbench, victims)
+    if KILL in victims.values() and not built_with_open_mpi():  # Hydra leaves the others no time
+        assert read_report(collbench.report_path)["status"] in ("incomplete", "hung")
+    else:
+        assert_hung(collbench, victims)
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM], ids=lambda how: how.name)

@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import time
+import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -99,9 +100,11 @@ class Outcome:
 
 
 class Process:
-    """A command in a session of its own, so that all that it starts can be found and ended."""
+    """A command whose environment is marked, so that all that it starts can be found and ended."""
 
     def __init__(self, command, folder, env, name="process"):
+        self._mark = uuid.uuid4().hex
+        env = {**env, "TEST_PROCESS_MARK": self._mark}
         self._outputs = [folder / f"{name}.{stream}" for stream in ("out", "err")]
         with open(self._outputs[0], "w") as out, open(self._outputs[1], "w") as err:
             self.popen = subprocess.Popen(
@@ -114,13 +117,14 @@ class Process:
         return [path.read_text(errors="replace") for path in self._outputs]
 
     def members(self):
-        """The live processes of its session, by id, each with its environment."""
+        """Its live processes, by id, each with its environment. Some launchers start new sessions."""
         found = {}
         for folder in Path("/proc").glob("[0-9]*"):
             try:
                 state, _, _, session = (folder / "stat").read_text().rpartition(")")[2].split()[:4]
-                if int(session) == self.popen.pid and state != "Z":
-                    entries = (folder / "environ").read_text(errors="replace").split("\0")
+                entries = (folder / "environ").read_text(errors="replace").split("\0")
+                ours = int(session) == self.popen.pid or f"TEST_PROCESS_MARK={self._mark}" in entries
+                if ours and state != "Z":
                     found[int(folder.name)] = dict(e.split("=", 1) for e in entries if "=" in e)
             except (OSError, ValueError):
                 continue

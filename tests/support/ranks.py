@@ -1,8 +1,9 @@
 """Ranks started with plain variables, and the ranks that a launcher has started."""
 
 import json
+import os
 
-from support.program import environment, eventually, free_port
+from support.program import PROGRAM, environment, eventually, free_port
 
 RANK_VARIABLES = ("COLLBENCH_LOCAL_RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "RANK")
 
@@ -26,7 +27,7 @@ def rank_pids(process):
         int(variables[name]): pid
         for pid, variables in process.members().items()
         for name in RANK_VARIABLES
-        if name in variables
+        if name in variables and os.path.realpath(f"/proc/{pid}/exe") == os.path.realpath(PROGRAM)
     }
 
 

@@ -68,8 +68,10 @@ std::vector<std::string> mpirun_command(int count, const MpiServices& mpi) {
       add({"--bind-to", "none", "--mca", "mpi_yield_when_idle", "1"});
     }
   } else {
-    // Left to itself, it kills the other ranks before they can say which one died.
-    add({"-launcher", "fork", "-hosts", "localhost", "-disable-auto-cleanup"});
+    // Hydra kills every rank the moment that it sees one die. A shell hides the death until the
+    // others have said which.
+    add({"-launcher", "fork", "-hosts", "localhost", "/bin/sh", "-c",
+         R"("$@"; code=$?; [ $code -le 128 ] || sleep 3; exit $code)", "rank"});
   }
   add(own_command());
   return command;

@@ -51,6 +51,14 @@ Trouble trouble_of(const std::exception& exception) {
   return {kind, exception.what()};
 }
 
+/// Hydra would wait for ever for a process that never became a rank, unless told to end the job.
+void abort_hydra(int exit_code) {
+  const std::optional<std::string> socket = environment_variable("PMI_FD");
+  if (!socket) return;
+  dprintf(static_cast<int>(std::strtol(socket->c_str(), nullptr, 10)), "cmd=abort exitcode=%d\n",
+          exit_code);
+}
+
 class Rank {
  public:
   Rank(const Briefing& briefing, const JobSpec& spec)
@@ -270,6 +278,8 @@ class Rank {
       std::thread(std::move(abort)).detach();
       aborted.wait_for(kAbortPatience);
     }
+    if (launch_.launcher == Launcher::hydra && exit_code == int(ExitCode::hang))
+      abort_hydra(exit_code);
     _exit(exit_code);
   }
 
