@@ -353,6 +353,7 @@ TEST(Saved, WrongDataAmongManyHostsStillFails) {
 TEST(Saved, UnequalInsidesHideNoSlowHostAndScatterIsSaid) {
   const auto verdict = [](const std::vector<double>& speeds) {
     std::vector<Report> logs;
+    logs.reserve(speeds.size());
     for (const double gbytes_s : speeds) {
       logs.push_back(log_of(std::vector(2, Cluster::name(logs.size())), gbytes_s));
     }
