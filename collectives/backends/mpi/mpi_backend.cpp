@@ -93,7 +93,9 @@ class MpiBackend final : public HostBackend {
   }
 
   void finish() override {
-    if (!abandoned_) finish_mpi();
+    if (abandoned_) return;
+    names_.release();
+    finish_mpi();
   }
 
  private:

@@ -34,6 +34,8 @@ void throw_mpi_error(int code, std::string_view call) {
   throw CommunicationError("{} failed: {}", call, text.data());
 }
 
+void MpiNames::release() { MPI_Type_free(&types_[static_cast<std::size_t>(DataType::float16)]); }
+
 MpiNames::MpiNames() {
   MPI_Datatype half{};
   check(MPI_Type_contiguous(2, MPI_BYTE, &half), "MPI_Type_contiguous");

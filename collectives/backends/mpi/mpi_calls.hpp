@@ -16,10 +16,11 @@ inline void check(int code, std::string_view call) {
 }
 
 /// MPI's names for our types and ops, with our own for the 16-bit floats that it lacks.
-/// MPI_Finalize frees them.
 class MpiNames {
  public:
   MpiNames();
+  /// Before MPI_Finalize, where MPICH would warn of a leaked type.
+  void release();
 
   MPI_Datatype type(DataType type) const { return types_[static_cast<std::size_t>(type)]; }
   MPI_Op op(DataType type, ReduceOp op) const {
