@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "collectives/core/host_device.hpp"
-#include "collectives/measure/statistics.hpp"
+#include "collectives/core/median.hpp"
 #include "collectives/reference/pattern.hpp"
 
 namespace collbench {

@@ -17,6 +17,7 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr std::size_t kDeepestNesting = 64;
+constexpr std::size_t kLongestQuote = 60;
 
 /// Where a value of the text goes. A report is filled as it is parsed, because a tree of a million
 /// results would take gigabytes. This base ignores what it is given, as for an unknown field.
@@ -236,7 +237,7 @@ class Parser final : public Json::json_sax_t {
   bool open(const Json& container) {
     if (open_.size() == kDeepestNesting) {
       throw UsageError("{} is nested past {} levels. Give a report as collbench wrote it.",
-                       path().substr(0, 60), kDeepestNesting);
+                       first_characters(path(), kLongestQuote), kDeepestNesting);
     }
     open_.push_back({.slot = place(container), .is_list = container.is_array()});
     return true;
@@ -256,7 +257,7 @@ class Parser final : public Json::json_sax_t {
       if (level.is_list) {
         text += fmt::format("[{}]", std::max<std::size_t>(level.items, 1) - 1);
       } else {
-        text += (text.empty() ? "" : ".") + one_line(level.name.substr(0, 60));
+        text += (text.empty() ? "" : ".") + one_line(first_characters(level.name, kLongestQuote));
       }
     }
     return text.empty() ? "the report" : text;

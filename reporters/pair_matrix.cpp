@@ -9,6 +9,8 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "collectives/core/host_list.hpp"
+#include "collectives/core/median.hpp"
 #include "reporters/wording.hpp"
 
 namespace collbench {
@@ -34,17 +36,6 @@ CellState state_of(const PairMeasurement& pair) {
   }
 }
 
-/// Digits compare as numbers, so that node9 comes before node10.
-std::string natural_order(std::string_view name) {
-  std::string key;
-  while (!name.empty()) {
-    const std::size_t digits = std::min(name.find_first_not_of("0123456789"), name.size());
-    key += digits > 0 ? fmt::format("{:0>20}", name.substr(0, digits)) : std::string(1, name[0]);
-    name.remove_prefix(std::max<std::size_t>(digits, 1));
-  }
-  return key;
-}
-
 std::string rank_name(int rank) { return fmt::format("rank {}", rank); }
 
 /// The ends of the pairs, numbered in their natural order.
@@ -58,12 +49,10 @@ class Ends {
       numbers_.try_emplace(name(pair->from, pair->from_rank));
       numbers_.try_emplace(name(pair->to, pair->to_rank));
     }
-    std::set<std::pair<std::string, std::string>> ordered;
-    for (const auto& entry : numbers_) ordered.emplace(natural_order(entry.first), entry.first);
-    for (const auto& entry : ordered) {
-      numbers_[entry.second] = names_.size();
-      names_.push_back(entry.second);
-    }
+    for (const auto& entry : numbers_) names_.push_back(entry.first);
+    std::ranges::sort(names_, host_order);
+    for (std::size_t number = 0; number < names_.size(); ++number)
+      numbers_[names_[number]] = number;
   }
 
   const std::vector<std::string>& names() const { return names_; }
@@ -124,10 +113,7 @@ std::map<std::string, double> medians_by_test(const Pairs& pairs) {
     bandwidths[pair->test].push_back(bandwidth_of(*pair));
   }
   std::map<std::string, double> medians;
-  for (auto& [test, values] : bandwidths) {
-    std::ranges::sort(values);
-    medians[test] = values[values.size() / 2];
-  }
+  for (auto& [test, values] : bandwidths) medians[test] = upper_median(std::move(values));
   return medians;
 }
 
@@ -202,9 +188,7 @@ std::string PairMatrix::figure(const PairCell& cell) const {
 PairMatrix pair_matrix(const Report& report, std::size_t most) {
   Pairs pairs = settled_pairs(report);
   // A collective inside one host is no pair, and is shown only when there is nothing else.
-  const auto is_inside = [](const PairMeasurement* pair) {
-    return pair->from == pair->to && !pair->from_rank;
-  };
+  const auto is_inside = [](const PairMeasurement* pair) { return is_inside_host(*pair); };
   if (!std::ranges::all_of(pairs, is_inside)) std::erase_if(pairs, is_inside);
   const Ends ends(pairs);
   const std::vector<bool> suspect = ends.suspects(report);

@@ -58,11 +58,6 @@ bool passed(const Report& report) {
   return report.status == Status::passed && report.exit_code == 0;
 }
 
-bool failed(const Result& result) {
-  return result.status == ResultStatus::wrong || result.status == ResultStatus::hung ||
-         result.status == ResultStatus::failed;
-}
-
 std::optional<double> start_time_s(const Report& report) {
   std::istringstream text(report.run.started_at.value_or(""));
   text.imbue(std::locale::classic());

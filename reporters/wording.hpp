@@ -12,8 +12,6 @@ namespace collbench {
 // Phrases and figures that several formats share. All text is raw: each format escapes it.
 
 bool passed(const Report& report);
-/// Wrong, hung or failed.
-bool failed(const Result& result);
 
 /// Seconds since 1970.
 std::optional<double> start_time_s(const Report& report);

@@ -91,16 +91,21 @@ run_tests() {
   grep -h '^SKIPPED' "$root/$1/Testing/Temporary/LastTest.log" || true
 }
 
-# conda_environment FOLDER PACKAGES_OR_FLAGS: makes it from conda-forge, unless it is there.
-conda_environment() {
-  [[ -e $1/.complete ]] && return
+# with_conda ARGUMENTS: runs whichever of the conda programs is installed.
+with_conda() {
   local program
   program=$(command -v micromamba mamba conda | head -n 1) || true
   if [[ -z $program ]]; then
-    say "This needs micromamba, mamba or conda on the PATH, to install ${*:2} from conda-forge."
+    say "This takes packages from conda-forge. Put micromamba, mamba or conda on the PATH."
     return 5
   fi
+  "$program" "$@"
+}
+
+# conda_environment FOLDER PACKAGES_OR_FLAGS: makes it from conda-forge, unless it is there.
+conda_environment() {
+  [[ -e $1/.complete ]] && return
   rm -rf "$1"
-  quietly "$program" create --yes --prefix "$1" --channel conda-forge "${@:2}"
+  quietly with_conda create --yes --prefix "$1" --channel conda-forge "${@:2}"
   touch "$1/.complete"
 }

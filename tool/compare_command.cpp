@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "collectives/analysis/compare.hpp"
+#include "collectives/core/append.hpp"
 #include "tool/baseline.hpp"
 #include "tool/inputs.hpp"
 #include "tool/outputs.hpp"
@@ -36,8 +37,8 @@ int compare_runs(const Arguments& arguments) {
 
 Command compare_command() {
   std::vector<Option> options = baseline_options();
-  std::ranges::copy(output_options(), std::back_inserter(options));
-  std::ranges::copy(log_options(), std::back_inserter(options));
+  append(options, output_options());
+  append(options, log_options());
   return {.name = "compare",
           .summary = "Hold a run against earlier ones, case by case, and fail on a regression",
           .examples =

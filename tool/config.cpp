@@ -84,8 +84,7 @@ Arguments parse_config(std::string_view bytes, const std::string& source,
 
 Arguments with_config_and_preset(Arguments flags, const std::vector<Option>& options) {
   if (const auto path = flags.value("config")) {
-    std::error_code missing;
-    if (std::filesystem::is_other(*path, missing)) {
+    if (is_device_or_pipe(*path)) {
       throw UsageError(
           "--config {} is a pipe or a device, but every rank reads it. Save it to a file.", *path);
     }

@@ -4,11 +4,13 @@
 #include <cstdlib>
 #include <set>
 
+#include "collectives/core/append.hpp"
 #include "collectives/core/files.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/verdict/saved.hpp"
 #include "tool/diagnose/stages.hpp"
 #include "tool/inputs.hpp"
+#include "tool/job/gates.hpp"
 
 namespace collbench {
 namespace {
@@ -21,7 +23,7 @@ constexpr std::string_view kExamples =
 
 std::vector<Option> live_options() {
   std::vector<Option> options = diagnose_options();
-  std::ranges::copy(job_options(), std::back_inserter(options));
+  append(options, job_options());
   return options;
 }
 
@@ -48,16 +50,6 @@ void empty_exclude_file(const DiagnoseSettings& settings) {
   if (settings.exclude_file && std::filesystem::is_regular_file(*settings.exclude_file, missing)) {
     replace_file(*settings.exclude_file, "");
   }
-}
-
-void fail_on_warnings(Report& report) {
-  const auto warnings = static_cast<std::size_t>(
-      std::ranges::count(report.findings, Severity::warning, &Finding::severity));
-  if (warnings == 0) return;
-  report.findings.push_back(
-      {.kind = FindingKind::environment,
-       .message = counted(warnings, "warning") + " given, and --fail-on warning is set.",
-       .advice = "Each warning has its own advice."});
 }
 
 int diagnose_files(const Arguments& arguments) {

@@ -9,6 +9,7 @@
 #include "collectives/hosts/variables.hpp"
 #include "reporters/escape.hpp"
 #include "tool/job/backend_choice.hpp"
+#include "tool/terminal.hpp"
 
 namespace collbench {
 namespace {

@@ -9,7 +9,7 @@
 #include "collectives/core/files.hpp"
 #include "collectives/core/text.hpp"
 #include "reporters/readers/vocabulary.hpp"
-#include "tool/outputs.hpp"
+#include "tool/terminal.hpp"
 
 namespace collbench {
 namespace {

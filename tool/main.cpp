@@ -5,6 +5,7 @@
 #include "tool/commands.hpp"
 #include "tool/job/job.hpp"
 #include "tool/nccl_tests_command.hpp"
+#include "tool/terminal.hpp"
 
 namespace collbench {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "collectives/core/files.hpp"
 #include "reporters/readers/vocabulary.hpp"
-#include "tool/nccl_tests_flags.hpp"
+#include "tool/nccl_tests/flags.hpp"
 #include "tool/run_command.hpp"
 
 namespace collbench {

@@ -1,14 +1,9 @@
 #include "tool/outputs.hpp"
 
-#include <unistd.h>
-
-#include <cerrno>
-#include <cstdio>
-#include <cstring>
 #include <exception>
 
 #include "collectives/core/files.hpp"
-#include "reporters/escape.hpp"
+#include "tool/terminal.hpp"
 
 namespace collbench {
 
@@ -62,22 +57,6 @@ void deliver(const Outputs& outputs, std::span<const Report> reports) {
   }
   if (outputs.standard_output != nullptr) print(outputs.standard_output->render_all(reports));
   if (failure) std::rethrow_exception(failure);
-}
-
-void print(std::string_view text) {
-  // Not `stdout`, which is given over to NCCL's log once that is loaded.
-  static std::FILE* const out = fdopen(STDOUT_FILENO, "w");
-  const bool written = out != nullptr &&
-                       std::fwrite(text.data(), 1, text.size(), out) == text.size() &&
-                       std::fflush(out) == 0;
-  if (!written && errno != EPIPE) {
-    throw EnvironmentError("cannot write to standard output: {}. Free some space, or use --output.",
-                           std::strerror(errno));
-  }
-}
-
-void tell(std::string_view message) {
-  std::fputs(fmt::format("collbench: {}\n", one_line(message)).c_str(), stderr);
 }
 
 }  // namespace collbench

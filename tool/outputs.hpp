@@ -2,7 +2,6 @@
 
 #include <filesystem>
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include "reporters/formats.hpp"
@@ -33,10 +32,5 @@ void deliver(const Outputs& outputs, std::span<const Report> reports);
 inline void deliver(const Outputs& outputs, const Report& report) {
   deliver(outputs, {&report, 1});
 }
-
-/// Writes to standard output at once. Throws EnvironmentError, unless the reader merely left.
-void print(std::string_view text);
-/// Writes "collbench: MESSAGE" to standard error.
-void tell(std::string_view message);
 
 }  // namespace collbench

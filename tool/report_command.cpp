@@ -5,6 +5,7 @@
 #include "collectives/analysis/cliff.hpp"
 #include "collectives/analysis/conclusions.hpp"
 #include "collectives/analysis/merge.hpp"
+#include "collectives/core/append.hpp"
 #include "tool/inputs.hpp"
 #include "tool/outputs.hpp"
 
@@ -47,8 +48,8 @@ int render_reports(const Arguments& arguments) {
 Command report_command() {
   std::vector<Option> options{{"gate", Option::Kind::toggle, "",
                                "Exit with the worst exit code that the reports hold, not with 0"}};
-  std::ranges::copy(output_options(), std::back_inserter(options));
-  std::ranges::copy(log_options(), std::back_inserter(options));
+  append(options, output_options());
+  append(options, log_options());
   return {.name = "report",
           .summary = "Render saved reports, or logs of nccl-tests, rccl-tests, OSU and IMB",
           .examples =

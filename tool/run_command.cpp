@@ -4,12 +4,14 @@
 
 #include "collectives/analysis/cliff.hpp"
 #include "collectives/analysis/compare.hpp"
+#include "collectives/core/append.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/measure/soak.hpp"
 #include "collectives/reference/hash.hpp"
 #include "tool/baseline.hpp"
 #include "tool/job/job.hpp"
 #include "tool/plan/dry_run.hpp"
+#include "tool/terminal.hpp"
 
 namespace collbench {
 namespace {
@@ -20,10 +22,6 @@ constexpr std::string_view kExamples =
   mpirun collbench run --groups world,node,rail --output run.json --output run.md
   srun collbench run --expect-busbw all_reduce@node=450 --baseline history/
   torchrun --no-python --nproc-per-node 8 collbench run --collectives training --model gpt2)";
-
-void append(std::vector<Finding>& findings, const std::vector<Finding>& more) {
-  findings.insert(findings.end(), more.begin(), more.end());
-}
 
 std::string fingerprint(const Model& model) {
   std::uint64_t digest = 0;
@@ -172,7 +170,7 @@ void measure_and_judge(Job& job, const RunSettings& settings,
 std::vector<Option> all_run_options() {
   std::vector<Option> options = run_options();
   for (const std::vector<Option>& more : {job_options(), baseline_options()}) {
-    options.insert(options.end(), more.begin(), more.end());
+    append(options, more);
   }
   return options;
 }

@@ -80,21 +80,17 @@ std::optional<std::string> unfitness(const Report& baseline, const Conditions& c
   };
   throw UsageError(
       "no case is common to the new run and the baseline: the new run has {} and {} has {}. Run "
-      "the "
-      "same cases, or say what a log does not with compare's --collective, --dtype and --ranks.",
+      "the same cases, or say what a log does not with compare's --collective, --dtype and "
+      "--ranks.",
       example(fresh), launch_name(baseline), example(baseline));
 }
 
-[[noreturn]] void reject_all(std::vector<std::string> reasons) {
+[[noreturn]] void reject_all(const std::vector<std::string>& reasons) {
   constexpr std::size_t kMostNamed = 3;
-  const std::size_t more = reasons.size() - std::min(reasons.size(), kMostNamed);
-  reasons.resize(reasons.size() - more);
-  if (more > 0) reasons.push_back(fmt::format("{} more", more));
   throw UsageError(
       "no baseline can be compared with the new run{}{}. Give another run that passed, with the "
-      "same "
-      "rank count and timing mode.",
-      reasons.empty() ? "" : ". ", join_words(reasons));
+      "same rank count and timing mode.",
+      reasons.empty() ? "" : ". ", some_of(reasons, kMostNamed));
 }
 
 Conditions conditions_of(std::span<const Report> fresh) {
@@ -110,12 +106,6 @@ Conditions conditions_of(std::span<const Report> fresh) {
 }
 
 }  // namespace
-
-bool is_timed(const Result& result) {
-  const bool ran =
-      result.status == ResultStatus::passed || result.status == ResultStatus::unchecked;
-  return ran && result.time_us.typical() > 0.0;
-}
 
 std::string launch_name(const Report& report) {
   return report.run.source.value_or(report.run.started_at.value_or("an unnamed run"));
@@ -142,7 +132,7 @@ BaselineChoice choose_baselines(std::span<const Report> fresh, std::span<const R
   for (const Report* copy : itself)
     choice.left_out.push_back(launch_name(*copy) + ": it is the new run");
 
-  if (choice.used.empty()) reject_all(std::move(choice.left_out));
+  if (choice.used.empty()) reject_all(choice.left_out);
   if (std::ranges::none_of(choice.used, is_related))
     reject_disjoint(fresh.front(), *choice.used.front());
   return choice;

@@ -8,9 +8,6 @@
 
 namespace collbench {
 
-/// Whether the result has a time that can be compared.
-bool is_timed(const Result& result);
-
 /// A report's file, or else its start.
 std::string launch_name(const Report& report);
 

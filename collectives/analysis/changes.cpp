@@ -7,7 +7,7 @@
 #include <map>
 #include <set>
 
-#include "collectives/analysis/host_list.hpp"
+#include "collectives/core/host_list.hpp"
 
 namespace collbench {
 namespace {

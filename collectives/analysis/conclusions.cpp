@@ -42,13 +42,6 @@ struct SweepPoint {
   std::optional<double> busbw_gbytes_s;
 };
 
-std::optional<double> usable_time_us(const Result& result) {
-  const bool sound =
-      result.status == ResultStatus::passed || result.status == ResultStatus::unchecked;
-  const double time_us = result.time_us.typical().value_or(0);
-  return sound && time_us > 0 && std::isfinite(time_us) ? std::optional(time_us) : std::nullopt;
-}
-
 SweepPoint point_of(const Result& result, std::uint64_t bytes, double time_us) {
   // OSU and IMB print no bandwidth.
   const double from_time = static_cast<double>(bytes) / time_us / 1e3;
@@ -101,14 +94,14 @@ Conclusions draw_conclusions(std::span<const Result> results) {
   Series<StrategyTime> patterns;
   for (const Result& result : results) {
     const CaseKey& key = result.key;
-    const auto time_us = usable_time_us(result);
-    if (!time_us) continue;
+    if (!is_timed(result)) continue;
+    const double time_us = *result.time_us.typical();
     if (is_one_of(kPatterns, key.collective)) {
       // One scalar is less work than a dictionary of them, not another way to do the same.
       if (!key.strategy || *key.strategy == "scalar") continue;
-      patterns.add(pattern_id(key), {*key.strategy, key.bucket_bytes, *time_us});
+      patterns.add(pattern_id(key), {*key.strategy, key.bucket_bytes, time_us});
     } else if (key.bytes && *key.bytes > 0) {
-      sweeps.add(sweep_id(key), point_of(result, *key.bytes, *time_us));
+      sweeps.add(sweep_id(key), point_of(result, *key.bytes, time_us));
     }
   }
   Conclusions conclusions;

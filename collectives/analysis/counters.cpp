@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "collectives/analysis/host_list.hpp"
+#include "collectives/core/host_list.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/core/units.hpp"
 

@@ -7,7 +7,8 @@
 #include <cmath>
 #include <set>
 
-#include "collectives/analysis/host_list.hpp"
+#include "collectives/core/append.hpp"
+#include "collectives/core/host_list.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/core/units.hpp"
 
@@ -109,7 +110,7 @@ Finding difference(std::span<const Camp> camps, const std::string& label, const 
                   .advice = std::string(rule.advice)};
   for (std::size_t i = 0; i < suspects.size(); ++i) {
     const Camp& camp = suspects[i];
-    finding.hosts.insert(finding.hosts.end(), camp.hosts.begin(), camp.hosts.end());
+    append(finding.hosts, camp.hosts);
     if (i >= kMostCampsShown) continue;
     finding.message += fmt::format("{}{} {} {}{}", i > 0 ? "; " : "", host_list(camp.hosts),
                                    have(camp), i > 0 ? "" : label + " ", camp.value);

@@ -7,11 +7,6 @@
 namespace collbench {
 namespace {
 
-bool went_badly(const Result& result) {
-  return result.status == ResultStatus::wrong || result.status == ResultStatus::hung ||
-         result.status == ResultStatus::failed;
-}
-
 bool same_setting(const Report& first, const Report& second) {
   const bool same_ranks =
       first.run.world_size == second.run.world_size &&
@@ -38,7 +33,7 @@ void absorb(Report& report, Report other) {
     const auto known = index_by_id.find(result.case_id);
     if (known == index_by_id.end()) {
       report.results.push_back(std::move(result));
-    } else if (went_badly(result) && report.results[known->second].status != ResultStatus::wrong) {
+    } else if (failed(result) && report.results[known->second].status != ResultStatus::wrong) {
       report.results[known->second] = std::move(result);
     }
   }

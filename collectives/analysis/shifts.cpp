@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "collectives/analysis/noise.hpp"
+#include "collectives/core/median.hpp"
 
 namespace collbench {
 namespace {
@@ -23,11 +24,6 @@ double mean_of(Side side, const Value& value) {
   double sum = 0;
   for (const LaunchTime& time : side) sum += value(time);
   return sum / static_cast<double>(side.size());
-}
-
-double median_of(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
 /// About each side's own mean, since the sides may truly differ.
@@ -56,7 +52,7 @@ LaunchOffsets launch_offsets(std::span<const CaseTimes> cases) {
   }
   LaunchOffsets offsets;
   for (auto& [launch, values] : residuals) {
-    offsets[launch] = values.empty() ? 0 : median_of(std::move(values));
+    offsets[launch] = median_of(std::move(values));
   }
   return offsets;
 }

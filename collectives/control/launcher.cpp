@@ -1,5 +1,7 @@
 #include "collectives/control/launcher.hpp"
 
+#include <cstdlib>
+
 #include "collectives/core/errors.hpp"
 #include "collectives/core/units.hpp"
 
@@ -100,6 +102,10 @@ Launch read_family(const Family& family, const Variables& variables) {
   launch.job_id = job_id(family.launcher, variables);
   launch.has_pmix = variables.has("PMIX_RANK");
   launch.has_pmi = variables.has("PMI_RANK");
+  if (variables.has("PMI_FD")) {
+    launch.pmi_socket =
+        static_cast<int>(std::strtol(variables.text("PMI_FD").c_str(), nullptr, 10));
+  }
   if (family.launcher == Launcher::slurm) {
     read_slurm_step(launch, variables);
   } else {

@@ -51,8 +51,10 @@ struct Launch {
 
   bool has_pmix = false;
   bool has_pmi = false;
+  std::optional<int> pmi_socket;  // to Hydra's proxy
 
   bool one_host() const { return hosts == 1; }
+  bool by_mpirun() const { return launcher == Launcher::open_mpi || launcher == Launcher::hydra; }
 };
 
 using Environment = std::function<std::optional<std::string>(const char* name)>;

@@ -77,10 +77,7 @@ std::string local_job_name(const Launch& launch) {
   // Hydra gives no job id, but its ranks all hold a socket to the same proxy.
   ucred proxy{.pid = getppid()};
   socklen_t length = sizeof proxy;
-  if (const auto socket = environment_variable("PMI_FD")) {
-    getsockopt(static_cast<int>(std::strtol(socket->c_str(), nullptr, 10)), SOL_SOCKET, SO_PEERCRED,
-               &proxy, &length);
-  }
+  if (launch.pmi_socket) getsockopt(*launch.pmi_socket, SOL_SOCKET, SO_PEERCRED, &proxy, &length);
   return std::to_string(proxy.pid);
 }
 
@@ -127,9 +124,7 @@ Rendezvous choose_rendezvous(const Launch& launch, const std::optional<Rendezvou
   if (share_through_mpi && launch.launcher != Launcher::slurm) {
     return through_mpi(launch, share_through_mpi);
   }
-  const bool by_mpirun =
-      launch.launcher == Launcher::open_mpi || launch.launcher == Launcher::hydra;
-  if (launch.master_host && launch.master_port && !(by_mpirun && launch.one_host())) {
+  if (launch.master_host && launch.master_port && !(launch.by_mpirun() && launch.one_host())) {
     return launch.agent_holds_port ? through_agent(launch, *launch.master_host, *launch.master_port)
                                    : at_address(launch, *launch.master_host, *launch.master_port);
   }

@@ -48,7 +48,6 @@ struct Support {
 struct BackendTraits {
   MeanArithmetic mean = MeanArithmetic::divide_sum;
   bool broadcast_writes_root = true;  // out of place; MPI's broadcast has one buffer
-  bool has_graphs = false;
 };
 
 struct Gpu {

@@ -38,11 +38,6 @@ fs::path temporary_beside(const fs::path& path) {
   return path.parent_path() / fmt::format(".collbench-{:08x}.tmp", std::random_device()());
 }
 
-bool is_device_or_pipe(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_other(path, ignored);
-}
-
 bool write_all(std::FILE* file, std::string_view content) {
   return file != nullptr &&
          std::fwrite(content.data(), 1, content.size(), file) == content.size() &&
@@ -96,6 +91,21 @@ std::optional<std::string> read_small_file(const fs::path& path) {
   } catch (const UsageError&) {
     return std::nullopt;
   }
+}
+
+bool is_device_or_pipe(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_other(path, ignored);
+}
+
+std::vector<fs::path> entries_of(const fs::path& folder) {
+  std::vector<fs::path> entries;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    entries.push_back(entry->path());
+  }
+  return entries;
 }
 
 void require_writable(const fs::path& path) {

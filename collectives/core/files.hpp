@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace collbench {
 
@@ -13,6 +14,11 @@ std::string read_file(const std::filesystem::path& path, std::size_t limit_bytes
 
 /// The trimmed text of a small file such as those in /proc and /sys, if it can be read.
 std::optional<std::string> read_small_file(const std::filesystem::path& path);
+
+bool is_device_or_pipe(const std::filesystem::path& path);
+
+/// A folder's entries; none if it cannot be read.
+std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder);
 
 /// Throws UsageError unless `replace_file` could write there. Makes missing folders.
 void require_writable(const std::filesystem::path& path);

@@ -94,6 +94,14 @@ std::string join_words(const std::vector<std::string>& words, std::string_view l
   return text;
 }
 
+std::string some_of(std::vector<std::string> items, std::size_t most) {
+  if (items.size() > most + 1) {
+    items[most] = fmt::format("{} more", items.size() - most);
+    items.resize(most + 1);
+  }
+  return join_words(items);
+}
+
 std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
@@ -121,6 +129,14 @@ std::string valid_utf8(std::string_view bytes) {
     bytes.remove_prefix(std::max<std::size_t>(length, 1));
   }
   return text;
+}
+
+std::string_view first_characters(std::string_view text, std::size_t most) {
+  std::string_view rest = text;
+  for (; most > 0 && !rest.empty(); --most) {
+    rest.remove_prefix(std::max<std::size_t>(sequence_length(rest), 1));
+  }
+  return text.substr(0, text.size() - rest.size());
 }
 
 std::string decode_text(std::string_view bytes) {

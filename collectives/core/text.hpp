@@ -17,6 +17,9 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 /// "a", "a and b", "a, b and c".
 std::string join_words(const std::vector<std::string>& words, std::string_view last = "and");
 
+/// As `join_words`, but "a, b and 5 more" once that saves naming two.
+std::string some_of(std::vector<std::string> items, std::size_t most = 6);
+
 /// "1 rank", "2 ranks".
 std::string counted(std::size_t count, std::string_view noun);
 
@@ -29,5 +32,8 @@ std::string decode_text(std::string_view bytes);
 
 /// The text with every byte that is not valid UTF-8 read as Latin-1.
 std::string valid_utf8(std::string_view bytes);
+
+/// Shortens UTF-8 text without cutting a character in two.
+std::string_view first_characters(std::string_view text, std::size_t most);
 
 }  // namespace collbench

@@ -38,5 +38,6 @@ std::string format_bytes(std::uint64_t bytes);
 std::string format_duration(Seconds duration);
 /// "2026-01-31T09:00:00Z".
 std::string format_utc(std::chrono::system_clock::time_point time);
+inline std::string now_utc() { return format_utc(std::chrono::system_clock::now()); }
 
 }  // namespace collbench

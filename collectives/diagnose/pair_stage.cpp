@@ -4,9 +4,9 @@
 #include <bit>
 #include <numeric>
 
+#include "collectives/core/median.hpp"
 #include "collectives/diagnose/wave.hpp"
 #include "collectives/reference/hash.hpp"
-#include "collectives/verdict/quantile.hpp"
 #include "collectives/verdict/verdict.hpp"
 
 namespace collbench {

@@ -17,17 +17,6 @@ void add(Properties& facts, const std::string& key, const std::optional<std::str
   if (value && !value->empty()) facts.emplace(valid_utf8(key), valid_utf8(*value));
 }
 
-/// The rest of the first line that starts with `name`, less any colon.
-std::optional<std::string> read_field(const fs::path& file, std::string_view name) {
-  const std::string text = read_small_file(file).value_or("");
-  for (const std::string_view line : split(text, '\n')) {
-    if (!line.starts_with(name)) continue;
-    const std::string_view rest = trim(line.substr(name.size()));
-    return std::string(trim(rest.substr(rest.starts_with(':') ? 1 : 0)));
-  }
-  return std::nullopt;
-}
-
 /// Of a list such as "0-3,8".
 std::uint64_t count_cpus(std::string_view list) {
   std::uint64_t count = 0;
@@ -51,7 +40,7 @@ void add_system(Properties& facts, const fs::path& root) {
     const auto bytes = leading_number(*limits);
     add(facts, "memlock", bytes ? format_bytes(*bytes) : "unlimited");
   }
-  if (const auto kib = leading_number(read_field(root / "proc/meminfo", "MemTotal").value_or(""))) {
+  if (const auto kib = read_number(root / "proc/meminfo", "MemTotal")) {
     add(facts, "memory", format_bytes(*kib * kKiB));
   }
   std::error_code error;

@@ -30,20 +30,12 @@ constexpr std::array<CgroupVersion, 2> kCgroupVersions{{
      "total_inactive_file"},
 }};
 
-std::optional<std::uint64_t> number_after(std::string_view label, const fs::path& file) {
-  const std::string text = read_small_file(file).value_or("");
-  for (const std::string_view line : split(text, '\n')) {
-    if (line.starts_with(label)) return leading_number(trim(line.substr(label.size())));
-  }
-  return std::nullopt;
-}
-
 void add_cgroup(Resources& resources, const CgroupVersion& version, const fs::path& folder) {
   const auto limit = read_number(folder / version.limit);
   struct stat identity {};
   if (!limit || stat(folder.c_str(), &identity) != 0) return;
   const std::uint64_t room = std::min(*limit, UINT64_MAX / 2) +
-                             number_after(version.reclaimable, folder / "memory.stat").value_or(0);
+                             read_number(folder / "memory.stat", version.reclaimable).value_or(0);
   const std::uint64_t used = read_number(folder / version.usage).value_or(0);
   resources.free_memory[fmt::format("{}/{}", resources.machine, identity.st_ino)] =
       room - std::min(used, room);
@@ -78,7 +70,7 @@ std::vector<int> allowed_cpus() {
 
 Resources own_resources(const fs::path& root) {
   Resources resources{read_small_file(root / "proc/sys/kernel/random/boot_id").value_or("")};
-  if (const auto kib = number_after("MemAvailable:", root / "proc/meminfo")) {
+  if (const auto kib = read_number(root / "proc/meminfo", "MemAvailable")) {
     resources.free_memory[resources.machine] = *kib * kKiB;
   }
   add_cgroups(resources, root);

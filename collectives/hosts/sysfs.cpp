@@ -11,16 +11,6 @@ namespace collbench {
 
 namespace fs = std::filesystem;
 
-std::vector<fs::path> entries_of(const fs::path& folder) {
-  std::vector<fs::path> entries;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error)) {
-    entries.push_back(entry->path());
-  }
-  return entries;
-}
-
 std::optional<std::uint64_t> leading_number(std::string_view text) {
   std::uint64_t number = 0;
   const auto parsed = std::from_chars(text.data(), text.data() + text.size(), number);
@@ -29,6 +19,20 @@ std::optional<std::uint64_t> leading_number(std::string_view text) {
 
 std::optional<std::uint64_t> read_number(const fs::path& file) {
   return leading_number(read_small_file(file).value_or(""));
+}
+
+std::optional<std::string> read_field(const fs::path& file, std::string_view name) {
+  const std::string text = read_small_file(file).value_or("");
+  for (const std::string_view line : split(text, '\n')) {
+    if (!line.starts_with(name)) continue;
+    const std::string_view rest = trim(line.substr(name.size()));
+    return std::string(trim(rest.substr(rest.starts_with(':') ? 1 : 0)));
+  }
+  return std::nullopt;
+}
+
+std::optional<std::uint64_t> read_number(const fs::path& file, std::string_view name) {
+  return leading_number(read_field(file, name).value_or(""));
 }
 
 std::vector<Port> network_interfaces(const fs::path& root) {

@@ -9,12 +9,14 @@
 
 namespace collbench {
 
-/// A folder's entries; none if it cannot be read.
-std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder);
-
 /// The whole number that starts the text.
 std::optional<std::uint64_t> leading_number(std::string_view text);
 std::optional<std::uint64_t> read_number(const std::filesystem::path& file);
+
+/// The rest of the first line that starts with `name`, less any colon.
+std::optional<std::string> read_field(const std::filesystem::path& file, std::string_view name);
+/// The whole number that starts such a field.
+std::optional<std::uint64_t> read_number(const std::filesystem::path& file, std::string_view name);
 
 struct Port {
   std::string name;  // "eth0" or "mlx5_0:1"

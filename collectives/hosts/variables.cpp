@@ -6,6 +6,7 @@
 #include <array>
 
 #include "collectives/core/files.hpp"
+#include "collectives/core/secrets.hpp"
 #include "collectives/core/text.hpp"
 
 namespace collbench {
@@ -24,9 +25,6 @@ constexpr std::array kLauncherPrefixes{
     "OMPI_MCA_pmix",          "OMPI_MCA_plm",
     "OMPI_MCA_initial_wdir",  "OMPI_MCA_num_procs",
     "OMPI_MCA_shmem_RUNTIME", "MPIR_CVAR_CH3_INTERFACE_HOSTNAME"};
-
-constexpr std::array kSecretWords{"key",  "token",  "secret", "passw", "_pass",
-                                  "auth", "cookie", "cred",   "uuid",  "private"};
 
 // Not NCCL_HOSTID, NCCL_SOCKET_IFNAME, NCCL_IB_HCA or NCCL_DEBUG, which may differ.
 constexpr std::array kMustAgree{"NCCL_ALGO",
@@ -56,15 +54,6 @@ constexpr std::array kMustAgree{"NCCL_ALGO",
                                 "OMPI_MCA_pml",
                                 "OMPI_MCA_btl",
                                 "OMPI_MCA_coll"};
-
-bool looks_secret(std::string_view name, std::string_view value) {
-  if (name.ends_with("_PKEY")) return false;  // an InfiniBand partition's number
-  const std::string lower = lowercase(name);
-  const bool has_login = value.find('@', value.find("://")) != value.npos;
-  return has_login || std::ranges::any_of(kSecretWords, [&](const char* word) {
-           return lower.find(word) != lower.npos;
-         });
-}
 
 /// Takes "NAME=value" if it is allowed and the name is new.
 void admit(Properties& variables, std::string_view assignment) {

@@ -14,6 +14,9 @@ enum class Timing : std::uint8_t { pipelined, isolated };
 inline constexpr std::array<Named<Timing>, 2> kTimings{
     {{Timing::pipelined, "pipelined"}, {Timing::isolated, "isolated"}}};
 
+/// The most calls of one case that a user may ask for.
+inline constexpr std::uint64_t kMostCalls = 100'000'000;
+
 /// How each case is timed and checked.
 struct Method {
   Timing timing = Timing::pipelined;

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "collectives/measure/statistics.hpp"
+#include "collectives/core/median.hpp"
 #include "collectives/operations/collective.hpp"
 
 namespace collbench {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "collectives/core/median.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/measure/statistics.hpp"
 
@@ -15,8 +16,6 @@ constexpr double kSpellSlowdown = 1.5;
 constexpr std::uint64_t kPassesForUsualPace = 3;
 constexpr std::size_t kMostSpells = 200;
 constexpr std::size_t kMostFaultsPerCase = 64;
-
-std::string now_utc() { return format_utc(std::chrono::system_clock::now()); }
 
 template <class Number>
 void add_to(std::optional<Number>& total, std::optional<Number> more) {

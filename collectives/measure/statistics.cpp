@@ -48,11 +48,6 @@ TimeStatistics summarise(std::vector<double> samples_us) {
   return statistics;
 }
 
-double median_of(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values.empty() ? 0 : quantile(values, 0.5);
-}
-
 bool is_within(const TimeStatistics& statistics, double precision) {
   if (!statistics.median || !statistics.ci_low || !statistics.ci_high) return false;
   const double median = *statistics.median;

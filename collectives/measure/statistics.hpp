@@ -10,8 +10,6 @@ namespace collbench {
 /// and needs 6 samples. p95 needs 20 and p99 needs 100.
 TimeStatistics summarise(std::vector<double> samples_us);
 
-double median_of(std::vector<double> values);
-
 /// Whether both ends of the interval are within this fraction of the median.
 bool is_within(const TimeStatistics& statistics, double precision);
 

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include "collectives/core/append.hpp"
+#include "collectives/core/median.hpp"
 #include "collectives/measure/statistics.hpp"
 #include "collectives/operations/collective.hpp"
 #include "collectives/reference/blame.hpp"
@@ -85,7 +87,7 @@ Order Tally::add(const Order& done, const std::vector<std::optional<Readings>>& 
     const std::vector<double> times_us = slowest_times(members);
     standing.call_us = std::max(standing.call_us, median_of(times_us));
     if (done.kind == Order::Kind::sample) {
-      group.samples_us.insert(group.samples_us.end(), times_us.begin(), times_us.end());
+      append(group.samples_us, times_us);
       add_totals(group.total_us_by_rank, members);
       standing.samples = group.samples_us.size();
       standing.precise = standing.precise && !method_.iterations &&
@@ -198,7 +200,7 @@ Measurement Tally::measurement() const {
       finding->message =
           fmt::format("{}{}: {}", result_.case_id,
                       groups_.size() > 1 ? fmt::format(", group {}", index) : "", finding->message);
-      finding->at = format_utc(std::chrono::system_clock::now());
+      finding->at = now_utc();
       measurement.findings.push_back(std::move(*finding));
     }
   }

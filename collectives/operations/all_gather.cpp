@@ -1,4 +1,5 @@
 #include "collectives/operations/collectives.hpp"
+#include "collectives/operations/shapes.hpp"
 #include "collectives/operations/workspace.hpp"
 
 namespace collbench {
@@ -20,15 +21,13 @@ void invoke(const Call& call) {
 }  // namespace
 
 Collective all_gather_collective() {
-  return {"all_gather",
-          "",
-          Family::core,
-          kType | kSize | kPlacement,
-          {},
-          block_extent,
-          bus_all_but_own,
-          blueprint,
-          make_single_call<invoke>};
+  return {.name = "all_gather",
+          .family = Family::core,
+          .traits = kType | kSize | kPlacement,
+          .extent = block_extent,
+          .bus_factor = bus_all_but_own,
+          .blueprint = blueprint,
+          .make = make_single_call<invoke>};
 }
 
 }  // namespace collbench

@@ -9,6 +9,7 @@
 
 #include "collectives/operations/collectives.hpp"
 #include "collectives/operations/metadata_exchange.hpp"
+#include "collectives/operations/shapes.hpp"
 #include "collectives/operations/workspace.hpp"
 #include "collectives/reference/hash.hpp"
 
@@ -182,16 +183,15 @@ class AllGatherObject final : public Operation {
 }  // namespace
 
 Collective all_gather_object_collective() {
-  return {"all_gather_object",
-          "object_gather gather_object object objects",
-          Family::core,
-          kSize | kSkew | kWaitsOnHost | kHasPhases,
-          {},
-          extent,
-          bus_all_but_own,
-          blueprint,
-          make_operation<AllGatherObject>,
-          16 * kMiB};
+  return {.name = "all_gather_object",
+          .aliases = "object_gather gather_object object objects",
+          .family = Family::core,
+          .traits = kSize | kSkew | kWaitsOnHost | kHasPhases,
+          .extent = extent,
+          .bus_factor = bus_all_but_own,
+          .blueprint = blueprint,
+          .make = make_operation<AllGatherObject>,
+          .largest_bytes = 16 * kMiB};
 }
 
 }  // namespace collbench

@@ -4,6 +4,7 @@
 
 #include "collectives/operations/collectives.hpp"
 #include "collectives/operations/metadata_exchange.hpp"
+#include "collectives/operations/shapes.hpp"
 #include "collectives/operations/workspace.hpp"
 
 namespace collbench {
@@ -131,15 +132,15 @@ class AllGatherVarlen final : public BufferOperation {
 }  // namespace
 
 Collective all_gather_varlen_collective() {
-  return {"all_gather_varlen",
-          "allgatherv varlen",
-          Family::core,
-          kType | kSize | kSkew | kWaitsOnHost | kHasPhases,
-          kStrategies,
-          extent,
-          bus_all_but_own,
-          blueprint,
-          make_operation<AllGatherVarlen>};
+  return {.name = "all_gather_varlen",
+          .aliases = "allgatherv varlen",
+          .family = Family::core,
+          .traits = kType | kSize | kSkew | kWaitsOnHost | kHasPhases,
+          .strategies = kStrategies,
+          .extent = extent,
+          .bus_factor = bus_all_but_own,
+          .blueprint = blueprint,
+          .make = make_operation<AllGatherVarlen>};
 }
 
 }  // namespace collbench

@@ -1,4 +1,5 @@
 #include "collectives/operations/collectives.hpp"
+#include "collectives/operations/shapes.hpp"
 #include "collectives/operations/workspace.hpp"
 
 namespace collbench {
@@ -16,15 +17,13 @@ void invoke(const Call& call) {
 }  // namespace
 
 Collective all_reduce_collective() {
-  return {"all_reduce",
-          "",
-          Family::core,
-          kOp | kType | kSize | kPlacement,
-          {},
-          whole_extent,
-          bus_all_but_own_twice,
-          blueprint,
-          make_single_call<invoke>};
+  return {.name = "all_reduce",
+          .family = Family::core,
+          .traits = kOp | kType | kSize | kPlacement,
+          .extent = whole_extent,
+          .bus_factor = bus_all_but_own_twice,
+          .blueprint = blueprint,
+          .make = make_single_call<invoke>};
 }
 
 }  // namespace collbench

@@ -1,4 +1,5 @@
 #include "collectives/operations/collectives.hpp"
+#include "collectives/operations/shapes.hpp"
 #include "collectives/operations/workspace.hpp"
 
 namespace collbench {
@@ -17,8 +18,14 @@ void invoke(const Call& call) {
 }  // namespace
 
 Collective all_to_all_collective() {
-  return {"all_to_all", "a2a",           Family::other, kType | kSize,           {},
-          block_extent, bus_all_but_own, blueprint,     make_single_call<invoke>};
+  return {.name = "all_to_all",
+          .aliases = "a2a",
+          .family = Family::other,
+          .traits = kType | kSize,
+          .extent = block_extent,
+          .bus_factor = bus_all_but_own,
+          .blueprint = blueprint,
+          .make = make_single_call<invoke>};
 }
 
 }  // namespace collbench

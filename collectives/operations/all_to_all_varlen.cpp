@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "collectives/operations/collectives.hpp"
+#include "collectives/operations/shapes.hpp"
 #include "collectives/operations/workspace.hpp"
 
 namespace collbench {
@@ -58,8 +59,14 @@ class AllToAllVarlen final : public BufferOperation {
 }  // namespace
 
 Collective all_to_all_varlen_collective() {
-  return {"all_to_all_varlen", "alltoallv",     Family::other, kType | kSize | kSkew,         {},
-          block_extent,        bus_all_but_own, blueprint,     make_operation<AllToAllVarlen>};
+  return {.name = "all_to_all_varlen",
+          .aliases = "alltoallv",
+          .family = Family::other,
+          .traits = kType | kSize | kSkew,
+          .extent = block_extent,
+          .bus_factor = bus_all_but_own,
+          .blueprint = blueprint,
+          .make = make_operation<AllToAllVarlen>};
 }
 
 }  // namespace collbench

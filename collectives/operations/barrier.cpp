@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "collectives/operations/collectives.hpp"
+#include "collectives/operations/shapes.hpp"
 #include "collectives/operations/workspace.hpp"
 
 namespace collbench {
@@ -74,8 +75,11 @@ Blueprint blueprint(const Case&, const Seat&) { return {Primitive::barrier}; }
 }  // namespace
 
 Collective barrier_collective() {
-  return {"barrier", "",        Family::core,           0, {}, nullptr,
-          bus_once,  blueprint, make_operation<Barrier>};
+  return {.name = "barrier",
+          .family = Family::core,
+          .bus_factor = bus_once,
+          .blueprint = blueprint,
+          .make = make_operation<Barrier>};
 }
 
 }  // namespace collbench

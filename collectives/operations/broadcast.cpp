@@ -1,4 +1,5 @@
 #include "collectives/operations/collectives.hpp"
+#include "collectives/operations/shapes.hpp"
 #include "collectives/operations/workspace.hpp"
 
 namespace collbench {
@@ -20,15 +21,14 @@ void invoke(const Call& call) {
 }  // namespace
 
 Collective broadcast_collective() {
-  return {"broadcast",
-          "bcast",
-          Family::core,
-          kType | kSize | kRoot | kPlacement,
-          {},
-          whole_extent,
-          bus_once,
-          blueprint,
-          make_single_call<invoke>};
+  return {.name = "broadcast",
+          .aliases = "bcast",
+          .family = Family::core,
+          .traits = kType | kSize | kRoot | kPlacement,
+          .extent = whole_extent,
+          .bus_factor = bus_once,
+          .blueprint = blueprint,
+          .make = make_single_call<invoke>};
 }
 
 }  // namespace collbench

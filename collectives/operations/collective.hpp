@@ -52,12 +52,12 @@ struct Blueprint {
 
 struct Collective {
   std::string_view name;
-  std::string_view aliases;
+  std::string_view aliases = {};
   Family family;
-  unsigned traits;
-  std::span<const std::string_view> strategies;
+  unsigned traits = 0;
+  std::span<const std::string_view> strategies = {};
   /// Rounding an extent's bytes again changes nothing. Null when there is no size.
-  Extent (*extent)(const Case& the_case, int ranks);
+  Extent (*extent)(const Case& the_case, int ranks) = nullptr;
   /// Bus bandwidth over algorithm bandwidth, as nccl-tests defines it.
   double (*bus_factor)(int ranks);
   Blueprint (*blueprint)(const Case& the_case, const Seat& seat);

@@ -2,6 +2,7 @@
 
 #include "collectives/core/host_device.hpp"
 #include "collectives/operations/collectives.hpp"
+#include "collectives/operations/shapes.hpp"
 #include "collectives/operations/workspace.hpp"
 
 namespace collbench {
@@ -58,15 +59,14 @@ class MetricSync final : private HostMemory, public BufferOperation {
 }  // namespace
 
 Collective metric_sync_collective() {
-  return {"metric_sync",
-          "",
-          Family::training,
-          kOp | kType | kWaitsOnHost,
-          kStrategies,
-          extent,
-          bus_all_but_own_twice,
-          blueprint,
-          make_operation<MetricSync>};
+  return {.name = "metric_sync",
+          .family = Family::training,
+          .traits = kOp | kType | kWaitsOnHost,
+          .strategies = kStrategies,
+          .extent = extent,
+          .bus_factor = bus_all_but_own_twice,
+          .blueprint = blueprint,
+          .make = make_operation<MetricSync>};
 }
 
 }  // namespace collbench

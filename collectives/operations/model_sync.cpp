@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "collectives/operations/collectives.hpp"
+#include "collectives/operations/shapes.hpp"
 #include "collectives/operations/workspace.hpp"
 
 namespace collbench {
@@ -162,15 +163,14 @@ class ModelSync final : public BufferOperation {
 template <Choose kChosen>
 Collective row(std::string_view name, unsigned traits, std::span<const std::string_view> strategies,
                double (*bus_factor)(int)) {
-  return {name,
-          "",
-          Family::training,
-          traits | kType | kModel | kAlwaysInPlace | kHasPhases,
-          strategies,
-          extent<kChosen>,
-          bus_factor,
-          blueprint<kChosen>,
-          make_operation<ModelSync<kChosen>>};
+  return {.name = name,
+          .family = Family::training,
+          .traits = traits | kType | kModel | kAlwaysInPlace | kHasPhases,
+          .strategies = strategies,
+          .extent = extent<kChosen>,
+          .bus_factor = bus_factor,
+          .blueprint = blueprint<kChosen>,
+          .make = make_operation<ModelSync<kChosen>>};
 }
 
 }  // namespace

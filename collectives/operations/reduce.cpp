@@ -1,4 +1,5 @@
 #include "collectives/operations/collectives.hpp"
+#include "collectives/operations/shapes.hpp"
 #include "collectives/operations/workspace.hpp"
 
 namespace collbench {
@@ -20,15 +21,13 @@ void invoke(const Call& call) {
 }  // namespace
 
 Collective reduce_collective() {
-  return {"reduce",
-          "",
-          Family::other,
-          kOp | kType | kSize | kRoot | kPlacement,
-          {},
-          whole_extent,
-          bus_once,
-          blueprint,
-          make_single_call<invoke>};
+  return {.name = "reduce",
+          .family = Family::other,
+          .traits = kOp | kType | kSize | kRoot | kPlacement,
+          .extent = whole_extent,
+          .bus_factor = bus_once,
+          .blueprint = blueprint,
+          .make = make_single_call<invoke>};
 }
 
 }  // namespace collbench

@@ -1,4 +1,5 @@
 #include "collectives/operations/collectives.hpp"
+#include "collectives/operations/shapes.hpp"
 #include "collectives/operations/workspace.hpp"
 
 namespace collbench {
@@ -22,15 +23,13 @@ void invoke(const Call& call) {
 }  // namespace
 
 Collective scatter_collective() {
-  return {"scatter",
-          "",
-          Family::other,
-          kType | kSize | kRoot | kPlacement,
-          {},
-          block_extent,
-          bus_all_but_own,
-          blueprint,
-          make_single_call<invoke>};
+  return {.name = "scatter",
+          .family = Family::other,
+          .traits = kType | kSize | kRoot | kPlacement,
+          .extent = block_extent,
+          .bus_factor = bus_all_but_own,
+          .blueprint = blueprint,
+          .make = make_single_call<invoke>};
 }
 
 }  // namespace collbench

@@ -1,6 +1,7 @@
 // A ring: each rank sends to the next.
 
 #include "collectives/operations/collectives.hpp"
+#include "collectives/operations/shapes.hpp"
 #include "collectives/operations/workspace.hpp"
 
 namespace collbench {
@@ -23,8 +24,14 @@ void invoke(const Call& call) {
 }  // namespace
 
 Collective send_recv_collective() {
-  return {"send_recv",  "ring p2p", Family::other, kType | kSize,           {},
-          whole_extent, bus_once,   blueprint,     make_single_call<invoke>};
+  return {.name = "send_recv",
+          .aliases = "ring p2p",
+          .family = Family::other,
+          .traits = kType | kSize,
+          .extent = whole_extent,
+          .bus_factor = bus_once,
+          .blueprint = blueprint,
+          .make = make_single_call<invoke>};
 }
 
 }  // namespace collbench

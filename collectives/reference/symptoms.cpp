@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "collectives/core/append.hpp"
 #include "collectives/reference/contributions.hpp"
 
 namespace collbench {
@@ -66,9 +67,8 @@ class Examiner {
   }
 
   void examine_reduction() {
-    std::ranges::copy(
-        explain_contributions(evidence_.pattern, evidence_.window.first, evidence_.actual),
-        std::back_inserter(found_));
+    append(found_,
+           explain_contributions(evidence_.pattern, evidence_.window.first, evidence_.actual));
     const bool close = all_wrong([&](std::size_t i) {
       return std::abs(decode(type_, actual(i)) / decode(type_, expected(i)) - 1) < 0x1p-5;
     });

@@ -47,4 +47,9 @@ struct Diagnosis {
   std::vector<std::string> drain;  // the blamed hosts, not the ends of bad links
 };
 
+/// A collective among all the ranks of one host is kept as a pair of that host with itself.
+inline bool is_inside_host(const PairMeasurement& measurement) {
+  return !measurement.from_rank && measurement.from == measurement.to;
+}
+
 }  // namespace collbench

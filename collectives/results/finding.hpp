@@ -81,6 +81,10 @@ inline constexpr std::array<FindingKindInfo, 26> kFindingKinds{{
     {FindingKind::internal, "internal", ExitCode::bug},
 }};
 
+constexpr ExitCode exit_code_of(FindingKind kind) {
+  return kFindingKinds[static_cast<std::size_t>(kind)].exit_code;
+}
+
 /// Where a wrong result first differs from the reference.
 struct Mismatch {
   std::uint64_t wrong_elements = 0;  // on the rank below

@@ -44,7 +44,7 @@ int gravity(int code) {
 
 int exit_code_of(const Finding& finding) {
   if (finding.severity != Severity::error) return 0;
-  return static_cast<int>(kFindingKinds[static_cast<std::size_t>(finding.kind)].exit_code);
+  return static_cast<int>(exit_code_of(finding.kind));
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 namespace collbench {
 
 std::string case_id(const CaseKey& key) {
@@ -26,6 +28,18 @@ std::string case_id(const CaseKey& key) {
 std::string sweep_id(CaseKey key) {
   key.bytes.reset();
   return case_id(key);
+}
+
+bool failed(const Result& result) {
+  return result.status == ResultStatus::wrong || result.status == ResultStatus::hung ||
+         result.status == ResultStatus::failed;
+}
+
+bool is_timed(const Result& result) {
+  const bool ran =
+      result.status == ResultStatus::passed || result.status == ResultStatus::unchecked;
+  const double time_us = result.time_us.typical().value_or(0);
+  return ran && time_us > 0 && std::isfinite(time_us);
 }
 
 }  // namespace collbench

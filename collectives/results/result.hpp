@@ -111,4 +111,9 @@ struct Result {
   std::optional<Numerics> numerics;
 };
 
+/// Wrong, hung or failed.
+bool failed(const Result& result);
+/// Whether the result has a time that can be compared.
+bool is_timed(const Result& result);
+
 }  // namespace collbench

@@ -2,8 +2,10 @@
 
 #include <set>
 
-#include "collectives/verdict/quantile.hpp"
+#include "collectives/core/append.hpp"
+#include "collectives/core/median.hpp"
 #include "collectives/verdict/racks.hpp"
+#include "collectives/verdict/threshold.hpp"
 
 namespace collbench {
 namespace {
@@ -112,7 +114,7 @@ class Survey {
     std::vector<double> near, far, deviations;
     std::map<std::size_t, Rack> racks;
     for (const auto& [groups, speeds] : blocks_) {
-      if (groups.first == groups.second) near.insert(near.end(), speeds.begin(), speeds.end());
+      if (groups.first == groups.second) append(near, speeds);
       if (!joins_racks(groups) || speeds.size() < kPairsOfATier) continue;
       const double middle = far.emplace_back(block_speeds_[groups] = upper_median(speeds));
       for (const double gbytes_s : speeds) deviations.push_back(std::abs(gbytes_s - middle));

@@ -4,6 +4,8 @@
 #include <set>
 #include <tuple>
 
+#include "collectives/core/append.hpp"
+
 namespace collbench {
 namespace {
 
@@ -196,7 +198,7 @@ class Inquiry {
         if (!convicts(record)) continue;
         const Standing standing = standing_of(record.all);
         fault.standing = fault.channels.empty() ? standing : std::min(fault.standing, standing);
-        fault.channels.insert(fault.channels.end(), record.bad.begin(), record.bad.end());
+        append(fault.channels, record.bad);
         fault.partners_tested = std::max(fault.partners_tested, record.all.size());
         (sending ? fault.sending : fault.receiving) = true;
       }

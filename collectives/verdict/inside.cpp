@@ -4,8 +4,9 @@
 
 #include <map>
 
+#include "collectives/core/median.hpp"
 #include "collectives/verdict/channels.hpp"
-#include "collectives/verdict/quantile.hpp"
+#include "collectives/verdict/threshold.hpp"
 
 namespace collbench {
 namespace {

@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <set>
 
-#include "collectives/analysis/host_list.hpp"
+#include "collectives/core/host_list.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/core/units.hpp"
 #include "collectives/verdict/wording.hpp"

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "collectives/verdict/quantile.hpp"
+#include "collectives/core/median.hpp"
 
 namespace collbench {
 namespace {

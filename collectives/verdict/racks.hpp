@@ -23,7 +23,7 @@ using GroupOfSite = std::vector<std::size_t>;
 using Blocks = std::map<std::pair<std::size_t, std::size_t>, std::vector<double>>;
 Blocks blocks_of(std::span<const Edge> edges, const GroupOfSite& groups);
 
-/// GroupOfSite the sites that reach each other at about the top speed of the fabric. A slow host
+/// Groups the sites that reach each other at about the top speed of the fabric. A slow host
 /// ends up alone, and a slow link does not split a group that has other paths.
 GroupOfSite fast_groups(std::size_t site_count, std::span<const Edge> edges, double threshold);
 

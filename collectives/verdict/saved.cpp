@@ -6,18 +6,14 @@
 #include <map>
 #include <set>
 
-#include "collectives/analysis/host_list.hpp"
+#include "collectives/core/append.hpp"
+#include "collectives/core/host_list.hpp"
 #include "collectives/core/version.hpp"
 #include "collectives/verdict/pair_logs.hpp"
 #include "collectives/verdict/verdict.hpp"
 
 namespace collbench {
 namespace {
-
-template <class Item>
-void append(std::vector<Item>& items, std::vector<Item> more) {
-  std::ranges::move(more, std::back_inserter(items));
-}
 
 /// The hosts of the pairs, in the order of the ranks if those are known, and else by name.
 std::vector<Site> sites_in(const Report& report) {

@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "collectives/analysis/host_list.hpp"
+#include "collectives/core/append.hpp"
+#include "collectives/core/host_list.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/verdict/inside.hpp"
 #include "collectives/verdict/wording.hpp"
@@ -138,7 +139,7 @@ void add_verdict(Report& report, std::span<const Site> sites, const std::string&
     diagnosis.rounds = std::max(diagnosis.rounds, pair.round);
   }
   for (const auto& more : {without_repeats(std::move(findings)), limits_of(diagnosis, sites)}) {
-    report.findings.insert(report.findings.end(), more.begin(), more.end());
+    append(report.findings, more);
   }
   report.diagnosis = std::move(diagnosis);
   update_drain_list(report);

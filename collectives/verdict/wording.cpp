@@ -5,9 +5,9 @@
 #include <functional>
 #include <set>
 
-#include "collectives/analysis/host_list.hpp"
+#include "collectives/core/host_list.hpp"
+#include "collectives/core/median.hpp"
 #include "collectives/core/text.hpp"
-#include "collectives/verdict/quantile.hpp"
 
 namespace collbench {
 namespace {
@@ -234,15 +234,6 @@ std::vector<Finding> describe_flukes(std::span<const Channel> channels, std::spa
 
 std::string name_of(const Site& site) {
   return site.rank ? fmt::format("rank {}", *site.rank) : site.host;
-}
-
-std::string some_of(std::vector<std::string> items) {
-  constexpr std::size_t kMostShown = 6;
-  if (items.size() > kMostShown + 1) {
-    items[kMostShown] = fmt::format("{} more", items.size() - kMostShown);
-    items.resize(kMostShown + 1);
-  }
-  return join_words(items);
 }
 
 Finding describe_fault(const Fault& fault, std::span<const Site> sites) {

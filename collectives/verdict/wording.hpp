@@ -12,9 +12,6 @@ namespace collbench {
 /// "node3", or "rank 3" when the sites are the ranks of one host.
 std::string name_of(const Site& site);
 
-/// The items, or the first few and a count of the rest.
-std::string some_of(std::vector<std::string> items);
-
 Finding describe_fault(const Fault& fault, std::span<const Site> sites);
 
 /// Tiers, slow rails, and channels that failed once and then passed.

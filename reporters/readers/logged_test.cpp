@@ -133,7 +133,7 @@ void Log::record_death(std::string_view line) {
   const LoggedTest& last = tests.back();
   if (last.death || last.says_wrong || last.says_slow) return;
   if (last.footers > 0) start(last.tool);
-  tests.back().death = valid_utf8(trim(line).substr(0, kLongestQuote));
+  tests.back().death = valid_utf8(first_characters(trim(line), kLongestQuote));
 }
 
 Report to_report(LoggedTest test, const LogFacts& facts) {

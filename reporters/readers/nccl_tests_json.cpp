@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "collectives/core/text.hpp"
+#include "collectives/core/version.hpp"
 #include "reporters/readers/line.hpp"
 #include "reporters/readers/nccl_tests_rows.hpp"
 #include "reporters/readers/vocabulary.hpp"

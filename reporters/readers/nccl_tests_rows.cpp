@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "collectives/core/data_type.hpp"
+#include "collectives/core/secrets.hpp"
 #include "reporters/readers/vocabulary.hpp"
 
 namespace collbench::logs {
@@ -71,17 +72,9 @@ std::optional<std::string> deduce_collective(std::span<const Result> rows,
   return in_place_checked ? "all_gather" : "all_to_all";
 }
 
-std::string nccl_version_name(int code) {
-  const int major = code < 10000 ? 1000 : 10000;  // the code grew a digit with 2.9
-  return fmt::format("{}.{}.{}", code / major, code % major / 100, code % 100);
-}
-
 void keep_variable(RunInfo& run, std::string_view name, std::string_view value) {
-  constexpr std::array<std::string_view, 6> kSecrets{"KEY",  "TOKEN", "SECRET",
-                                                     "PASS", "CRED",  "AUTH"};
-  const auto names = [&](std::string_view part) { return name.find(part) != name.npos; };
   const bool is_nccl = name.starts_with("NCCL_") || name.starts_with("RCCL_");
-  if (is_nccl && std::ranges::none_of(kSecrets, names)) run.variables[std::string(name)] = value;
+  if (is_nccl && !looks_secret(name, value)) run.variables[std::string(name)] = value;
 }
 
 }  // namespace collbench::logs

@@ -28,9 +28,6 @@ Result with_figures(Result row, const RowHalf& half);
 std::optional<std::string> deduce_collective(std::span<const Result> rows,
                                              std::optional<int> ranks);
 
-/// "2.28.7" from 22807.
-std::string nccl_version_name(int code);
-
 /// Keeps a variable of NCCL's, unless it may hold a secret.
 void keep_variable(RunInfo& run, std::string_view name, std::string_view value);
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "collectives/core/append.hpp"
+#include "collectives/core/version.hpp"
 #include "reporters/readers/nccl_tests_rows.hpp"
 #include "reporters/readers/vocabulary.hpp"
 
@@ -156,7 +158,7 @@ void NcclTestsReader::join_interleaved() {
   LoggedTest& later = tests.back();
   if (earlier.tool != Tool::nccl_tests || earlier.footers > 0 || earlier.death) return;
   for (Result& row : earlier.cases.take()) later.add(std::move(row));
-  std::ranges::copy(earlier.report.ranks, std::back_inserter(later.report.ranks));
+  append(later.report.ranks, earlier.report.ranks);
   tests.erase(tests.end() - 2);
 }
 

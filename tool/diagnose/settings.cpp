@@ -1,7 +1,7 @@
 #include "tool/diagnose/settings.hpp"
 
-#include "collectives/analysis/host_list.hpp"
 #include "collectives/core/files.hpp"
+#include "collectives/core/host_list.hpp"
 
 namespace collbench {
 namespace {

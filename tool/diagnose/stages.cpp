@@ -4,11 +4,12 @@
 #include <bit>
 #include <set>
 
+#include "collectives/core/append.hpp"
+#include "collectives/core/median.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/diagnose/all_reduce_stages.hpp"
 #include "collectives/diagnose/pair_stage.hpp"
 #include "collectives/verdict/inside.hpp"
-#include "collectives/verdict/quantile.hpp"
 #include "collectives/verdict/verdict.hpp"
 
 namespace collbench {
@@ -23,11 +24,6 @@ struct Scale {
 };
 constexpr Scale kOnCpus{Seconds(4), 16 * kMiB, 4 * kMiB, 16 * kMiB};
 constexpr Scale kOnGpus{Seconds(30), 64 * kMiB, kGiB, kGiB};
-
-template <class Items>
-void append(Items& items, const Items& more) {
-  items.insert(items.end(), more.begin(), more.end());
-}
 
 void record(Report& report, const StageOutcome& outcome) {
   if (outcome.layout) report.layouts.push_back(*outcome.layout);
@@ -156,9 +152,7 @@ class Stages {
     probe_pairs(job_.session, prober_, roster_, options_,
                 [&](const Round& round, int rounds, std::span<const PairMeasurement> measured) {
                   job_.session.progress().enter(Phase::reporting);
-                  job_.recorder.edit([&](Report& report) {
-                    report.pairs.insert(report.pairs.end(), measured.begin(), measured.end());
-                  });
+                  job_.recorder.edit([&](Report& report) { report.pairs.insert(report.pairs.end(), measured.begin(), measured.end()); });
                   job_.recorder.show(round.number < rounds ? fmt::format("pairs: round {} of {}",
                                                                          round.number + 1, rounds)
                                                            : "retesting suspects");

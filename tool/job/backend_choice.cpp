@@ -31,9 +31,8 @@ BackendChoice choose_on_cpu(const JobSettings& settings, const Launch& launch,
                : take("gloo", because("MPI's launcher is not installed"), settings);
   }
   // Under the wrong mpirun this is an error, not a reason to test another library.
-  const bool by_mpirun =
-      launch.launcher == Launcher::open_mpi || launch.launcher == Launcher::hydra;
-  if (!spawns && (by_mpirun || (launch.launcher == Launcher::slurm && mpi_spans_ranks(launch)))) {
+  if (!spawns &&
+      (launch.by_mpirun() || (launch.launcher == Launcher::slurm && mpi_spans_ranks(launch)))) {
     return take("mpi", because("an MPI launcher"), settings);
   }
   return take("gloo", because("no MPI launcher started the ranks"), settings);

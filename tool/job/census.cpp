@@ -4,9 +4,10 @@
 #include <map>
 #include <set>
 
-#include "collectives/analysis/host_list.hpp"
 #include "collectives/analysis/hosts.hpp"
 #include "collectives/control/culprits.hpp"
+#include "collectives/core/append.hpp"
+#include "collectives/core/host_list.hpp"
 #include "collectives/core/text.hpp"
 #include "tool/job/job_settings.hpp"
 
@@ -180,7 +181,7 @@ void Census::find_unused_gpus(std::vector<Finding>& findings) const {
     const int visible = member(ranks.front()).introduction.visible_gpus;
     if (static_cast<int>(ranks.size()) >= visible) continue;
     std::vector<int>& all = alike[{ranks.size(), visible}];
-    all.insert(all.end(), ranks.begin(), ranks.end());
+    append(all, ranks);
   }
   for (auto& [counts, ranks] : alike) {
     std::ranges::sort(ranks);

@@ -3,11 +3,13 @@
 #include <thread>
 
 #include "collectives/control/event_loop.hpp"
+#include "collectives/core/append.hpp"
 #include "collectives/core/files.hpp"
 #include "tool/config.hpp"
 #include "tool/job/own_ranks.hpp"
 #include "tool/job/patience.hpp"
 #include "tool/job/rank.hpp"
+#include "tool/terminal.hpp"
 
 namespace collbench {
 namespace {
@@ -27,8 +29,7 @@ Cluster expected_cluster(const JobSettings& settings, const Launch& launch, int 
 
 /// So that an earlier run's report does not stand for one that never had ranks.
 void report_failed_start(const Outputs& outputs, const JobSpec& spec, const Error& error) {
-  Report report{.run = {.command = std::string(spec.command),
-                        .started_at = format_utc(std::chrono::system_clock::now())}};
+  Report report{.run = {.command = std::string(spec.command), .started_at = now_utc()}};
   const bool hung = error.code() == ExitCode::hang;
   report.findings.push_back(
       {.kind = hung ? FindingKind::hang : FindingKind::environment, .message = error.what()});
@@ -62,7 +63,7 @@ Briefing read_briefing(const Arguments& flags, const JobSpec& spec, const Launch
     briefing.plan.merge(shared_settings_of(briefing.arguments));
     if (launch.rank == 0 && !briefing.arguments.toggle("dry-run")) {
       std::vector<std::string> inputs = briefing.arguments.values("config");
-      std::ranges::copy(briefing.arguments.values("model"), std::back_inserter(inputs));
+      append(inputs, briefing.arguments.values("model"));
       require_writable(briefing.settings.outputs, inputs);
     }
   } catch (const UsageError& error) {

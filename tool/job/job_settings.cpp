@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "collectives/control/network.hpp"
+#include "collectives/core/append.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/operations/collective.hpp"
 #include "tool/plan/layouts.hpp"
@@ -90,7 +91,7 @@ std::vector<Option> job_options() {
       {"fail-on", kRepeated, "LIST", "warning, skipped: these too give exit code 5", kVerdict},
       {"label", kRepeated, "KEY=VALUE", "Put a label in the report", "Output"},
   };
-  std::ranges::copy(output_options(), std::back_inserter(options));
+  append(options, output_options());
   return options;
 }
 

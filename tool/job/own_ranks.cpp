@@ -10,10 +10,12 @@
 #include <fstream>
 #include <numeric>
 
+#include "collectives/core/append.hpp"
 #include "collectives/core/files.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/hosts/resources.hpp"
 #include "tool/job/children.hpp"
+#include "tool/terminal.hpp"
 
 namespace collbench {
 namespace {
@@ -59,9 +61,7 @@ class Notes {
 
 std::vector<std::string> mpirun_command(int count, const MpiServices& mpi) {
   std::vector<std::string> command{mpi.launcher, "-n", std::to_string(count)};
-  const auto add = [&](const std::vector<std::string>& words) {
-    command.insert(command.end(), words.begin(), words.end());
-  };
+  const auto add = [&](const std::vector<std::string>& words) { append(command, words); };
   if (mpi.is_open_mpi()) {
     add({"--allow-run-as-root", "--oversubscribe", "--host", fmt::format("localhost:{}", count)});
     if (static_cast<std::size_t>(count) > own_resources().cpus.size()) {

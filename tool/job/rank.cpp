@@ -12,11 +12,10 @@
 #include "collectives/hosts/facts.hpp"
 #include "collectives/hosts/variables.hpp"
 #include "tool/job/census.hpp"
+#include "tool/job/counter_watch.hpp"
 #include "tool/job/own_ranks.hpp"
 
 namespace collbench {
-
-void fields(auto& wire, HostCounters& it) { wire(it.host, it.before, it.after); }
 
 namespace {
 
@@ -29,7 +28,7 @@ RunInfo describe_run(const Briefing& briefing, std::string_view command) {
           .backend_reason = briefing.backend.reason,
           .launcher = std::string(name_in(kLaunchers, briefing.launch.launcher)),
           .world_size = briefing.launch.world_size,
-          .started_at = format_utc(std::chrono::system_clock::now()),
+          .started_at = now_utc(),
           .labels = briefing.settings.labels,
           .settings = settings_of(briefing.arguments),
           .libraries = briefing.backend.availability.versions,
@@ -52,11 +51,9 @@ Trouble trouble_of(const std::exception& exception) {
 }
 
 /// Hydra would wait for ever for a process that never became a rank, unless told to end the job.
-void abort_hydra(int exit_code) {
-  const std::optional<std::string> socket = environment_variable("PMI_FD");
-  if (!socket) return;
-  dprintf(static_cast<int>(std::strtol(socket->c_str(), nullptr, 10)), "cmd=abort exitcode=%d\n",
-          exit_code);
+void abort_hydra(const Launch& launch, int exit_code) {
+  if (launch.launcher != Launcher::hydra || !launch.pmi_socket) return;
+  dprintf(*launch.pmi_socket, "cmd=abort exitcode=%d\n", exit_code);
 }
 
 class Rank {
@@ -85,9 +82,9 @@ class Rank {
         recorder_.hold(std::move(so_far.result), std::move(so_far.findings));
       });
       Job job{settings_, session_, *backend_, bench, recorder_, std::move(cluster)};
-      const Counters before = reports_for_host_ ? read_counters() : Counters();
+      const CounterWatch counters(reports_for_host_);
       spec_.work(job);
-      return parent_.hand_over(finish(job, before));
+      return parent_.hand_over(finish(job, counters));
     } catch (const std::exception& exception) {
       const Trouble trouble = trouble_of(exception);
       if (trouble.kind == FindingKind::bad_input) fail_everywhere(trouble);
@@ -124,7 +121,7 @@ class Rank {
     const Ending ending{{{.kind = trouble.kind, .message = trouble.message}}};
     if (session_.is_leader()) session_.fail_alone(ending);
     std::this_thread::sleep_for(kLeaderHeadStart);
-    leave(static_cast<int>(kFindingKinds[static_cast<std::size_t>(trouble.kind)].exit_code));
+    leave(static_cast<int>(exit_code_of(trouble.kind)));
   }
 
   void join() {
@@ -227,35 +224,10 @@ class Rank {
     return {hosts[0], backend_->gpu().has_value(), memory_bytes};
   }
 
-  void check_host_counters(const Counters& before) {
-    const HostCounters own{"", before, reports_for_host_ ? read_counters() : Counters()};
-    const auto all = session_.gather(reports_for_host_ ? std::optional(own) : std::nullopt);
-    recorder_.edit([&](Report& report) {
-      std::vector<HostCounters> hosts;
-      for (const RankInfo& rank : report.ranks) {
-        const auto counters = all[static_cast<std::size_t>(rank.rank)].value_or(std::nullopt);
-        if (counters) hosts.push_back({rank.host, counters->before, counters->after});
-      }
-      const bool nccl_between_hosts =
-          briefing_.backend.is("nccl") && spans_hosts_ && used_the_network(report);
-      std::ranges::copy(check_counters(hosts, nccl_between_hosts),
-                        std::back_inserter(report.findings));
-    });
-  }
-
-  static bool used_the_network(const Report& report) {
-    const auto crosses_hosts = [&](const Layout& layout) {
-      return std::ranges::any_of(layout.groups, [&](const std::vector<int>& group) {
-        return hosts_of(report.ranks, group).size() > 1;
-      });
-    };
-    return !report.pairs.empty() || std::ranges::any_of(report.layouts, crosses_hosts);
-  }
-
-  int finish(const Job& job, const Counters& before) {
+  int finish(const Job& job, const CounterWatch& counters) {
     session_.progress().begin_step("the end of the run");
     session_.progress().enter(Phase::reporting);
-    check_host_counters(before);
+    counters.check(job, briefing_.backend.is("nccl") && spans_hosts_);
     recorder_.write();
     if (!session_.broadcast(job.skip_teardown)) {
       session_.progress().begin_step("teardown");
@@ -278,8 +250,7 @@ class Rank {
       std::thread(std::move(abort)).detach();
       aborted.wait_for(kAbortPatience);
     }
-    if (launch_.launcher == Launcher::hydra && exit_code == int(ExitCode::hang))
-      abort_hydra(exit_code);
+    if (exit_code == static_cast<int>(ExitCode::hang)) abort_hydra(launch_, exit_code);
     _exit(exit_code);
   }
 

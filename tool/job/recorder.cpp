@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "collectives/analysis/conclusions.hpp"
+#include "collectives/core/append.hpp"
 #include "collectives/core/files.hpp"
-#include "collectives/core/text.hpp"
-#include "reporters/escape.hpp"
+#include "tool/job/gates.hpp"
 #include "tool/job/survivor_report.hpp"
 
 namespace collbench {
@@ -16,22 +16,6 @@ namespace {
 
 /// The share of the run's time that keeping the JSON fresh may take.
 constexpr double kRefreshShare = 0.02;
-constexpr std::size_t kActivityColumns = 79;
-
-void tell_errors(std::span<const Finding> findings) {
-  constexpr std::size_t kMostTold = 20;
-  std::size_t told = 0;
-  for (const Finding& finding : findings) {
-    if (finding.severity != Severity::error || ++told > kMostTold) continue;
-    tell(finding.advice.empty() ? finding.message : finding.message + " " + finding.advice);
-  }
-  if (told > kMostTold) tell(fmt::format("and {} more errors.", told - kMostTold));
-}
-
-Finding environment_error(std::string message, std::string advice = {}) {
-  return {
-      .kind = FindingKind::environment, .message = std::move(message), .advice = std::move(advice)};
-}
 
 }  // namespace
 
@@ -68,10 +52,7 @@ void Recorder::show(const std::string& activity, std::optional<Result> running) 
   const std::lock_guard lock(mutex_);
   if (!is_leader_ || closed_) return;
   running_ = std::move(running);
-  if (settings_.quiet || isatty(STDERR_FILENO) == 0) return;
-  activity_shown_ = true;
-  std::fputs(fmt::format("\r\033[K{}", one_line(activity).substr(0, kActivityColumns)).c_str(),
-             stderr);
+  if (!settings_.quiet) activity_.show(activity);
 }
 
 void Recorder::on_early_end(std::function<void(Report&)> sum_up) {
@@ -79,20 +60,16 @@ void Recorder::on_early_end(std::function<void(Report&)> sum_up) {
   sum_up_ = std::move(sum_up);
 }
 
-void Recorder::clear_activity() {
-  if (std::exchange(activity_shown_, false)) std::fputs("\r\033[K", stderr);
-}
-
 void Recorder::notice(const std::string& message) {
   // This is the control channel's thread, which must not wait for a write that is stuck.
   const std::unique_lock lock(mutex_, std::try_to_lock);
-  if (lock) clear_activity();
+  if (lock) activity_.clear();
   tell(message);
 }
 
 void Recorder::print_new_rows() {
   for (; streams() && printed_rows_ < report_.results.size(); ++printed_rows_) {
-    clear_activity();
+    activity_.clear();
     print_patiently(printer_.row(report_, printed_rows_));
   }
 }
@@ -109,8 +86,7 @@ void Recorder::print_patiently(std::string_view text) {
 std::vector<OutputFile> Recorder::json_files() const {
   std::vector<OutputFile> files = settings_.outputs.files;
   std::erase_if(files, [](const OutputFile& file) {
-    std::error_code missing;
-    return file.format->name != "json" || std::filesystem::is_other(file.path, missing);
+    return file.format->name != "json" || is_device_or_pipe(file.path);
   });
   return files;
 }
@@ -159,30 +135,7 @@ void Recorder::add_held_case() {
   if (row == report_.results.end()) row = report_.results.insert(row, held_row);
   row->status = ResultStatus::wrong;
   tell_errors(findings);
-  report_.findings.insert(report_.findings.end(), findings.begin(), findings.end());
-}
-
-void Recorder::apply_gates() {
-  const auto skipped = static_cast<std::size_t>(
-      std::ranges::count(report_.results, ResultStatus::skipped, &Result::status));
-  const auto warnings = static_cast<std::size_t>(
-      std::ranges::count(report_.findings, Severity::warning, &Finding::severity));
-  if (skipped == report_.results.size() && report_.pairs.empty()) {
-    const std::string why =
-        skipped == 0 ? "" : " The first: " + report_.results[0].reason.value_or("") + ".";
-    report_.findings.push_back(environment_error(
-        fmt::format("nothing was measured: {} skipped.{}", counted(skipped, "case"), why),
-        "Ask for sizes and types that this back end and these hosts can run."));
-  } else if (settings_.fail_on_skipped && skipped > 0) {
-    report_.findings.push_back(environment_error(
-        fmt::format("{} skipped, and --fail-on skipped is set.", counted(skipped, "case")),
-        "Each skipped row gives its reason."));
-  }
-  if (settings_.fail_on_warning && warnings > 0) {
-    report_.findings.push_back(environment_error(
-        fmt::format("{} given, and --fail-on warning is set.", counted(warnings, "warning")),
-        "Each warning has its own advice."));
-  }
+  append(report_.findings, findings);
 }
 
 void Recorder::name_hosts() {
@@ -211,7 +164,7 @@ void Recorder::write_files() {
     } catch (const EnvironmentError& error) {
       const auto same = [&](const Finding& one) { return one.message.ends_with(error.what()); };
       if (std::ranges::any_of(report_.findings, same)) return;
-      report_.findings.push_back(environment_error(error.what()));
+      report_.findings.push_back({.kind = FindingKind::environment, .message = error.what()});
       settle(report_);
     }
   }
@@ -221,7 +174,7 @@ void Recorder::write() {
   const std::lock_guard lock(mutex_);
   if (!is_leader_ || closed_) return;
   running_.reset();
-  apply_gates();
+  apply_gates(report_, settings_);
   settle_report();
   write_files();
 }
@@ -245,7 +198,7 @@ void Recorder::print_end() {
 int Recorder::close() {
   const std::lock_guard lock(mutex_);
   if (!is_leader_ || closed_) return report_.exit_code;
-  clear_activity();
+  activity_.clear();
   if (!streams()) tell_errors(report_.findings);
   print_end();
   return report_.exit_code;
@@ -265,7 +218,7 @@ void Recorder::mark_running_case_hung(const Ending& ending) {
 int Recorder::conclude(const Ending& ending) {
   const std::unique_lock lock(mutex_, std::chrono::seconds(10));
   if (lock && closed_) return report_.exit_code;
-  if (lock) clear_activity();
+  if (lock) activity_.clear();
   tell_errors(ending.findings);
   if (std::ranges::count(ending.findings, FindingKind::bad_input, &Finding::kind) > 0) {
     if (lock) restore_earlier_json();
@@ -277,7 +230,7 @@ int Recorder::conclude(const Ending& ending) {
 
   for (Finding finding : ending.findings) {
     if (running_) finding.case_id = running_->case_id;
-    finding.at = format_utc(std::chrono::system_clock::now());
+    finding.at = now_utc();
     report_.findings.push_back(std::move(finding));
   }
   add_held_case();

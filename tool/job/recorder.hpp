@@ -7,6 +7,7 @@
 #include "collectives/control/culprits.hpp"
 #include "reporters/console.hpp"
 #include "tool/job/job_settings.hpp"
+#include "tool/terminal.hpp"
 
 namespace collbench {
 
@@ -48,14 +49,12 @@ class Recorder {
   int conclude(const Ending& ending);
 
  private:
-  void apply_gates();
   void name_hosts();
   void settle_report(int signal = 0);
   void write_files();
   void refresh_json();
   void print_new_rows();
   void print_end();
-  void clear_activity();
   void add_held_case();
   void restore_earlier_json();
   void print_patiently(std::string_view text);
@@ -79,7 +78,7 @@ class Recorder {
   std::function<void(Report&)> sum_up_;
   bool opened_ = false;
   bool closed_ = false;
-  bool activity_shown_ = false;
+  ActivityLine activity_;
   std::size_t printed_rows_ = 0;
   Seconds refreshing_{0};
 };

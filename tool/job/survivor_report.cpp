@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "collectives/core/append.hpp"
 #include "collectives/core/files.hpp"
 #include "collectives/core/units.hpp"
 #include "reporters/json.hpp"
+#include "tool/terminal.hpp"
 
 namespace collbench {
 
@@ -31,7 +33,7 @@ int write_survivor_report(const Outputs& outputs, Report own, int signal,
       Report left = parse_json_reports(read_file(json->path, 4 * kGiB)).at(0);
       if (left.status != Status::incomplete || left.exit_code != Report().exit_code)
         return own.exit_code;
-      left.findings.insert(left.findings.end(), own.findings.begin(), own.findings.end());
+      append(left.findings, own.findings);
       own = std::move(left);
       settle_ending(own, signal);
     } else if (std::ranges::any_of(outputs.files, is_fresh)) {

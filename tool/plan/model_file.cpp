@@ -139,11 +139,11 @@ std::string name_for(const fs::path& file) {
 
 Model load_model(const std::string& name_or_path) {
   if (std::optional<Model> model = builtin_model(name_or_path)) return std::move(*model);
-  std::error_code missing;
-  if (fs::is_other(name_or_path, missing)) {
+  if (is_device_or_pipe(name_or_path)) {
     throw UsageError("{} is a pipe or a device, but every rank reads it. Save it to a file.",
                      name_or_path);
   }
+  std::error_code missing;
   if (name_or_path.find_first_of("./") == std::string::npos && !fs::exists(name_or_path, missing)) {
     reject_name("model", name_or_path, builtin_model_names());
   }

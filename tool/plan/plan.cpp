@@ -154,8 +154,8 @@ class Planner {
 
 Plan make_plan(const RunSettings& settings, const Cluster& cluster) {
   if (!cluster.on_gpus && (settings.graph || settings.registered)) {
-    throw UsageError("--{} is for the NCCL back end. Leave it out, or give --backend nccl.",
-                     settings.graph ? "graph" : "register");
+    throw UsageError("{} is for the NCCL back end. Leave it out, or give --backend nccl.",
+                     settings.graph ? "--graph (nccl-tests' -G)" : "--register (nccl-tests' -R)");
   }
   Plan plan{.method = settings.method};
   plan.method.budget = settings.budget.value_or(cluster.on_gpus ? Seconds(0.2) : Method().budget);

@@ -3,13 +3,12 @@
 #include <algorithm>
 
 #include "collectives/control/launcher.hpp"
+#include "collectives/core/append.hpp"
 #include "collectives/core/text.hpp"
 #include "tool/plan/model_file.hpp"
 
 namespace collbench {
 namespace {
-
-constexpr std::uint64_t kMostCalls = 100'000'000;
 
 /// The values of a list flag. `parse` gives the values that one item stands for.
 template <class Parse>
@@ -20,7 +19,7 @@ auto list_of(const Arguments& arguments, std::string_view name, const Parse& par
       for (const std::string_view item : split(text, ',')) {
         if (item.empty()) continue;
         const auto more = parse(item);
-        values.insert(values.end(), more.begin(), more.end());
+        append(values, more);
         if (values.size() > kMostCases) throw UsageError("over a million values. Give fewer.");
       }
     }

@@ -4,6 +4,7 @@
 #include <gloo/transport/tcp/device.h>
 
 #include "collectives/backends/gloo/gloo_communicator.hpp"
+#include "collectives/backends/gloo/gloo_link.hpp"
 #include "collectives/backends/host/arithmetic.hpp"
 #include "collectives/backends/host/host_backend.hpp"
 #include "collectives/core/files.hpp"

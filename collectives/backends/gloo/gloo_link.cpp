@@ -1,6 +1,6 @@
-#include <gloo/transport/unbound_buffer.h>
+#include "collectives/backends/gloo/gloo_link.hpp"
 
-#include "collectives/backends/gloo/gloo_communicator.hpp"
+#include <gloo/transport/unbound_buffer.h>
 
 namespace collbench {
 namespace {

@@ -16,11 +16,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::vector<fs::path> entries_of(const fs::path& folder) {
-  std::error_code error;
-  return {fs::directory_iterator(folder, error), fs::directory_iterator()};
-}
-
 bool is_gpu_node(const fs::path& path) {
   constexpr std::string_view kPrefix = "nvidia";
   const std::string name = path.filename();

@@ -9,6 +9,7 @@
 
 #include "collectives/core/files.hpp"
 #include "collectives/core/text.hpp"
+#include "collectives/core/version.hpp"
 
 namespace collbench::nccl {
 namespace {
@@ -82,7 +83,7 @@ NcclApi NcclApi::load(const std::string& path) {
     throw EnvironmentError(
         "NCCL {} ({}) is too old: 2.18 or later is needed. Name a newer one with --nccl-library "
         "PATH.",
-        format_nccl_version(version), library.path());
+        nccl_version_name(version), library.path());
   }
   return {library, version};
 }
@@ -111,11 +112,6 @@ void NcclApi::raise(ncclResult_t result, std::string_view doing) const {
     default:
       throw CommunicationError("{} NCCL_DEBUG=INFO shows more.", what);
   }
-}
-
-std::string format_nccl_version(int version) {
-  const int per_major = version < 10000 ? 1000 : 10000;  // the code widened in 2.9
-  return fmt::format("{}.{}.{}", version / per_major, version % per_major / 100, version % 100);
 }
 
 }  // namespace collbench::nccl

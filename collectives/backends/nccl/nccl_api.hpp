@@ -61,9 +61,6 @@ struct NcclApi {
 
 #undef COLLBENCH_NCCL
 
-/// "2.28.9" for 22809.
-std::string format_nccl_version(int version);
-
 /// Whether a call has failed. NCCL_COMM_BLOCKING can make any call answer ncclInProgress.
 constexpr bool is_failure(ncclResult_t result) {
   return result != ncclSuccess && result != ncclInProgress;

@@ -10,6 +10,7 @@
 #include "collectives/backends/nccl/gpus.hpp"
 #include "collectives/backends/nccl/nccl_communicator.hpp"
 #include "collectives/backends/nccl/nccl_link.hpp"
+#include "collectives/core/version.hpp"
 
 namespace collbench {
 namespace nccl {
@@ -26,7 +27,7 @@ NcclApi load_nccl(const BackendOptions& options) {
     throw EnvironmentError(
         "NCCL {} cannot register buffers. Leave out --register, or name 2.19 or later with "
         "--nccl-library PATH.",
-        format_nccl_version(nccl.version));
+        nccl_version_name(nccl.version));
   }
   return nccl;
 }
@@ -57,9 +58,7 @@ class NcclBackend : public Backend {
     device_.wait();
   }
 
-  BackendTraits traits() const override {
-    return {.mean = MeanArithmetic::scale_inputs, .has_graphs = true};
-  }
+  BackendTraits traits() const override { return {.mean = MeanArithmetic::scale_inputs}; }
 
   Device& device() override { return device_; }
 
@@ -115,7 +114,7 @@ class NcclBackend : public Backend {
   Support float8_support(const Request& request) const {
     if (runtime_->nccl.version < NCCL_VERSION(2, 24, 0)) {
       return unsupported(fmt::format("reducing float8 needs NCCL 2.24, and this is {}",
-                                     format_nccl_version(runtime_->nccl.version)));
+                                     nccl_version_name(runtime_->nccl.version)));
     }
     if (generation_ < 9) {
       return unsupported(fmt::format(
@@ -186,9 +185,7 @@ Availability probe_nccl(const BackendOptions& options) {
     }
   };
   attempt([&] { nccl::probe_driver(found); });
-  attempt([&] {
-    found.versions["nccl"] = nccl::format_nccl_version(nccl::load_nccl(options).version);
-  });
+  attempt([&] { found.versions["nccl"] = nccl_version_name(nccl::load_nccl(options).version); });
   return found;
 }
 

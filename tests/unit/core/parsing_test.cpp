@@ -54,6 +54,11 @@ TEST(Text, SavedFilesDecodeToPlainUtf8) {
   EXPECT_EQ(decode_text("caf\xE9"), "café");
 }
 
+TEST(Text, IsShortenedBetweenCharacters) {
+  EXPECT_EQ(first_characters("né😀x", 3), "né😀");
+  EXPECT_EQ(first_characters("né", 3), "né");
+}
+
 TEST(Text, RanksAreListedAsRanges) {
   EXPECT_EQ(describe_ranks(std::vector{3}), "rank 3");
   EXPECT_EQ(describe_ranks(std::vector{0, 1, 2, 5, 6}), "ranks 0-2, 5, 6");

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "collectives/analysis/host_list.hpp"
+#include "collectives/core/host_list.hpp"
 #include "collectives/hosts/facts.hpp"
 #include "collectives/hosts/variables.hpp"
 

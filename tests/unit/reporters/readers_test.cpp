@@ -273,6 +273,12 @@ TEST(NcclTestsText, SeesTwoWorldsHoweverTheyInterleave) {
   EXPECT_EQ(only(each_line(text, "[1,1]<stdout>:")).status, Status::failed);
 }
 
+TEST(NcclTestsJson, LeavesOutALoginButKeepsAPartitionKey) {
+  const std::string more = R"("NCCL_ALGO=Ring", "NCCL_IB_PKEY=1", "NCCL_SINK=https://me:pw@sink")";
+  const Report report = only(replaced(fixture("nccl_tests.json"), R"("NCCL_ALGO=Ring")", more));
+  EXPECT_EQ(report.run.variables, (Properties{{"NCCL_ALGO", "Ring"}, {"NCCL_IB_PKEY", "1"}}));
+}
+
 TEST(NcclTestsJson, GivesEveryRankAndNoSecret) {
   const std::string text = fixture("nccl_tests.json");
   const Report report = only(text);

@@ -1,4 +1,4 @@
-#include "collectives/analysis/host_list.hpp"
+#include "collectives/core/host_list.hpp"
 
 #include <fmt/format.h>
 

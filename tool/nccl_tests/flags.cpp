@@ -1,20 +1,20 @@
-#include "tool/nccl_tests_flags.hpp"
+#include "tool/nccl_tests/flags.hpp"
 
 #include <algorithm>
 
+#include "collectives/core/append.hpp"
 #include "collectives/core/text.hpp"
+#include "collectives/measure/method.hpp"
 #include "collectives/operations/collective.hpp"
 #include "reporters/readers/vocabulary.hpp"
 #include "tool/baseline.hpp"
 #include "tool/job/job_settings.hpp"
 #include "tool/job/own_ranks.hpp"
-#include "tool/nccl_tests_split.hpp"
+#include "tool/nccl_tests/split.hpp"
 #include "tool/plan/sizes.hpp"
 
 namespace collbench {
 namespace {
-
-constexpr std::uint64_t kMostCalls = 100'000'000;
 
 /// A flag of nccl-tests that changes nothing here at its default, and cannot be honoured otherwise.
 struct FixedFlag {
@@ -74,7 +74,7 @@ std::vector<Option> their_options() {
 
 std::vector<Option> our_options() {
   std::vector<Option> options = job_options();
-  std::ranges::copy(baseline_options(), std::back_inserter(options));
+  append(options, baseline_options());
   std::erase_if(options, [](const Option& option) {
     return option.name == "config" || option.name == "ranks" || option.name == "ranks-per-host" ||
            option.name == "timeout";
@@ -193,7 +193,7 @@ Arguments run_flags_of(const NcclTest& test, const Arguments& given, std::string
 
 std::vector<Option> nccl_tests_options() {
   std::vector<Option> options = their_options();
-  std::ranges::copy(our_options(), std::back_inserter(options));
+  append(options, our_options());
   return options;
 }
 

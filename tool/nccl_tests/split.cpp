@@ -1,4 +1,4 @@
-#include "tool/nccl_tests_split.hpp"
+#include "tool/nccl_tests/split.hpp"
 
 #include <charconv>
 
