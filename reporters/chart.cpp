@@ -92,8 +92,9 @@ Axis size_axis(Range range) {
   };
   Axis axis{range, true};
   axis.mark_every(std::max(1.0, std::ceil(std::log2(range.high / range.low) / kMostTicks)), text);
-  if (axis.ticks.size() < 2)
+  if (axis.ticks.size() < 2) {
     axis.ticks = {{range.low, text(range.low)}, {range.high, text(range.high)}};
+  }
   return axis;
 }
 

@@ -149,8 +149,9 @@ std::vector<Line> lines_of(const Report& report) {
       lines[place->second].compared = &compared;
     }
   }
-  for (const PairMeasurement& pair : report.pairs)
+  for (const PairMeasurement& pair : report.pairs) {
     lines.push_back({.record = "pair", .pair = &pair});
+  }
   // A run that failed before its first case must not vanish.
   if (lines.empty()) lines.push_back({"report"});
   return lines;

@@ -101,8 +101,9 @@ std::string background_svg(const PairMatrix& matrix, const Geometry& at) {
     }
   }
   std::string svg;
-  for (const auto& [shade, path] : paths)
+  for (const auto& [shade, path] : paths) {
     svg += fmt::format(R"(<path class="{}" d="{}"/>)", shade, path);
+  }
   return fmt::format(R"svg(<g transform="translate({0} {0}) scale({1})">{2}</g>)svg", at.margin,
                      at.cell, svg);
 }
@@ -162,8 +163,9 @@ std::string key_html(const PairMatrix& matrix) {
 
 std::string heat_map_html(const PairMatrix& matrix) {
   std::size_t longest = 0;
-  for (const std::string& name : matrix.names)
+  for (const std::string& name : matrix.names) {
     longest = std::max(longest, text_width(short_name(name)));
+  }
   const auto size = static_cast<double>(matrix.names.size());
   const Geometry at{std::clamp(std::floor(kWidestMap / size), 2.0, kLargestCell),
                     std::ceil(kCharacterWidth * static_cast<double>(longest)) + 12};

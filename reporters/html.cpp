@@ -53,8 +53,9 @@ std::string table_html(const Table& table) {
   for (const std::string& note : table.notes) html += element("p", note, "soft");
   if (table.rows.empty()) return html;
   html += R"(<div class="scroll"><table><tr>)";
-  for (const Column& column : table.columns)
+  for (const Column& column : table.columns) {
     html += element("th", column.title, column.numeric ? "n" : "");
+  }
   for (const Row& row : table.rows) {
     html += fmt::format("</tr>\n<tr class=\"{}\">", class_of(row.tone));
     for (std::size_t i = 0; i < row.cells.size(); ++i) {
@@ -82,8 +83,9 @@ std::string verdict_html(const Report& report) {
   std::string html = element("h1", verdict_word(report)) + element("p", verdict_summary(report));
   if (report.diagnosis) html += element("p", describe_drain(*report.diagnosis));
   html += element("p", describe_run(report), "soft");
-  if (!report.run.labels.empty())
+  if (!report.run.labels.empty()) {
     html += element("p", describe_properties(report.run.labels), "soft");
+  }
   return fmt::format("<header class=\"{}\">{}</header>\n", passed(report) ? "good" : "bad", html);
 }
 
@@ -138,8 +140,9 @@ std::string results_html(const Report& report, bool with_charts) {
     const bool bad = shows_failure(table);
     html += element("h3", table.title, bad ? "bad" : "");
     // The notes stay in sight when the table is folded.
-    for (const std::string& note : std::exchange(table.notes, {}))
+    for (const std::string& note : std::exchange(table.notes, {})) {
       html += element("p", note, "soft");
+    }
     html += charts;
     html += charts.empty() || bad ? foldable_table_html(table)
                                   : folded(describe_statuses(run.results), table_html(table));

@@ -64,8 +64,9 @@ TestCase result_test(const Result& result) {
     test.outcome = Outcome::skipped;
   } else {
     std::string line = test.message + "; " + format_microseconds(result.time_us.typical()) + " us";
-    if (result.busbw_gbytes_s)
+    if (result.busbw_gbytes_s) {
       line += ", busbw " + format_bandwidth(result.busbw_gbytes_s) + " GB/s";
+    }
     test.lines.push_back(line);
   }
   return test;
@@ -117,8 +118,9 @@ std::string test_xml(const TestCase& test) {
   constexpr std::array kElements{"system-out", "failure", "error", "skipped"};
   const char* const element = kElements.at(static_cast<std::size_t>(test.outcome));
   std::string body;
-  for (const std::string& line : test.lines)
+  for (const std::string& line : test.lines) {
     body += (body.empty() ? "" : "\n") + escape_markup(line);
+  }
   const std::string message = test.outcome == Outcome::passed
                                   ? ""
                                   : fmt::format(R"( message="{}")", escape_markup(test.message));

@@ -97,8 +97,9 @@ std::string device_lines(const Report& report) {
   std::vector<std::size_t> group_of_rank(report.ranks.size());
   for (const Layout& layout : report.layouts) {
     for (std::size_t group = 0; group < layout.groups.size(); ++group) {
-      for (const int rank : layout.groups[group])
+      for (const int rank : layout.groups[group]) {
         group_of_rank.at(static_cast<std::size_t>(rank)) = group;
+      }
     }
   }
   std::string text;
@@ -150,8 +151,9 @@ std::string nccl_tests_opening(const NcclTest& test, const Report& report) {
       multiplies ? test.step_factor : test.step_bytes, multiplies ? "factor" : "bytes", test.warmup,
       test.iterations, test.checks, test.graph_launches, test.misalign);
   if (test.isolated) text += "# Blocking Enabled: an untimed barrier before each call\n";
-  if (!test.both_placements)
+  if (!test.both_placements) {
     text += "# This collective has one form only, so the second half of a row repeats the first\n";
+  }
   return text + "#\n# Using devices\n" + device_lines(report) + heading();
 }
 
@@ -181,8 +183,9 @@ std::string nccl_tests_closing(const NcclTest& test, const Report& report) {
   constexpr std::size_t kMostFindings = 20;
   for (std::size_t i = 0; i < std::min(report.findings.size(), kMostFindings); ++i) {
     const std::string finding = console_finding(report.findings[i]);
-    for (const std::string_view line : split(trim(finding), '\n'))
+    for (const std::string_view line : split(trim(finding), '\n')) {
       text += fmt::format("# {}\n", line);
+    }
   }
   return text;
 }
@@ -190,8 +193,9 @@ std::string nccl_tests_closing(const NcclTest& test, const Report& report) {
 std::optional<Finding> check_min_bandwidth(const NcclTest& test, const Report& report) {
   constexpr double kAllowance = 0.9;  // as in nccl-tests
   const double mean = mean_busbw(test, report);
-  if (!test.min_busbw_gbytes_s || mean >= kAllowance * *test.min_busbw_gbytes_s)
+  if (!test.min_busbw_gbytes_s || mean >= kAllowance * *test.min_busbw_gbytes_s) {
     return std::nullopt;
+  }
   return Finding{.kind = FindingKind::below_expectation,
                  .message = fmt::format(
                      "The mean bus bandwidth is {:.3g} GB/s, under 90% of NCCL_TESTS_MIN_BW={:g}.",

@@ -51,8 +51,9 @@ class Ends {
     }
     for (const auto& entry : numbers_) names_.push_back(entry.first);
     std::ranges::sort(names_, host_order);
-    for (std::size_t number = 0; number < names_.size(); ++number)
+    for (std::size_t number = 0; number < names_.size(); ++number) {
       numbers_[names_[number]] = number;
+    }
   }
 
   const std::vector<std::string>& names() const { return names_; }

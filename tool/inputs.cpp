@@ -56,8 +56,9 @@ std::vector<std::string> files_under(const std::string& folder) {
       files.push_back(entry->path().string());
     }
   }
-  if (error)
+  if (error) {
     throw UsageError("cannot list {}: {}. Check its permissions.", folder, error.message());
+  }
   std::ranges::sort(files);
   return files;
 }

@@ -40,8 +40,9 @@ void make_strict(std::string& text, const std::string& source) {
       for (; at < end; ++at) text[at] = text[at] == '\n' ? '\n' : ' ';
       continue;
     }
-    if (text.compare(at, 2, "\u00A0") == 0)
+    if (text.compare(at, 2, "\u00A0") == 0) {
       text[at] = text[at + 1] = ' ';  // pasted from a web page
+    }
     const char letter = text[at];
     if ((letter == '{' || letter == '[') && ++depth > kDeepestNesting) {
       throw UsageError("{} is nested past {} levels. Check that it is the file you meant.", source,
@@ -97,8 +98,9 @@ class Proofreader final : public json::json_sax_t {
 json parse_saved_json(std::string_view bytes, const std::string& source) {
   std::string text = decode_text(bytes);
   make_strict(text, source);
-  if (trim(text).empty())
+  if (trim(text).empty()) {
     throw UsageError("{} is empty. Check that it is the file you meant.", source);
+  }
   Proofreader proofreader(source);
   json::sax_parse(text, &proofreader);
   return json::parse(text);

@@ -129,12 +129,14 @@ BaselineChoice choose_baselines(std::span<const Report> fresh, std::span<const R
     }
   }
   const auto is_related = [&](const Report* used) { return conditions.shares_a_case_with(*used); };
-  for (const Report* copy : itself)
+  for (const Report* copy : itself) {
     choice.left_out.push_back(launch_name(*copy) + ": it is the new run");
+  }
 
   if (choice.used.empty()) reject_all(choice.left_out);
-  if (std::ranges::none_of(choice.used, is_related))
+  if (std::ranges::none_of(choice.used, is_related)) {
     reject_disjoint(fresh.front(), *choice.used.front());
+  }
   return choice;
 }
 

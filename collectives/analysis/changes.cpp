@@ -37,8 +37,9 @@ Properties environment_of(const Report& report) {
   if (!hosts.empty()) note("hosts", host_list(hosts));
 
   Properties environment;
-  for (const auto& [what, values] : seen)
+  for (const auto& [what, values] : seen) {
     environment[what] = fmt::format("{}", fmt::join(values, ", "));
+  }
   return environment;
 }
 

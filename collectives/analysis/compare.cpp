@@ -165,8 +165,9 @@ void compare_into(Report& report, std::span<const Report> fresh, std::span<const
   for (const Report& launch : fresh) {
     if (launch.run.source) add_once(comparison.new_files, *launch.run.source);
   }
-  for (const Report* launch : choice.used)
+  for (const Report* launch : choice.used) {
     add_once(comparison.baseline_files, launch_name(*launch));
+  }
   std::ranges::move(comparison_findings(comparison, choice), std::back_inserter(report.findings));
   report.comparison = std::move(comparison);
 }

@@ -35,8 +35,9 @@ void Hub::accept(const std::shared_ptr<Connection>& connection) {
 }
 
 void Hub::drop(Connection* connection) {
-  if (const auto rank = peers_.at(connection).rank)
+  if (const auto rank = peers_.at(connection).rank) {
     members_[std::size_t(*rank)].connection = nullptr;
+  }
   connection->close();
   peers_.erase(connection);
 }

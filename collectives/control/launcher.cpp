@@ -72,8 +72,9 @@ void read_slurm_step(Launch& launch, const Variables& variables) {
   constexpr std::uint64_t kFirstPort = 20000;
   constexpr std::uint64_t kPorts = 9000;
   std::uint64_t spread = 0;
-  for (const char letter : launch.job_id)
+  for (const char letter : launch.job_id) {
     spread = spread * 131 + static_cast<unsigned char>(letter);
+  }
   launch.hosts = variables.number("SLURM_STEP_NUM_NODES", 1, kMostRanks).value_or(0);
   launch.master_host =
       launch.one_host() ? "127.0.0.1" : first_slurm_host(variables.text("SLURM_STEP_NODELIST"));

@@ -154,8 +154,9 @@ void Uplink::broadcast(std::string payload) {
 
 void Uplink::report(const Trouble& trouble) {
   loop_.post([this, trouble] {
-    if (!leader_.welcomed)
+    if (!leader_.welcomed) {
       return begin_conclusion(ending_of(trouble, options_.rank, options_.host));
+    }
     if (!troubled_at_) troubled_at_ = clock_.now();
     send_to_hubs(FrameType::trouble, to_wire(trouble));
   });
@@ -217,8 +218,9 @@ void Uplink::watch_leader(Seconds now) {
   if (troubled_at_) lost_at = std::min(lost_at, std::max(*troubled_at_, leader_.last_heard));
   const bool deputy_may_speak = deputy_.connection && deputy_.welcomed;
   const bool waits = deputy_may_speak || !leader_.closed_at;
-  if (now < leader_.closed_at.value_or(lost_at) + (waits ? kDeputyVerdictPatience : Seconds(0)))
+  if (now < leader_.closed_at.value_or(lost_at) + (waits ? kDeputyVerdictPatience : Seconds(0))) {
     return;
+  }
 
   std::vector<RankState> ranks(std::size_t(options_.world_size), {Presence::excused});
   ranks[std::size_t(options_.rank)] = {Presence::present, options_.host, progress_.position()};

@@ -72,8 +72,9 @@ Ending Watchdog::ending_of_objections() const {
   for (std::size_t rank = 0; rank < ranks_.size(); ++rank) {
     if (ranks_[rank].presence == Presence::absent) continue;
     admitted.ranks.push_back(static_cast<int>(rank));
-    if (std::ranges::count(admitted.hosts, ranks_[rank].host) == 0)
+    if (std::ranges::count(admitted.hosts, ranks_[rank].host) == 0) {
       admitted.hosts.push_back(ranks_[rank].host);
+    }
   }
   Ending ending;
   for (const Objection& objection : objections_) {

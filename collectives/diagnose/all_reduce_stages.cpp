@@ -58,8 +58,9 @@ void add_insides(StageOutcome& outcome, Measurement measured, const RankGroups& 
                            .bandwidth_gbytes_s = group.busbw_gbytes_s};
     std::erase_if(measured.findings, [&](const Finding& wrong) {
       const int witness = wrong.mismatch ? wrong.mismatch->rank : -1;
-      if (std::ranges::count(ranks, wrong.ranks.empty() ? witness : wrong.ranks[0]) == 0)
+      if (std::ranges::count(ranks, wrong.ranks.empty() ? witness : wrong.ranks[0]) == 0) {
         return false;
+      }
       inside.status = PairStatus::wrong;
       inside.detail = wrong.message;
       return true;

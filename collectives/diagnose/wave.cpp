@@ -61,8 +61,9 @@ std::vector<std::optional<ProbeOutcome>> lead_wave(Session& session, Prober& pro
 void end_waves(Session& session) { session.broadcast(std::optional<Call>()); }
 
 void follow_waves(Session& session, Prober& prober) {
-  while (const auto call = session.broadcast(std::optional<Call>()))
+  while (const auto call = session.broadcast(std::optional<Call>())) {
     take_part(session, prober, *call);
+  }
 }
 
 }  // namespace collbench

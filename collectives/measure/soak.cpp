@@ -77,8 +77,9 @@ void Soak::add(Report& report, std::size_t row, Measurement measurement) {
 }
 
 void Soak::record_fault(Report& report, History& history, Finding finding) {
-  if (history.faults.size() == kMostFaultsPerCase && !history.faults.contains(finding.ranks))
+  if (history.faults.size() == kMostFaultsPerCase && !history.faults.contains(finding.ranks)) {
     return;
+  }
   const auto [entry, is_new] = history.faults.try_emplace(
       finding.ranks, Fault{report.findings.size(), finding.message.size()});
   if (is_new) report.findings.push_back(std::move(finding));

@@ -97,8 +97,9 @@ Order Tally::add(const Order& done, const std::vector<std::optional<Readings>>& 
     for (const Readings* member : members) {
       keep_slowest(group.phases, member->phases);
     }
-    if (index == 0)
+    if (index == 0) {
       result_.checked_calls = result_.checked_calls.value_or(0) + members[0]->checked_calls;
+    }
     add_inspections(done, group, members);
   }
   if (done.kind == Order::Kind::first_call) result_.first_call_us = standing.call_us;

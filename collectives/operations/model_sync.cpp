@@ -57,8 +57,9 @@ std::vector<Bucket> buckets_of(const Case& the_case, Choose chosen) {
 template <Choose kChosen>
 Extent extent(const Case& the_case, int) {
   std::uint64_t count = 0;
-  for (const Tensor& tensor : the_case.model->tensors)
+  for (const Tensor& tensor : the_case.model->tensors) {
     count += (tensor.*kChosen)() ? tensor.count : 0;
+  }
   return {count * size_of(the_case.type), count};
 }
 

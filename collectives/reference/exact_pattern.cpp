@@ -103,8 +103,9 @@ std::unique_ptr<Pattern> make_mean(const PatternSpec& spec) {
   } else {
     using Rule = exact::IntegerMean<kType>;
     Limits limits;
-    if (std::cmp_greater(spec.ranks, Rule::kLargestSum))
+    if (std::cmp_greater(spec.ranks, Rule::kLargestSum)) {
       limits.unchecked_reason = nothing_left(spec);
+    }
     return std::make_unique<RulePattern<Rule>>(spec, limits);
   }
 }

@@ -31,8 +31,9 @@ template <class Stored>
 bool none_farther(const Stored* expected, const Stored* actual, std::size_t count, Stored ulps) {
   Stored any = 0;
   // Shifted by the tolerance, a difference in either direction is one unsigned comparison.
-  for (std::size_t i = 0; i < count; ++i)
+  for (std::size_t i = 0; i < count; ++i) {
     any |= Stored(Stored(actual[i] - expected[i] + ulps) > Stored(2 * ulps));
+  }
   return any == 0;
 }
 

@@ -106,8 +106,9 @@ std::vector<TestChannels> channels_of(std::span<const Site> sites,
   }
   std::vector<TestChannels> tests;
   tests.reserve(by_test.size());
-  for (auto& [test, samples] : by_test)
+  for (auto& [test, samples] : by_test) {
     tests.push_back({std::string(test), merge_samples(samples)});
+  }
   return tests;
 }
 

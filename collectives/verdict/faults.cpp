@@ -105,8 +105,9 @@ class Inquiry {
   Record record_of(const Suspect& suspect) const {
     std::vector<const Channel*> used;
     for (const Channel* channel : channels_at_[suspect.site]) {
-      if (is_open(*channel) && !may_be_a_tier(*channel) && suspect.uses(*channel))
+      if (is_open(*channel) && !may_be_a_tier(*channel) && suspect.uses(*channel)) {
         used.push_back(channel);
+      }
     }
 
     Record record;

@@ -121,8 +121,9 @@ void add_measurements(const std::string& test, std::span<const Sweep> sweeps,
     pair.test = fmt::format("{} at {}", test, format_bytes(bytes));
     pair.bytes = bytes;
     pair.bandwidth_gbytes_s = bandwidth_of(*result, bytes, bus_factor);
-    if (result->status == ResultStatus::unchecked && !pair.detail)
+    if (result->status == ResultStatus::unchecked && !pair.detail) {
       pair.status = PairStatus::unchecked;
+    }
   }
 }
 

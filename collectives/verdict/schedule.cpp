@@ -24,8 +24,9 @@ std::vector<Pairing> tournament_round(std::size_t site_count, std::size_t round)
 
 std::vector<Pairing> neighbour_round(std::size_t site_count, SiteIndex first) {
   std::vector<Pairing> pairings;
-  for (SiteIndex site = first; site + 1 < site_count; site += 2)
+  for (SiteIndex site = first; site + 1 < site_count; site += 2) {
     pairings.push_back({site, site + 1});
+  }
   return pairings;
 }
 

@@ -269,8 +269,9 @@ std::vector<Finding> describe_fabric(const Assessment& assessment, std::span<con
                                      double threshold) {
   const Fabric& fabric = assessment.fabric;
   std::vector<Finding> findings;
-  if (fabric.tiers)
+  if (fabric.tiers) {
     findings = describe_tiers(*fabric.tiers, fabric.near_gbytes_s, sites, threshold);
+  }
   if (const auto& fast = fabric.fast_minority) {
     findings.push_back(remark(
         FindingKind::tiers, Severity::warning,

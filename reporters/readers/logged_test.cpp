@@ -83,8 +83,9 @@ void convert_mpi_sizes(Result& result, const LoggedTest& test, const LoggedColle
 
 Result completed(Result result, const LoggedTest& test, const LogFacts& facts) {
   CaseKey& key = result.key;
-  if (key.collective.empty())
+  if (key.collective.empty()) {
     key.collective = test.collective.value_or(std::string(kUnknownCollective));
+  }
   fill(key.dtype, facts.dtype);
   key.graph = test.graph;
   key.misalign = test.misalign;

@@ -68,8 +68,9 @@ void read_config(const Json& config, LoggedTest& test) {
       RankInfo rank{.rank = static_cast<int>(test.colours.size()),
                     .host = text_of(at(device, "hostname"))};
       if (device.contains("device_info")) rank.gpu = text_of(at(device, "device_info"));
-      if (i == 0 && device.contains("device_hex"))
+      if (i == 0 && device.contains("device_hex")) {
         rank.pci_address = text_of(at(device, "device_hex"));
+      }
       test.report.ranks.push_back(std::move(rank));
       test.colours.push_back(number_at<std::uint64_t>(device, "group").value_or(0));
     }
@@ -90,8 +91,9 @@ void read_row(const Json& row, LoggedTest& test) {
     if (!half.is_object()) continue;
     RowHalf figures{in_place, number_at<double>(half, "time"), number_at<double>(half, "alg_bw"),
                     number_at<double>(half, "bus_bw")};
-    if (!at(half, "nwrong").is_null())
+    if (!at(half, "nwrong").is_null()) {
       figures.wrong = number_at<double>(half, "nwrong").value_or(1);
+    }
     test.add(with_figures(start, figures));
   }
 }
@@ -99,15 +101,18 @@ void read_row(const Json& row, LoggedTest& test) {
 void read_run(const Json& root, LoggedTest& test) {
   RunInfo& run = test.report.run;
   const Json& args = at(root, "args");
-  if (args.is_array() && !args.empty())
+  if (args.is_array() && !args.empty()) {
     test.collective = collective_of_program(text_of(args.front()));
-  if (const auto code = number_at<int>(root, "nccl_version"))
+  }
+  if (const auto code = number_at<int>(root, "nccl_version")) {
     run.libraries["nccl"] = nccl_version_name(*code);
+  }
   for (const Json& entry : at(root, "env")) {
     const std::string text = text_of(entry);
     const std::size_t equals = text.find('=');
-    if (equals != std::string::npos)
+    if (equals != std::string::npos) {
       keep_variable(run, text.substr(0, equals), text.substr(equals + 1));
+    }
   }
 }
 

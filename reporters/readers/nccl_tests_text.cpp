@@ -180,8 +180,9 @@ void NcclTestsReader::read_aside(const Line& line) {
   if (line.has("_perf") && !line.has("NCCL ")) {
     for (const std::string_view word : line.words()) {
       const auto named = collective_of_program(word);
-      if (named && word.ends_with("_perf") && find_named(kLoggedCollectives, *named))
+      if (named && word.ends_with("_perf") && find_named(kLoggedCollectives, *named)) {
         announced_ = named;
+      }
     }
   }
   LoggedTest* test = log_.current(Tool::nccl_tests);
@@ -199,8 +200,9 @@ void NcclTestsReader::read_aside(const Line& line) {
     const bool is_rccl = line.has("RCCL version");
     const std::string_view word = line.word_after(line.has("version :") ? ":" : "version");
     if (is_rccl) run.tool = "rccl-tests";
-    if (!word.empty())
+    if (!word.empty()) {
       run.libraries.emplace(is_rccl ? "rccl" : "nccl", word.substr(0, word.find_first_of("+-")));
+    }
   } else if (line.has(" set by environment to ")) {
     keep_variable(run, line.word_after("INFO"), without_full_stop(joined(line.after("to"))));
   }

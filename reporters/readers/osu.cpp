@@ -105,12 +105,14 @@ bool OsuReader::read_row(const Line& line, LoggedTest& test) const {
       static_cast<std::size_t>(std::ranges::find_if_not(words, is_field) - words.begin());
   // Such as "2 total processes killed".
   if (fields == 1 && words.size() > 1 && !line.is_unfinished() &&
-      !number<double>(words[1].substr(0, 1)))
+      !number<double>(words[1].substr(0, 1))) {
     return false;
+  }
 
   Result row{.key = {.dtype = dtype_, .in_place = false}};
-  for (std::size_t i = 0; i < std::min(fields, columns_.size()); ++i)
+  for (std::size_t i = 0; i < std::min(fields, columns_.size()); ++i) {
     read_field(columns_[i], words[i], row);
+  }
   const bool has_size = row.key.bytes || columns_.front() != "size";
   test.cut_in_a_row = fields < columns_.size() || is_cut_short(line, columns_.back());
   if (test.cut_in_a_row || !has_size || !(row.time_us.mean >= 0.0)) {

@@ -45,8 +45,9 @@ std::string BackendChoice::as_variable() const {
 }
 
 BackendChoice choose_backend(const JobSettings& settings, const Launch& launch) {
-  if (settings.backend != nullptr)
+  if (settings.backend != nullptr) {
     return take(settings.backend->name, "it was asked for", settings);
+  }
   if (const auto handed = environment_variable(kChoiceVariable)) {
     const std::size_t colon = handed->find(':');
     return take(handed->substr(0, colon), handed->substr(colon + 1), settings);

@@ -52,8 +52,9 @@ Census::Census(std::vector<std::optional<Introduction>> ranks, std::optional<int
 }
 
 void Census::equip(std::vector<std::optional<Equipment>> equipment) {
-  for (Member& one : members_)
+  for (Member& one : members_) {
     one.equipment = equipment[std::size_t(one.rank)].value_or(Equipment());
+  }
 }
 
 const Census::Member& Census::member(int rank) const {
@@ -102,8 +103,9 @@ std::vector<Finding> Census::troubles() const {
 std::vector<Finding> Census::differences() const {
   std::vector<Finding> findings;
   std::map<std::string, std::string> reasons;
-  for (const Member& one : members_)
+  for (const Member& one : members_) {
     reasons.emplace(one.introduction.backend, one.introduction.backend_reason);
+  }
   object_to_minorities(findings, FindingKind::launcher_mismatch,
                        "Run 'collbench info' on these hosts; one may have lost its GPUs.",
                        [&](const Member& one) {
@@ -229,8 +231,9 @@ std::vector<HostInfo> Census::hosts() const {
     const std::vector<int>& ranks = ranks_on.at(one.host);
     if (one.rank != ranks.front()) continue;
     Properties facts = one.equipment.host_facts;
-    for (const auto& [library, version] : one.introduction.versions)
+    for (const auto& [library, version] : one.introduction.versions) {
       facts["library." + library] = version;
+    }
     facts["ranks"] = std::to_string(ranks.size());
     if (const std::optional<Gpu>& gpu = one.equipment.gpu) {
       facts["gpu.model"] = gpu->name;

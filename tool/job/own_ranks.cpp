@@ -82,8 +82,9 @@ int start_through_mpirun(int count, const MpiServices& mpi, const BackendChoice&
   std::vector<std::string> variables{backend.as_variable(), notes.as_variable(),
                                      "OMPI_MCA_orte_execute_quiet=1"};
   for (const auto& [descriptor, name] : kTerminalVariables) {
-    if (const char* terminal = ttyname(descriptor))
+    if (const char* terminal = ttyname(descriptor)) {
       variables.push_back(fmt::format("{}={}", name, terminal));
+    }
   }
   Children mpirun;
   mpirun.start(mpirun_command(count, mpi), variables);

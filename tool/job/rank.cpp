@@ -156,8 +156,9 @@ class Rank {
   Introduction introduction() const {
     const BackendChoice& choice = briefing_.backend;
     std::optional<Trouble> trouble;
-    if (const auto& problem = choice.availability.problem)
+    if (const auto& problem = choice.availability.problem) {
       trouble = {FindingKind::environment, *problem};
+    }
     if (briefing_.bad_input) trouble = {FindingKind::bad_input, *briefing_.bad_input};
     return {settings_.host_name,
             trouble,

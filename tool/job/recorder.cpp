@@ -144,8 +144,9 @@ void Recorder::name_hosts() {
     const bool of_channel =
         finding.kind == FindingKind::hang || finding.kind == FindingKind::lost_rank;
     if (finding.ranks.empty() || !(finding.hosts.empty() || of_channel)) continue;
-    if (auto hosts = hosts_of(report_.ranks, finding.ranks); !hosts.empty())
+    if (auto hosts = hosts_of(report_.ranks, finding.ranks); !hosts.empty()) {
       finding.hosts = std::move(hosts);
+    }
   }
 }
 
@@ -224,9 +225,10 @@ int Recorder::conclude(const Ending& ending) {
     if (lock) restore_earlier_json();
     return static_cast<int>(ExitCode::usage);
   }
-  if (!lock)
+  if (!lock) {
     return ending.signal != 0 ? exit_code_for_signal(ending.signal)
                               : static_cast<int>(ExitCode::hang);
+  }
 
   for (Finding finding : ending.findings) {
     if (running_) finding.case_id = running_->case_id;
@@ -238,8 +240,9 @@ int Recorder::conclude(const Ending& ending) {
   name_hosts();
   if (sum_up_) sum_up_(report_);
   settle_report(ending.signal);
-  if (!is_leader_)
+  if (!is_leader_) {
     return write_survivor_report(settings_.outputs, report_, ending.signal, started_on_disk_);
+  }
   const std::size_t known = report_.findings.size();
   write_files();
   if (report_.findings.size() > known && !streams()) tell("the report could not be written.");

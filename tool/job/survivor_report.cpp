@@ -31,8 +31,9 @@ int write_survivor_report(const Outputs& outputs, Report own, int signal,
         outputs.files, [](const OutputFile& file) { return file.format->name == "json"; });
     if (json != outputs.files.end() && is_fresh(*json)) {
       Report left = parse_json_reports(read_file(json->path, 4 * kGiB)).at(0);
-      if (left.status != Status::incomplete || left.exit_code != Report().exit_code)
+      if (left.status != Status::incomplete || left.exit_code != Report().exit_code) {
         return own.exit_code;
+      }
       append(left.findings, own.findings);
       own = std::move(left);
       settle_ending(own, signal);

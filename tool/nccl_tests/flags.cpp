@@ -98,8 +98,9 @@ void refuse_the_unsupported(const Arguments& given, const Environment& environme
       throw UsageError("-{} {} is not supported. {}.", flag.letter, *value, flag.instead);
     }
   }
-  if (given.value("op") == "mulsum")
+  if (given.value("op") == "mulsum") {
     throw UsageError("-o mulsum is not supported. Use -o avg, which scales a sum too.");
+  }
   if (given.value("local_register") == "2") {
     throw UsageError("-R 2, symmetric memory, is not supported. Use -R 1 for registered buffers.");
   }
@@ -184,8 +185,9 @@ Arguments run_flags_of(const NcclTest& test, const Arguments& given, std::string
   flags.set("check", {test.checks == 0 ? "off" : test.checks <= 2 ? "ends" : "every"});
   if (test.graph_launches > 0) flags.set("graph", {"true"});
   if (given.whole_number("local_register", 0, 1) == 1U) flags.set("register", {"true"});
-  if (given.value("timeout").value_or("0") != "0")
+  if (given.value("timeout").value_or("0") != "0") {
     flags.set("timeout", given.values("timeout"), "-T");
+  }
   return flags;
 }
 
@@ -202,8 +204,9 @@ Translation translate_nccl_tests(const Arguments& arguments, const Environment& 
   const logs::LoggedCollective& collective = collective_of(given);
   refuse_the_unsupported(given, environment);
   NcclTest test = parse_test(given, collective);
-  if (const auto least = environment("NCCL_TESTS_MIN_BW"))
+  if (const auto least = environment("NCCL_TESTS_MIN_BW")) {
     given.set("min-bw", {*least}, "NCCL_TESTS_MIN_BW");
+  }
   test.min_busbw_gbytes_s = given.parsed("min-bw", parse_positive_number);
 
   Arguments flags = run_flags_of(test, given, collective.name);

@@ -59,8 +59,9 @@ class Planner {
     if (collective.takes(kPlacement) && !settings_.pair_placements) {
       vary(cases, settings_.placements, [](Case& it, bool in_place) { it.in_place = in_place; });
     }
-    if (collective.takes(kRoot))
+    if (collective.takes(kRoot)) {
       vary(cases, roots(layout), [](Case& it, int root) { it.root = root; });
+    }
     if (collective.takes(kSkew)) {
       vary(cases, settings_.skews, [](Case& it, Skew skew) { it.skew = skew; });
     }

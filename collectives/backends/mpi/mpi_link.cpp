@@ -33,8 +33,9 @@ class MpiLink final : public Link {
     for (int done = 0;; std::this_thread::yield()) {
       check(MPI_Test(&request, &done, MPI_STATUS_IGNORE), "MPI_Test");
       if (done != 0) break;
-      if (Clock::now() > deadline)
+      if (Clock::now() > deadline) {
         throw CommunicationError("rank {} did not answer in time", peer_);
+      }
     }
     abandoned_ = abandoned_before;
   }
