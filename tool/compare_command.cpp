@@ -23,7 +23,7 @@ int compare_runs(const Arguments& arguments) {
   require_rows(fresh);
   const Baseline baseline = read_baseline(arguments, sources_of(fresh), facts);
   std::vector<std::string> inputs = sources_of(fresh);
-  std::ranges::move(sources_of(baseline.reports), std::back_inserter(inputs));
+  append(inputs, sources_of(baseline.reports));
   require_writable(outputs, inputs);
 
   Report report = compare_launches(fresh, baseline.reports, baseline.threshold);

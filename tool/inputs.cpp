@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <set>
 
+#include "collectives/core/append.hpp"
 #include "collectives/core/data_type.hpp"
 #include "collectives/core/files.hpp"
 #include "collectives/core/text.hpp"
@@ -98,7 +99,7 @@ std::vector<Report> read_folder(const std::string& folder, const LogFacts& facts
   for (const std::string& file : files_under(folder)) {
     if (is_rendered(file)) continue;
     try {
-      std::ranges::move(read_one_file(file, facts), std::back_inserter(reports));
+      append(reports, read_one_file(file, facts));
     } catch (const UsageError& error) {
       left_out.push_back({file, valid_utf8(error.what())});
     }
@@ -116,10 +117,9 @@ std::vector<Report> read_paths(const std::vector<std::string>& files_or_folders,
   std::vector<Report> reports;
   for (const std::string& path : files_or_folders) {
     std::error_code missing;
-    std::ranges::move(fs::is_directory(path, missing)
-                          ? read_folder(path, facts, left_out)
-                          : read_one_file(path == "-" ? "/dev/stdin" : path, facts),
-                      std::back_inserter(reports));
+    append(reports, fs::is_directory(path, missing)
+                        ? read_folder(path, facts, left_out)
+                        : read_one_file(path == "-" ? "/dev/stdin" : path, facts));
   }
   return reports;
 }

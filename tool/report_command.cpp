@@ -17,7 +17,7 @@ void analyse(Report& report) {
   if (report.run.command) return;
   report.conclusions = draw_conclusions(report.results);
   if (std::ranges::count(report.findings, FindingKind::cliff, &Finding::kind) > 0) return;
-  std::ranges::move(find_cliffs(report.results), std::back_inserter(report.findings));
+  append(report.findings, find_cliffs(report.results));
   std::ranges::stable_sort(report.findings, {}, &Finding::severity);
 }
 

@@ -10,6 +10,7 @@
 #include "collectives/analysis/comparison_findings.hpp"
 #include "collectives/analysis/merge.hpp"
 #include "collectives/analysis/shifts.hpp"
+#include "collectives/core/append.hpp"
 
 namespace collbench {
 namespace {
@@ -168,7 +169,7 @@ void compare_into(Report& report, std::span<const Report> fresh, std::span<const
   for (const Report* launch : choice.used) {
     add_once(comparison.baseline_files, launch_name(*launch));
   }
-  std::ranges::move(comparison_findings(comparison, choice), std::back_inserter(report.findings));
+  append(report.findings, comparison_findings(comparison, choice));
   report.comparison = std::move(comparison);
 }
 

@@ -4,6 +4,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "collectives/core/append.hpp"
+
 namespace collbench {
 namespace {
 
@@ -42,7 +44,7 @@ void absorb(Report& report, Report other) {
       report.layouts.push_back(std::move(layout));
     }
   }
-  std::ranges::move(other.findings, std::back_inserter(report.findings));
+  append(report.findings, std::move(other.findings));
   std::ranges::stable_sort(report.findings, {}, &Finding::severity);
   std::erase_if(report.run.settings, [&](const auto& setting) {
     const auto theirs = other.run.settings.find(setting.first);

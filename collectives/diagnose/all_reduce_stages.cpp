@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "collectives/core/append.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/operations/collective.hpp"
 #include "collectives/verdict/inside.hpp"
@@ -67,7 +68,7 @@ void add_insides(StageOutcome& outcome, Measurement measured, const RankGroups& 
     });
     outcome.insides.push_back(std::move(inside));
   }
-  std::ranges::move(measured.findings, std::back_inserter(outcome.findings));
+  append(outcome.findings, std::move(measured.findings));
   if (!retest) outcome.results.push_back(std::move(measured.result));
 }
 

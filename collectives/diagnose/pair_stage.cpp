@@ -4,6 +4,7 @@
 #include <bit>
 #include <numeric>
 
+#include "collectives/core/append.hpp"
 #include "collectives/core/median.hpp"
 #include "collectives/diagnose/wave.hpp"
 #include "collectives/reference/hash.hpp"
@@ -103,7 +104,7 @@ class PairLeader {
       const std::size_t earlier = all.size();
       for (Measurements& of_pairing :
            round->number == 1 ? run_first_round(*round) : run_round(*round)) {
-        std::ranges::move(of_pairing, std::back_inserter(all));
+        append(all, std::move(of_pairing));
       }
       on_round(*round, scheduler.screening_rounds(), std::span(all).subspan(earlier));
     }
@@ -132,7 +133,7 @@ class PairLeader {
       rails_share_ = usual_gbytes_s(alone) > kSharedSpeedUp * usual_gbytes_s(measured);
       if (rails_share_) measured = run_round(round);
     }
-    std::ranges::move(faults, std::back_inserter(measured));
+    append(measured, std::move(faults));
     return measured;
   }
 
@@ -183,7 +184,7 @@ class PairLeader {
                        fresh.push_back(measurement_of(round, *second, *first, rail, outcomes));
                      }
                      if (rails_share_) pool_rails(fresh);
-                     std::ranges::move(fresh, std::back_inserter(measured[rails[0].pairing]));
+                     append(measured[rails[0].pairing], std::move(fresh));
                    });
     }
     return measured;

@@ -5,6 +5,7 @@
 #include <functional>
 #include <set>
 
+#include "collectives/core/append.hpp"
 #include "collectives/core/host_list.hpp"
 #include "collectives/core/median.hpp"
 #include "collectives/core/text.hpp"
@@ -293,8 +294,7 @@ std::vector<Finding> describe_fabric(const Assessment& assessment, std::span<con
                                           100 * fabric.threshold, 100 * threshold),
                               "Run on idle hosts, with a CPU bound to each rank."));
   }
-  std::ranges::move(describe_flukes(assessment.channels, sites, fabric.threshold),
-                    std::back_inserter(findings));
+  append(findings, describe_flukes(assessment.channels, sites, fabric.threshold));
   return findings;
 }
 
