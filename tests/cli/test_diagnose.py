@@ -148,6 +148,7 @@ def test_an_early_failure_leaves_no_stale_exclude_file_and_a_bad_flag_keeps_it(c
     assert stale.read_text() == ""
 
 
+@pytest.mark.nccl
 def test_one_wrong_bit_from_nccl_is_a_corrupt_link(collbench):
     # The higher rank of a pair is the victim, so only rank 3 receives more than 14 messages as one.
     outcome = diagnose(
@@ -162,6 +163,7 @@ def test_one_wrong_bit_from_nccl_is_a_corrupt_link(collbench):
     assert "1 wrong byte in 5 messages" in wrong["detail"]
 
 
+@pytest.mark.nccl
 @pytest.mark.parametrize("fault", ["hang", "async_error"])
 def test_a_dead_link_on_nccl_is_aborted_and_the_rest_goes_on(collbench, fault):
     outcome = diagnose(
@@ -174,6 +176,7 @@ def test_a_dead_link_on_nccl_is_aborted_and_the_rest_goes_on(collbench, fault):
     assert not collbench.leftovers()
 
 
+@pytest.mark.nccl
 def test_a_rank_that_freezes_in_the_last_stage_reaches_the_exclude_file(collbench):
     # Every probe's message is 4 KiB at most, and the all_reduce across the cluster is 64 KiB.
     outcome = diagnose(

@@ -74,6 +74,7 @@ def test_a_chooses_among_the_ranks(collbench, average, field):
     assert float(rows(outcome.stdout)[0][5]) == pytest.approx(means[field], rel=1e-3, abs=0.01)
 
 
+@pytest.mark.nccl
 def test_graphs_registration_and_misalignment_reach_the_run(collbench):
     outcome = stand_in(collbench, "all_reduce_perf", *SWEEP, "-G", 2, "-R", 1, "-u", 1, "-T", 60, backend="nccl")
     assert outcome.code == 0, outcome.text

@@ -177,6 +177,7 @@ def test_objects_stop_at_16_mib(collbench):
     assert "stops at 16 MiB" in outcome.results[f"all_gather_object/{2**33}/world"]["reason"]
 
 
+@pytest.mark.nccl
 def test_a_driver_that_hangs_is_waited_for_aloud_and_not_for_ever(collbench):
     require("nccl")
     os.mkfifo(collbench.folder / "libnccl.so.2")  # opening it never returns
