@@ -30,6 +30,12 @@ def backend(request):
     return request.param
 
 
+@pytest.fixture(params=["mpi", "gloo"])
+def cpu_backend(request):
+    require(request.param)
+    return request.param
+
+
 def pytest_itemcollected(item):
     parameters = item.callspec.params if hasattr(item, "callspec") else {}
     if parameters.get("backend") == "nccl" or item.path.parent.name == "standins":

@@ -3,9 +3,9 @@
 import json
 
 import pytest
-from support.program import QUICK, ROOT
+from support.program import QUICK
+from support.samples import NCCL_LOG
 
-NCCL_LOG = (ROOT / "tests" / "fixtures" / "logs" / "nccl_tests.log").read_text()
 CASE = "all_reduce/sum/float32/4194304/out/world"
 
 

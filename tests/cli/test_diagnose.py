@@ -5,7 +5,7 @@ import json
 import signal
 
 import pytest
-from support.program import BUILD, environment, eventually, read_report, require
+from support.program import environment, eventually, fault_shim, read_report, require
 
 # Shared memory on a busy machine has no steady speed, and these tests are not about speed.
 LENIENT = ("--threshold", "90%")
@@ -152,7 +152,7 @@ def test_an_early_failure_leaves_no_stale_exclude_file_and_a_bad_flag_keeps_it(c
 def test_one_wrong_bit_from_nccl_is_a_corrupt_link(collbench):
     # The higher rank of a pair is the victim, so only rank 3 receives more than 14 messages as one.
     outcome = diagnose(
-        collbench, "nccl", 4, "--nccl-library", BUILD / "tests" / "faults" / "libfaulty_nccl.so",
+        collbench, "nccl", 4, "--nccl-library", fault_shim("nccl"),
         FAULT="flipped_bit", FAULT_MIN_BYTES=512000, FAULT_MAX_BYTES=512000, FAULT_AFTER=14,
     )
     assert outcome.code == 6, outcome.text
@@ -180,7 +180,7 @@ def test_a_dead_link_on_nccl_is_aborted_and_the_rest_goes_on(collbench, fault):
 def test_a_rank_that_freezes_in_the_last_stage_reaches_the_exclude_file(collbench):
     # Every probe's message is 4 KiB at most, and the all_reduce across the cluster is 64 KiB.
     outcome = diagnose(
-        collbench, "nccl", 3, "--nccl-library", BUILD / "tests" / "faults" / "libfaulty_nccl.so",
+        collbench, "nccl", 3, "--nccl-library", fault_shim("nccl"),
         "--timeout", "3s", "--exclude-file", "drain.txt",
         probe_size="4K", FAULT="stop", FAULT_MIN_BYTES=65536,
     )

@@ -12,6 +12,7 @@ import jsonschema
 import pytest
 from support import browser
 from support.program import QUICK, ROOT, Collbench, require
+from support.samples import LOGS
 
 AWKWARD = '=1+1,"<img src=x.png>"|\\ é\n\x1b[2J'
 KINDS = ["run", "compare", "diagnose", "logs", "several"]
@@ -71,7 +72,7 @@ def rendered(tmp_path_factory):
     slower = saved("slower.json", slowed(run, 100, 5))
     render("compare", "compare", slower, "--baseline", *days, exit_code=3)
     render("diagnose", "report", saved("pairs.json", diagnosis_of_256_hosts()))
-    render("logs", "report", *sorted((ROOT / "tests/fixtures/logs").iterdir()))
+    render("logs", "report", *sorted(LOGS.iterdir()))
     render("several", "report", *days, folder / "compare.json", folder / "diagnose.json")
     return folder
 

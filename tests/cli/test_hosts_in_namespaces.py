@@ -20,12 +20,11 @@ def rig(collbench):
         collbench.end_all()
 
 
-@pytest.fixture(params=["mpi", "gloo"])
-def network_backend(request):
-    require(request.param)
-    if request.param == "mpi" and not (built_with_open_mpi() and shutil.which("mpirun.openmpi")):
+@pytest.fixture
+def network_backend(cpu_backend):
+    if cpu_backend == "mpi" and not (built_with_open_mpi() and shutil.which("mpirun.openmpi")):
         pytest.skip("the rig starts MPI ranks with Open MPI")
-    return request.param
+    return cpu_backend
 
 
 def test_run_passes(collbench, rig, network_backend):

@@ -4,10 +4,8 @@ import json
 import shutil
 
 import pytest
-from support.program import QUICK, ROOT
-
-LOGS = ROOT / "tests" / "fixtures" / "logs"
-NCCL_LOG = (LOGS / "nccl_tests.log").read_text()
+from support.program import QUICK
+from support.samples import LOGS, NCCL_LOG, REPORTS
 
 
 @pytest.mark.parametrize("name", ["nccl_tests.log", "nccl_tests.json", "osu.log", "imb.log"])
@@ -98,7 +96,7 @@ def holds(whole, part):
     return whole == part
 
 
-@pytest.mark.parametrize("saved", sorted((LOGS.parent / "reports").iterdir()), ids=lambda path: path.name)
+@pytest.mark.parametrize("saved", sorted(REPORTS.iterdir()), ids=lambda path: path.name)
 def test_a_report_of_each_format_version_opens_whole(collbench, saved):
     original = json.loads(saved.read_text())
     del original["run"]["source"], original["schema_version"]

@@ -7,21 +7,15 @@ import struct
 
 import jsonschema
 import pytest
-from support.program import QUICK, ROOT, built_with_open_mpi, environment, read_report, require
-
-ONE_CASE = ("--collectives", "all_reduce", "--sizes", "1K", *QUICK)
+from support.program import (
+    ONE_CASE, QUICK, ROOT, assert_refused, built_with_open_mpi, environment, read_report, require,
+)
 
 
 def plan(collbench, *words):
     outcome = collbench("run", "--dry-run", "--format", "json", *words)
     assert outcome.code == 0, outcome.text
     return {case["case_id"]: case["memory_per_rank_bytes"] for case in json.loads(outcome.stdout)["cases"]}
-
-
-def assert_refused(outcome, cause):
-    assert outcome.code == 2, outcome.text
-    assert outcome.stderr.count(cause) == 1, outcome.text
-    assert outcome.stdout == ""
 
 
 @pytest.mark.parametrize("words, cause", [

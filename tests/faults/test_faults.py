@@ -1,11 +1,10 @@
-"""Every fault, injected below each back end, must give exit 6 and the right blame."""
+"""Every fault, injected below each back end, must fail the run with the right blame."""
 
 import json
 
 import pytest
-from support.program import BUILD, QUICK, environment, require
+from support.program import QUICK, environment, fault_shim, require
 
-SHIMS = BUILD / "tests" / "faults"
 RANKS = 3
 LAST = RANKS - 1
 # A mean is exact over a power of two ranks. Over three, a lowest bit is within its tolerance.
@@ -30,7 +29,7 @@ MODEL = {"conv.weight": [16, 3, 5], "bn.running_mean": [96], "bn.running_var": [
 @pytest.fixture
 def inject(collbench, backend):
     def run(fault, victim, *words, ranks=RANKS, **settings):
-        shim = SHIMS / f"libfaulty_{backend}.so"
+        shim = fault_shim(backend)
         variables = {"FAULT": fault, "FAULT_RANK": victim} if fault else {}
         variables.update({f"FAULT_{name.upper()}": value for name, value in settings.items()})
         if backend == "nccl":
@@ -201,7 +200,7 @@ def test_blame_names_world_ranks_in_place_and_in_any_type(inject):
 
 def test_wrong_data_outlives_a_case_that_never_ends(collbench):
     require("gloo")
-    env = environment(LD_PRELOAD=SHIMS / "libfaulty_gloo.so", FAULT="flipped_bit", FAULT_RANK=1)
+    env = environment(LD_PRELOAD=fault_shim("gloo"), FAULT="flipped_bit", FAULT_RANK=1)
     outcome = collbench.with_report(
         "run", "--backend", "gloo", "--collectives", "all_reduce", "--sizes", "4K", "--iters", 10**8,
         env=env, launcher=("timeout", "--preserve-status", "--signal", "INT", 4),

@@ -1,35 +1,18 @@
 """The program under each real launcher, and ranks that do not make one job."""
 
 import os
-import shutil
 import socket
 import subprocess
 import time
 
 import pytest
 from support.program import (
-    QUICK, Process, backends, built_with_open_mpi, environment, eventually, free_port, read_report, require,
+    QUICK, Process, backends, built_with_open_mpi, environment, eventually, free_port, installed, read_report,
+    require,
 )
-from support.ranks import BareJob
+from support.ranks import MPIRUNS, BareJob, mpirun, own_family
 
 SMALL = ("--collectives", "all_reduce,barrier", "--sizes", "1K", "--start-timeout", "30s", *QUICK)
-MPIRUNS = {"open_mpi": ("mpirun.openmpi", "--oversubscribe"), "mpich": ("mpirun.mpich",)}
-
-
-def installed(program):
-    if not (path := shutil.which(program)):
-        pytest.skip(f"{program} is not installed")
-    return path
-
-
-def mpirun(family, ranks):
-    program, *flags = MPIRUNS[family]
-    return (installed(program), *flags, "-n", ranks)
-
-
-def own_family():
-    require("mpi")
-    return "open_mpi" if built_with_open_mpi() else "mpich"
 
 
 def assert_ran(outcome, backend, world_size, launcher):

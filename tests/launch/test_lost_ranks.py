@@ -6,7 +6,7 @@ import time
 
 import pytest
 from support.program import QUICK, built_with_open_mpi, environment, eventually, read_report, require
-from support.ranks import BareJob, await_results, rank_pids
+from support.ranks import BareJob, await_results, mpirun, own_family, rank_pids
 
 ENDLESS = ("--collectives", "all_reduce", "--sizes", "1K,2K", "--duration", "5m", "--timeout", "2s", *QUICK)
 STOP, KILL = signal.SIGSTOP, signal.SIGKILL
@@ -30,16 +30,6 @@ def assert_hung(collbench, ranks):
     assert (report["status"], report["exit_code"], named(report)) == ("hung", 4, set(ranks)), report["findings"]
     eventually(lambda: not collbench.leftovers(), "every process to be gone", timeout=10)
     return report
-
-
-@pytest.fixture(params=["mpi", "gloo"])
-def cpu_backend(request):
-    require(request.param)
-    return request.param
-
-
-def own_mpirun():
-    return ("mpirun.openmpi", "--oversubscribe") if built_with_open_mpi() else ("mpirun.mpich",)
 
 
 def start_own_ranks(collbench, backend):
@@ -104,11 +94,10 @@ def test_ranks_lost_while_others_are_still_awaited(collbench, victims):
 @pytest.mark.parametrize("withheld", [{2}, {0}, {1, 2}], ids=str)
 @pytest.mark.parametrize("instead", ["exec sleep 60", "kill -STOP $$"])
 def test_ranks_that_mpirun_starts_but_that_never_reach_mpi(collbench, withheld, instead):
-    require("mpi")
     cases = "|".join(map(str, withheld))
     wrapper = f'case ${{OMPI_COMM_WORLD_RANK:-$PMI_RANK}} in {cases}) {instead};; *) exec "$@";; esac'
     outcome = collbench("run", *ENDLESS, "--start-timeout", "2s", "--output", collbench.report_path,
-                        launcher=(*own_mpirun(), "-n", 3, "sh", "-c", wrapper, "rank"))
+                        launcher=(*mpirun(own_family(), 3), "sh", "-c", wrapper, "rank"))
     assert outcome.code == 4 or not built_with_open_mpi(), outcome.text  # Hydra mixes in its own kills
     assert "never joined" in outcome.stderr
     assert_hung(collbench, withheld)
@@ -116,9 +105,8 @@ def test_ranks_that_mpirun_starts_but_that_never_reach_mpi(collbench, withheld, 
 
 @pytest.mark.parametrize("victims", [{1: KILL}, {0: KILL}, {2: STOP}], ids=name_of)
 def test_under_the_users_own_mpirun(collbench, victims):
-    require("mpi")
     process = collbench.start("run", *ENDLESS, "--output", collbench.report_path,
-                              launcher=(*own_mpirun(), "-n", 3))
+                              launcher=mpirun(own_family(), 3))
     await_results(collbench)
     for rank, how in victims.items():
         os.kill(rank_pids(process)[rank], how)

@@ -5,10 +5,9 @@ import re
 import subprocess
 
 import pytest
-from support.program import BUILD, QUICK, ROOT, STAND_INS, environment, free_port, read_report
+from support.program import BUILD, ONE_CASE, QUICK, ROOT, STAND_INS, environment, free_port, read_report
 
 MODES = [(), ("--graph",), ("--register",), ("--graph", "--register")]
-ONE_CASE = ("--collectives", "all_reduce", "--sizes", "4K", *QUICK)
 
 any_ranks = pytest.mark.parametrize("ranks", [1, 2, 3, 8])
 any_mode = pytest.mark.parametrize("mode", MODES, ids=lambda mode: "".join(mode) or "plain")

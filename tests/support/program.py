@@ -3,12 +3,13 @@
 import functools
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
 import time
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import jsonschema
@@ -21,6 +22,7 @@ STAND_INS = BUILD / "tests" / "standins"
 
 # The fewest calls that still check a first one, and a last one that follows another.
 QUICK = ("--iters", "2", "--warmup", "1")
+ONE_CASE = ("--collectives", "all_reduce", "--sizes", "4K", *QUICK)
 
 _LAUNCHER_PREFIXES = ("SLURM_", "OMPI_COMM_", "PMI_", "PMIX_", "TORCHELASTIC_", "MASTER_")
 _LAUNCHER_NAMES = ("RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE")
@@ -58,6 +60,16 @@ def require(backend):
         pytest.skip(f"{backend}: {backends()[backend]['reason']}")
 
 
+def installed(program):
+    if not (path := shutil.which(program)):
+        pytest.skip(f"{program} is not installed")
+    return path
+
+
+def fault_shim(backend):
+    return BUILD / "tests" / "faults" / f"libfaulty_{backend}.so"
+
+
 def built_with_open_mpi():
     return backends()["mpi"]["versions"].get("mpi", "").startswith("Open MPI")
 
@@ -81,7 +93,7 @@ class Outcome:
     code: int
     stdout: str
     stderr: str
-    report: dict = None
+    report: dict = field(default_factory=dict)  # empty unless one was read
 
     @property
     def text(self):
@@ -97,6 +109,12 @@ class Outcome:
 
     def findings(self, kind):
         return [finding for finding in self.report["findings"] if finding["kind"] == kind]
+
+
+def assert_refused(outcome, cause):
+    assert outcome.code == 2, outcome.text
+    assert outcome.stderr.count(cause) == 1, outcome.text
+    assert outcome.stdout == ""
 
 
 class Process:

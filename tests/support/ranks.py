@@ -1,11 +1,23 @@
-"""Ranks started with plain variables, and the ranks that a launcher has started."""
+"""Starts ranks under mpirun or with plain variables, and finds them once they run."""
 
 import json
 import os
 
-from support.program import PROGRAM, environment, eventually, free_port
+from support.program import PROGRAM, built_with_open_mpi, environment, eventually, free_port, installed, require
 
 RANK_VARIABLES = ("COLLBENCH_LOCAL_RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "RANK")
+MPIRUNS = {"open_mpi": ("mpirun.openmpi", "--oversubscribe"), "mpich": ("mpirun.mpich",)}
+
+
+def mpirun(family, ranks):
+    program, *flags = MPIRUNS[family]
+    return (installed(program), *flags, "-n", ranks)
+
+
+def own_family():
+    """The key in MPIRUNS of the MPI that the program was built with."""
+    require("mpi")
+    return "open_mpi" if built_with_open_mpi() else "mpich"
 
 
 class BareJob:
