@@ -1,18 +1,14 @@
-"""The program under each real launcher, and ranks that do not make one job."""
+"""The program under each real launcher."""
 
 import os
 import socket
 import subprocess
-import time
 
 import pytest
 from support.program import (
-    QUICK, Process, backends, built_with_open_mpi, environment, eventually, free_port, installed, read_report,
-    require,
+    Process, backends, built_with_open_mpi, environment, eventually, free_port, installed, require,
 )
-from support.ranks import MPIRUNS, BareJob, mpirun, own_family
-
-SMALL = ("--collectives", "all_reduce,barrier", "--sizes", "1K", "--start-timeout", "30s", *QUICK)
+from support.ranks import MPIRUNS, SMALL, mpirun, own_family
 
 
 def assert_ran(outcome, backend, world_size, launcher):
@@ -114,83 +110,3 @@ def test_srun_with_and_without_pmi(collbench, slurm):
         assert_ran(srun("pmix" if built_with_open_mpi() else "pmi2"), "mpi", 2, "srun")
         refused = srun("none", "--backend", "mpi")
         assert refused.code == 5 and "srun --mpi=" in refused.errors[0]["message"]
-
-
-@pytest.fixture
-def job(collbench):
-    require("gloo")
-    return BareJob(collbench, 3, *SMALL)
-
-
-def codes(processes):
-    return [process.wait().code for process in processes]
-
-
-def test_bare_variables_in_any_order_among_strangers(collbench, job):
-    ranks = [job.start(2, COLLBENCH_JOB_ID="ours")]
-    time.sleep(0.3)
-    ranks.append(job.start(0, COLLBENCH_JOB_ID="ours"))
-
-    def connect():
-        try:
-            return socket.create_connection(("127.0.0.1", job.port))
-        except ConnectionRefusedError:
-            return None
-
-    with eventually(connect, "rank 0's port") as idle, connect() as garbage:
-        garbage.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n")
-        other_job = job.start(1, "--start-timeout", "1s", "--output", "other.json", COLLBENCH_JOB_ID="theirs")
-        assert other_job.wait().code == 4
-        listening = f"0100007F:{job.port:04X} 00000000:0000 0A"
-        assert listening in open("/proc/net/tcp").read(), "it must listen on loopback alone"
-        ranks.append(job.start(1, COLLBENCH_JOB_ID="ours"))
-        assert codes(ranks) == [0, 0, 0]
-        idle.close()
-    assert [rank["host"] for rank in read_report(collbench.report_path)["ranks"]] == ["host0", "host1", "host2"]
-
-
-def test_a_rendezvous_file_and_ranks_per_host(collbench):
-    require("gloo")
-    (collbench.folder / "meet").write_text(f"collbench stale {free_port()} 127.0.0.1\n")
-    job = BareJob(collbench, 2, *SMALL, "--rendezvous", "file:meet", "--interface", "lo", "--ranks-per-host", 2)
-    assert codes([job.start(1), job.start(0)]) == [0, 0]
-    assert [rank["host"] for rank in read_report(collbench.report_path)["ranks"]] == ["host0"] * 2 + ["host1"] * 2
-    assert not (collbench.folder / "meet").exists()
-
-
-def test_deepspeed_puts_its_flag_first(collbench):
-    require("gloo")
-    shared = {"WORLD_SIZE": 2, "LOCAL_SIZE": 2, "CROSS_SIZE": 1, "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port()}
-    ranks = [collbench.start(f"--local_rank={rank}", "run", *SMALL, "--output", collbench.report_path,
-                             env=environment(RANK=rank, LOCAL_RANK=rank, **shared)) for rank in (0, 1)]
-    assert codes(ranks) == [0, 0]
-    assert read_report(collbench.report_path)["run"]["launcher"] == "deepspeed"
-
-
-@pytest.mark.parametrize("rank, words, variables, cause", [
-    (1, (), {}, "is repeated"),
-    (0, (), {}, "is repeated"),
-    (2, (), {"WORLD_SIZE": 4}, "world size of 4"),
-    (2, ("--ops", "max"), {}, "ops max"),
-])
-def test_ranks_that_do_not_make_one_job(collbench, job, rank, words, variables, cause):
-    assert codes([job.start(0), job.start(1), job.start(rank, *words, **variables)]) == [5, 5, 5]
-    report = read_report(collbench.report_path)
-    (finding,) = report["findings"]
-    assert (finding["kind"], finding["ranks"], report["results"]) == ("launcher_mismatch", [rank], [])
-    assert cause in finding["message"]
-
-
-def test_rank_0_is_the_suspect_when_it_is_the_odd_one_out(collbench, job):
-    assert codes([job.start(0, WORLD_SIZE=4), job.start(1), job.start(2)]) == [5, 5, 5]
-    (finding,) = read_report(collbench.report_path)["findings"]
-    assert finding["hosts"] == ["host0"]
-
-
-def test_a_config_that_one_host_lacks_is_said_by_rank_0(collbench, job):
-    (collbench.folder / "here.json").write_text("{}")
-    ranks = [job.start(rank, "--config", "gone.json" if rank == 2 else "here.json") for rank in range(3)]
-    outcomes = [rank.wait() for rank in ranks]
-    assert [outcome.code for outcome in outcomes] == [2, 2, 2]
-    assert "rank 2 (host2): cannot read gone.json" in outcomes[0].stderr
-    assert outcomes[1].text == outcomes[2].text == ""

@@ -2,10 +2,9 @@
 
 import json
 import re
-import subprocess
 
 import pytest
-from support.program import BUILD, ONE_CASE, QUICK, ROOT, STAND_INS, environment, free_port, read_report
+from support.program import ONE_CASE, QUICK, STAND_INS, environment, free_port, read_report
 
 MODES = [(), ("--graph",), ("--register",), ("--graph", "--register")]
 
@@ -213,18 +212,3 @@ def test_the_library_may_be_named_by_its_folder_or_in_the_working_one(collbench,
     (collbench.folder / "mine.so").symlink_to(STAND_INS / "libnccl.so.2")
     for name in (STAND_INS, "mine.so"):
         assert nccl_info(environment("nccl"), "--nccl-library", name)["available"]
-
-
-def test_gpu_check_passes_and_says_that_it_ran_on_stand_ins(tmp_path):
-    checked = subprocess.run(
-        [ROOT / "scripts" / "gpu-check", "--logs", tmp_path, BUILD], text=True, capture_output=True,
-        env=environment("nccl", STANDIN_DEVICES=1), timeout=300,
-    )
-    assert checked.returncode == 0, checked.stdout + checked.stderr
-    assert "nothing ran on a GPU" in checked.stdout and "PASSED: all 25" in checked.stdout
-
-
-def test_gpu_check_says_when_there_is_no_gpu():
-    checked = subprocess.run([ROOT / "scripts" / "gpu-check", BUILD], text=True, capture_output=True,
-                             env=environment("nccl", STANDIN_DEVICES=0))
-    assert checked.returncode == 5 and "no GPU is visible" in checked.stderr

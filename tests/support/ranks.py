@@ -3,8 +3,9 @@
 import json
 import os
 
-from support.program import PROGRAM, built_with_open_mpi, environment, eventually, free_port, installed, require
+from support.program import PROGRAM, QUICK, built_with_open_mpi, environment, eventually, free_port, installed, require
 
+SMALL = ("--collectives", "all_reduce,barrier", "--sizes", "1K", "--start-timeout", "30s", *QUICK)
 RANK_VARIABLES = ("COLLBENCH_LOCAL_RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "RANK")
 MPIRUNS = {"open_mpi": ("mpirun.openmpi", "--oversubscribe"), "mpich": ("mpirun.mpich",)}
 
