@@ -96,7 +96,7 @@ def test_an_early_failure_leaves_no_stale_exclude_file_and_a_bad_flag_keeps_it(c
     words = ("diagnose", "--backend", "nccl", "--nccl-library", "absent.so", "--exclude-file", stale)
     assert collbench(*words, "--depth", "quik").code == 2
     assert stale.read_text() == "gpu03\n"
-    assert collbench(*words).code != 0
+    assert collbench(*words).code == 5
     assert stale.read_text() == ""
 
 

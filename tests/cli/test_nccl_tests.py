@@ -44,6 +44,7 @@ def test_the_table_has_13_fields_and_the_footer(collbench, backend):
 @pytest.mark.parametrize("program", PROGRAMS.split())
 def test_every_table_reads_back_as_the_cases_that_ran(collbench, program):
     outcome = stand_in(collbench, f"{program}_perf", *SWEEP, "-r", "-1")
+    assert outcome.code == 0, outcome.text
     assert all(len(row) == 13 for row in rows(outcome.stdout))
     read = read_back(collbench, outcome.stdout)
     assert (read["status"], read["run"]["backend"], read["run"]["world_size"]) == ("passed", "gloo", 2)

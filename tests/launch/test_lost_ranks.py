@@ -5,7 +5,7 @@ import signal
 import time
 
 import pytest
-from support.program import QUICK, built_with_open_mpi, environment, eventually, read_report, require
+from support.program import QUICK, built_with_open_mpi, eventually, read_report, require
 from support.ranks import BareJob, await_results, mpirun, own_family, rank_pids
 
 ENDLESS = ("--collectives", "all_reduce", "--sizes", "1K,2K", "--duration", "5m", "--timeout", "2s", *QUICK)
@@ -137,10 +137,11 @@ def test_a_long_case_and_a_suspended_job_are_no_hang(collbench):
     require("gloo")
     process = collbench.start(
         "run", "--backend", "gloo", "--collectives", "all_reduce", "--sizes", "8,16", "--timeout", "2s",
-        "--time-budget", "3s", "--precision", "0.000001%", "--output", collbench.report_path, env=environment(),
+        "--time-budget", "3s", "--precision", "0.000001%", "--output", collbench.report_path,
     )
     await_results(collbench)
     pids = rank_pids(process).values()
+    assert len(pids) == 2
     for how, pause in ((STOP, 3), (signal.SIGCONT, 0)):
         for pid in pids:
             os.kill(pid, how)

@@ -1,7 +1,7 @@
 """Ranks that meet through plain variables, and ranks that do not make one job."""
 
 import socket
-import time
+from pathlib import Path
 
 import pytest
 from support.program import environment, eventually, free_port, read_report, require
@@ -19,8 +19,8 @@ def codes(processes):
 
 
 def test_bare_variables_in_any_order_among_strangers(collbench, job):
-    ranks = [job.start(2, COLLBENCH_JOB_ID="ours")]
-    time.sleep(0.3)
+    ranks = [job.start(2, COLLBENCH_JOB_ID="ours", LOCAL_RANK=0)]  # a host's first rank says when it waits
+    eventually(lambda: "rank 2 is waiting for" in ranks[0].output()[1], "rank 2 to find nobody")
     ranks.append(job.start(0, COLLBENCH_JOB_ID="ours"))
 
     def connect():
@@ -29,15 +29,15 @@ def test_bare_variables_in_any_order_among_strangers(collbench, job):
         except ConnectionRefusedError:
             return None
 
-    with eventually(connect, "rank 0's port") as idle, connect() as garbage:
+    # One stranger stays silent throughout.
+    with eventually(connect, "rank 0's port"), connect() as garbage:
         garbage.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n")
         other_job = job.start(1, "--start-timeout", "1s", "--output", "other.json", COLLBENCH_JOB_ID="theirs")
         assert other_job.wait().code == 4
         listening = f"0100007F:{job.port:04X} 00000000:0000 0A"
-        assert listening in open("/proc/net/tcp").read(), "it must listen on loopback alone"
+        assert listening in Path("/proc/net/tcp").read_text(), "it must listen on loopback alone"
         ranks.append(job.start(1, COLLBENCH_JOB_ID="ours"))
         assert codes(ranks) == [0, 0, 0]
-        idle.close()
     assert [rank["host"] for rank in read_report(collbench.report_path)["ranks"]] == ["host0", "host1", "host2"]
 
 

@@ -25,15 +25,16 @@ QUICK = ("--iters", "2", "--warmup", "1")
 ONE_CASE = ("--collectives", "all_reduce", "--sizes", "4K", *QUICK)
 
 _LAUNCHER_PREFIXES = ("SLURM_", "OMPI_COMM_", "PMI_", "PMIX_", "TORCHELASTIC_", "MASTER_")
+_STEERING_PREFIXES = ("NCCL_", "STANDIN_", "FAULT")
 _LAUNCHER_NAMES = ("RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE")
 
 
 def environment(backend=None, **variables):
-    """Ours, less any launcher's, with no real GPU in sight; for "nccl", with the stand-ins."""
+    """Ours, less what steers a launch, NCCL or a fault. No real GPU is in sight; "nccl" has the stand-ins."""
     env = {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith(_LAUNCHER_PREFIXES) and name not in _LAUNCHER_NAMES
+        if not name.startswith(_LAUNCHER_PREFIXES + _STEERING_PREFIXES) and name not in _LAUNCHER_NAMES
     }
     env.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
     if backend == "nccl":
