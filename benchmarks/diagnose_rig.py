@@ -1,8 +1,8 @@
 #!/usr/bin/python3
 """Runs `collbench diagnose` on eight hosts in network namespaces, with each fault and with none.
 
-Every run must name the fault and nothing else, in under 30 s. Needs root. COLLBENCH_BUILD names
-the build folder.
+Every run must name the fault and nothing else, and drain only a slow host, in under 30 s. Needs
+root. COLLBENCH_BUILD names the build folder.
 """
 
 import argparse
@@ -32,10 +32,11 @@ def is_met(case: RigCase, backend: str) -> bool:
             collbench.end_all()
         seconds = time.monotonic() - start
     errors = named_errors(outcome)
-    met = errors == case.errors and outcome.code == case.code and seconds < LIMIT_S
+    drain = tuple(outcome.report["diagnosis"]["drain"]) if outcome.report["diagnosis"] else None
+    met = (errors, outcome.code, drain) == (case.errors, case.code, case.drain) and seconds < LIMIT_S
     print(f"{backend:5}{case.name:14}{seconds:5.1f} s  exit {outcome.code}  {'; '.join(errors)}")
     if not met:
-        print(f"MISSED: expected {case.errors or 'no error'}\n{outcome.text}")
+        print(f"MISSED: expected {case.errors or 'no error'}, draining {case.drain or 'nobody'}\n{outcome.text}")
     sys.stdout.flush()
     return met
 

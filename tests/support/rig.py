@@ -28,7 +28,7 @@ def unavailable() -> str | None:
             return f"hosts in network namespaces need {tool}"
     try:
         with Rig(1) as rig:
-            rig.cut(1, 2)
+            rig.drop_large_packets(1, 2)
     except (subprocess.CalledProcessError, RuntimeError) as error:
         return f"this kernel or container allows no rig: {error}"
     return None
@@ -112,8 +112,7 @@ class Rig:
 
     def cut(self, first: int, second: int) -> None:
         self._filter(first, second, "drop")
-        if second in self.hosts:
-            self._filter(second, first, "drop")
+        self._filter(second, first, "drop")
 
     def _build(self) -> None:
         self._hold(0, "switch")

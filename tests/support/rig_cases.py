@@ -1,7 +1,7 @@
 """Faults to put on a rig of eight hosts, what `diagnose` must say of each, and how to start it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Callable
 
 from support.program import Collbench, Outcome, environment, read_report
 from support.rig import Rig
@@ -15,7 +15,7 @@ class RigCase:
     apply: Callable[[Rig], object]
     errors: tuple[str, ...]
     code: int
-    drain: str = ""
+    drain: tuple[str, ...] = ()
 
 
 def _both(rig: Rig) -> None:
@@ -25,9 +25,9 @@ def _both(rig: Rig) -> None:
 
 HEALTHY = RigCase("healthy", lambda rig: None, (), 0)
 SLOW = [
-    RigCase("slow host", lambda rig: rig.slow_host(3, 0.8), ("slow_host node3",), 3, "node3"),
+    RigCase("slow host", lambda rig: rig.slow_host(3, 0.8), ("slow_host node3",), 3, ("node3",)),
     RigCase("slow link", lambda rig: rig.slow_link(5, 2, 0.5), ("slow_link node5 node2",), 3),
-    RigCase("both", _both, ("slow_host node7", "slow_link node2 node4"), 3, "node7"),
+    RigCase("both", _both, ("slow_host node7", "slow_link node2 node4"), 3, ("node7",)),
 ]
 BROKEN = [
     RigCase("corrupt link", lambda rig: rig.corrupt(6, 3), ("corrupt_link node6 node3",), 6),
@@ -35,7 +35,9 @@ BROKEN = [
 ]
 
 
-def run_on(rig: Rig, collbench: Collbench, backend: str, *words: object, ranks=None) -> Outcome:
+def run_on(
+    rig: Rig, collbench: Collbench, backend: str, *words: object, ranks: list[int] | None = None
+) -> Outcome:
     """Under mpirun on MPI, and with plain variables on Gloo. `ranks` has each rank's host."""
     words = (*words, "--backend", backend, "--output", collbench.report_path)
     collbench.report_path.unlink(missing_ok=True)
