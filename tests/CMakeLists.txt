@@ -9,6 +9,7 @@ foreach(folder IN LISTS unit_folders)
   add_executable(${part}_tests ${sources})
   target_link_libraries(${part}_tests PRIVATE
     collbench_${part} GTest::gmock GTest::gtest_main rapidcheck nlohmann_json::nlohmann_json)
+  target_include_directories(${part}_tests PRIVATE .)
   target_compile_definitions(${part}_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
   collbench_warnings(${part}_tests)
   add_test(NAME unit/${part} COMMAND ${part}_tests)

@@ -14,6 +14,7 @@ target_link_options(standin_nccl PRIVATE LINKER:-Bsymbolic-functions)
 
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(standin_tests ${sources})
+target_include_directories(standin_tests PRIVATE ..)
 target_link_libraries(standin_tests PRIVATE
   standin_nccl collbench_nccl GTest::gmock GTest::gtest_main)
 collbench_warnings(standin_tests)

@@ -3,10 +3,9 @@
 
 #include <gmock/gmock.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
-#include <future>
 #include <thread>
 
 #include "child.hpp"
@@ -14,6 +13,7 @@
 #include "collectives/backends/nccl/nccl_backend.hpp"
 #include "collectives/core/errors.hpp"
 #include "collectives/core/files.hpp"
+#include "support/scratch_folder.hpp"
 
 namespace collbench {
 namespace {
@@ -27,9 +27,6 @@ using testing::ThrowsMessage;
 /// A folder for the test, which is also the ranks' store.
 class NcclBackend : public testing::Test, public Store {
  protected:
-  NcclBackend() { fs::create_directories(folder); }
-  ~NcclBackend() override { fs::remove_all(folder); }
-
   void set(const std::string& key, const std::string& value) override {
     replace_file(file_of(key), value);
   }
@@ -48,12 +45,8 @@ class NcclBackend : public testing::Test, public Store {
 
   std::string log() const { return read_file(folder / "log", kMiB); }
 
-  void write(const fs::path& path, const std::string& text) const {
-    fs::create_directories((folder / path).parent_path());
-    std::ofstream(folder / path) << text;
-  }
-
-  const fs::path folder = fs::temp_directory_path() / fmt::format("collbench-nccl-{}", getpid());
+  const ScratchFolder scratch;
+  const fs::path folder = scratch.path();
 
  private:
   fs::path file_of(const std::string& key) const {
@@ -202,15 +195,15 @@ TEST_F(NcclBackend, AGpuIsSeenWithoutItsDriverUnlessNoneWasGiven) {
   in_processes(1, [&](int) {
     clearenv();
     const auto has_gpu = [&] { return nccl::was_given_a_gpu(folder); };
-    write("dev/nvidiactl", "");
-    write("sys/bus/pci/devices/0000:01:00.0/vendor", "0x10de\n");
-    write("sys/bus/pci/devices/0000:01:00.0/class", "0x068000\n");  // a bridge
+    scratch.write("dev/nvidiactl", "");
+    scratch.write("sys/bus/pci/devices/0000:01:00.0/vendor", "0x10de\n");
+    scratch.write("sys/bus/pci/devices/0000:01:00.0/class", "0x068000\n");  // a bridge
     EXPECT_FALSE(has_gpu());
-    write("sys/bus/pci/devices/0000:01:00.0/class", "0x030200\n");
+    scratch.write("sys/bus/pci/devices/0000:01:00.0/class", "0x030200\n");
     EXPECT_TRUE(has_gpu());
-    write(".dockerenv", "");
+    scratch.write(".dockerenv", "");
     EXPECT_FALSE(has_gpu());
-    write("dev/nvidia3", "");
+    scratch.write("dev/nvidia3", "");
     EXPECT_TRUE(has_gpu());
     for (const char* hidden : {"", "-1", "NoDevFiles"}) {
       setenv("CUDA_VISIBLE_DEVICES", hidden, 1);

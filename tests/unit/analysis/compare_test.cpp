@@ -7,6 +7,7 @@
 
 #include "collectives/analysis/merge.hpp"
 #include "collectives/analysis/noise.hpp"
+#include "support/messages.hpp"
 
 namespace collbench {
 namespace {
@@ -36,12 +37,6 @@ Report compared(const Report& fresh, const std::vector<Report>& baselines, doubl
 }
 
 Comparison comparison_of(const Report& report) { return report.comparison.value_or(Comparison()); }
-
-std::string messages(const Report& report) {
-  std::string text;
-  for (const Finding& finding : report.findings) text += finding.message + "\n";
-  return text;
-}
 
 struct Machine {
   std::size_t cases = 500;

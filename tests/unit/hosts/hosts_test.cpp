@@ -3,11 +3,11 @@
 #include <gmock/gmock.h>
 
 #include <cstdlib>
-#include <fstream>
 
 #include "collectives/core/host_list.hpp"
 #include "collectives/hosts/facts.hpp"
 #include "collectives/hosts/variables.hpp"
+#include "support/scratch_folder.hpp"
 
 namespace collbench {
 namespace {
@@ -26,8 +26,6 @@ constexpr const char* kPort = "sys/class/infiniband/mlx5_0/ports/1/";
 class FakeHost : public testing::Test {
  protected:
   FakeHost() {
-    std::string pattern = fs::temp_directory_path() / "collbench-host-XXXXXX";
-    root_ = mkdtemp(pattern.data());
     put("proc/sys/kernel/osrelease", "6.1.0");
     put("proc/self/status", "Name:\tx\nCpus_allowed:\tff\nCpus_allowed_list:\t0-3,8");
     put("proc/self/limits", "Max locked memory         65536     unlimited    bytes");
@@ -47,13 +45,9 @@ class FakeHost : public testing::Test {
   }
   ~FakeHost() override {
     for (const std::string& name : variables_) unsetenv(name.c_str());
-    fs::remove_all(root_);
   }
 
-  void put(const std::string& path, const std::string& text) {
-    fs::create_directories((root_ / path).parent_path());
-    std::ofstream(root_ / path) << text << "\n";
-  }
+  void put(const std::string& path, const std::string& text) { scratch_.write(path, text + "\n"); }
   void put_port(const std::string& path, const std::string& text) { put(kPort + path, text); }
   void set(const std::string& name, const char* value) {
     setenv(name.c_str(), value, 1);
@@ -64,7 +58,8 @@ class FakeHost : public testing::Test {
                           nccl_between_hosts);
   }
 
-  fs::path root_;
+  ScratchFolder scratch_;
+  fs::path root_ = scratch_.path();
   std::vector<std::string> variables_;
 };
 

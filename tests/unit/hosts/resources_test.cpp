@@ -1,9 +1,8 @@
 #include "collectives/hosts/resources.hpp"
 
 #include <gmock/gmock.h>
-#include <unistd.h>
 
-#include <fstream>
+#include "support/scratch_folder.hpp"
 
 namespace collbench {
 namespace {
@@ -12,20 +11,15 @@ using testing::_;
 using testing::Pair;
 
 TEST(Resources, EachLimitedCgroupAboveTheProcessIsAPool) {
-  const std::filesystem::path root = testing::TempDir() + "resources-" + std::to_string(getpid());
-  const auto put = [&](const char* path, const char* text) {
-    std::filesystem::create_directories((root / path).parent_path());
-    std::ofstream(root / path) << text;
-  };
-  put("proc/meminfo", "MemTotal: 900 kB\nMemAvailable:     500 kB\n");
-  put("proc/self/cgroup", "0::/job/step\n");
-  put("sys/fs/cgroup/job/memory.max", "10000\n");
-  put("sys/fs/cgroup/job/memory.current", "4000\n");
-  put("sys/fs/cgroup/job/memory.stat", "anon 3000\ninactive_file 1000\n");
-  put("sys/fs/cgroup/job/step/memory.max", "max\n");
-  EXPECT_THAT(own_resources(root).free_memory,
+  const ScratchFolder root;
+  root.write("proc/meminfo", "MemTotal: 900 kB\nMemAvailable:     500 kB\n");
+  root.write("proc/self/cgroup", "0::/job/step\n");
+  root.write("sys/fs/cgroup/job/memory.max", "10000\n");
+  root.write("sys/fs/cgroup/job/memory.current", "4000\n");
+  root.write("sys/fs/cgroup/job/memory.stat", "anon 3000\ninactive_file 1000\n");
+  root.write("sys/fs/cgroup/job/step/memory.max", "max\n");
+  EXPECT_THAT(own_resources(root.path()).free_memory,
               testing::ElementsAre(Pair(_, 512000), Pair(_, 7000)));
-  std::filesystem::remove_all(root);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "collectives/verdict/saved.hpp"
 #include "simulated_cluster.hpp"
+#include "support/messages.hpp"
 
 namespace collbench::simulation {
 namespace {
@@ -21,12 +22,6 @@ std::vector<std::string> named(const Report& report, Severity severity = Severit
     for (const int rank : finding.ranks) name += " #" + std::to_string(rank);
   }
   return names;
-}
-
-std::string messages(const Report& report) {
-  std::string text;
-  for (const Finding& finding : report.findings) text += finding.message + "\n";
-  return text;
 }
 
 std::vector<std::string> drain(const Report& report) {
@@ -141,12 +136,9 @@ TEST_P(AtEachDepth, OneSlowRankIsNotItsHost) {
 }
 
 TEST(Verdict, ARailThatLosesItsShareOfAnAdapterIsClearedAlone) {
-  std::mt19937 random(1);
-  const Cluster cluster{.rails = 2, .fault = [](auto from, auto to, auto& pair) {
-                          if (from == 1 && to == 2 && pair.rail == 1 && !pair.retest)
-                            scale(pair, 0.7);
-                        }};
-  const Report report = diagnose(cluster, Depth::full, random);
+  const Report report = verdict_on({.rails = 2}, [](auto from, auto to, auto& pair) {
+    if (from == 1 && to == 2 && pair.rail == 1 && !pair.retest) scale(pair, 0.7);
+  });
   EXPECT_EQ(report.exit_code, 0);
   for (const PairMeasurement& pair : report.pairs) EXPECT_TRUE(!pair.retest || pair.rail == 1);
 }
@@ -274,6 +266,12 @@ TEST(Verdict, TwoHostsCannotPlaceBlame) {
   EXPECT_THAT(drain(report), IsEmpty());
 }
 
+Report of_one_host(Report report, const std::string& host) {
+  for (PairMeasurement& pair : report.pairs) pair.from = pair.to = host;
+  for (int rank = 0; rank < 8; ++rank) report.ranks.push_back({.rank = rank, .host = host});
+  return report;
+}
+
 TEST(Saved, ADiagnosisGivesTheSameVerdictAndOneHostIsJudgedByRank) {
   Report report = verdict_on({.slow_hosts = {2}}, {});
   EXPECT_EQ(messages(diagnose_saved({report}, {})), messages(report));
@@ -281,15 +279,8 @@ TEST(Saved, ADiagnosisGivesTheSameVerdictAndOneHostIsJudgedByRank) {
   report.run.source = "bad.json";
   EXPECT_THAT(named(diagnose_saved({verdict_on({}, {}), report}, {})), ElementsAre("slow_host n2"));
 
-  for (PairMeasurement& pair : report.pairs) pair.from = pair.to = "solo";
-  for (int rank = 0; rank < 8; ++rank) report.ranks.push_back({.rank = rank, .host = "solo"});
-  EXPECT_THAT(named(diagnose_saved({report}, {})), ElementsAre("slow_rank solo #2"));
-}
-
-Report of_one_host(Report report, const std::string& host) {
-  for (PairMeasurement& pair : report.pairs) pair.from = pair.to = host;
-  for (int rank = 0; rank < 8; ++rank) report.ranks.push_back({.rank = rank, .host = host});
-  return report;
+  EXPECT_THAT(named(diagnose_saved({of_one_host(report, "solo")}, {})),
+              ElementsAre("slow_rank solo #2"));
 }
 
 TEST(Saved, EachDiagnosisHasItsOwnSitesAndThreshold) {
