@@ -2,6 +2,7 @@
 
 #include "collectives/core/data_type.hpp"
 #include "collectives/core/errors.hpp"
+#include "collectives/core/host_list.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/core/units.hpp"
 
@@ -62,6 +63,15 @@ TEST(Text, IsShortenedBetweenCharacters) {
 TEST(Text, RanksAreListedAsRanges) {
   EXPECT_EQ(describe_ranks(std::vector{3}), "rank 3");
   EXPECT_EQ(describe_ranks(std::vector{0, 1, 2, 5, 6}), "ranks 0-2, 5, 6");
+}
+
+TEST(HostList, UsesSlurmsSyntax) {
+  const auto list = [](const std::vector<std::string>& hosts) { return host_list(hosts); };
+  EXPECT_EQ(list({}), "");
+  EXPECT_EQ(list({"n10", "n9", "n1", "n9", "n11"}), "n[1,9-11]");
+  EXPECT_EQ(list({"r2-009", "r2-010", "r10-001", "login", "r"}), "login,r,r2-[009-010],r10-001");
+  EXPECT_EQ(list({"n1", "n02", "n", "a.example"}), "a.example,n,n[1,02]");
+  EXPECT_EQ(list({"n99999999999999999999", "n1"}), "n1,n99999999999999999999");
 }
 
 }  // namespace
