@@ -19,4 +19,6 @@ target_link_libraries(standin_tests PRIVATE
   standin_nccl collbench_nccl GTest::gmock GTest::gtest_main)
 collbench_warnings(standin_tests)
 add_test(NAME unit/standins COMMAND standin_tests)
-set_tests_properties(unit/standins PROPERTIES LABELS nccl TIMEOUT 120)
+# A GPU host's own variables would hide devices, or put its real libraries first.
+set_tests_properties(unit/standins PROPERTIES LABELS nccl TIMEOUT 120 ENVIRONMENT_MODIFICATION
+  "CUDA_VISIBLE_DEVICES=unset:;LD_LIBRARY_PATH=path_list_prepend:${CMAKE_CURRENT_BINARY_DIR}")

@@ -10,15 +10,17 @@
 
 namespace standin {
 
+constexpr unsigned kChildLimitSeconds = 20;
+
 /// Runs `body(rank)` in one new process per rank, as the stand-ins keep their state for a
-/// process's life. The test fails if any of them does, or takes more than a few seconds.
+/// process's life. The test fails if any of them does, or passes its time limit.
 inline void in_processes(int ranks, const std::function<void(int)>& body) {
   std::fflush(nullptr);
   std::vector<pid_t> children;
   for (int rank = 0; rank < ranks; ++rank) {
     children.push_back(fork());
     if (children.back() != 0) continue;
-    alarm(20);
+    alarm(kChildLimitSeconds);
     EXPECT_NO_THROW(body(rank));
     std::fflush(nullptr);
     _exit(testing::Test::HasFailure() ? 1 : 0);

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 #include <nccl.h>
+#include <sys/prctl.h>
 
 #include <array>
 #include <bit>
@@ -172,9 +173,11 @@ TEST(StandIns, CatchMismatchedCalls) {
   const auto against_a_plain_sum = [](Call other) {
     const ncclUniqueId id = new_id();
     const bool is_other = fork() == 0;
+    alarm(kChildLimitSeconds);
+    if (is_other) prctl(PR_SET_PDEATHSIG, SIGKILL);
     const Rank rank(id, 2, is_other ? 1 : 0);
     is_other ? other(rank) : static_cast<void>(rank.all_reduce());
-    for (int poll = 0; poll < (is_other ? 10 : 1000); ++poll) cuStreamQuery(rank.stream);
+    cuStreamSynchronize(rank.stream);
     _exit(0);
   };
   for (const Call other : std::initializer_list<Call>{

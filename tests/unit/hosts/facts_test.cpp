@@ -1,4 +1,5 @@
 #include <gmock/gmock.h>
+#include <unistd.h>
 
 #include <cstdlib>
 
@@ -40,16 +41,9 @@ class FakeHost : public testing::Test {
     put_port("counters/port_xmit_data", "1000");
     put_port("counters/symbol_error", "7");
   }
-  ~FakeHost() override {
-    for (const std::string& name : variables_) unsetenv(name.c_str());
-  }
 
   void put(const std::string& path, const std::string& text) { scratch_.write(path, text + "\n"); }
   void put_port(const std::string& path, const std::string& text) { put(kPort + path, text); }
-  void set(const std::string& name, const char* value) {
-    setenv(name.c_str(), value, 1);
-    variables_.push_back(name);
-  }
   std::vector<Finding> check_since(const Counters& before, bool nccl_between_hosts = true) {
     return check_counters(std::vector<HostCounters>{{"node1", before, read_counters(root_)}},
                           nccl_between_hosts);
@@ -57,7 +51,6 @@ class FakeHost : public testing::Test {
 
   ScratchFolder scratch_;
   fs::path root_ = scratch_.path();
-  std::vector<std::string> variables_;
 };
 
 TEST_F(FakeHost, FactsComeFromProcAndSys) {
@@ -78,7 +71,30 @@ TEST_F(FakeHost, FactsComeFromProcAndSys) {
   EXPECT_THAT(read_counters(root_ / "missing"), IsEmpty());
 }
 
-TEST_F(FakeHost, VariablesIncludeNcclFilesAndNoSecrets) {
+/// The environment is empty for the test, as the real host's may tune NCCL.
+class FakeEnvironment : public FakeHost {
+ protected:
+  FakeEnvironment() {
+    for (char* const* entry = environ; *entry != nullptr; ++entry) saved_.emplace_back(*entry);
+    clearenv();
+  }
+  ~FakeEnvironment() override {
+    clearenv();
+    for (const std::string& entry : saved_) {
+      const std::size_t equals = entry.find('=');
+      set(entry.substr(0, equals), entry.substr(equals + 1));
+    }
+  }
+
+  static void set(const std::string& name, const std::string& value) {
+    setenv(name.c_str(), value.c_str(), 1);
+  }
+
+ private:
+  std::vector<std::string> saved_;
+};
+
+TEST_F(FakeEnvironment, VariablesIncludeNcclFilesAndNoSecrets) {
   set("NCCL_ALGO", "Ring");
   set("NCCL_CONF_FILE", "/my.conf");
   set("NCCL_IB_PKEY", "1");
