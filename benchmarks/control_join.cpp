@@ -29,8 +29,9 @@ constexpr const char* kToken = "benchmark";
                  [=](const std::shared_ptr<Connection>& connection) {
                    if (!connection) _exit(1);
                    connection->start({[line = connection.get()](Frame& frame) {
-                                        if (frame.type == FrameType::start)
+                                        if (frame.type == FrameType::start) {
                                           line->send(FrameType::contribution, "here");
+                                        }
                                       },
                                       [] { _exit(0); }});
                    connection->send(FrameType::hello, to_wire(Hello{kToken,

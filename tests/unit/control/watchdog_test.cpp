@@ -41,8 +41,9 @@ Story watch(Watchdog& watchdog, const Behaviour& behaviour) {
 
 Watchdog started(int judge = 0) {
   Watchdog watchdog(kRanks, judge, kTimeouts);
-  for (int rank = 0; rank < kRanks; ++rank)
+  for (int rank = 0; rank < kRanks; ++rank) {
     watchdog.joined(rank, "node" + std::to_string(rank / 2), {});
+  }
   watchdog.start({});
   return watchdog;
 }

@@ -39,8 +39,9 @@ struct Cluster {
 inline std::vector<Site> sites_in(const Cluster& cluster) {
   std::vector<Site> sites;
   sites.reserve(cluster.hosts);
-  for (std::size_t host = 0; host < cluster.hosts; ++host)
+  for (std::size_t host = 0; host < cluster.hosts; ++host) {
     sites.push_back({Cluster::name(host), {}});
+  }
   return sites;
 }
 
