@@ -85,7 +85,11 @@ std::string verdict_word(const Report& report) {
 
 std::string verdict_summary(const Report& report) {
   std::vector<std::string> parts;
-  if (report.status == Status::incomplete) parts.emplace_back("still running, or cut off");
+  if (report.status == Status::incomplete) {
+    const bool stopped =
+        std::ranges::count(report.findings, FindingKind::interrupted, &Finding::kind) > 0;
+    parts.emplace_back(stopped ? "stopped by a signal" : "still running, or cut off");
+  }
   if (report.diagnosis) {
     parts.push_back(fmt::format("{} of {} tested", report.diagnosis->pairs_tested,
                                 counted(report.diagnosis->pairs_possible, "pair")));
@@ -100,6 +104,7 @@ std::string verdict_summary(const Report& report) {
   if (!report.results.empty() && !counted_above) {
     parts.push_back(tally(report.results, "case", kResultStatuses, &Result::status));
   }
+  if (report.run.passes > 1U) parts.push_back(fmt::format("{} passes", *report.run.passes));
   if (parts.empty()) parts.emplace_back("nothing was measured");
   for (const Severity severity : {Severity::error, Severity::warning}) {
     const auto count = std::ranges::count(report.findings, severity, &Finding::severity);

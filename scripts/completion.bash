@@ -2,8 +2,18 @@
 # Bash completion for collbench. Flags come from the program's own help, so they are never stale.
 
 _collbench() {
-  local current=${COMP_WORDS[COMP_CWORD]} choices
-  case ${COMP_WORDS[COMP_CWORD - 1]} in
+  local current=${COMP_WORDS[COMP_CWORD]} flag=${COMP_WORDS[COMP_CWORD - 1]} choices
+  # Bash makes three words of --flag=value.
+  if [[ $current == = ]]; then
+    current=''
+  elif [[ $flag == = ]]; then
+    flag=${COMP_WORDS[COMP_CWORD - 2]}
+  fi
+  case $flag in
+    nccl-tests)
+      choices=$(echo {all_reduce,all_gather,broadcast,reduce,reduce_scatter,gather,scatter}_perf \
+        {alltoall,alltoallv,sendrecv}_perf)
+      ;;
     --backend) choices='auto nccl mpi gloo' ;;
     --check) choices='ends every off' ;;
     --collectives)
@@ -13,23 +23,29 @@ _collbench() {
       ;;
     --data) choices='exact random edge' ;;
     --depth) choices='full quick' ;;
-    --dtypes)
+    --dtype | --dtypes)
       choices='all float32 float16 bfloat16 float64 int8 uint8 int32 uint32 int64 uint64
         float8_e4m3 float8_e5m2'
       ;;
     --fail-on) choices='warning skipped' ;;
-    --format) choices='console json markdown html csv junit prometheus' ;;
+    --format)
+      choices='console json'
+      [[ ${COMP_WORDS[1]} == info ]] || choices+=' markdown html csv junit prometheus'
+      ;;
     --groups) choices='world node rail halves' ;;
+    --model) choices='resnet50 gpt2' ;;
     --ops) choices='all sum mean min max product' ;;
     --placement) choices='out in both' ;;
     --preset) choices='smoke bringup dashboard soak' ;;
     --skew) choices='all ramp even zipf single' ;;
+    --strategies) choices='all padded native per_tensor flat bucketed scalar per_key' ;;
     --timing) choices='pipelined isolated' ;;
     *)
       if ((COMP_CWORD == 1)); then
         choices='run diagnose compare report info nccl-tests --help --version'
       elif [[ $current == -* ]]; then
-        choices=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | sed -n 's/^ \{1,10\}\(--[a-z-]*\).*/\1/p')
+        choices=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null |
+          sed -En 's/^ {1,10}(-., *)?(--[a-z_-]*).*/\2/p')
       fi
       ;;
   esac

@@ -30,6 +30,7 @@ struct Command {
   std::string_view summary;
   std::string_view examples;
   std::string_view operands;  // names the words that are not flags; empty when it takes none
+  std::string_view operands_help;
   std::vector<Option> options;
   int (*run)(const Arguments& arguments);
 };

@@ -37,7 +37,10 @@ void declare(CLI::App& program, const Command& command) {
   parser->footer(fmt::format("Examples:\n{}", command.examples));
   for (const Option& option : command.options) declare(*parser, option);
   if (!command.operands.empty()) {
-    parser->add_option(std::string(command.operands))->expected(0, -1)->allow_extra_args();
+    parser->add_option(std::string(command.operands))
+        ->description(std::string(command.operands_help))
+        ->expected(0, -1)
+        ->allow_extra_args();
   }
 }
 

@@ -29,6 +29,7 @@ int compare_runs(const Arguments& arguments) {
   Report report = compare_launches(fresh, baseline.reports, baseline.threshold);
   baseline.note_left_out(report);
   report.run.command = "compare";
+  tell_why_if_quiet(outputs, report);
   deliver(outputs, report);
   return report.exit_code;
 }
@@ -46,6 +47,7 @@ Command compare_command() {
               "  collbench compare try1.json try2.json --baseline history/ --threshold 5%\n"
               "  collbench compare after.log --baseline before.log --format markdown",
           .operands = "NEW",
+          .operands_help = "The reports or logs of the new run, one for each launch",
           .options = std::move(options),
           .run = compare_runs};
 }

@@ -72,6 +72,7 @@ int diagnose_files(const Arguments& arguments) {
   write_exclude_file(settings, report);
   if (fail_on_warning) fail_on_warnings(report);
   settle(report);
+  tell_why_if_quiet(outputs, report);
   deliver(outputs, report);
   return report.exit_code;
 }

@@ -48,7 +48,8 @@ std::string backend_lines(std::string_view name, const Availability& availabilit
   std::vector<std::string> versions;
   versions.reserve(availability.versions.size());
   for (const auto& [library, version] : availability.versions) {
-    versions.push_back(library == name ? version : fmt::format("{} {}", library, version));
+    const bool is_plain = library == name && availability.versions.size() == 1;
+    versions.push_back(is_plain ? version : fmt::format("{} {}", library, version));
   }
   const std::string found = versions.empty() ? "" : fmt::format(" ({})", join_words(versions));
   std::string text =
@@ -102,14 +103,14 @@ int show_info(const Arguments& arguments) {
 }  // namespace
 
 Command info_command() {
-  return {
-      "info",
-      "Show this host's back ends (or why not), versions and devices",
-      "  collbench info\n  collbench info --nccl-library /opt/nccl/lib/libnccl.so.2 --format json",
-      "",
-      {{"nccl-library", Option::Kind::value, "PATH", "The libnccl.so.2 to load"},
-       {"format", Option::Kind::value, "NAME", "console (default) or json"}},
-      show_info};
+  return {.name = "info",
+          .summary = "Show this host's back ends (or why not), versions and devices",
+          .examples =
+              "  collbench info\n  collbench info --nccl-library /opt/nccl/lib/libnccl.so.2 "
+              "--format json",
+          .options = {{"nccl-library", Option::Kind::value, "PATH", "The libnccl.so.2 to load"},
+                      {"format", Option::Kind::value, "NAME", "console (default) or json"}},
+          .run = show_info};
 }
 
 }  // namespace collbench

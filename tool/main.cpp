@@ -15,6 +15,10 @@ int run_program(std::vector<std::string> words) {
   std::erase_if(words, [](const std::string& word) {
     return word.starts_with("--local_rank=") || word.starts_with("--local-rank=");
   });
+  if (!words.empty() && words[0] == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
+  }
   const std::vector<Command> commands = all_commands();
   const Invocation invocation = parse_command_line(commands, words);
   if (invocation.command != nullptr) return invocation.command->run(invocation.arguments);

@@ -35,6 +35,7 @@ Command nccl_tests_command() {
           "  collbench nccl-tests all_reduce_perf -b 8 -e 128M -f 2 -g 8\n"
           "  NCCL_TESTS_SPLIT='MOD 8' mpirun collbench nccl-tests alltoall_perf -b 1M -e 1G -f 4",
       .operands = "TEST",
+      .operands_help = "One of nccl-tests' programs, such as all_reduce_perf",
       .options = nccl_tests_options(),
       .run = run_test};
 }

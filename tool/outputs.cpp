@@ -3,6 +3,7 @@
 #include <exception>
 
 #include "collectives/core/files.hpp"
+#include "reporters/wording.hpp"
 #include "tool/terminal.hpp"
 
 namespace collbench {
@@ -57,6 +58,13 @@ void deliver(const Outputs& outputs, std::span<const Report> reports) {
   }
   if (outputs.standard_output != nullptr) print(outputs.standard_output->render_all(reports));
   if (failure) std::rethrow_exception(failure);
+}
+
+void tell_why_if_quiet(const Outputs& outputs, const Report& report) {
+  if (outputs.standard_output != nullptr || report.exit_code == 0) return;
+  tell_errors(report.findings);
+  const std::optional<std::string>& source = report.run.source;
+  tell((source ? *source + ": " : "") + verdict_line(report));
 }
 
 }  // namespace collbench

@@ -33,4 +33,7 @@ inline void deliver(const Outputs& outputs, const Report& report) {
   deliver(outputs, {&report, 1});
 }
 
+/// Says on standard error why a report fails, if nothing else is printed.
+void tell_why_if_quiet(const Outputs& outputs, const Report& report);
+
 }  // namespace collbench

@@ -37,6 +37,7 @@ int render_reports(const Arguments& arguments) {
   int exit_code = 0;
   for (Report& report : reports) {
     analyse(report);
+    if (is_gate) tell_why_if_quiet(outputs, report);
     exit_code = worse_exit_code(exit_code, report.exit_code);
   }
   deliver(outputs, reports);
@@ -58,6 +59,7 @@ Command report_command() {
               "  collbench report osu_allgather.log --ranks 16 --output run.json\n"
               "  kubectl logs job/nccl | collbench report - --gate",
           .operands = "FILES",
+          .operands_help = "Reports, logs or folders of them; - is standard input",
           .options = std::move(options),
           .run = render_reports};
 }

@@ -92,15 +92,17 @@ class Sweep {
       for (std::size_t row = 0; row < plan_.cases.size(); ++row) {
         if (pass > 1 && job_.session.broadcast(!measures || Clock::now() >= end)) return;
         std::optional<Measurement> measured = measure(row, method, fmt::format("pass {}, ", pass));
+        std::vector<std::string> news;
         job_.recorder.edit([&](Report& report) {
           const std::size_t known = report.findings.size();
           report.run.passes = pass;
           measures |= measured.value().result.status != ResultStatus::skipped;
           soak.add(report, row, std::move(measured.value()));
           for (std::size_t i = known; pass > 1 && i < report.findings.size(); ++i) {
-            tell(report.findings[i].message);
+            news.push_back(report.findings[i].message);
           }
         });
+        for (const std::string& message : news) job_.recorder.notice(message);
       }
     }
   }
@@ -155,7 +157,10 @@ void measure_and_judge(Job& job, const RunSettings& settings,
     sweep.run_once();
   }
   job.recorder.edit([&](Report& report) {
-    append(report.findings, find_cliffs(report.results));
+    // Ranks that wait for a processor make cliffs of their own, and are warned of already.
+    if (std::ranges::count(report.findings, FindingKind::oversubscribed, &Finding::kind) == 0) {
+      append(report.findings, find_cliffs(report.results));
+    }
     append(report.findings, check_expectations(job.settings.expectations, report.results));
     if (!baseline) return;
     try {
@@ -216,12 +221,11 @@ int run_sweep(const Arguments& flags, const Printer& printer,
 }
 
 Command run_command() {
-  return {"run",
-          "Check and time collectives across sizes and groups",
-          kExamples,
-          "",
-          all_run_options(),
-          [](const Arguments& flags) { return run_sweep(flags, {}); }};
+  return {.name = "run",
+          .summary = "Check and time collectives across sizes and groups",
+          .examples = kExamples,
+          .options = all_run_options(),
+          .run = [](const Arguments& flags) { return run_sweep(flags, {}); }};
 }
 
 }  // namespace collbench

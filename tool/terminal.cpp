@@ -33,7 +33,10 @@ void tell_errors(std::span<const Finding> findings) {
   std::size_t told = 0;
   for (const Finding& finding : findings) {
     if (finding.severity != Severity::error || ++told > kMostTold) continue;
-    tell(finding.advice.empty() ? finding.message : finding.message + " " + finding.advice);
+    const char* const joint = finding.advice.empty()           ? ""
+                              : finding.message.ends_with('.') ? " "
+                                                               : ". ";
+    tell(finding.message + joint + finding.advice);
   }
   if (told > kMostTold) tell(fmt::format("and {} more errors.", told - kMostTold));
 }

@@ -33,6 +33,17 @@ def test_one_slow_case_fails_and_is_named(collbench, tmp_path, history):
     assert collbench("compare", "new.log", "--baseline", history, "--threshold", "40%").code == 0
 
 
+def test_a_quiet_failure_still_says_why(collbench, tmp_path, history):
+    (tmp_path / "new.log").write_text(log(260))
+    compared = collbench("compare", "new.log", "--baseline", history, "--quiet", "--output", "slow.json")
+    gated = collbench("report", "slow.json", "--gate", "--quiet")
+    for outcome in (compared, gated):
+        assert (outcome.code, outcome.stdout) == (3, "")
+        assert CASE in outcome.stderr and "TOO SLOW" in outcome.stderr
+    assert collbench("report", "slow.json", "--quiet").text == ""
+    assert collbench("compare", "new.log", "--baseline", history, "--quiet", "--threshold", "40%").text == ""
+
+
 def test_a_folders_failed_runs_and_the_new_one_are_left_out(collbench, history):
     (history / "wrong.log").write_text(log(900).replace("0 OK", "1 FAILED"))
     (history / "cut.log").write_text(log(800).partition("# Out of")[0])

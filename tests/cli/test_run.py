@@ -106,16 +106,25 @@ def test_a_full_disk_is_an_error_that_leaves_the_last_good_file(collbench):
     assert not list(collbench.folder.glob(".collbench-*"))
 
 
+def test_standard_output_on_a_full_disk_is_an_error(collbench, cpu_backend):
+    to_full_disk = ("bash", "-c", '"$@" >/dev/full', "bash")
+    outcome = collbench("run", "--backend", cpu_backend, *ONE_CASE, "--format", "json", launcher=to_full_disk)
+    assert outcome.code == 5
+    assert outcome.stderr.count("cannot write to standard output") == 1
+
+
 def test_a_duration_repeats_the_plan_into_one_row_per_case(collbench):
     outcome = collbench.with_report("run", "--preset", "soak", "--duration", "1s", *ONE_CASE, "--dtypes", "float32")
     (result,) = outcome.report["results"]
     passes = outcome.report["run"]["passes"]
     assert outcome.code == 0 and passes > 1
     assert (result["samples"], result["checked_calls"]) == (2 * passes, 4 * passes)
+    assert f"{passes} passes" in outcome.stdout
 
 
 def test_info_help_and_version(collbench):
     assert re.fullmatch(r"collbench \d+\.\d+\.\d+\n", collbench("--version").stdout)
     assert "Examples:" in collbench("--help").stdout
+    assert collbench("help", "report").stdout == collbench("report", "--help").stdout
     assert re.search(r"nccl +not available", collbench("info").stdout)
     assert_refused(collbench("rnu"), "Did you mean 'run'?")

@@ -103,9 +103,18 @@ def test_bad_configs_are_refused(collbench, text, cause):
     assert_refused(collbench("run", "--config", "bad.json"), cause)
 
 
+def test_a_dry_run_marks_what_is_always_skipped(collbench):
+    words = ("run", "--dry-run", "--format", "json", "--collectives", "object_gather", "--sizes", "1K,1G")
+    planned = json.loads(collbench(*words).stdout)
+    small, large = planned["cases"]
+    assert "skip_reason" not in small and "stops at 16 MiB" in large["skip_reason"]
+    assert planned["memory_per_rank_bytes"] == small["memory_per_rank_bytes"]
+
+
 def test_the_config_schema_knows_every_flag_and_accepts_the_presets(collbench):
     schema = json.loads((ROOT / "configs" / "config.schema.json").read_text())
-    flags = set(re.findall(r"^  --([a-z-]+)", collbench("run", "--help").stdout, re.MULTILINE)) - {"config"}
+    helps = collbench("run", "--help").stdout + collbench("diagnose", "--help").stdout
+    flags = set(re.findall(r"^ {2,10}--([a-z-]+)", helps, re.MULTILINE)) - {"config", "from"}
     assert {flag.replace("-", "_") for flag in flags} <= set(schema["properties"])
     for name in ("smoke", "bringup", "dashboard", "soak"):
         path = ROOT / "configs" / f"{name}.json"

@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from pathlib import Path
 
 import pytest
 from support.program import QUICK, built_with_open_mpi, eventually, read_report, require
@@ -131,6 +132,27 @@ def test_a_signal_writes_the_report(collbench, cpu_backend, how):
 def test_ranks_do_not_outlive_the_process_that_started_them(collbench, cpu_backend):
     start_own_ranks(collbench, cpu_backend).popen.kill()
     eventually(lambda: not collbench.leftovers(), "every process to be gone", timeout=20)
+
+
+def is_suspended(pid):
+    return "State:\tT" in Path(f"/proc/{pid}/status").read_text()
+
+
+def test_ctrl_z_suspends_the_ranks_and_fg_resumes_them(collbench, cpu_backend):
+    job_control = ("bash", "-c", 'set -m; "$@" & echo $! >job; wait -f $!', "bash")
+    process = collbench.start("run", "--backend", cpu_backend, "--output", collbench.report_path, *ENDLESS,
+                              launcher=job_control)
+    await_results(collbench)
+    job = int((collbench.folder / "job").read_text())
+    everyone = [job, *rank_pids(process).values()]
+    assert len(everyone) == 3
+    os.killpg(job, signal.SIGTSTP)
+    eventually(lambda: all(map(is_suspended, everyone)), "the job to be suspended")
+    os.killpg(job, signal.SIGCONT)
+    eventually(lambda: not any(map(is_suspended, everyone)), "the job to go on")
+    os.killpg(job, signal.SIGTERM)
+    assert "stopped by a signal" in process.wait().stdout
+    assert read_report(collbench.report_path)["exit_code"] == 128 + signal.SIGTERM
 
 
 def test_a_long_case_and_a_suspended_job_are_no_hang(collbench):

@@ -31,7 +31,8 @@ std::vector<Option> diagnose_options() {
   return {
       {"depth", kValue, "NAME",
        "full: all pairs (default up to 64 hosts); quick: 6 rounds at most"},
-      {"threshold", kValue, "PERCENT", "How far under comparable pairs is slow (10%)"},
+      {"threshold", kValue, "PERCENT",
+       "How far under comparable pairs is slow (10%; 50% among the CPU ranks of one machine)"},
       {"probe-timeout", kValue, "TIME", "When a link counts as dead (4s; 30s on GPUs)"},
       {"probe-size", kValue, "SIZE", "The size of a probe's messages (to suit the links' speed)"},
       {"exclude-file", kValue, "FILE", "Write the blamed hosts in Slurm's host-list syntax",

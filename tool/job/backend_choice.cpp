@@ -23,16 +23,17 @@ BackendChoice choose_on_cpu(const JobSettings& settings, const Launch& launch,
   };
   const std::optional<MpiServices> mpi = mpi_services();
   if (!mpi) return take("gloo", because("this build has no MPI"), settings);
-  const bool spawns = launch.spawned || settings.ranks_per_host.value_or(1) != 1;
   if (launch.launcher == Launcher::none) {
     std::error_code unreadable;
     return std::filesystem::exists(mpi->launcher, unreadable)
                ? take("mpi", because("no launcher"), settings)
                : take("gloo", because("MPI's launcher is not installed"), settings);
   }
+  if (launch.spawned || settings.ranks_per_host.value_or(1) != 1) {
+    return take("gloo", because("MPI cannot join ranks that --ranks-per-host starts"), settings);
+  }
   // Under the wrong mpirun this is an error, not a reason to test another library.
-  if (!spawns &&
-      (launch.by_mpirun() || (launch.launcher == Launcher::slurm && mpi_spans_ranks(launch)))) {
+  if (launch.by_mpirun() || (launch.launcher == Launcher::slurm && mpi_spans_ranks(launch))) {
     return take("mpi", because("an MPI launcher"), settings);
   }
   return take("gloo", because("no MPI launcher started the ranks"), settings);

@@ -41,16 +41,27 @@ std::vector<std::string> environment_with(std::vector<std::string> variables) {
 sigset_t awaited_signals() {
   sigset_t signals;
   sigemptyset(&signals);
-  for (const int signal : {SIGINT, SIGTERM, SIGCHLD}) sigaddset(&signals, signal);
+  for (const int signal : {SIGINT, SIGTERM, SIGTSTP, SIGCHLD}) sigaddset(&signals, signal);
   return signals;
 }
 
+/// Does what Ctrl-Z would have done to this process, and returns when it is resumed.
+void suspend_self() {
+  sigset_t suspension;
+  sigemptyset(&suspension);
+  sigaddset(&suspension, SIGTSTP);
+  raise(SIGTSTP);
+  pthread_sigmask(SIG_UNBLOCK, &suspension, nullptr);
+  pthread_sigmask(SIG_BLOCK, &suspension, nullptr);
+}
+
 /// Between fork and exec, so only what is safe in a signal handler.
-[[noreturn]] void become(char* const* command, char* const* variables, pid_t parent) {
+[[noreturn]] void become(char* const* command, char* const* variables, int output, pid_t parent) {
   setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGTERM);
   // In the background, reading the terminal would stop the process, and writing to it might.
   dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
+  dup2(output, STDOUT_FILENO);
   std::signal(SIGTTOU, SIG_IGN);
   const sigset_t signals = awaited_signals();
   sigprocmask(SIG_UNBLOCK, &signals, nullptr);
@@ -69,13 +80,13 @@ Children::Children() {
 Children::~Children() { signal_all(SIGKILL); }
 
 void Children::start(const std::vector<std::string>& command,
-                     const std::vector<std::string>& variables) {
+                     const std::vector<std::string>& variables, int output) {
   const std::vector<std::string> environment = environment_with(variables);
   const std::vector<char*> command_pointers = pointers_to(command);
   const std::vector<char*> environment_pointers = pointers_to(environment);
   const pid_t parent = getpid();
   const pid_t child = access(command[0].c_str(), X_OK) == 0 ? fork() : -1;
-  if (child == 0) become(command_pointers.data(), environment_pointers.data(), parent);
+  if (child == 0) become(command_pointers.data(), environment_pointers.data(), output, parent);
   if (child < 0) {
     throw EnvironmentError("cannot start {}: {}. Install it, or start the ranks with a launcher.",
                            command[0], std::strerror(errno));
@@ -119,7 +130,12 @@ std::vector<Children::Exit> Children::wait(const std::function<void(int)>& forwa
       signal_all(SIGCONT);
     }
     const int signal = sigtimedwait(&signals, nullptr, &poll);
-    if (signal == SIGINT || signal == SIGTERM) forward(signal);
+    if (signal == SIGINT || signal == SIGTERM) forward(stop_signal_ = signal);
+    if (signal == SIGTSTP) {
+      forward(SIGSTOP);
+      suspend_self();
+      forward(SIGCONT);
+    }
   }
 }
 

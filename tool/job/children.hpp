@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sys/types.h>
+#include <unistd.h>
 
 #include <functional>
 #include <optional>
@@ -23,19 +23,25 @@ class Children {
 
   /// In a process group of its own, so that a stop signal reaches it only through `wait`.
   /// `variables` are NAME=VALUE. Throws EnvironmentError.
-  void start(const std::vector<std::string>& command, const std::vector<std::string>& variables);
+  void start(const std::vector<std::string>& command, const std::vector<std::string>& variables,
+             int output = STDOUT_FILENO);
 
   void signal_all(int signal) const;
 
-  /// Waits for them all, and hands SIGINT and SIGTERM to `forward`. Once one has ended, or
-  /// `should_have_ended` says so, those that stay too long are ended.
+  /// Waits for them all, and hands SIGINT and SIGTERM to `forward`, and SIGSTOP and SIGCONT around
+  /// a Ctrl-Z. Once one has ended, or `should_have_ended` says so, those that stay too long are
+  /// ended.
   std::vector<Exit> wait(const std::function<void(int)>& forward,
                          const std::function<bool()>& should_have_ended);
+
+  /// The last SIGINT or SIGTERM that `wait` met, or 0.
+  int stop_signal() const { return stop_signal_; }
 
  private:
   void reap(std::vector<Exit>& exits, bool forced);
 
   std::vector<pid_t> running_;  // 0 once it has ended
+  int stop_signal_ = 0;
 };
 
 }  // namespace collbench

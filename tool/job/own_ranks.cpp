@@ -15,6 +15,7 @@
 #include "collectives/core/text.hpp"
 #include "collectives/hosts/resources.hpp"
 #include "tool/job/children.hpp"
+#include "tool/job/relay.hpp"
 #include "tool/terminal.hpp"
 
 namespace collbench {
@@ -87,21 +88,25 @@ int start_through_mpirun(int count, const MpiServices& mpi, const BackendChoice&
     }
   }
   Children mpirun;
-  mpirun.start(mpirun_command(count, mpi), variables);
-  int stop_signal = 0;
+  std::optional<Relay> relay;  // after `Children`, so that its thread has the signals blocked
+  if (Relay::is_needed()) relay.emplace();
+  mpirun.start(mpirun_command(count, mpi), variables, relay ? relay->inlet() : STDOUT_FILENO);
+  int requests_to_end = 0;
   const Children::Exit exit = mpirun.wait(
       [&](int signal) {
         const std::vector<int> ranks = notes.numbers("pid");
-        if (ranks.empty() || stop_signal != 0) mpirun.signal_all(signal);
+        const bool ends = signal == SIGINT || signal == SIGTERM;
+        // At first the ranks alone are asked to end, as mpirun would kill them before they report.
+        if (!ends || ++requests_to_end > 1 || ranks.empty()) mpirun.signal_all(signal);
         for (const int pid : ranks) kill(pid, signal);
-        stop_signal = signal;
       },
       [&] { return !notes.numbers("exit").empty(); })[0];
 
   if (const std::vector<int> codes = notes.numbers("exit"); !codes.empty()) {
-    return std::accumulate(codes.begin(), codes.end(), 0, worse_exit_code);
+    return std::accumulate(codes.begin(), codes.end(), relay ? relay->finish() : 0,
+                           worse_exit_code);
   }
-  if (stop_signal != 0) return exit_code_for_signal(stop_signal);
+  if (mpirun.stop_signal() != 0) return exit_code_for_signal(mpirun.stop_signal());
   const std::string how =
       exit.code ? fmt::format("exit code {}", *exit.code) : strsignal(exit.signal);
   if (notes.numbers("pid").empty()) {
@@ -123,9 +128,9 @@ int start_directly(int count, const Launch& launch, const BackendChoice& backend
     variables.push_back(backend.as_variable());
     ranks.start(own_command(), variables);
   }
-  int stop_signal = 0;
   const std::vector<Children::Exit> exits =
-      ranks.wait([&](int signal) { ranks.signal_all(stop_signal = signal); }, [] { return false; });
+      ranks.wait([&](int signal) { ranks.signal_all(signal); }, [] { return false; });
+  const int stop_signal = ranks.stop_signal();
 
   int code = 0;
   for (std::size_t index = 0; index < exits.size(); ++index) {

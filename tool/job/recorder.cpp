@@ -61,7 +61,7 @@ void Recorder::on_early_end(std::function<void(Report&)> sum_up) {
 }
 
 void Recorder::notice(const std::string& message) {
-  // This is the control channel's thread, which must not wait for a write that is stuck.
+  // The control channel's thread must not wait here for a write that is stuck.
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (lock) activity_.clear();
   tell(message);

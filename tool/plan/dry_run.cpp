@@ -20,11 +20,14 @@ std::string describe_plan(const Plan& plan, const Cluster& cluster, std::string_
     const std::string id = case_id(key_of(planned.what, layout.name));
     const std::uint64_t bytes =
         footprint(planned.what, largest_group(layout), plan.method.check).total_bytes;
-    most_bytes = std::max(most_bytes, bytes);
+    const auto reason = reason_to_skip(planned.what, layout, plan.method.check, cluster);
+    if (!reason) most_bytes = std::max(most_bytes, bytes);
     if (as_json) {
       cases.push_back({{"case_id", id}, {"memory_per_rank_bytes", bytes}});
+      if (reason) cases.back()["skip_reason"] = *reason;
     } else {
-      table += fmt::format("{:>15}  {}\n", format_bytes(bytes), id);
+      table += fmt::format("{:>15}  {}{}\n", format_bytes(bytes), id,
+                           reason ? ", skipped: " + *reason : "");
     }
   }
   if (!as_json) {
