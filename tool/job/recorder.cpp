@@ -217,7 +217,8 @@ void Recorder::mark_running_case_hung(const Ending& ending) {
 }
 
 int Recorder::conclude(const Ending& ending) {
-  const std::unique_lock lock(mutex_, std::chrono::seconds(10));
+  // By the system clock, as GCC's ThreadSanitizer does not see a lock taken by the steady one.
+  const std::unique_lock lock(mutex_, std::chrono::system_clock::now() + std::chrono::seconds(10));
   if (lock && closed_) return report_.exit_code;
   if (lock) activity_.clear();
   tell_errors(ending.findings);
