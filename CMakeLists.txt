@@ -7,7 +7,7 @@ project(collbench VERSION 0.1.0 LANGUAGES C CXX
 option(COLLBENCH_MPI "Build the MPI back end when MPI is found" ON)
 option(COLLBENCH_GLOO "Build the Gloo back end when Gloo is found" ON)
 option(COLLBENCH_NCCL "Build the NCCL back end when the CUDA and NCCL headers are found" ON)
-option(COLLBENCH_PORTABLE "Do without the shared library of fmt" OFF)
+option(COLLBENCH_PORTABLE "Do without the shared library of fmt, and without an RPATH" OFF)
 option(COLLBENCH_TESTS "Build the tests and benchmarks" OFF)
 option(COLLBENCH_STRICT "Treat strict warnings as errors" OFF)
 

@@ -20,3 +20,9 @@ add_executable(collbench main.cpp)
 target_link_libraries(collbench PRIVATE collbench_tool)
 set_target_properties(collbench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 collbench_warnings(collbench)
+
+if(COLLBENCH_PORTABLE)
+  # Conda's compiler always adds an RPATH, by which its NCCL would be tested in place of the node's.
+  file(GENERATE OUTPUT remove_rpath.cmake CONTENT "file(RPATH_REMOVE FILE [[$<TARGET_FILE:collbench>]])")
+  add_custom_command(TARGET collbench POST_BUILD COMMAND ${CMAKE_COMMAND} -P remove_rpath.cmake)
+endif()

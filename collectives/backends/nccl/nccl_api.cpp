@@ -42,6 +42,12 @@ std::vector<std::string> files_matching(const std::string& pattern) {
 
 SharedLibrary open_usual() {
   std::string problem;
+  // The loader would put an RPATH first, and conda's compiler leaves one to its own NCCL.
+  const std::string library_path = environment_variable("LD_LIBRARY_PATH").value_or("");
+  for (const fs::path folder : split(library_path, ':')) {
+    if (folder.empty()) continue;
+    if (auto library = SharedLibrary::open(folder / kFileName, problem)) return *library;
+  }
   if (auto library = SharedLibrary::open(kFileName, problem)) return *library;
   for (const std::string& folder : usual_folders()) {
     for (const std::string& file : files_matching(folder + "/" + kFileName)) {
