@@ -50,7 +50,9 @@ Trouble trouble_of(const std::exception& exception) {
   return {kind, exception.what()};
 }
 
-/// Hydra would wait for ever for a process that never became a rank, unless told to end the job.
+/// Unless told to end the job, Hydra waits for ever for a process that never became a rank. And
+/// once one rank leaves MPI without finalising, it kills the rest and gives their signal as the
+/// exit code.
 void abort_hydra(const Launch& launch, int exit_code) {
   if (launch.launcher != Launcher::hydra || !launch.pmi_socket) return;
   dprintf(*launch.pmi_socket, "cmd=abort exitcode=%d\n", exit_code);
@@ -245,13 +247,16 @@ class Rank {
   /// The report is out by now. Aborting may hang, so it gets a deadline of its own.
   [[noreturn]] void leave(int exit_code) {
     parent_.hand_over(exit_code);
-    if (Backend* const backend = abortable_.exchange(nullptr)) {
+    Backend* const backend = abortable_.exchange(nullptr);
+    if (backend != nullptr) {
       std::packaged_task<void()> abort([backend] { backend->abort(); });
       const std::future<void> aborted = abort.get_future();
       std::thread(std::move(abort)).detach();
       aborted.wait_for(kAbortPatience);
     }
-    if (exit_code == static_cast<int>(ExitCode::hang)) abort_hydra(launch_, exit_code);
+    const bool leaves_mpi = backend != nullptr && briefing_.backend.is("mpi");
+    if (leaves_mpi || exit_code == static_cast<int>(ExitCode::hang))
+      abort_hydra(launch_, exit_code);
     _exit(exit_code);
   }
 
