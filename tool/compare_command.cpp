@@ -1,7 +1,5 @@
 #include "tool/compare_command.hpp"
 
-#include <algorithm>
-
 #include "collectives/analysis/compare.hpp"
 #include "collectives/core/append.hpp"
 #include "tool/baseline.hpp"

@@ -4,7 +4,6 @@
 
 #include <map>
 
-#include "collectives/core/median.hpp"
 #include "collectives/verdict/channels.hpp"
 #include "collectives/verdict/threshold.hpp"
 

@@ -152,7 +152,9 @@ class Stages {
     probe_pairs(job_.session, prober_, roster_, options_,
                 [&](const Round& round, int rounds, std::span<const PairMeasurement> measured) {
                   job_.session.progress().enter(Phase::reporting);
-                  job_.recorder.edit([&](Report& report) { report.pairs.insert(report.pairs.end(), measured.begin(), measured.end()); });
+                  job_.recorder.edit([&](Report& report) {
+                    report.pairs.insert(report.pairs.end(), measured.begin(), measured.end());
+                  });
                   job_.recorder.show(round.number < rounds ? fmt::format("pairs: round {} of {}",
                                                                          round.number + 1, rounds)
                                                            : "retesting suspects");

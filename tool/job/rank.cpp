@@ -20,6 +20,8 @@ namespace collbench {
 namespace {
 
 constexpr Seconds kAbortPatience{2};
+/// Hydra drops the output that it has not yet passed on when it ends a job.
+constexpr Seconds kOutputGrace{0.3};
 
 RunInfo describe_run(const Briefing& briefing, std::string_view command) {
   return {.tool_version = std::string(version()),
@@ -55,6 +57,7 @@ Trouble trouble_of(const std::exception& exception) {
 /// exit code.
 void abort_hydra(const Launch& launch, int exit_code) {
   if (launch.launcher != Launcher::hydra || !launch.pmi_socket) return;
+  std::this_thread::sleep_for(kOutputGrace);
   dprintf(*launch.pmi_socket, "cmd=abort exitcode=%d\n", exit_code);
 }
 
@@ -255,8 +258,9 @@ class Rank {
       aborted.wait_for(kAbortPatience);
     }
     const bool leaves_mpi = backend != nullptr && briefing_.backend.is("mpi");
-    if (leaves_mpi || exit_code == static_cast<int>(ExitCode::hang))
+    if (leaves_mpi || exit_code == static_cast<int>(ExitCode::hang)) {
       abort_hydra(launch_, exit_code);
+    }
     _exit(exit_code);
   }
 
