@@ -45,17 +45,17 @@ bool write_all(std::FILE* file, std::string_view content) {
 }
 
 /// Returns 0 or an errno value.
-int write_and_rename(const fs::path& target, std::string_view content) {
+int write_and_rename(const fs::path& target, std::string_view content,
+                     const std::function<bool()>& still_wanted) {
   const fs::path temporary = temporary_beside(target);
   File file(std::fopen(temporary.c_str(), "wbxe"));
   struct stat previous {};
   if (file && stat(target.c_str(), &previous) == 0) fchmod(fileno(file.get()), previous.st_mode);
   // Network file systems report a full disk only on closing.
-  if (write_all(file.get(), content) && std::fclose(file.release()) == 0 &&
-      std::rename(temporary.c_str(), target.c_str()) == 0) {
-    return 0;
-  }
-  const int error = errno;
+  const bool written = write_all(file.get(), content) && std::fclose(file.release()) == 0;
+  const bool dropped = written && still_wanted && !still_wanted();
+  if (written && !dropped && std::rename(temporary.c_str(), target.c_str()) == 0) return 0;
+  const int error = dropped ? 0 : errno;
   std::remove(temporary.c_str());
   return error;
 }
@@ -127,13 +127,14 @@ void require_writable(const fs::path& path) {
   std::remove(trial.c_str());
 }
 
-void replace_file(const fs::path& path, std::string_view content) {
+void replace_file(const fs::path& path, std::string_view content,
+                  const std::function<bool()>& still_wanted) {
   int error = 0;
   if (is_device_or_pipe(path)) {
     const File file(std::fopen(path.c_str(), "wbe"));
     if (!write_all(file.get(), content)) error = errno;
   } else {
-    error = write_and_rename(link_target(path), content);
+    error = write_and_rename(link_target(path), content, still_wanted);
   }
   if (error != 0) {
     throw EnvironmentError(

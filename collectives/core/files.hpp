@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -24,8 +25,10 @@ std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folde
 void require_writable(const std::filesystem::path& path);
 
 /// Writes a temporary file and renames it, so that the path always holds a whole file. Links are
-/// followed, and devices and pipes are written directly. Throws EnvironmentError.
-void replace_file(const std::filesystem::path& path, std::string_view content);
+/// followed, and devices and pipes are written directly. `still_wanted` is asked just before the
+/// renaming. Throws EnvironmentError.
+void replace_file(const std::filesystem::path& path, std::string_view content,
+                  const std::function<bool()>& still_wanted = {});
 
 /// TMPDIR, or /tmp.
 std::filesystem::path temporary_folder();

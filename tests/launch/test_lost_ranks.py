@@ -33,6 +33,10 @@ def assert_hung(collbench, ranks):
     return report
 
 
+def is_suspended(pid):
+    return "State:\tT" in Path(f"/proc/{pid}/status").read_text()
+
+
 def start_own_ranks(collbench, backend):
     process = collbench.start("run", "--backend", backend, "--ranks", 4, "--output", collbench.report_path, *ENDLESS)
     await_results(collbench)
@@ -134,8 +138,18 @@ def test_ranks_do_not_outlive_the_process_that_started_them(collbench, cpu_backe
     eventually(lambda: not collbench.leftovers(), "every process to be gone", timeout=20)
 
 
-def is_suspended(pid):
-    return "State:\tT" in Path(f"/proc/{pid}/status").read_text()
+def test_rank_0_once_woken_does_not_undo_a_survivors_verdict(collbench):
+    require("gloo")
+    process = collbench.start("run", "--backend", "gloo", "--output", collbench.report_path, *ENDLESS, "--timeout", "1m")
+    await_results(collbench)
+    leader = rank_pids(process)[0]
+    os.kill(leader, STOP)
+    eventually(lambda: is_suspended(leader), "rank 0 to freeze")
+    verdict = collbench.report_path.read_text().replace('"incomplete"', '"hung"', 1)
+    collbench.report_path.write_text(verdict)
+    os.kill(leader, signal.SIGCONT)
+    time.sleep(1)
+    assert collbench.report_path.read_text() == verdict
 
 
 def test_ctrl_z_suspends_the_ranks_and_fg_resumes_them(collbench, cpu_backend):

@@ -94,7 +94,10 @@ std::vector<OutputFile> Recorder::json_files() const {
 void Recorder::refresh_json() {
   const Clock::time_point start = Clock::now();
   report_.run.duration_s = Seconds(start - started_).count();
-  for (const OutputFile& file : json_files()) replace_file(file.path, file.format->render(report_));
+  for (const OutputFile& file : json_files()) {
+    replace_file(file.path, file.format->render(report_),
+                 [&] { return !opened_ || !has_verdict(file.path); });
+  }
   refreshing_ += Clock::now() - start;
 }
 

@@ -1,6 +1,8 @@
 #include "tool/job/survivor_report.hpp"
 
 #include <algorithm>
+#include <array>
+#include <fstream>
 
 #include "collectives/core/append.hpp"
 #include "collectives/core/files.hpp"
@@ -45,6 +47,13 @@ int write_survivor_report(const Outputs& outputs, Report own, int signal,
     tell(fmt::format("this rank could not finish rank 0's report: {}", error.what()));
   }
   return own.exit_code;
+}
+
+bool has_verdict(const std::filesystem::path& json) {
+  std::array<char, 128> start{};
+  std::ifstream(json).read(start.data(), start.size());
+  const std::string_view text(start.data(), start.size());
+  return text.find(R"("status": ")") != text.npos && text.find(R"("incomplete")") == text.npos;
 }
 
 }  // namespace collbench

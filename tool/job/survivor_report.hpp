@@ -16,4 +16,8 @@ void settle_ending(Report& report, int signal);
 int write_survivor_report(const Outputs& outputs, Report own, int signal,
                           std::filesystem::file_time_type started);
 
+/// Whether the JSON there has its verdict. Rank 0, woken after it froze, must not undo a
+/// survivor's.
+bool has_verdict(const std::filesystem::path& json);
+
 }  // namespace collbench
