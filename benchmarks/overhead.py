@@ -117,7 +117,8 @@ class Bench:
             return self.ours(sizes, *axes, "--iters", 10, "--warmup", 1, "--output", output)
 
         with tempfile.TemporaryDirectory() as folder:
-            plans = {cases: plan(cases, f"{folder}/report.json") for cases in (1, 2000, 20000)}
+            # A file each, as a run reads the report that it is about to replace.
+            plans = {cases: plan(cases, f"{folder}/{cases}.json") for cases in (1, 2000, 20000)}
             for what, measure, unit, scale in (("time per case", self.wall_seconds, "us", 1e6),
                                                ("memory per result", self.peak_mib, "KiB", 1024)):
                 base, few, many = alternating(3, *[lambda words=words: measure(words) for words in plans.values()])

@@ -41,7 +41,17 @@ struct Format {
     return bit(bits - 1) | (widen(noise) & (bit(bits - 1) - 1));
   }
 
-  static Real real(Word whole) { return Real(std::make_signed_t<Word>(whole)); }
+  /// Exact. AVX2 cannot convert 64-bit integers, so each half is put in a double's fraction.
+  static Real real(Word whole) {
+    if constexpr (kWide) {
+      const auto plus = [](double offset, Word half) {
+        return std::bit_cast<double>(std::bit_cast<Word>(offset) | half);
+      };
+      return (plus(0x1p84, whole >> 32) - (0x1p84 + 0x1p52)) + plus(0x1p52, whole & 0xFFFFFFFF);
+    } else {
+      return Real(std::int32_t(whole));
+    }
+  }
 
   /// `magnitude` times 2^`exponent`, rounded to this floating type. It must be normal there.
   static Word narrow(Real magnitude, int exponent) {
@@ -72,12 +82,16 @@ struct Format {
   }
 };
 
-/// Which role is the second carrier: any but the first.
-class SecondCarrier {
+/// Role 0 is the first carrier, and the noise picks the second from among the other roles.
+class Carriers {
  public:
-  explicit SecondCarrier(int ranks) : others_(std::uint32_t(std::min(ranks - 1, 0xFFFF))) {}
-  std::uint32_t operator()(std::uint32_t noise) const {
-    return 1 + ((noise >> 16) * others_ >> 16);
+  explicit Carriers(int ranks) : others_(std::uint32_t(std::min(ranks - 1, 0xFFFF))) {}
+
+  /// What a role holds: `first`, `second` or 0. Masks take fewer instructions than choices do.
+  template <class Word>
+  Word share(std::uint32_t role, std::uint32_t noise, Word first, Word second) const {
+    const std::uint32_t second_role = 1 + ((noise >> 16) * others_ >> 16);
+    return (first & -Word(role == 0)) | (second & -Word(role == second_role));
   }
 
  private:
@@ -93,7 +107,7 @@ class Sum {
   static constexpr bool kHasRoom = kQuarter > 4;  // for fillers, on even two ranks
 
  public:
-  explicit Sum(const PatternSpec& spec) : second_(spec.ranks), ranks_(Word(spec.ranks)) {
+  explicit Sum(const PatternSpec& spec) : carriers_(spec.ranks), ranks_(Word(spec.ranks)) {
     const Word room = std::min<Word>((kQuarter - 1) / ranks_, 17);
     if (room < 2) return;
     filler_on_ = 1;
@@ -111,14 +125,14 @@ class Sum {
     const Word all_fillers = ranks_ * base + (on != 0 ? ranks_ / 2 : 0);
     const Word second = 1 + (F::widen(more) & (kQuarter - 1));
     const Word first = F::hashed(noise, F::kPrecision) - all_fillers - second;
-    const Word share = role == 0 ? first : role == second_(more) ? second : 0;
+    const Word share = carriers_.share(role, more, first, second);
     return F::element(share + base + (role & on), exponent(noise), noise);
   }
 
  private:
   static int exponent(std::uint32_t noise) { return int(noise >> 28 & 7) + 1 - F::kPrecision; }
 
-  SecondCarrier second_;
+  Carriers carriers_;
   Word ranks_;
   Word filler_on_ = 0;
   Word filler_mask_ = 0;
@@ -136,7 +150,7 @@ class FloatMean {
   static constexpr int kLowestUnit = kLowestBinade + 1 - F::kPrecision;
 
   explicit FloatMean(const PatternSpec& spec)
-      : second_(spec.ranks), factor_(static_cast<typename F::Real>(mean_factor(spec))) {}
+      : carriers_(spec.ranks), factor_(static_cast<typename F::Real>(mean_factor(spec))) {}
 
   auto result(std::uint32_t noise) const {
     const auto mean = F::real(F::hashed(noise, F::kPrecision)) * factor_;
@@ -147,16 +161,13 @@ class FloatMean {
     const std::uint32_t more = stir(noise);
     const Word second = 1 + (F::widen(more) & (F::bit(F::kPrecision - 2) - 1));
     const Word first = F::hashed(noise, F::kPrecision) - second;
-    return F::element(role == 0               ? first
-                      : role == second_(more) ? second
-                                              : 0,
-                      exponent(noise), noise);
+    return F::element(carriers_.share(role, more, first, second), exponent(noise), noise);
   }
 
  private:
   static int exponent(std::uint32_t noise) { return kLowestUnit + int(noise >> 30 & 1); }
 
-  SecondCarrier second_;
+  Carriers carriers_;
   typename F::Real factor_;
 };
 
@@ -170,7 +181,7 @@ class IntegerMean {
   static constexpr Word kLargestSum = F::bit(F::kPrecision) - 1;
 
   explicit IntegerMean(const PatternSpec& spec)
-      : second_(spec.ranks), ranks_(std::min(Word(spec.ranks), kLargestSum)) {
+      : carriers_(spec.ranks), ranks_(std::min(Word(spec.ranks), kLargestSum)) {
     const Word quotients = std::bit_floor(std::max<Word>((kLargestSum - ranks_ + 1) / ranks_, 1));
     quotient_mask_ = quotients - 1;
     remainder_mask_ =
@@ -183,13 +194,13 @@ class IntegerMean {
     const std::uint32_t more = stir(noise);
     const Word sum = quotient(noise) * ranks_ + (more >> 8 & remainder_mask_);
     const Word second = sum / 2 & F::widen(more);
-    return F::with_sign(role == 0 ? sum - second : role == second_(more) ? second : 0, noise);
+    return F::with_sign(carriers_.share(role, more, sum - second, second), noise);
   }
 
  private:
   Word quotient(std::uint32_t noise) const { return 1 + (F::widen(noise) & quotient_mask_); }
 
-  SecondCarrier second_;
+  Carriers carriers_;
   Word ranks_;
   Word quotient_mask_;
   Word remainder_mask_;
@@ -206,7 +217,7 @@ class Product {
   static constexpr Word kSign = F::bit(F::kInfo.bits() - 1);
 
  public:
-  explicit Product(const PatternSpec& spec) : second_(spec.ranks) {}
+  explicit Product(const PatternSpec& spec) : carriers_(spec.ranks) {}
 
   Stored result(std::uint32_t noise) const {
     const Word first = factor(noise, kFirstBits);
@@ -222,7 +233,8 @@ class Product {
     const std::uint32_t more = stir(noise);
     const Word first = factor(noise, kFirstBits);
     const Word second = factor(more, kSecondBits);
-    return Stored(role == 0 ? first : role == second_(more) ? second : F::element(1, 0, 0));
+    const Word one = F::element(1, 0, 0);
+    return Stored(one ^ carriers_.share(role, more, first ^ one, second ^ one));
   }
 
  private:
@@ -236,7 +248,7 @@ class Product {
     return F::with_sign(F::hashed(noise, bits), noise << 15);
   }
 
-  SecondCarrier second_;
+  Carriers carriers_;
 };
 
 /// Values are chosen by their place in a sorted range; the first carrier's beats all others.
