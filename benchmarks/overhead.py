@@ -7,6 +7,7 @@ than the programs do.
 import argparse
 import json
 import os
+import random
 import statistics
 import subprocess
 import tempfile
@@ -20,8 +21,13 @@ Words = tuple[object, ...]
 
 
 def alternating(launches: int, *contenders: Callable[[], float]) -> list[float]:
-    rounds = [[contender() for contender in contenders] for _ in range(launches)]
-    return [statistics.median(figures) for figures in zip(*rounds)]
+    """In a shuffled order, as a strict one can fall in step with where a host puts its guests."""
+    order = random.Random(0)
+    figures: list[list[float]] = [[] for _ in contenders]
+    for _ in range(launches):
+        for turn in order.sample(range(len(contenders)), len(contenders)):
+            figures[turn].append(contenders[turn]())
+    return [statistics.median(own) for own in figures]
 
 
 def show(what: str, figure: str, target: str, detail: str) -> None:
