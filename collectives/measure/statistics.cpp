@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "collectives/core/median.hpp"
+
 namespace collbench {
 namespace {
 
@@ -35,7 +37,7 @@ TimeStatistics summarise(std::vector<double> samples_us) {
   std::ranges::sort(samples_us);
   const std::size_t count = samples_us.size();
   TimeStatistics statistics{
-      .median = quantile(samples_us, 0.5),
+      .median = median_of(samples_us),
       .mean = std::accumulate(samples_us.begin(), samples_us.end(), 0.0) / double(count),
       .min = samples_us.front(),
       .max = samples_us.back()};
