@@ -91,21 +91,20 @@ run_tests() {
   grep -h '^SKIPPED' "$root/$1/Testing/Temporary/LastTest.log" || true
 }
 
-# with_conda ARGUMENTS: runs whichever of the conda programs is installed.
-with_conda() {
-  local program
-  program=$(command -v micromamba mamba conda | head -n 1) || true
-  if [[ -z $program ]]; then
+# Prints the path of whichever conda program is installed.
+conda_program() {
+  type -P micromamba || type -P mamba || type -P conda || {
     say "This takes packages from conda-forge. Put micromamba, mamba or conda on the PATH."
     return 5
-  fi
-  "$program" "$@"
+  }
 }
 
 # conda_environment FOLDER PACKAGES_OR_FLAGS: makes it from conda-forge, unless it is there.
 conda_environment() {
   [[ -e $1/.complete ]] && return
+  local program
+  program=$(conda_program) || return
   rm -rf "$1"
-  quietly with_conda create --yes --prefix "$1" --channel conda-forge "${@:2}"
+  quietly "$program" create --yes --prefix "$1" --channel conda-forge "${@:2}"
   touch "$1/.complete"
 }
