@@ -174,9 +174,8 @@ void measure_and_judge(Job& job, const RunSettings& settings,
 
 std::vector<Option> all_run_options() {
   std::vector<Option> options = run_options();
-  for (const std::vector<Option>& more : {job_options(), baseline_options()}) {
-    append(options, more);
-  }
+  append(options, job_options());
+  append(options, baseline_options());
   return options;
 }
 

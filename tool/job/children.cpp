@@ -130,7 +130,10 @@ std::vector<Children::Exit> Children::wait(const std::function<void(int)>& forwa
       signal_all(SIGCONT);
     }
     const int signal = sigtimedwait(&signals, nullptr, &poll);
-    if (signal == SIGINT || signal == SIGTERM) forward(stop_signal_ = signal);
+    if (signal == SIGINT || signal == SIGTERM) {
+      forward(signal);
+      stop_signal_ = signal;
+    }
     if (signal == SIGTSTP) {
       forward(SIGSTOP);
       suspend_self();

@@ -34,7 +34,7 @@ class Children {
   std::vector<Exit> wait(const std::function<void(int)>& forward,
                          const std::function<bool()>& should_have_ended);
 
-  /// The last SIGINT or SIGTERM that `wait` met, or 0.
+  /// The last SIGINT or SIGTERM that `wait` has finished forwarding, or 0.
   int stop_signal() const { return stop_signal_; }
 
  private:

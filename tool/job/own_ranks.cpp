@@ -62,19 +62,19 @@ class Notes {
 
 std::vector<std::string> mpirun_command(int count, const MpiServices& mpi) {
   std::vector<std::string> command{mpi.launcher, "-n", std::to_string(count)};
-  const auto add = [&](const std::vector<std::string>& words) { append(command, words); };
   if (mpi.is_open_mpi()) {
-    add({"--allow-run-as-root", "--oversubscribe", "--host", fmt::format("localhost:{}", count)});
+    append(command, {"--allow-run-as-root", "--oversubscribe", "--host",
+                     fmt::format("localhost:{}", count)});
     if (static_cast<std::size_t>(count) > own_resources().cpus.size()) {
-      add({"--bind-to", "none", "--mca", "mpi_yield_when_idle", "1"});
+      append(command, {"--bind-to", "none", "--mca", "mpi_yield_when_idle", "1"});
     }
   } else {
     // Hydra kills every rank the moment that it sees one die. A shell hides the death until the
     // others have said which.
-    add({"-launcher", "fork", "-hosts", "localhost", "/bin/sh", "-c",
-         R"("$@"; code=$?; [ $code -le 128 ] || sleep 3; exit $code)", "rank"});
+    append(command, {"-launcher", "fork", "-hosts", "localhost", "/bin/sh", "-c",
+                     R"("$@"; code=$?; [ $code -le 128 ] || sleep 3; exit $code)", "rank"});
   }
-  add(own_command());
+  append(command, own_command());
   return command;
 }
 
@@ -91,13 +91,12 @@ int start_through_mpirun(int count, const MpiServices& mpi, const BackendChoice&
   std::optional<Relay> relay;  // after `Children`, so that its thread has the signals blocked
   if (Relay::is_needed()) relay.emplace();
   mpirun.start(mpirun_command(count, mpi), variables, relay ? relay->inlet() : STDOUT_FILENO);
-  int requests_to_end = 0;
   const Children::Exit exit = mpirun.wait(
       [&](int signal) {
         const std::vector<int> ranks = notes.numbers("pid");
         const bool ends = signal == SIGINT || signal == SIGTERM;
         // At first the ranks alone are asked to end, as mpirun would kill them before they report.
-        if (!ends || ++requests_to_end > 1 || ranks.empty()) mpirun.signal_all(signal);
+        if (!ends || mpirun.stop_signal() != 0 || ranks.empty()) mpirun.signal_all(signal);
         for (const int pid : ranks) kill(pid, signal);
       },
       [&] { return !notes.numbers("exit").empty(); })[0];

@@ -18,8 +18,7 @@ auto list_of(const Arguments& arguments, std::string_view name, const Parse& par
     for (const std::string& text : arguments.values(name)) {
       for (const std::string_view item : split(text, ',')) {
         if (item.empty()) continue;
-        const auto more = parse(item);
-        append(values, more);
+        append(values, parse(item));
         if (values.size() > kMostCases) throw UsageError("over a million values. Give fewer.");
       }
     }
