@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "collectives/core/units.hpp"
-#include "tests/unit/verdict/simulated_cluster.hpp"
+#include "tests/unit/diagnose/simulated_cluster.hpp"
 
 namespace collbench::simulation {
 namespace {

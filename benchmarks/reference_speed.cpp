@@ -5,8 +5,8 @@
 
 #include <cstring>
 
-#include "collectives/core/host_device.hpp"
-#include "collectives/core/median.hpp"
+#include "collectives/core/statistics.hpp"
+#include "collectives/devices/cpu/cpu_device.hpp"
 #include "collectives/reference/pattern.hpp"
 
 namespace collbench {
@@ -54,7 +54,7 @@ class Rig {
  private:
   std::span<std::byte> bytes() { return {data_.get(), kBytes}; }
 
-  HostDevice device_;
+  CpuDevice device_;
   Buffer data_ = device_.allocate(kBytes);
   Buffer copy_ = device_.allocate(kBytes);
   std::uint64_t wrong_ = 0;

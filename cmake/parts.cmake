@@ -17,25 +17,28 @@ target_link_libraries(precompiled PRIVATE formatting Threads::Threads)
 target_precompile_headers(precompiled PRIVATE <fmt/format.h> <algorithm> <chrono> <cmath>
   <filesystem> <functional> <map> <memory> <mutex> <optional> <set> <span> <string> <vector>)
 
-# collbench_part(NAME FOLDER [PUBLIC libraries...] [PRIVATE libraries...])
+# collbench_part(NAME FOLDERS... [PUBLIC libraries...] [PRIVATE libraries...])
 #
-# Makes the library collbench_NAME from the sources directly in FOLDER. Its include path shows that
-# folder alone, so including a part that is not a declared dependency does not compile.
-function(collbench_part name folder)
-  cmake_parse_arguments(PARSE_ARGV 2 uses "" "" "PUBLIC;PRIVATE")
-  cmake_path(ABSOLUTE_PATH folder NORMALIZE)
-  string(REGEX REPLACE "/$" "" folder ${folder})
-  cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE include_as)
-  set(view ${PROJECT_BINARY_DIR}/include/${name})
-  cmake_path(GET include_as PARENT_PATH parent)
-  file(MAKE_DIRECTORY ${view}/${parent})
-  file(CREATE_LINK ${folder} ${view}/${include_as} SYMBOLIC)
+# Makes the library collbench_NAME from the sources directly in the folders. Its include path shows
+# their headers alone, so including a part that is not a declared dependency does not compile.
+function(collbench_part name)
+  cmake_parse_arguments(PARSE_ARGV 1 part "" "" "PUBLIC;PRIVATE")
+  list(TRANSFORM part_UNPARSED_ARGUMENTS APPEND /*.hpp OUTPUT_VARIABLE header_patterns)
+  list(TRANSFORM part_UNPARSED_ARGUMENTS APPEND /*.cpp OUTPUT_VARIABLE source_patterns)
+  file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${header_patterns})
+  file(GLOB sources CONFIGURE_DEPENDS ${source_patterns})
 
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  set(view ${PROJECT_BINARY_DIR}/include/${name})
+  file(REMOVE_RECURSE ${view})
+  foreach(header IN LISTS headers)
+    cmake_path(GET header PARENT_PATH folder)
+    file(MAKE_DIRECTORY ${view}/${folder})
+    file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${header} ${view}/${header} SYMBOLIC)
+  endforeach()
+
   add_library(collbench_${name} STATIC ${sources})
   target_include_directories(collbench_${name} PUBLIC ${view})
-  target_link_libraries(collbench_${name} PUBLIC ${uses_PUBLIC} PRIVATE ${uses_PRIVATE})
+  target_link_libraries(collbench_${name} PUBLIC ${part_PUBLIC} PRIVATE ${part_PRIVATE})
   collbench_warnings(collbench_${name})
   target_precompile_headers(collbench_${name} REUSE_FROM precompiled)
 endfunction()

@@ -4,9 +4,9 @@
 #include <filesystem>
 
 #include "collectives/core/text.hpp"
-#include "reporters/console.hpp"
-#include "reporters/json.hpp"
-#include "reporters/writers.hpp"
+#include "reporters/json/json.hpp"
+#include "reporters/writers/console.hpp"
+#include "reporters/writers/writers.hpp"
 
 namespace collbench {
 namespace {

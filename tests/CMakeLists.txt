@@ -8,7 +8,7 @@ foreach(folder IN LISTS unit_folders)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${part}_tests ${sources})
   target_link_libraries(${part}_tests PRIVATE
-    collbench_${part} GTest::gmock GTest::gtest_main rapidcheck nlohmann_json::nlohmann_json)
+    collbench_${part} GTest::gmock GTest::gtest_main rapidcheck)
   target_include_directories(${part}_tests PRIVATE .)
   target_compile_definitions(${part}_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
   collbench_warnings(${part}_tests)

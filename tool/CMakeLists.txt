@@ -1,9 +1,7 @@
-collbench_part(tool .
-  PUBLIC collbench_analysis collbench_backends collbench_hosts collbench_measure collbench_reporters
-         collbench_diagnose
-  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
-file(GLOB nested_sources CONFIGURE_DEPENDS */*.cpp)
-target_sources(collbench_tool PRIVATE ${nested_sources})
+collbench_part(tool options io commands commands/run commands/nccl_tests job diagnose
+  PUBLIC collbench_analysis collbench_diagnose collbench_inventory collbench_launch
+         collbench_registry collbench_reporters
+  PRIVATE CLI11::CLI11)
 
 # The presets are built in, so that one file is the whole program.
 set(presets "")

@@ -1,11 +1,11 @@
 #include <csignal>
 #include <new>
 
-#include "tool/command_line.hpp"
-#include "tool/commands.hpp"
+#include "tool/commands/commands.hpp"
+#include "tool/commands/nccl_tests/nccl_tests.hpp"
+#include "tool/io/terminal.hpp"
 #include "tool/job/job.hpp"
-#include "tool/nccl_tests_command.hpp"
-#include "tool/terminal.hpp"
+#include "tool/options/command_line.hpp"
 
 namespace collbench {
 namespace {

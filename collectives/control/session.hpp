@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "collectives/control/rendezvous.hpp"
+#include "collectives/control/hub_address.hpp"
 #include "collectives/control/watchdog.hpp"
 #include "collectives/core/store.hpp"
 

@@ -16,6 +16,8 @@ constexpr std::uint64_t kKiB = 1024;
 constexpr std::uint64_t kMiB = 1024 * kKiB;
 constexpr std::uint64_t kGiB = 1024 * kMiB;
 
+inline constexpr int kMostRanks = 1 << 20;
+
 inline Deadline deadline_in(Seconds wait) {
   return Clock::now() + std::chrono::duration_cast<Clock::duration>(wait);
 }

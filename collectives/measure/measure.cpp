@@ -5,8 +5,8 @@
 
 #include "collectives/measure/sampler.hpp"
 #include "collectives/measure/tally.hpp"
-#include "collectives/operations/collective.hpp"
 #include "collectives/reference/hash.hpp"
+#include "collectives/workloads/collective.hpp"
 
 namespace collbench {
 namespace {
@@ -61,12 +61,6 @@ class Member {
 };
 
 }  // namespace
-
-int largest_group(const Layout& layout) {
-  std::size_t largest = 0;
-  for (const std::vector<int>& group : layout.groups) largest = std::max(largest, group.size());
-  return static_cast<int>(largest);
-}
 
 Result unmeasured_result(const Case& the_case, const Layout& layout) {
   Result result{.key = key_of(the_case, layout.name), .group_size = largest_group(layout)};

@@ -4,10 +4,10 @@
 #include <optional>
 #include <vector>
 
+#include "collectives/backends/backend.hpp"
 #include "collectives/control/session.hpp"
-#include "collectives/core/backend.hpp"
-#include "collectives/measure/method.hpp"
 #include "collectives/results/report.hpp"
+#include "collectives/workloads/plan/method.hpp"
 
 namespace collbench {
 
@@ -50,7 +50,5 @@ class Bench {
 
 /// The row of a case before anything is known of how it went.
 Result unmeasured_result(const Case& the_case, const Layout& layout);
-
-int largest_group(const Layout& layout);
 
 }  // namespace collbench

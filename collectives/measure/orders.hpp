@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "collectives/core/backend.hpp"
+#include "collectives/backends/backend.hpp"
 #include "collectives/reference/inspection.hpp"
 
 namespace collbench {

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "collectives/core/median.hpp"
-#include "collectives/operations/collective.hpp"
+#include "collectives/core/statistics.hpp"
+#include "collectives/workloads/collective.hpp"
 
 namespace collbench {
 

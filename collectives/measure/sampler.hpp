@@ -3,9 +3,9 @@
 #include <map>
 #include <memory>
 
-#include "collectives/measure/method.hpp"
 #include "collectives/measure/orders.hpp"
-#include "collectives/operations/operation.hpp"
+#include "collectives/workloads/operation.hpp"
+#include "collectives/workloads/plan/method.hpp"
 
 namespace collbench {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "collectives/measure/method.hpp"
 #include "collectives/measure/orders.hpp"
+#include "collectives/workloads/plan/method.hpp"
 
 namespace collbench {
 

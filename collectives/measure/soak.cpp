@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "collectives/core/median.hpp"
+#include "collectives/core/statistics.hpp"
 #include "collectives/core/text.hpp"
-#include "collectives/measure/statistics.hpp"
+#include "collectives/measure/time_statistics.hpp"
 
 namespace collbench {
 namespace {

@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "collectives/core/append.hpp"
-#include "collectives/core/median.hpp"
-#include "collectives/measure/statistics.hpp"
-#include "collectives/operations/collective.hpp"
+#include "collectives/core/statistics.hpp"
+#include "collectives/measure/time_statistics.hpp"
 #include "collectives/reference/blame.hpp"
+#include "collectives/workloads/collective.hpp"
 
 namespace collbench {
 namespace {

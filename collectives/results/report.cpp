@@ -49,6 +49,12 @@ int exit_code_of(const Finding& finding) {
 
 }  // namespace
 
+int largest_group(const Layout& layout) {
+  std::size_t largest = 0;
+  for (const std::vector<int>& group : layout.groups) largest = std::max(largest, group.size());
+  return static_cast<int>(largest);
+}
+
 int worse_exit_code(int first, int second) {
   return gravity(second) > gravity(first) ? second : first;
 }

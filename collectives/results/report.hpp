@@ -83,6 +83,8 @@ struct Report {
   std::optional<Comparison> comparison;
 };
 
+int largest_group(const Layout& layout);
+
 /// The code that counts when both apply: 6, 4, 5, 3, then any other failure.
 int worse_exit_code(int first, int second);
 

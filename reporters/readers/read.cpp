@@ -4,7 +4,7 @@
 #include <array>
 
 #include "collectives/core/text.hpp"
-#include "reporters/json.hpp"
+#include "reporters/json/json.hpp"
 #include "reporters/readers/imb.hpp"
 #include "reporters/readers/nccl_tests_json.hpp"
 #include "reporters/readers/nccl_tests_text.hpp"

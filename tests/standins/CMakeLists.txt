@@ -16,7 +16,7 @@ file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(standin_tests ${sources})
 target_include_directories(standin_tests PRIVATE ..)
 target_link_libraries(standin_tests PRIVATE
-  standin_nccl collbench_nccl GTest::gmock GTest::gtest_main)
+  standin_nccl collbench_nccl collbench_cuda GTest::gmock GTest::gtest_main)
 collbench_warnings(standin_tests)
 add_test(NAME unit/standins COMMAND standin_tests)
 # A GPU host's own variables would hide devices, or put its real libraries first.

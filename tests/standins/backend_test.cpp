@@ -9,10 +9,10 @@
 #include <thread>
 
 #include "child.hpp"
-#include "collectives/backends/nccl/gpu_presence.hpp"
 #include "collectives/backends/nccl/nccl_backend.hpp"
 #include "collectives/core/errors.hpp"
 #include "collectives/core/files.hpp"
+#include "collectives/devices/cuda/gpu_presence.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace collbench {
@@ -194,7 +194,7 @@ TEST_F(NcclBackend, ProbingMakesNoContext) {
 TEST_F(NcclBackend, AGpuIsSeenWithoutItsDriverUnlessNoneWasGiven) {
   in_processes(1, [&](int) {
     clearenv();
-    const auto has_gpu = [&] { return nccl::was_given_a_gpu(folder); };
+    const auto has_gpu = [&] { return was_given_a_gpu(folder); };
     scratch.write("dev/nvidiactl", "");
     scratch.write("sys/bus/pci/devices/0000:01:00.0/vendor", "0x10de\n");
     scratch.write("sys/bus/pci/devices/0000:01:00.0/class", "0x068000\n");  // a bridge

@@ -40,7 +40,7 @@ def test_the_toolkits_stub_has_every_symbol_and_is_not_taken_for_a_driver(collbe
     stubs = sorted(Path("/usr/local/cuda").glob("lib*/stubs/libcuda.so"))
     if not stubs:
         pytest.skip("the CUDA Toolkit's stub of the driver is not installed")
-    table = (ROOT / "collectives" / "backends" / "nccl" / "cuda_api.hpp").read_text()
+    table = (ROOT / "collectives" / "devices" / "cuda" / "cuda_api.hpp").read_text()
     symbols = re.findall(r"COLLBENCH_CUDA\(\w+, (cu\w+)\)", table)
     stub = load_or_skip(stubs[0])
     assert symbols and [name for name in symbols if not hasattr(stub, name)] == []

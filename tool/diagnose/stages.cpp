@@ -5,12 +5,12 @@
 #include <set>
 
 #include "collectives/core/append.hpp"
-#include "collectives/core/median.hpp"
+#include "collectives/core/statistics.hpp"
 #include "collectives/core/text.hpp"
-#include "collectives/diagnose/all_reduce_stages.hpp"
-#include "collectives/diagnose/pair_stage.hpp"
-#include "collectives/verdict/inside.hpp"
-#include "collectives/verdict/verdict.hpp"
+#include "collectives/diagnose/blame/inside.hpp"
+#include "collectives/diagnose/blame/verdict.hpp"
+#include "collectives/diagnose/probe/all_reduce_stages.hpp"
+#include "collectives/diagnose/probe/pair_stage.hpp"
 
 namespace collbench {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tool/diagnose/settings.hpp"
 #include "tool/job/job.hpp"
+#include "tool/options/diagnose_options.hpp"
 
 namespace collbench {
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "collectives/control/launcher.hpp"
+#include "collectives/launch/launcher.hpp"
 #include "tool/job/job_settings.hpp"
 
 namespace collbench {

@@ -4,11 +4,11 @@
 #include <map>
 #include <set>
 
-#include "collectives/analysis/hosts.hpp"
 #include "collectives/control/culprits.hpp"
 #include "collectives/core/append.hpp"
 #include "collectives/core/host_list.hpp"
 #include "collectives/core/text.hpp"
+#include "collectives/inventory/differences.hpp"
 #include "tool/job/job_settings.hpp"
 
 namespace collbench {

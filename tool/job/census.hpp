@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "collectives/backends/backend.hpp"
 #include "collectives/control/messages.hpp"
-#include "collectives/core/backend.hpp"
-#include "collectives/hosts/resources.hpp"
+#include "collectives/inventory/resources.hpp"
 #include "collectives/results/report.hpp"
 
 namespace collbench {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "collectives/core/append.hpp"
-#include "collectives/hosts/facts.hpp"
+#include "collectives/inventory/facts.hpp"
 
 namespace collbench {
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "collectives/analysis/counters.hpp"
+#include "collectives/inventory/counter_checks.hpp"
 #include "tool/job/job.hpp"
 
 namespace collbench {

@@ -5,11 +5,11 @@
 #include "collectives/control/event_loop.hpp"
 #include "collectives/core/append.hpp"
 #include "collectives/core/files.hpp"
-#include "tool/config.hpp"
+#include "tool/io/terminal.hpp"
 #include "tool/job/own_ranks.hpp"
 #include "tool/job/patience.hpp"
 #include "tool/job/rank.hpp"
-#include "tool/terminal.hpp"
+#include "tool/options/config.hpp"
 
 namespace collbench {
 namespace {

@@ -4,9 +4,9 @@
 #include <string_view>
 
 #include "collectives/measure/measure.hpp"
+#include "collectives/workloads/plan/plan.hpp"
 #include "tool/job/backend_choice.hpp"
 #include "tool/job/recorder.hpp"
-#include "tool/plan/plan.hpp"
 
 namespace collbench {
 

@@ -7,8 +7,8 @@
 #include "collectives/control/network.hpp"
 #include "collectives/core/append.hpp"
 #include "collectives/core/text.hpp"
-#include "collectives/operations/collective.hpp"
-#include "tool/plan/layouts.hpp"
+#include "collectives/workloads/collective.hpp"
+#include "collectives/workloads/plan/layouts.hpp"
 
 namespace collbench {
 namespace {

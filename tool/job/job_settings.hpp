@@ -4,12 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "collectives/analysis/expectation.hpp"
-#include "collectives/backends/registry.hpp"
-#include "collectives/control/rendezvous.hpp"
+#include "collectives/analysis/sweeps/expectation.hpp"
+#include "collectives/backends/registry/registry.hpp"
 #include "collectives/control/watchdog.hpp"
+#include "collectives/launch/rendezvous.hpp"
 #include "collectives/results/report.hpp"
-#include "tool/outputs.hpp"
+#include "tool/io/outputs.hpp"
 
 namespace collbench {
 

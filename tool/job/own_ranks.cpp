@@ -13,10 +13,10 @@
 #include "collectives/core/append.hpp"
 #include "collectives/core/files.hpp"
 #include "collectives/core/text.hpp"
-#include "collectives/hosts/resources.hpp"
-#include "tool/job/children.hpp"
+#include "collectives/inventory/resources.hpp"
+#include "collectives/launch/children.hpp"
+#include "tool/io/terminal.hpp"
 #include "tool/job/relay.hpp"
-#include "tool/terminal.hpp"
 
 namespace collbench {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "collectives/control/event_loop.hpp"
 #include "collectives/control/watch_clock.hpp"
-#include "tool/terminal.hpp"
+#include "tool/io/terminal.hpp"
 
 namespace collbench {
 

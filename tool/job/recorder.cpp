@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "collectives/analysis/conclusions.hpp"
+#include "collectives/analysis/sweeps/conclusions.hpp"
 #include "collectives/core/append.hpp"
 #include "collectives/core/files.hpp"
 #include "tool/job/gates.hpp"

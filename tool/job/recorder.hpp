@@ -5,9 +5,9 @@
 #include <mutex>
 
 #include "collectives/control/culprits.hpp"
-#include "reporters/console.hpp"
+#include "reporters/writers/console.hpp"
+#include "tool/io/terminal.hpp"
 #include "tool/job/job_settings.hpp"
-#include "tool/terminal.hpp"
 
 namespace collbench {
 

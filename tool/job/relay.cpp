@@ -9,7 +9,7 @@
 
 #include "collectives/core/errors.hpp"
 #include "collectives/core/units.hpp"
-#include "tool/terminal.hpp"
+#include "tool/io/terminal.hpp"
 
 namespace collbench {
 

@@ -7,8 +7,8 @@
 #include "collectives/core/append.hpp"
 #include "collectives/core/files.hpp"
 #include "collectives/core/units.hpp"
-#include "reporters/json.hpp"
-#include "tool/terminal.hpp"
+#include "reporters/json/json.hpp"
+#include "tool/io/terminal.hpp"
 
 namespace collbench {
 

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "tool/outputs.hpp"
+#include "tool/io/outputs.hpp"
 
 namespace collbench {
 

@@ -3,10 +3,10 @@
 #include <gloo/config.h>
 #include <gloo/transport/tcp/device.h>
 
+#include "collectives/backends/cpu/arithmetic.hpp"
+#include "collectives/backends/cpu/cpu_backend.hpp"
 #include "collectives/backends/gloo/gloo_communicator.hpp"
 #include "collectives/backends/gloo/gloo_link.hpp"
-#include "collectives/backends/host/arithmetic.hpp"
-#include "collectives/backends/host/host_backend.hpp"
 #include "collectives/core/files.hpp"
 
 namespace collbench {
@@ -29,10 +29,10 @@ std::shared_ptr<gloo::transport::Device> open_network(const BackendOptions& opti
   }
 }
 
-class GlooBackend final : public HostBackend {
+class GlooBackend final : public CpuBackend {
  public:
   GlooBackend(const BackendOptions& options, Store& store)
-      : HostBackend(options.rank), store_(store), network_(open_network(options)) {}
+      : CpuBackend(options.rank), store_(store), network_(open_network(options)) {}
 
   BackendTraits traits() const override { return {}; }
 

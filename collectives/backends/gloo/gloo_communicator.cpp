@@ -14,8 +14,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "collectives/backends/host/arithmetic.hpp"
-#include "collectives/backends/host/host_communicator.hpp"
+#include "collectives/backends/cpu/arithmetic.hpp"
+#include "collectives/backends/cpu/cpu_communicator.hpp"
 
 namespace collbench {
 namespace {
@@ -26,10 +26,10 @@ Element* as(Element, const std::byte* data) {
   return reinterpret_cast<Element*>(const_cast<std::byte*>(data));
 }
 
-class GlooCommunicator final : public HostCommunicator {
+class GlooCommunicator final : public CpuCommunicator {
  public:
   GlooCommunicator(std::shared_ptr<gloo::Context> context, Device& device)
-      : HostCommunicator(device, context->rank, context->size), context_(std::move(context)) {}
+      : CpuCommunicator(device, context->rank, context->size), context_(std::move(context)) {}
 
   void all_reduce(In in, Out out, std::size_t count, DataType type, ReduceOp op) override {
     call<gloo::AllreduceOptions>(gloo::allreduce, type, [&](auto& options, auto element) {

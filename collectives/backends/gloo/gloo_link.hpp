@@ -1,7 +1,7 @@
 #pragma once
 
+#include "collectives/backends/backend.hpp"
 #include "collectives/backends/gloo/gloo_context.hpp"
-#include "collectives/core/backend.hpp"
 
 namespace collbench {
 

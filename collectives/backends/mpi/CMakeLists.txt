@@ -6,7 +6,7 @@ if(NOT MPI_C_FOUND)
   return()
 endif()
 
-collbench_part(mpi . PUBLIC collbench_core PRIVATE collbench_host MPI::MPI_C)
+collbench_part(mpi . PUBLIC collbench_backends PRIVATE MPI::MPI_C)
 target_compile_definitions(collbench_mpi PRIVATE
   OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX COLLBENCH_MPIEXEC="${MPIEXEC_EXECUTABLE}")
 # The library may bring compiler flags that the precompiled header was not made with.

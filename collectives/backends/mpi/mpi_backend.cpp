@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <climits>
 
-#include "collectives/backends/host/arithmetic.hpp"
-#include "collectives/backends/host/host_backend.hpp"
+#include "collectives/backends/cpu/arithmetic.hpp"
+#include "collectives/backends/cpu/cpu_backend.hpp"
 #include "collectives/backends/mpi/mpi_communicator.hpp"
 #include "collectives/backends/mpi/mpi_link.hpp"
 #include "collectives/core/errors.hpp"
@@ -54,9 +54,9 @@ void start(const BackendOptions& options) {
   }
 }
 
-class MpiBackend final : public HostBackend {
+class MpiBackend final : public CpuBackend {
  public:
-  using HostBackend::HostBackend;
+  using CpuBackend::CpuBackend;
 
   BackendTraits traits() const override { return {.broadcast_writes_root = false}; }
 

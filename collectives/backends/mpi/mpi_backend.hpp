@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "collectives/core/backend.hpp"
+#include "collectives/backends/backend.hpp"
 
 namespace collbench {
 

@@ -1,6 +1,6 @@
 #include "collectives/backends/mpi/mpi_calls.hpp"
 
-#include "collectives/backends/host/arithmetic.hpp"
+#include "collectives/backends/cpu/arithmetic.hpp"
 #include "collectives/core/errors.hpp"
 
 namespace collbench {

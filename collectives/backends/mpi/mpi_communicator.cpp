@@ -3,8 +3,8 @@
 #include <cstring>
 #include <vector>
 
-#include "collectives/backends/host/arithmetic.hpp"
-#include "collectives/backends/host/host_communicator.hpp"
+#include "collectives/backends/cpu/arithmetic.hpp"
+#include "collectives/backends/cpu/cpu_communicator.hpp"
 
 namespace collbench {
 namespace {
@@ -27,10 +27,10 @@ struct Blocks {
   }
 };
 
-class MpiCommunicator final : public HostCommunicator {
+class MpiCommunicator final : public CpuCommunicator {
  public:
   MpiCommunicator(MPI_Comm comm, const MpiNames& names, Device& device, int rank, int size)
-      : HostCommunicator(device, rank, size), comm_(comm), names_(names) {}
+      : CpuCommunicator(device, rank, size), comm_(comm), names_(names) {}
 
   void all_reduce(In in, Out out, std::size_t count, DataType type, ReduceOp op) override {
     check(MPI_Allreduce(unless(in == out, in), out, narrow(count), names_.type(type),

@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "collectives/backends/communicator.hpp"
 #include "collectives/backends/mpi/mpi_calls.hpp"
-#include "collectives/core/communicator.hpp"
 
 namespace collbench {
 

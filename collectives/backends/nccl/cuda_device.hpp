@@ -5,7 +5,7 @@
 
 #include "collectives/backends/nccl/runtime.hpp"
 #include "collectives/backends/nccl/staging.hpp"
-#include "collectives/core/device.hpp"
+#include "collectives/devices/device.hpp"
 
 namespace collbench::nccl {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "collectives/backends/nccl/shared_library.hpp"
+#include "collectives/core/shared_library.hpp"
 
 namespace collbench::nccl {
 

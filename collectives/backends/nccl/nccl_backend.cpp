@@ -6,11 +6,11 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "collectives/backends/nccl/gpu_presence.hpp"
-#include "collectives/backends/nccl/gpus.hpp"
 #include "collectives/backends/nccl/nccl_communicator.hpp"
 #include "collectives/backends/nccl/nccl_link.hpp"
 #include "collectives/core/version.hpp"
+#include "collectives/devices/cuda/gpu_presence.hpp"
+#include "collectives/devices/cuda/gpus.hpp"
 
 namespace collbench {
 namespace nccl {
@@ -172,8 +172,8 @@ void probe_driver(Availability& found) {
 }  // namespace nccl
 
 Availability probe_nccl(const BackendOptions& options) {
-  Availability found{.host_has_gpu = nccl::was_given_a_gpu("/")};
-  if (const auto version = nccl::kernel_driver_version()) {
+  Availability found{.host_has_gpu = was_given_a_gpu("/")};
+  if (const auto version = kernel_driver_version()) {
     found.versions["nvidia_driver"] = *version;
   }
   // Each is tried whatever became of the other, so that both versions are known.
@@ -191,11 +191,11 @@ Availability probe_nccl(const BackendOptions& options) {
 
 std::unique_ptr<Backend> open_nccl(const BackendOptions& options, Store& store) {
   nccl::prepare_variables(options);
-  const auto cuda = nccl::CudaApi::load();
+  const auto cuda = CudaApi::load();
   // A launcher that binds GPUs shows each rank just one, numbered 0. Ranks that end up sharing a
   // GPU are found by its UUID, before any communicator is made.
-  const int ordinal = options.local_rank % nccl::count_visible_gpus(cuda);
-  return std::make_unique<nccl::NcclBackend>(options, store, cuda, nccl::gpu_at(cuda, ordinal));
+  const int ordinal = options.local_rank % count_visible_gpus(cuda);
+  return std::make_unique<nccl::NcclBackend>(options, store, cuda, gpu_at(cuda, ordinal));
 }
 
 }  // namespace collbench

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "collectives/core/backend.hpp"
+#include "collectives/backends/backend.hpp"
 
 namespace collbench {
 

@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "collectives/backends/backend.hpp"
 #include "collectives/backends/nccl/runtime.hpp"
-#include "collectives/core/backend.hpp"
 
 namespace collbench::nccl {
 

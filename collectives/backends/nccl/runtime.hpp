@@ -10,9 +10,9 @@
 #include <string_view>
 #include <vector>
 
-#include "collectives/backends/nccl/cuda_api.hpp"
 #include "collectives/backends/nccl/nccl_api.hpp"
 #include "collectives/core/units.hpp"
+#include "collectives/devices/cuda/cuda_api.hpp"
 
 namespace collbench::nccl {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "collectives/backends/nccl/runtime.hpp"
-#include "collectives/core/device.hpp"
+#include "collectives/devices/device.hpp"
 
 namespace collbench::nccl {
 

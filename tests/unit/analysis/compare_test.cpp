@@ -1,12 +1,12 @@
-#include "collectives/analysis/compare.hpp"
+#include "collectives/analysis/history/compare.hpp"
 
 #include <gmock/gmock.h>
 
 #include <cmath>
 #include <random>
 
-#include "collectives/analysis/merge.hpp"
-#include "collectives/analysis/noise.hpp"
+#include "collectives/analysis/history/merge.hpp"
+#include "collectives/analysis/history/noise.hpp"
 #include "support/messages.hpp"
 
 namespace collbench {

@@ -1,4 +1,4 @@
-#include "collectives/analysis/conclusions.hpp"
+#include "collectives/analysis/sweeps/conclusions.hpp"
 
 #include <gtest/gtest.h>
 

@@ -3,8 +3,8 @@
 #include <functional>
 #include <random>
 
-#include "collectives/analysis/cliff.hpp"
-#include "collectives/analysis/expectation.hpp"
+#include "collectives/analysis/sweeps/cliff.hpp"
+#include "collectives/analysis/sweeps/expectation.hpp"
 #include "collectives/core/units.hpp"
 
 namespace collbench {

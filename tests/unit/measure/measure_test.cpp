@@ -4,9 +4,9 @@
 
 #include "collectives/measure/schedule.hpp"
 #include "collectives/measure/soak.hpp"
-#include "collectives/measure/statistics.hpp"
 #include "collectives/measure/tally.hpp"
-#include "collectives/operations/collectives.hpp"
+#include "collectives/measure/time_statistics.hpp"
+#include "collectives/workloads/collectives.hpp"
 
 namespace collbench {
 namespace {

@@ -7,8 +7,8 @@
 #include <set>
 
 #include "collectives/core/text.hpp"
-#include "reporters/console.hpp"
-#include "reporters/pair_matrix.hpp"
+#include "reporters/writers/console.hpp"
+#include "reporters/writers/pair_matrix.hpp"
 #include "sample_reports.hpp"
 
 namespace collbench {

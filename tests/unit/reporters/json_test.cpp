@@ -1,4 +1,4 @@
-#include "reporters/json.hpp"
+#include "reporters/json/json.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "reporters/nccl_tests.hpp"
+#include "reporters/writers/nccl_tests.hpp"
 
 #include <gmock/gmock.h>
 

@@ -5,7 +5,7 @@
 
 #include "collectives/core/files.hpp"
 #include "collectives/core/text.hpp"
-#include "reporters/json.hpp"
+#include "reporters/json/json.hpp"
 #include "reporters/readers/read.hpp"
 
 namespace collbench {

@@ -1,0 +1,109 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "collectives/backends/communicator.hpp"
+#include "collectives/core/store.hpp"
+#include "collectives/devices/gpu.hpp"
+
+namespace collbench {
+
+/// The methods of Communicator.
+enum class Primitive : std::uint8_t {
+  all_reduce,
+  reduce,
+  broadcast,
+  reduce_scatter,
+  all_gather,
+  gather,
+  scatter,
+  all_to_all,
+  all_gather_varlen,
+  all_to_all_varlen,
+  send_recv,
+  barrier,
+};
+
+/// A call that a case is going to make.
+struct Request {
+  Primitive primitive;
+  DataType type = DataType::uint8;
+  std::optional<ReduceOp> op;
+  std::size_t count = 0;  // as passed to the call; for uneven calls, the largest sum of counts
+  bool in_place = false;
+  int group_size = 1;
+};
+
+struct Support {
+  enum class Level : std::uint8_t { native, emulated, unsupported };
+  Level level = Level::native;
+  std::string reason;  // how it is emulated, or why it cannot run
+};
+
+struct BackendTraits {
+  MeanArithmetic mean = MeanArithmetic::divide_sum;
+  bool broadcast_writes_root = true;  // out of place; MPI's broadcast has one buffer
+};
+
+/// A two-rank path whose every step has a deadline, so that a dead link stalls nothing else.
+/// Both calls are complete when they return. After a CommunicationError the link is spent, and the
+/// library may still touch the buffer, so keep that alive and do not reuse it.
+class Link {
+ public:
+  virtual ~Link() = default;
+  virtual void send(const std::byte* in, std::size_t bytes, Deadline deadline) = 0;
+  virtual void receive(std::byte* out, std::size_t bytes, Deadline deadline) = 0;
+};
+
+/// One rank's use of a communication library. No destructor here waits for a peer.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual BackendTraits traits() const = 0;
+  virtual Device& device() = 0;
+  virtual std::optional<Gpu> gpu() const = 0;
+
+  /// Decided without calling the library. Ranks may differ; the least support counts for all.
+  virtual Support support(const Request& request) const = 0;
+
+  /// Called by the listed world ranks alone, in the order of their ranks in the group. `id` is the
+  /// same on all of them and is used once in a job. The back end owns the result.
+  virtual Communicator& communicator(const std::vector<int>& ranks, std::uint32_t id) = 0;
+  /// Called by this rank and the world rank `peer`, with an `id` as above.
+  virtual std::unique_ptr<Link> link(int peer, std::uint32_t id, Deadline deadline) = 0;
+
+  /// The orderly end, on all ranks together, once every Buffer and Link is gone.
+  virtual void finish() = 0;
+  /// Stops pending work after a failure, just before the process exits. It is called from another
+  /// thread, perhaps while this rank is stuck in a call, and is given a deadline.
+  virtual void abort() noexcept {}
+};
+
+/// What a back end finds on this host without starting.
+struct Availability {
+  std::optional<std::string> problem;  // why it cannot run here, and what to do
+  bool host_has_gpu = false;           // even when its driver or library is broken
+  std::map<std::string, std::string> versions;
+  std::vector<Gpu> gpus;  // the visible ones
+};
+
+struct BackendOptions {
+  std::string nccl_library;  // empty: the loader's choice
+  std::string interface;     // empty: the one that holds `address`
+  bool register_buffers = false;
+
+  int rank = 0;
+  int world_size = 1;
+  int local_rank = 0;
+  int local_size = 1;
+  std::string address;  // this rank's IP address, as its peers reach it
+};
+
+}  // namespace collbench

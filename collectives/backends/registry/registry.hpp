@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "collectives/backends/backend.hpp"
+
+namespace collbench {
+
+struct BackendEntry {
+  std::string_view name;
+  std::string_view aliases;
+  /// For one that was left out of this build, the `problem` says so.
+  Availability (*probe)(const BackendOptions& options);
+  std::unique_ptr<Backend> (*open)(const BackendOptions& options, Store& store);
+};
+
+std::span<const BackendEntry> all_backends();
+
+/// What MPI offers besides its back end.
+struct MpiServices {
+  std::string library;   // "Open MPI v4.1.4"
+  std::string launcher;  // the path of its mpiexec
+  /// Starts MPI and gives every rank the text of rank 0.
+  std::string (*share)(const BackendOptions& options, const std::string& text);
+  /// Ends MPI, if `share` started it and its back end has not ended it.
+  void (*finish)();
+
+  bool is_open_mpi() const { return library.starts_with("Open MPI"); }
+};
+
+/// Empty in a build without MPI.
+std::optional<MpiServices> mpi_services();
+
+}  // namespace collbench

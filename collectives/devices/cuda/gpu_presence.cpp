@@ -1,0 +1,65 @@
+#include "collectives/devices/cuda/gpu_presence.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+#include "collectives/core/files.hpp"
+#include "collectives/core/text.hpp"
+
+namespace collbench {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_gpu_node(const fs::path& path) {
+  constexpr std::string_view kPrefix = "nvidia";
+  const std::string name = path.filename();
+  return name.starts_with(kPrefix) && name.size() > kPrefix.size() &&
+         name.find_first_not_of("0123456789", kPrefix.size()) == std::string::npos;
+}
+
+/// A cgroup that keeps a job from a device answers EPERM; wrong file modes answer EACCES.
+bool is_withheld(const fs::path& node) { return access(node.c_str(), R_OK) != 0 && errno == EPERM; }
+
+bool in_container(const fs::path& root) {
+  std::error_code error;
+  const auto exists = [&](const char* marker) { return fs::exists(root / marker, error); };
+  const auto is_set = [](const char* name) { return environment_variable(name).has_value(); };
+  const auto markers = {".dockerenv", "run/.containerenv", ".singularity.d"};
+  const auto variables = {"KUBERNETES_SERVICE_HOST", "ENROOT_PID", "container"};
+  return std::ranges::any_of(markers, exists) || std::ranges::any_of(variables, is_set);
+}
+
+bool is_nvidia_controller(const fs::path& device) {
+  std::error_code error;
+  const bool kept_for_a_guest = fs::read_symlink(device / "driver", error).filename() == "vfio-pci";
+  return read_small_file(device / "vendor") == "0x10de" &&
+         read_small_file(device / "class").value_or("").starts_with("0x03") && !kept_for_a_guest;
+}
+
+}  // namespace
+
+bool gpus_are_hidden() {
+  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
+  if (visible == nullptr) return false;
+  const std::string value = lowercase(trim(visible));
+  // Slurm writes NoDevFiles for a job without GPUs.
+  return value.empty() || value.starts_with('-') || value == "none" || value == "nodevfiles";
+}
+
+bool was_given_a_gpu(const fs::path& root) {
+  if (gpus_are_hidden()) return false;
+  std::vector<fs::path> nodes = entries_of(root / "dev");
+  std::erase_if(nodes, [](const fs::path& path) { return !is_gpu_node(path); });
+  if (!nodes.empty()) return !std::ranges::all_of(nodes, is_withheld);
+  // A container sees the whole machine's bus.
+  return !in_container(root) &&
+         std::ranges::any_of(entries_of(root / "sys/bus/pci/devices"), is_nvidia_controller);
+}
+
+}  // namespace collbench

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <filesystem>
+
+namespace collbench {
+
+/// Whether CUDA_VISIBLE_DEVICES hides every GPU on purpose.
+bool gpus_are_hidden();
+
+/// Whether this process was meant to have an NVIDIA GPU, judged without the driver from the files
+/// under `root`. A container or job that was given none has none, whatever the machine holds.
+bool was_given_a_gpu(const std::filesystem::path& root);
+
+}  // namespace collbench

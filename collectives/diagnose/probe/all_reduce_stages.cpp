@@ -1,0 +1,118 @@
+#include "collectives/diagnose/probe/all_reduce_stages.hpp"
+
+#include <algorithm>
+
+#include "collectives/core/append.hpp"
+#include "collectives/core/text.hpp"
+#include "collectives/diagnose/blame/inside.hpp"
+#include "collectives/workloads/collective.hpp"
+
+namespace collbench {
+namespace {
+
+using RankGroups = std::vector<std::vector<int>>;
+using HostNames = std::map<int, std::string>;  // by rank
+
+std::optional<Measurement> reduce(Bench& bench, const Groups& groups, std::uint64_t bytes,
+                                  std::uint64_t seed) {
+  const Case the_case{.collective = &row_named(all_collectives(), "collective", "all_reduce"),
+                      .op = ReduceOp::sum,
+                      .type = DataType::float32,
+                      .bytes = bytes};
+  return bench.measure(the_case, groups, {.budget = Seconds(0.25), .seed = seed});
+}
+
+RankGroups hosts_with_several_ranks(std::span<const RankInfo> roster) {
+  std::map<std::string_view, std::vector<int>> by_host;
+  for (const RankInfo& rank : roster) by_host[rank.host].push_back(rank.rank);
+  RankGroups groups;
+  for (auto& [host, ranks] : by_host) {
+    if (ranks.size() > 1 && by_host.size() > 1) groups.push_back(std::move(ranks));
+  }
+  std::ranges::sort(groups);
+  return groups;
+}
+
+/// Some of the groups, on the communicators that they have.
+Groups only(const Groups& all, RankGroups chosen, int rank) {
+  Groups groups{{all.layout.name, std::move(chosen)}};
+  for (std::size_t i = 0; i < groups.layout.groups.size(); ++i) {
+    if (std::ranges::count(groups.layout.groups[i], rank) == 0) continue;
+    groups.index = static_cast<int>(i);
+    groups.communicator = all.communicator;
+  }
+  return groups;
+}
+
+/// Moves into the outcome what the measurement says of each host.
+void add_insides(StageOutcome& outcome, Measurement measured, const RankGroups& groups,
+                 const HostNames& hosts, bool retest) {
+  for (const GroupResult& group : measured.result.groups) {
+    const std::vector<int>& ranks = groups[static_cast<std::size_t>(group.index)];
+    PairMeasurement inside{.from = hosts.at(ranks[0]),
+                           .to = hosts.at(ranks[0]),
+                           .directed = false,
+                           .round = 0,
+                           .retest = retest,
+                           .test = "all_reduce among " + counted(ranks.size(), "rank"),
+                           .bytes = measured.result.key.bytes,
+                           .bandwidth_gbytes_s = group.busbw_gbytes_s};
+    std::erase_if(measured.findings, [&](const Finding& wrong) {
+      const int witness = wrong.mismatch ? wrong.mismatch->rank : -1;
+      if (std::ranges::count(ranks, wrong.ranks.empty() ? witness : wrong.ranks[0]) == 0) {
+        return false;
+      }
+      inside.status = PairStatus::wrong;
+      inside.detail = wrong.message;
+      return true;
+    });
+    outcome.insides.push_back(std::move(inside));
+  }
+  append(outcome.findings, std::move(measured.findings));
+  if (!retest) outcome.results.push_back(std::move(measured.result));
+}
+
+RankGroups awaiting_retests(const StageOutcome& outcome, RankGroups groups, const HostNames& hosts,
+                            double threshold) {
+  const std::vector<Finding> findings = compare_insides(outcome.insides, threshold);
+  std::erase_if(groups, [&](const std::vector<int>& ranks) {
+    return std::ranges::none_of(findings, [&](const Finding& finding) {
+      return finding.severity == Severity::warning &&
+             finding.hosts == std::vector{hosts.at(ranks[0])};
+    });
+  });
+  return groups;
+}
+
+}  // namespace
+
+StageOutcome reduce_inside_hosts(Session& session, Bench& bench, std::span<const RankInfo> roster,
+                                 std::uint64_t bytes, double threshold, std::uint64_t seed) {
+  constexpr std::uint64_t kMostAttempts = 5;
+  RankGroups due = session.broadcast(hosts_with_several_ranks(roster));
+  if (due.empty()) return {};
+  HostNames hosts;
+  for (const RankInfo& rank : roster) hosts[rank.rank] = rank.host;
+  const Groups all = bench.connect({"node", due});
+  StageOutcome outcome{all.layout};
+  for (std::uint64_t attempt = 0; attempt < kMostAttempts && !due.empty(); ++attempt) {
+    if (auto measured = reduce(bench, only(all, due, session.rank()), bytes, seed + attempt)) {
+      add_insides(outcome, std::move(*measured), due, hosts, attempt > 0);
+      due = awaiting_retests(outcome, all.layout.groups, hosts, threshold);
+    }
+    due = session.broadcast(due);
+  }
+  return outcome;
+}
+
+StageOutcome reduce_across(Session& session, Bench& bench, const Layout& layout,
+                           std::uint64_t bytes, std::uint64_t seed) {
+  const Layout agreed{session.broadcast(layout.name), session.broadcast(layout.groups)};
+  if (largest_group(agreed) < 2) return {};
+  const Groups groups = bench.connect(agreed);
+  auto measured = reduce(bench, groups, session.broadcast(bytes), seed);
+  if (!measured) return {};
+  return {groups.layout, {std::move(measured->result)}, {}, std::move(measured->findings)};
+}
+
+}  // namespace collbench

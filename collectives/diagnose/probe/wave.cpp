@@ -1,0 +1,69 @@
+#include "collectives/diagnose/probe/wave.hpp"
+
+#include <algorithm>
+
+namespace collbench {
+namespace {
+
+struct Call {
+  std::string step;
+  std::uint32_t first_id = 0;  // an order with a lower one is of an earlier wave
+};
+void fields(auto& wire, Call& it) { wire(it.step, it.first_id); }
+
+/// Orders go through the store, because a broadcast of all of them to all ranks grows as N^2.
+std::string order_key(int rank) { return fmt::format("probe/{}", rank); }
+
+/// Waits for all ranks, and returns those whose probes have failed.
+std::vector<int> meet(Session& session, const Prober& prober) {
+  return session.agree(prober.has_failed(), [](const auto& failures) {
+    std::vector<int> ranks;
+    for (std::size_t rank = 0; rank < failures.size(); ++rank) {
+      if (failures[rank].value_or(false)) ranks.push_back(static_cast<int>(rank));
+    }
+    return ranks;
+  });
+}
+
+std::vector<std::optional<ProbeOutcome>> take_part(Session& session, Prober& prober,
+                                                   const Call& call) {
+  std::optional<ProbeOrder> order;
+  if (const auto stored = session.get(order_key(session.rank()), Clock::now())) {
+    order = from_wire<ProbeOrder>(*stored);
+    if (order->id < call.first_id) order.reset();
+  }
+  session.progress().begin_step(call.step, order ? static_cast<int>(order->id) : 0);
+  if (order) prober.prepare(*order);
+
+  // Rails must send the same way at the same time, or they would not all be under the same load.
+  for (const bool outward : {true, false}) {
+    const std::vector<int> failed = meet(session, prober);
+    if (order && !std::ranges::binary_search(failed, order->peer)) prober.transfer(outward);
+  }
+  // Checking would take processors from transfers, and closing could cut off an acknowledgement.
+  meet(session, prober);
+  return session.gather(prober.finish());
+}
+
+}  // namespace
+
+std::vector<std::optional<ProbeOutcome>> lead_wave(Session& session, Prober& prober,
+                                                   const Wave& wave, const std::string& step) {
+  Call call{step, UINT32_MAX};
+  for (const auto& [rank, order] : wave) {
+    session.set(order_key(rank), to_wire(order));
+    call.first_id = std::min(call.first_id, order.id);
+  }
+  session.broadcast(std::optional(call));
+  return take_part(session, prober, call);
+}
+
+void end_waves(Session& session) { session.broadcast(std::optional<Call>()); }
+
+void follow_waves(Session& session, Prober& prober) {
+  while (const auto call = session.broadcast(std::optional<Call>())) {
+    take_part(session, prober, *call);
+  }
+}
+
+}  // namespace collbench

@@ -1,0 +1,153 @@
+#include "collectives/inventory/differences.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <set>
+
+#include "collectives/core/append.hpp"
+#include "collectives/core/host_list.hpp"
+#include "collectives/core/text.hpp"
+#include "collectives/core/units.hpp"
+
+namespace collbench {
+namespace {
+
+/// How the facts whose keys start with `prefix` are compared.
+struct Rule {
+  std::string_view prefix;
+  std::string_view label;   // "{}" stands for the rest of the key
+  std::string_view absent;  // what a host without the fact has; empty leaves that host out
+  std::string_view advice;
+  bool is_size = false;  // equal hardware gives slightly different sizes
+};
+
+constexpr std::string_view kSameImage = "Install the same version on every host.";
+constexpr std::string_view kSameHardware = "Check that these hosts are meant to differ.";
+
+// The first match counts. Adapters' names depend on their slots, so a missing name means nothing.
+constexpr std::array<Rule, 17> kRules{{
+    {"library.", "{}", "none", kSameImage},
+    {"plugin.", "the plug-in {}", "none", "Install the same plug-ins on every host."},
+    {"module.", "the kernel module {}", "none", "Load the same drivers on every host."},
+    {"kernel", "kernel", "", "Boot the same kernel on every host."},
+    {"variable.", "{}", "unset", "Set it alike on all hosts, in the job and in nccl.conf."},
+    {"memlock", "a memlock limit of", "", "RDMA pins memory: set `ulimit -l unlimited` for jobs."},
+    {"shm", "a /dev/shm of", "none", "Give /dev/shm the same size (a container's --shm-size).",
+     true},
+    {"memory", "memory of", "", "Look for a failed memory module.", true},
+    {"cpu.allowed", "a rank's CPU count of", "", "Check the launcher's binding and the cgroup."},
+    {"cpu.", "CPU {}", "", kSameHardware},
+    {"gpu.memory", "GPU memory of", "", kSameHardware, true},
+    {"gpu.", "GPU {}", "", "Compare `nvidia-smi` on these hosts."},
+    {"ib.ports", "an RDMA port count of", "0", "Look for a missing adapter with `ibstat`."},
+    {"ib.", "{}", "", "Check the port, its cable and its firmware with `ibstat`."},
+    {"net.", "{}", "", "Check the interface and its switch port with `ethtool` and `ip link`."},
+    {"ranks", "a rank count of", "", "Start the same number of ranks on every host."},
+    {"", "{}", "", kSameHardware},
+}};
+
+bool differs_by_nature(std::string_view key) {
+  constexpr std::array kWords{"uuid", "address", "pci", "serial", "free", "cpu.list"};
+  return !key.starts_with("variable.") &&
+         std::ranges::any_of(kWords, [&](auto word) { return key.find(word) != key.npos; });
+}
+
+bool nearly_same_size(const std::string& first, const std::string& second) {
+  constexpr double kTolerance = 0.02;
+  try {
+    const auto bytes = static_cast<double>(parse_bytes(first));
+    return std::abs(bytes - static_cast<double>(parse_bytes(second))) <= kTolerance * bytes;
+  } catch (const UsageError&) {
+    return false;
+  }
+}
+
+struct Camp {
+  std::string value;
+  std::vector<std::string> hosts;
+};
+
+/// The hosts by their value, the largest camp first.
+std::vector<Camp> camps_of(std::span<const HostInfo> hosts, const std::string& key,
+                           const Rule& rule) {
+  std::vector<Camp> camps;
+  for (const HostInfo& host : hosts) {
+    const auto fact = host.facts.find(key);
+    const bool has_fact = fact != host.facts.end();
+    if (!has_fact && (rule.absent.empty() || host.facts.empty())) continue;
+    const std::string value = has_fact ? fact->second : std::string(rule.absent);
+    auto camp = std::ranges::find_if(camps, [&](const Camp& other) {
+      return other.value == value || (rule.is_size && nearly_same_size(other.value, value));
+    });
+    if (camp == camps.end()) camp = camps.insert(camp, {value, {}});
+    camp->hosts.push_back(host.name);
+  }
+  std::ranges::stable_sort(camps, std::greater(),
+                           [](const Camp& camp) { return camp.hosts.size(); });
+  return camps;
+}
+
+std::string label_of(std::string_view key, const Rule& rule) {
+  std::string rest(key.substr(rule.prefix.size()));
+  if (rule.prefix == "ib." || rule.prefix == "net.") {
+    if (const std::size_t dot = rest.rfind('.'); dot != rest.npos) rest[dot] = ' ';
+  }
+  if (rule.prefix == "library." && rest == "nccl") rest = "NCCL";
+  return fmt::format(fmt::runtime(rule.label), rest);
+}
+
+std::string_view have(const Camp& camp) { return camp.hosts.size() == 1 ? "has" : "have"; }
+
+Finding difference(std::span<const Camp> camps, const std::string& label, const Rule& rule) {
+  constexpr std::size_t kMostCampsShown = 4;
+  const bool has_majority = camps[0].hosts.size() > camps[1].hosts.size();
+  const std::span<const Camp> suspects = camps.subspan(has_majority ? 1 : 0);
+  Finding finding{.kind = FindingKind::host_difference,
+                  .severity = Severity::warning,
+                  .advice = std::string(rule.advice)};
+  for (std::size_t i = 0; i < suspects.size(); ++i) {
+    const Camp& camp = suspects[i];
+    append(finding.hosts, camp.hosts);
+    if (i >= kMostCampsShown) continue;
+    finding.message += fmt::format("{}{} {} {}{}", i > 0 ? "; " : "", host_list(camp.hosts),
+                                   have(camp), i > 0 ? "" : label + " ", camp.value);
+  }
+  if (suspects.size() > kMostCampsShown) {
+    finding.message += "; " + counted(suspects.size() - kMostCampsShown, "more value");
+  }
+  if (has_majority) {
+    finding.message += fmt::format("; the other {} have {}", camps[0].hosts.size(), camps[0].value);
+  }
+  return finding;
+}
+
+/// NCCL truncates messages or hangs when its ranks disagree on these.
+bool breaks_nccl(std::string_view key, const std::set<std::string>& keys) {
+  return (key == "variable.NCCL_ALGO" || key == "variable.NCCL_PROTO") &&
+         (keys.contains("library.nccl") || keys.contains("library.NCCL"));
+}
+
+}  // namespace
+
+std::vector<Finding> compare_hosts(std::span<const HostInfo> hosts) {
+  std::set<std::string> keys;
+  for (const HostInfo& host : hosts) {
+    for (const auto& [key, value] : host.facts) keys.insert(key);
+  }
+  std::vector<Finding> findings;
+  for (const std::string& key : keys) {
+    if (differs_by_nature(key)) continue;
+    const Rule& rule = *std::ranges::find_if(
+        kRules, [&](const Rule& candidate) { return key.starts_with(candidate.prefix); });
+    const std::vector<Camp> camps = camps_of(hosts, key, rule);
+    if (camps.size() < 2) continue;
+    findings.push_back(difference(camps, label_of(key, rule), rule));
+    if (breaks_nccl(key, keys)) findings.back().severity = Severity::error;
+  }
+  return findings;
+}
+
+}  // namespace collbench

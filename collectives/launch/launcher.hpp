@@ -1,0 +1,69 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "collectives/core/names.hpp"
+
+namespace collbench {
+
+enum class Launcher : std::uint8_t {
+  none,
+  own,  // --ranks
+  torchrun,
+  deepspeed,
+  variables,
+  open_mpi,
+  hydra,
+  slurm,
+};
+
+inline constexpr std::array<Named<Launcher>, 8> kLaunchers{{
+    {Launcher::none, "none"},
+    {Launcher::own, "collbench"},
+    {Launcher::torchrun, "torchrun"},
+    {Launcher::deepspeed, "deepspeed"},
+    {Launcher::variables, "variables"},
+    {Launcher::open_mpi, "Open MPI's mpirun"},
+    {Launcher::hydra, "MPICH's mpirun"},
+    {Launcher::slurm, "srun"},
+}};
+
+/// How this process was started.
+struct Launch {
+  Launcher launcher = Launcher::none;
+  int rank = 0;
+  int world_size = 1;
+  std::optional<int> local_rank;
+  int hosts = 0;         // 0 when the launcher does not say
+  bool spawned = false;  // by `--ranks` or `--ranks-per-host`
+  std::string job_id;    // the same on all ranks; may be empty
+
+  std::optional<std::string> master_host;
+  std::optional<std::uint16_t> master_port;
+  bool agent_holds_port = false;  // torchrun's store listens there
+
+  bool has_pmix = false;
+  bool has_pmi = false;
+  std::optional<int> pmi_socket;  // to Hydra's proxy
+
+  bool one_host() const { return hosts == 1; }
+  bool by_mpirun() const { return launcher == Launcher::open_mpi || launcher == Launcher::hydra; }
+};
+
+using Environment = std::function<std::optional<std::string>(const char* name)>;
+
+/// Throws EnvironmentError when the launcher's variables make no sense.
+Launch detect_launch(const Environment& environment);
+
+/// What a process adds to the environment of the rank that it starts as `index` of `count`.
+std::vector<std::string> spawned_rank_variables(int index, int count, const std::string& job_id);
+
+/// "node01" for "node[01-04,07],other".
+std::string first_slurm_host(const std::string& host_list);
+
+}  // namespace collbench

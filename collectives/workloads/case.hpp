@@ -1,0 +1,49 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "collectives/reference/pattern.hpp"
+#include "collectives/workloads/skew.hpp"
+#include "collectives/workloads/training/model.hpp"
+
+namespace collbench {
+
+struct Collective;
+
+enum class CheckMode : std::uint8_t { ends, every, off };
+
+inline constexpr std::array<Named<CheckMode>, 3> kCheckModes{
+    {{CheckMode::ends, "ends", "on true"},
+     {CheckMode::every, "every", "all"},
+     {CheckMode::off, "off", "none false"}}};
+
+/// One row of a report: a collective with all that it is run with. Fields that the collective has
+/// no use for stay at their defaults.
+struct Case {
+  const Collective* collective = nullptr;
+  std::optional<ReduceOp> op;
+  DataType type = DataType::uint8;
+  std::uint64_t bytes = 0;
+  bool in_place = false;
+  int root = 0;
+  std::string_view strategy;
+  Skew skew = Skew::ramp;
+  std::uint64_t bucket_bytes = 0;
+  const Model* model = nullptr;
+  DataKind data = DataKind::exact;
+  std::size_t misalign = 0;   // elements
+  bool align_blocks = false;  // a rank's block is a multiple of 16 bytes, which GPUs move faster
+  bool graph = false;
+  bool registered = false;
+
+  std::uint64_t elements() const { return bytes / size_of(type); }
+};
+
+CaseKey key_of(const Case& the_case, const std::string& layout);
+
+}  // namespace collbench

@@ -1,0 +1,30 @@
+#include "collectives/workloads/collectives.hpp"
+
+#include <array>
+
+namespace collbench {
+
+std::span<const Collective> all_collectives() {
+  static const std::array kCollectives{
+      all_reduce_collective(),
+      broadcast_collective(),
+      all_gather_collective(),
+      all_gather_varlen_collective(),
+      all_gather_object_collective(),
+      barrier_collective(),
+      reduce_collective(),
+      reduce_scatter_collective(),
+      gather_collective(),
+      scatter_collective(),
+      all_to_all_collective(),
+      all_to_all_varlen_collective(),
+      send_recv_collective(),
+      grad_sync_collective(),
+      param_sync_collective(),
+      buffer_sync_collective(),
+      metric_sync_collective(),
+  };
+  return kCollectives;
+}
+
+}  // namespace collbench

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "collectives/backends/backend.hpp"
+#include "collectives/core/progress.hpp"
+#include "collectives/reference/inspection.hpp"
+#include "collectives/workloads/case.hpp"
+
+namespace collbench {
+
+/// A rank's place in its group.
+struct Seat {
+  int rank = 0;
+  int size = 1;
+  BackendTraits traits;
+
+  std::size_t index() const { return static_cast<std::size_t>(rank); }
+  std::size_t ranks() const { return static_cast<std::size_t>(size); }
+};
+
+/// Splits one call into named phases, when it is asked to.
+class PhaseClock {
+ public:
+  explicit PhaseClock(Device& device) : device_(device) {}
+
+  void start();
+  /// Ends a phase. Phases of the same name add up.
+  void lap(std::string_view name) {
+    if (running_) record(name);
+  }
+  std::vector<PhaseTime> stop();
+
+ private:
+  void record(std::string_view name);
+
+  Device& device_;
+  bool running_ = false;
+  std::vector<std::string_view> laps_;
+};
+
+/// All that an operation works with. It outlives the operation.
+struct Stage {
+  const Case& the_case;
+  Seat seat;
+  Communicator& communicator;
+  Device& device;
+  Store& store;
+  Progress& progress;
+  PhaseClock& phases;
+  CheckMode check;
+  std::uint64_t seed;  // differs by case, group and pass
+  int group;
+};
+
+/// Calls that are only timed use buffers of their own, with other data. So a checked call can
+/// follow them with no pause for filling, and nothing that they leave behind can pass for its
+/// result.
+enum class Lane : std::uint8_t { spare, checked };
+
+/// One case on one rank. All ranks of a group make the same sequence of calls to it.
+class Operation {
+ public:
+  virtual ~Operation() = default;
+
+  /// Fills the checked lane with the data of this call number, and poisons its outputs.
+  virtual void prepare(std::uint64_t call) = 0;
+  virtual void call(Lane lane) = 0;
+  /// After one call on the checked lane.
+  virtual Inspection inspect() = 0;
+};
+
+}  // namespace collbench

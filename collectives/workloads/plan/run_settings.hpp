@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "collectives/workloads/collective.hpp"
+#include "collectives/workloads/plan/layouts.hpp"
+#include "collectives/workloads/plan/method.hpp"
+#include "collectives/workloads/plan/sizes.hpp"
+
+namespace collbench {
+
+/// What `run` measures, and how. Each list holds a value once.
+struct RunSettings {
+  std::vector<const Collective*> collectives;
+  std::vector<ReduceOp> ops;
+  std::vector<DataType> types;
+  bool all_types = false;   // takes in float8 where the back end has it
+  std::vector<Size> sizes;  // empty: the back end's default
+  std::vector<LayoutSpec> layouts;
+  std::vector<bool> placements;  // whether in place
+  std::vector<int> roots;        // empty: all
+  std::vector<Skew> skews;
+  std::vector<std::string> strategies;  // empty: all
+  std::vector<std::uint64_t> bucket_sizes;
+  std::shared_ptr<const Model> model;
+  DataKind data = DataKind::exact;
+  std::size_t misalign = 0;
+  bool pair_placements = false;  // both at each size in turn, as nccl-tests' rows need
+  bool align_blocks = false;
+  bool graph = false;
+  bool registered = false;
+
+  Method method;
+  std::optional<Seconds> budget;  // empty: the back end's default
+  std::optional<Seconds> duration;
+  bool dry_run = false;
+};
+
+}  // namespace collbench

@@ -1,0 +1,29 @@
+#include "collectives/workloads/collectives.hpp"
+#include "collectives/workloads/shapes.hpp"
+#include "collectives/workloads/workspace.hpp"
+
+namespace collbench {
+namespace {
+
+Blueprint blueprint(const Case& the_case, const Seat& seat) {
+  const std::uint64_t count = whole_extent(the_case, seat.size).count;
+  return {Primitive::all_reduce, count, count, {{kReduced, 0, count}}};
+}
+
+void invoke(const Call& call) {
+  call.communicator.all_reduce(call.in, call.out, call.count, call.type, call.op);
+}
+
+}  // namespace
+
+Collective all_reduce_collective() {
+  return {.name = "all_reduce",
+          .family = Family::core,
+          .traits = kOp | kType | kSize | kPlacement,
+          .extent = whole_extent,
+          .bus_factor = bus_all_but_own_twice,
+          .blueprint = blueprint,
+          .make = make_single_call<invoke>};
+}
+
+}  // namespace collbench

@@ -1,0 +1,33 @@
+#include "collectives/workloads/collectives.hpp"
+#include "collectives/workloads/shapes.hpp"
+#include "collectives/workloads/workspace.hpp"
+
+namespace collbench {
+namespace {
+
+Blueprint blueprint(const Case& the_case, const Seat& seat) {
+  const std::uint64_t count = whole_extent(the_case, seat.size).count;
+  if (seat.rank == the_case.root) return {Primitive::reduce, count, count, {{kReduced, 0, count}}};
+  return {.primitive = Primitive::reduce,
+          .call_count = count,
+          .input = count,
+          .unchecked_output = count};
+}
+
+void invoke(const Call& call) {
+  call.communicator.reduce(call.in, call.out, call.count, call.type, call.op, call.root);
+}
+
+}  // namespace
+
+Collective reduce_collective() {
+  return {.name = "reduce",
+          .family = Family::other,
+          .traits = kOp | kType | kSize | kRoot | kPlacement,
+          .extent = whole_extent,
+          .bus_factor = bus_once,
+          .blueprint = blueprint,
+          .make = make_single_call<invoke>};
+}
+
+}  // namespace collbench

@@ -1,0 +1,72 @@
+// Reducing logged numbers: from host values to host values, the copies included.
+
+#include "collectives/devices/cpu/cpu_device.hpp"
+#include "collectives/workloads/collectives.hpp"
+#include "collectives/workloads/shapes.hpp"
+#include "collectives/workloads/workspace.hpp"
+
+namespace collbench {
+namespace {
+
+constexpr std::array<std::string_view, 3> kStrategies{"scalar", "per_key", "flat"};
+constexpr std::uint64_t kDictionaryKeys = 32;
+
+Extent extent(const Case& the_case, int) {
+  const std::uint64_t count = the_case.strategy == kStrategies[0] ? 1 : kDictionaryKeys;
+  return {count * size_of(the_case.type), count};
+}
+
+Blueprint blueprint(const Case& the_case, const Seat& seat) {
+  const std::uint64_t count = extent(the_case, seat.size).count;
+  const std::uint64_t per_call = the_case.strategy == kStrategies[2] ? count : 1;
+  return {Primitive::all_reduce, per_call, count, {{kReduced, 0, count}}};
+}
+
+/// A base class, so that it exists before the workspace that lives on it.
+struct HostMemory {
+  CpuDevice host;
+};
+
+class MetricSync final : private HostMemory, public BufferOperation {
+ public:
+  explicit MetricSync(const Stage& stage)
+      : BufferOperation(stage, &host),
+        staged_(stage.device, &stage.communicator,
+                workspace_.blueprint().call_count * size_of(stage.the_case.type)) {}
+
+  void call(Lane lane) override {
+    const Case& the_case = stage_.the_case;
+    const auto [in, out] = workspace_.use(lane);
+    for (std::size_t done = 0; done < the_case.bytes; done += staged_.bytes()) {
+      stage_.device.upload(staged_.data(), {in + done, staged_.bytes()});
+      stage_.communicator.all_reduce(staged_.data(), staged_.data(),
+                                     workspace_.blueprint().call_count, the_case.type,
+                                     the_case.op.value_or(ReduceOp::sum));
+      stage_.device.download({out + done, staged_.bytes()}, staged_.data());
+    }
+  }
+
+  Inspection inspect() override {
+    Inspection inspection = BufferOperation::inspect();
+    check_guards({&staged_}, inspection);
+    return inspection;
+  }
+
+ private:
+  GuardedBuffer staged_;
+};
+
+}  // namespace
+
+Collective metric_sync_collective() {
+  return {.name = "metric_sync",
+          .family = Family::training,
+          .traits = kOp | kType | kWaitsOnHost,
+          .strategies = kStrategies,
+          .extent = extent,
+          .bus_factor = bus_all_but_own_twice,
+          .blueprint = blueprint,
+          .make = make_operation<MetricSync>};
+}
+
+}  // namespace collbench

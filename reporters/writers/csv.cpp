@@ -1,0 +1,184 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+
+#include "collectives/core/text.hpp"
+#include "reporters/escape.hpp"
+#include "reporters/writers/wording.hpp"
+#include "reporters/writers/writers.hpp"
+
+namespace collbench {
+namespace {
+
+std::string cell(std::string_view raw) {
+  std::string text = one_line(raw);
+  // A spreadsheet would run these as a formula.
+  if (trim(text).find_first_of("=+-@") == 0) text.insert(0, 1, '\'');
+  if (text.find_first_of(",;\"") == text.npos) return text;
+  std::string quoted = "\"";
+  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + '"';
+}
+
+template <class Number>
+requires std::is_arithmetic_v<Number> std::string cell(Number number) {
+  return std::isfinite(number) ? fmt::format("{}", number) : "";
+}
+
+template <class T>
+std::string cell(const std::optional<T>& value) {
+  return value ? cell(*value) : "";
+}
+
+// Each of these calls `column(name, value)` for one stretch of a row.
+
+void columns(const Result& result, const auto& column) {
+  const CaseKey& key = result.key;
+  column("collective", key.collective);
+  column("op", key.op);
+  column("dtype", key.dtype);
+  column("bytes", key.bytes);
+  column("count", result.count);
+  column("in_place", key.in_place);
+  column("root", key.root);
+  column("strategy", key.strategy);
+  column("skew", key.skew);
+  column("bucket_bytes", key.bucket_bytes);
+  column("model", key.model);
+  column("data", key.data);
+  column("misalign", key.misalign);
+  column("graph", key.graph);
+  column("registered", key.registered);
+  column("layout", key.layout);
+  column("group_size", result.group_size);
+  column("support", result.support);
+  column("status", name_in(kResultStatuses, result.status));
+  column("reason", result.reason);
+  column("wrong_elements", result.wrong_elements);
+  column("timing", result.timing);
+  column("samples", result.samples);
+  column("calls_per_sample", result.calls_per_sample);
+  column("median_us", result.time_us.median);
+  column("ci_low_us", result.time_us.ci_low);
+  column("ci_high_us", result.time_us.ci_high);
+  column("mean_us", result.time_us.mean);
+  column("min_us", result.time_us.min);
+  column("p95_us", result.time_us.p95);
+  column("p99_us", result.time_us.p99);
+  column("max_us", result.time_us.max);
+  column("algbw_gbytes_s", result.algbw_gbytes_s);
+  column("busbw_gbytes_s", result.busbw_gbytes_s);
+}
+
+void columns(const CaseComparison& compared, const auto& column) {
+  column("verdict", name_in(kCaseVerdicts, compared.verdict));
+  column("baseline_us", compared.baseline_us);
+  column("new_us", compared.new_us);
+  column("change", compared.change);
+  column("detectable_slowdown", compared.detectable_slowdown);
+}
+
+void columns(const PairMeasurement& pair, const auto& column) {
+  column("from", pair.from);
+  column("to", pair.to);
+  column("from_rank", pair.from_rank);
+  column("to_rank", pair.to_rank);
+  column("directed", pair.directed);
+  column("rail", pair.rail);
+  column("round", pair.round);
+  column("retest", pair.retest);
+  column("test", pair.test);
+  column("pair_status", name_in(kPairStatuses, pair.status));
+  column("pair_bytes", pair.bytes);
+  column("latency_us", pair.latency_us);
+  column("bandwidth_gbytes_s", pair.bandwidth_gbytes_s);
+}
+
+void columns(const Report& report, const auto& column) {
+  column("report_status", name_in(kStatuses, report.status));
+  column("exit_code", report.exit_code);
+  column("tool", report.run.tool);
+  column("backend", report.run.backend);
+  column("world_size", report.run.world_size);
+  column("started_at", report.run.started_at);
+  column("source", report.run.source);
+  column("labels", describe_properties(report.run.labels));
+}
+
+/// A comma and a name for each column.
+template <class Record>
+std::string titles() {
+  std::string text;
+  columns(Record(), [&](std::string_view name, const auto&) { text.append(1, ',') += name; });
+  return text;
+}
+
+/// A comma and a value for each column; the values are empty for null.
+template <class Record>
+std::string cells(const Record* record) {
+  std::string text;
+  if (record == nullptr) {
+    columns(Record(), [&](std::string_view, const auto&) { text += ','; });
+  } else {
+    columns(*record, [&](std::string_view, const auto& value) { text += "," + cell(value); });
+  }
+  return text;
+}
+
+struct Line {
+  std::string_view record;
+  std::string_view case_id;
+  const Result* result = nullptr;
+  const CaseComparison* compared = nullptr;
+  const PairMeasurement* pair = nullptr;
+};
+
+std::vector<Line> lines_of(const Report& report) {
+  std::vector<Line> lines;
+  std::unordered_map<std::string_view, std::size_t> places;
+  for (const Result& result : report.results) {
+    if (report.comparison) places.emplace(result.case_id, lines.size());
+    lines.push_back({"case", result.case_id, &result});
+  }
+  if (report.comparison) {
+    for (const CaseComparison& compared : report.comparison->cases) {
+      const auto [place, is_new] = places.try_emplace(compared.case_id, lines.size());
+      if (is_new) lines.push_back({"case", compared.case_id});
+      lines[place->second].compared = &compared;
+    }
+  }
+  for (const PairMeasurement& pair : report.pairs) {
+    lines.push_back({.record = "pair", .pair = &pair});
+  }
+  // A run that failed before its first case must not vanish.
+  if (lines.empty()) lines.push_back({"report"});
+  return lines;
+}
+
+}  // namespace
+
+std::string render_csv(std::span<const Report> reports) {
+  // The columns of comparisons and pairs come last, and only when some report has them.
+  const bool comparisons =
+      std::ranges::any_of(reports, [](const Report& r) { return r.comparison.has_value(); });
+  const bool pairs = std::ranges::any_of(reports, [](const Report& r) { return !r.pairs.empty(); });
+
+  std::string text = "record,case_id" + titles<Result>() + titles<Report>();
+  if (comparisons) text += titles<CaseComparison>();
+  if (pairs) text += titles<PairMeasurement>();
+  text += '\n';
+  for (const Report& report : reports) {
+    const std::string run = cells(&report);
+    for (const Line& line : lines_of(report)) {
+      text += fmt::format("{},{}{}{}", line.record, cell(line.case_id), cells(line.result), run);
+      if (comparisons) text += cells(line.compared);
+      if (pairs) text += cells(line.pair);
+      text += '\n';
+    }
+  }
+  return text;
+}
+
+}  // namespace collbench

@@ -1,0 +1,180 @@
+#include "reporters/writers/heat_map.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+
+#include "reporters/escape.hpp"
+#include "reporters/writers/wording.hpp"
+
+namespace collbench {
+namespace {
+
+constexpr double kWidestMap = 920;
+constexpr double kLargestCell = 42;
+constexpr double kSmallestCellWithFigure = 30;
+constexpr double kLineHeight = 12;
+constexpr double kCharacterWidth = 6.8;
+constexpr std::size_t kLongestName = 28;
+constexpr std::size_t kMostTips = 5000;
+
+/// A class of the page's style, and what it stands for.
+using Shade = std::pair<std::string_view, std::string>;
+
+Shade shade_of(const PairMatrix& matrix, const PairCell& cell) {
+  if (cell.state == CellState::wrong) return {"wrong", "wrong data"};
+  if (cell.state == CellState::dead) return {"dead", "dead"};
+  if (cell.state == CellState::test_died) return {"died", "the test died"};
+  if (cell.state == CellState::untested) return {"untested", "not tested"};
+  if (!matrix.is_slow(cell)) {
+    return cell.share > 1 + matrix.threshold ? Shade("h0", "faster")
+                                             : Shade("h1", "near the median");
+  }
+  if (cell.share >= 0.75) return {"h2", "slow"};
+  return cell.share >= 0.5 ? Shade("h3", "under 75% of the median")
+                           : Shade("h4", "under half of the median");
+}
+
+struct Geometry {
+  double cell;
+  double margin;  // for the names, above and to the left
+
+  double edge(std::size_t index) const { return margin + cell * static_cast<double>(index); }
+  double middle(std::size_t index) const { return edge(index) + cell / 2; }
+};
+
+std::string short_name(const std::string& raw) {
+  std::string name = one_line(raw);
+  if (text_width(name) <= kLongestName) return name;
+  // Names of one cluster differ at either end, by the host's number or a pod's suffix.
+  const auto character_start = [&](std::size_t at) {
+    while (text_width(name.substr(at, 1)) == 0) --at;
+    return at;
+  };
+  return name.substr(0, character_start(kLongestName / 2)) + "…" +
+         name.substr(character_start(name.size() - kLongestName / 2 + 1));
+}
+
+/// Where each name goes, of those that fit without touching. A suspect moves on a little rather
+/// than be left out.
+std::map<std::size_t, double> name_places(const PairMatrix& matrix, const Geometry& at) {
+  std::map<std::size_t, double> places;
+  double next_free = 0;
+  for (std::size_t i = 0; i < matrix.names.size(); ++i) {
+    if (!matrix.suspect[i] || next_free > at.middle(i) + kLineHeight) continue;
+    places[i] = std::max(at.middle(i), next_free);
+    next_free = places[i] + kLineHeight;
+  }
+  for (std::size_t i = 0; i < matrix.names.size(); ++i) {
+    const auto touches = [&](const auto& other) {
+      return std::abs(other.second - at.middle(i)) < kLineHeight;
+    };
+    if (std::ranges::none_of(places, touches)) places.emplace(i, at.middle(i));
+  }
+  return places;
+}
+
+std::string names_svg(const PairMatrix& matrix, const Geometry& at) {
+  std::string svg;
+  for (const auto& [i, place] : name_places(matrix, at)) {
+    svg += fmt::format(R"svg(<text{0} x="{1}" y="{2}" text-anchor="end">{3}</text>)svg"
+                       R"svg(<text{0} transform="translate({2} {1}) rotate(-90)">{3}</text>)svg",
+                       matrix.suspect[i] ? R"( class="suspect")" : "", at.margin - 6, place + 4,
+                       escape_markup(short_name(matrix.names[i])));
+  }
+  return svg;
+}
+
+/// One path for each shade, with runs of a row joined: a shape for each of 65,536 pairs would
+/// stall the browser.
+std::string background_svg(const PairMatrix& matrix, const Geometry& at) {
+  std::map<std::string_view, std::string> paths;
+  const std::size_t size = matrix.names.size();
+  for (std::size_t from = 0; from < size; ++from) {
+    for (std::size_t to = 0, end = 0; to < size; to = end) {
+      const std::string_view shade = shade_of(matrix, matrix.at(from, to)).first;
+      while (end < size && shade_of(matrix, matrix.at(from, end)).first == shade) ++end;
+      paths[shade] += fmt::format("M{0} {1}h{2}v1H{0}z", to, from, end - to);
+    }
+  }
+  std::string svg;
+  for (const auto& [shade, path] : paths) {
+    svg += fmt::format(R"(<path class="{}" d="{}"/>)", shade, path);
+  }
+  return fmt::format(R"svg(<g transform="translate({0} {0}) scale({1})">{2}</g>)svg", at.margin,
+                     at.cell, svg);
+}
+
+std::string cell_svg(const PairMatrix& matrix, const Geometry& at, std::size_t from,
+                     std::size_t to) {
+  const PairCell& cell = matrix.at(from, to);
+  const auto [shade, meaning] = shade_of(matrix, cell);
+  const bool measured = cell.state == CellState::measured;
+  const std::string tip = fmt::format(
+      "{} → {}: {}", matrix.names[from], matrix.names[to],
+      measured ? fmt::format("{} GB/s, {} of the median", format_bandwidth(cell.gbytes_s),
+                             format_percent(cell.share))
+               : meaning);
+  std::string svg = fmt::format(R"(<rect x="{0}" y="{1}" width="{2}" height="{2}"/>)", at.edge(to),
+                                at.edge(from), at.cell);
+  if (at.cell >= kSmallestCellWithFigure) {
+    svg += fmt::format(R"(<text x="{}" y="{}">{}</text>)", at.middle(to), at.middle(from) + 4,
+                       measured ? matrix.figure(cell) : std::string(shade));
+  }
+  return fmt::format(R"(<g class="cell {}"><title>{}</title>{}</g>)", shade, escape_markup(tip),
+                     svg);
+}
+
+/// Cells with a tip: all of a small map, and the worst of a large one.
+std::string cells_svg(const PairMatrix& matrix, const Geometry& at) {
+  const std::size_t size = matrix.names.size();
+  std::vector<std::size_t> chosen;
+  for (std::size_t i = 0; i < matrix.cells.size(); ++i) {
+    const PairCell& cell = matrix.cells[i];
+    if (cell.state == CellState::untested) continue;
+    const bool notable = cell.state != CellState::measured || matrix.is_slow(cell);
+    if (notable || matrix.cells.size() <= kMostTips) chosen.push_back(i);
+  }
+  std::ranges::stable_sort(chosen, {}, [&](std::size_t i) {
+    return matrix.cells[i].state == CellState::measured ? matrix.cells[i].share : 0;
+  });
+  chosen.resize(std::min(chosen.size(), kMostTips));
+  std::ranges::reverse(chosen);  // so that the worst lie on top
+  std::string svg;
+  for (const std::size_t i : chosen) svg += cell_svg(matrix, at, i / size, i % size);
+  return svg;
+}
+
+std::string key_html(const PairMatrix& matrix) {
+  std::map<std::string_view, std::string> used;
+  for (const PairCell& cell : matrix.cells) used.insert(shade_of(matrix, cell));
+  std::string html;
+  for (const char* shade : {"h0", "h1", "h2", "h3", "h4", "dead", "wrong", "died", "untested"}) {
+    if (!used.contains(shade)) continue;
+    html += fmt::format(R"(<span><b class="{}"></b>{}</span>)", shade, used[shade]);
+  }
+  return fmt::format("<p class=\"legend\">{}</p>\n", html);
+}
+
+}  // namespace
+
+std::string heat_map_html(const PairMatrix& matrix) {
+  std::size_t longest = 0;
+  for (const std::string& name : matrix.names) {
+    longest = std::max(longest, text_width(short_name(name)));
+  }
+  const auto size = static_cast<double>(matrix.names.size());
+  const Geometry at{std::clamp(std::floor(kWidestMap / size), 2.0, kLargestCell),
+                    std::ceil(kCharacterWidth * static_cast<double>(longest)) + 12};
+  return fmt::format(R"({0}<div class="scroll"><svg class="map{1}" width="{2}" height="{2}" )"
+                     R"(role="img" aria-label="Bandwidth of each pair">{3}{4}{5}</svg></div>)"
+                     "\n",
+                     key_html(matrix), at.cell < kLineHeight ? " dense" : "",
+                     at.edge(matrix.names.size()) + 2 * kLineHeight, background_svg(matrix, at),
+                     cells_svg(matrix, at), names_svg(matrix, at));
+}
+
+}  // namespace collbench

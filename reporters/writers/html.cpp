@@ -1,0 +1,266 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <numeric>
+#include <unordered_map>
+#include <utility>
+
+#include "collectives/core/text.hpp"
+#include "reporters/escape.hpp"
+#include "reporters/writers/heat_map.hpp"
+#include "reporters/writers/html_style.hpp"
+#include "reporters/writers/result_tables.hpp"
+#include "reporters/writers/summary_tables.hpp"
+#include "reporters/writers/sweep_charts.hpp"
+#include "reporters/writers/wording.hpp"
+#include "reporters/writers/writers.hpp"
+
+namespace collbench {
+namespace {
+
+// These keep the page quick to open, whatever was run.
+constexpr std::size_t kMostFindings = 100;
+constexpr std::size_t kMostRows = 1000;
+constexpr std::size_t kMostCases = 20'000;
+constexpr std::size_t kMostHosts = 460;
+constexpr std::size_t kMostOverlaid = 6;
+constexpr std::size_t kMostUnfoldedRows = 30;
+constexpr std::size_t kMostUnfoldedReports = 12;
+constexpr std::size_t kMostUnfoldedFindings = 10;
+constexpr std::size_t kFewestForTrend = 3;
+
+constexpr const char* kChartKey = "In charts, bands are 95% intervals and a red ring is a failure.";
+
+const char* class_of(Tone tone) {
+  constexpr std::array kClasses{"plain", "good", "warning", "bad"};
+  return kClasses.at(static_cast<std::size_t>(tone));
+}
+
+/// The text is escaped.
+std::string element(std::string_view tag, std::string_view text, std::string_view style = {}) {
+  const std::string attribute = style.empty() ? "" : fmt::format(R"( class="{}")", style);
+  return fmt::format("<{0}{1}>{2}</{0}>", tag, attribute, escape_markup(text));
+}
+
+std::string folded(std::string_view summary, std::string_view html, bool bad = false) {
+  return fmt::format("<details>{}\n{}</details>\n", element("summary", summary, bad ? "bad" : ""),
+                     html);
+}
+
+std::string table_html(const Table& table) {
+  std::string html;
+  for (const std::string& note : table.notes) html += element("p", note, "soft");
+  if (table.rows.empty()) return html;
+  html += R"(<div class="scroll"><table><tr>)";
+  for (const Column& column : table.columns) {
+    html += element("th", column.title, column.numeric ? "n" : "");
+  }
+  for (const Row& row : table.rows) {
+    html += fmt::format("</tr>\n<tr class=\"{}\">", class_of(row.tone));
+    for (std::size_t i = 0; i < row.cells.size(); ++i) {
+      html += element("td", row.cells[i], table.columns[i].numeric ? "n" : "");
+    }
+    if (row.notes.empty()) continue;
+    html += element("td", fmt::format("{}", fmt::join(row.notes, "; ")), "soft");
+  }
+  return html + "</tr></table></div>\n";
+}
+
+/// Open when it is short or shows a failure.
+std::string foldable_table_html(const Table& table) {
+  if (table.rows.size() <= kMostUnfoldedRows || shows_failure(table)) return table_html(table);
+  return folded(counted(table.rows.size(), "row"), table_html(table));
+}
+
+std::string summaries_html(const std::vector<Table>& tables) {
+  std::string html;
+  for (const Table& table : tables) html += element("h2", table.title) + foldable_table_html(table);
+  return html;
+}
+
+std::string verdict_html(const Report& report) {
+  std::string html = element("h1", verdict_word(report)) + element("p", verdict_summary(report));
+  if (report.diagnosis) html += element("p", describe_drain(*report.diagnosis));
+  html += element("p", describe_run(report), "soft");
+  if (!report.run.labels.empty()) {
+    html += element("p", describe_properties(report.run.labels), "soft");
+  }
+  return fmt::format("<header class=\"{}\">{}</header>\n", passed(report) ? "good" : "bad", html);
+}
+
+std::string finding_html(const Finding& finding) {
+  const Tone tone = finding.severity == Severity::error     ? Tone::bad
+                    : finding.severity == Severity::warning ? Tone::warning
+                                                            : Tone::plain;
+  std::string html = fmt::format("<p>{} {}</p>", element("b", finding_title(finding)),
+                                 escape_markup(finding.message));
+  for (const std::string& detail : finding_details(finding)) html += element("p", detail, "soft");
+  return fmt::format("<div class=\"finding {}\">{}</div>\n", class_of(tone), html);
+}
+
+std::string findings_html(const Report& report) {
+  if (report.findings.empty()) return {};
+  const auto first = leading_findings(report, kMostUnfoldedFindings);
+  const auto shown = leading_findings(report, kMostFindings);
+  std::string html = element("h2", "Findings");
+  std::string rest;
+  for (const Finding* finding : shown) {
+    (std::ranges::count(first, finding) > 0 ? html : rest) += finding_html(*finding);
+  }
+  if (shown.size() < report.findings.size()) {
+    rest += element("p", more_in_json(report.findings.size() - shown.size(), "finding"));
+  }
+  if (rest.empty()) return html;
+  return html + folded(counted(report.findings.size() - first.size(), "more finding"), rest);
+}
+
+std::string pairs_html(const Report& report) {
+  if (report.pairs.empty()) return {};
+  const PairMatrix matrix = pair_matrix(report, kMostHosts);
+  return element("h2", "Pairs") +
+         element("p", fmt::format("{}", fmt::join(matrix.notes, " ")), "soft") +
+         heat_map_html(matrix);
+}
+
+std::string results_html(const Report& report, bool with_charts) {
+  if (report.results.empty()) return {};
+  std::string html = element("h2", "Results");
+  if (with_charts) html += element("p", kChartKey, "soft");
+  std::size_t shown = 0;
+  for (auto& results : results_by_gravity(report)) {
+    if (shown >= kMostCases) {
+      return html + element("p", more_in_json(report.results.size() - shown, "case"));
+    }
+    shown += results.size();
+    Table table = result_table(report, results);
+    cut_to(table, kMostRows);
+    const SweepRun run{.report = &report, .results = std::move(results)};
+    const std::string charts = with_charts ? size_charts_html({&run, 1}) : "";
+    const bool bad = shows_failure(table);
+    html += element("h3", table.title, bad ? "bad" : "");
+    // The notes stay in sight when the table is folded.
+    for (const std::string& note : std::exchange(table.notes, {})) {
+      html += element("p", note, "soft");
+    }
+    html += charts;
+    html += charts.empty() || bad ? foldable_table_html(table)
+                                  : folded(describe_statuses(run.results), table_html(table));
+  }
+  return html;
+}
+
+std::string report_html(const Report& report, bool with_charts) {
+  const Table about = run_table(report);
+  return verdict_html(report) + findings_html(report) +
+         summaries_html(comparison_tables(report, kMostRows)) + pairs_html(report) +
+         summaries_html(conclusion_tables(report, kMostRows)) + results_html(report, with_charts) +
+         element("h2", about.title) + foldable_table_html(about);
+}
+
+/// Oldest first. Reports with no time keep their order, before the rest.
+std::vector<std::size_t> order_in_time(std::span<const Report> reports) {
+  std::vector<std::size_t> order(reports.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t i) { return start_time_s(reports[i]); });
+  return order;
+}
+
+/// For each table of results, the runs that have it.
+std::vector<std::vector<SweepRun>> runs_by_table(std::span<const Report> reports) {
+  const std::vector<std::string> names = report_names(reports);
+  std::unordered_map<std::string, std::size_t> places;
+  std::vector<std::vector<SweepRun>> tables;
+  for (const std::size_t i : order_in_time(reports)) {
+    for (auto& results : results_by_table(reports[i])) {
+      const auto [place, is_new] = places.try_emplace(table_id(*results.front()), tables.size());
+      if (is_new) tables.emplace_back();
+      tables[place->second].push_back({&reports[i], names[i], std::move(results)});
+    }
+  }
+  return tables;
+}
+
+std::string overlays_html(std::span<const Report> reports) {
+  std::string html;
+  std::size_t points = 0;
+  for (const std::vector<SweepRun>& runs : runs_by_table(reports)) {
+    if (points >= kMostCases) {
+      html += element("p", "Further sweeps are left out, to keep the page small.");
+      break;
+    }
+    // Each strategy of each run is a line.
+    const std::size_t most = kMostOverlaid / (runs.back().results.front()->key.strategy ? 2 : 1);
+    const auto latest = std::span(runs).last(std::min(runs.size(), most));
+    points += latest.size() * latest.back().results.size() + runs.size();
+    std::string charts = size_charts_html(latest);
+    if (!charts.empty() && latest.size() < runs.size()) {
+      charts.insert(0, element("p", fmt::format("The last {} runs:", latest.size()), "soft"));
+    }
+    if (runs.size() >= kFewestForTrend) charts.insert(0, trend_charts_html(runs));
+    if (!charts.empty()) html += element("h3", table_title(*runs.back().results.front())) + charts;
+  }
+  if (html.empty()) return {};
+  return element("h2", "Across the reports") + element("p", kChartKey, "soft") + html;
+}
+
+/// Of a long list only the failures stay open, so that the charts are in sight.
+std::string overview_html(const Table& overview) {
+  if (overview.rows.size() <= kMostUnfoldedReports) return table_html(overview);
+  Table failures = overview;
+  std::erase_if(failures.rows, [](const Row& row) { return row.tone != Tone::bad; });
+  failures.rows.resize(std::min(failures.rows.size(), kMostUnfoldedReports));
+  return table_html(failures) +
+         folded("All " + counted(overview.rows.size(), "report"), table_html(overview));
+}
+
+std::string several_html(std::span<const Report> reports, const Table& overview) {
+  std::vector<std::size_t> order = order_in_time(reports);
+  std::ranges::reverse(order);
+  std::string html = element("h1", overview.title);
+  if (const Report& latest = reports[order.front()]; latest.run.started_at) {
+    html += element(
+        "p", fmt::format("The latest, {}: {}", *latest.run.started_at, verdict_line(latest)));
+  }
+  html = fmt::format("<header class=\"{}\">{}</header>\n", shows_failure(overview) ? "bad" : "good",
+                     html);
+  html += overview_html(overview) + overlays_html(reports) + element("h2", "Each report");
+  for (std::size_t age = 0; age < order.size(); ++age) {
+    const Report& report = reports[order[age]];
+    const std::string& name = overview.rows[order[age]].cells.front();
+    html += folded(name + ": " + verdict_word(report),
+                   age < kMostOverlaid ? report_html(report, false)
+                                       : verdict_html(report) + findings_html(report),
+                   !passed(report));
+  }
+  return html;
+}
+
+std::string page(std::string_view title, std::string_view body) {
+  return fmt::format(R"(<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
+<link rel="icon" href="data:,">
+<title>{} - collbench</title>
+<style>{}</style>
+</head>
+<body>
+{}</body>
+</html>
+)",
+                     escape_markup(title), kHtmlStyle, body);
+}
+
+}  // namespace
+
+std::string render_html(std::span<const Report> reports) {
+  if (reports.size() == 1) return page(verdict_word(reports[0]), report_html(reports[0], true));
+  if (reports.empty()) return page("No reports", element("h1", "No reports"));
+  const Table overview = overview_table(reports);
+  return page(overview.title, several_html(reports, overview));
+}
+
+}  // namespace collbench

@@ -1,0 +1,162 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "collectives/core/text.hpp"
+#include "reporters/escape.hpp"
+#include "reporters/writers/result_tables.hpp"
+#include "reporters/writers/summary_tables.hpp"
+#include "reporters/writers/text_matrix.hpp"
+#include "reporters/writers/wording.hpp"
+#include "reporters/writers/writers.hpp"
+
+namespace collbench {
+namespace {
+
+constexpr std::size_t kMostFindings = 30;
+constexpr std::size_t kMostRows = 200;
+constexpr std::size_t kMostUnfoldedRows = 30;
+constexpr std::size_t kMostUnfoldedResults = 30;
+// GitHub drops a step summary of over 1 MiB.
+constexpr std::size_t kMostBytesOfResults = 700'000;
+
+bool is_alphanumeric(char c) {
+  return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
+std::string escaped(std::string_view raw) {
+  const std::string text = " " + one_line(raw) + " ";
+  std::string markdown;
+  for (std::size_t i = 1; i + 1 < text.size(); ++i) {
+    const char c = text[i];
+    // An underscore inside a word is no emphasis, and names read better without a backslash.
+    const bool inside_word = is_alphanumeric(text[i - 1]) && is_alphanumeric(text[i + 1]);
+    if (c == '<' || c == '>' || c == '&') {
+      markdown += c == '<' ? "&lt;" : c == '>' ? "&gt;" : "&amp;";
+    } else if (c == '@' && !inside_word) {
+      markdown += "@<!-- -->";  // or a pull request would notify whoever has that name
+    } else if (std::string_view("\\`*[]|~$#").find(c) != text.npos || (c == '_' && !inside_word)) {
+      markdown += {'\\', c};
+    } else {
+      markdown += c;
+    }
+  }
+  return markdown;
+}
+
+std::string folded(std::string_view summary, std::string_view body) {
+  return fmt::format("<details><summary>{}</summary>\n\n{}</details>\n\n", escape_markup(summary),
+                     body);
+}
+
+std::string paragraphs(const std::vector<std::string>& notes) {
+  std::string text;
+  for (const std::string& note : notes) text += escaped(note) + "\n\n";
+  return text;
+}
+
+std::string table_body(const Table& table) {
+  std::string text = paragraphs(table.notes);
+  if (table.rows.empty()) return text;
+  const bool has_notes =
+      std::ranges::any_of(table.rows, [](const Row& row) { return !row.notes.empty(); });
+  std::string rule;
+  for (const Column& column : table.columns) {
+    text += fmt::format("| {} ", column.title);
+    rule += column.numeric ? "|--:" : "|:--";
+  }
+  text += has_notes ? "| notes |\n" + rule + "|:--|\n" : "|\n" + rule + "|\n";
+  for (const Row& row : table.rows) {
+    for (const std::string& cell : row.cells) {
+      const bool bold = row.tone == Tone::bad && !trim(cell).empty();
+      text += fmt::format("| {0}{1}{0} ", bold ? "**" : "", escaped(trim(cell)));
+    }
+    if (has_notes) text += "| " + escaped(fmt::format("{} ", fmt::join(row.notes, "; ")));
+    text += "|\n";
+  }
+  return text + "\n";
+}
+
+std::string section(const Table& table, bool fold) {
+  if (!fold) return fmt::format("### {}\n\n{}", escaped(table.title), table_body(table));
+  return folded(fmt::format("{} ({})", table.title, counted(table.rows.size(), "row")),
+                table_body(table));
+}
+
+std::string summaries(const std::vector<Table>& tables) {
+  std::string text;
+  for (const Table& table : tables) {
+    text += section(table, table.rows.size() > kMostUnfoldedRows && !shows_failure(table));
+  }
+  return text;
+}
+
+std::string findings(const Report& report) {
+  if (report.findings.empty()) return {};
+  std::string text = "### Findings\n\n";
+  const auto shown = leading_findings(report, kMostFindings);
+  const Finding* above = nullptr;
+  for (const Finding* finding : shown) {
+    text += fmt::format("- **{}**: {}\n", finding_title(*finding), escaped(finding->message));
+    for (const std::string& detail : finding_details(*finding, std::exchange(above, finding))) {
+      text += fmt::format("  - {}\n", escaped(detail));
+    }
+  }
+  if (shown.size() == report.findings.size()) return text + "\n";
+  return text + "\n" + more_in_json(report.findings.size() - shown.size(), "finding") + "\n\n";
+}
+
+std::string pairs(const Report& report) {
+  if (report.pairs.empty()) return {};
+  const PairMatrix matrix = pair_matrix(report, kMostHostsInText);
+  // Each line starts with numbers, so no name can close the fence.
+  return fmt::format("### Pairs\n\n{}```text\n{}```\n\n", paragraphs(text_matrix_notes(matrix)),
+                     text_matrix(matrix));
+}
+
+std::string results(const Report& report, std::size_t most_bytes) {
+  const bool many = report.results.size() > kMostUnfoldedResults;
+  std::string open, closed;
+  std::size_t left_out = 0;
+  for (const auto& sweep : results_by_gravity(report)) {
+    if (open.size() + closed.size() > most_bytes) {
+      left_out += sweep.size();
+      continue;
+    }
+    Table table = result_table(report, sweep);
+    cut_to(table, kMostRows);
+    const bool unfolded = open.size() < most_bytes / 100 && shows_failure(table);
+    (many && !unfolded ? closed : open) += section(table, false);
+  }
+  if (left_out > 0) closed += more_in_json(left_out, "case") + "\n\n";
+  return closed.empty() ? open : open + folded(open.empty() ? "Results" : "Other results", closed);
+}
+
+std::string report_text(const Report& report, std::size_t most_bytes) {
+  std::string text =
+      fmt::format("## {} {}\n\n", passed(report) ? "✅" : "❌", escaped(verdict_line(report)));
+  text += "From " + escaped(describe_run(report)) + "\n\n";
+  if (report.diagnosis) text += escaped(describe_drain(*report.diagnosis)) + "\n\n";
+  text += findings(report) + summaries(comparison_tables(report, kMostRows)) + pairs(report);
+  text += summaries(conclusion_tables(report, kMostRows)) + results(report, most_bytes);
+  const Table about = run_table(report);
+  return text + folded(about.title, table_body(about));
+}
+
+}  // namespace
+
+std::string render_markdown(std::span<const Report> reports) {
+  if (reports.size() == 1) return report_text(reports.front(), kMostBytesOfResults);
+  const Table overview = overview_table(reports);
+  std::string text = fmt::format("# {}\n\n{}", overview.title, table_body(overview));
+  for (std::size_t i = 0; i < reports.size(); ++i) {
+    const std::vector<std::string>& name_and_verdict = overview.rows[i].cells;
+    text += folded(fmt::format("{}: {}", name_and_verdict[0], name_and_verdict[1]),
+                   report_text(reports[i], kMostBytesOfResults / reports.size()));
+  }
+  return text;
+}
+
+}  // namespace collbench

@@ -1,0 +1,209 @@
+#include "reporters/writers/result_tables.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "collectives/core/text.hpp"
+#include "collectives/core/units.hpp"
+#include "reporters/writers/wording.hpp"
+
+namespace collbench {
+namespace {
+
+constexpr std::size_t kMostGroupsListed = 4;
+
+/// Other tools give means, with no interval.
+bool has_medians(const Report& report) { return report.run.tool == "collbench"; }
+
+struct SpreadColumn {
+  const char* title;
+  std::optional<double> TimeStatistics::*field;
+};
+
+/// Pipelined samples are means over a batch, so only isolated ones have tails worth showing.
+std::vector<SpreadColumn> spread_columns(const Report& report, const Result& result) {
+  const auto timing = report.run.settings.find("timing");
+  std::vector<SpreadColumn> columns{{"min us", &TimeStatistics::min},
+                                    {"max us", &TimeStatistics::max}};
+  if (!has_medians(report)) {
+    const bool has_range = report.run.tool == "osu" || report.run.tool == "imb";
+    if (!has_range) columns.clear();
+  } else if (timing != report.run.settings.end() && timing->second == "isolated") {
+    columns = {{"p95 us", &TimeStatistics::p95}, {"p99 us", &TimeStatistics::p99}};
+  }
+  if (result.key.strategy) columns.clear();  // its own column takes their room
+  return columns;
+}
+
+std::string size_cell(const CaseKey& key) {
+  if (!key.bytes) return "-";
+  return key.model ? format_bytes(*key.bytes) : format_size(*key.bytes);
+}
+
+/// The wider side of the median's interval.
+std::optional<double> uncertainty(const TimeStatistics& time) {
+  if (!time.median || !time.ci_low || !time.ci_high) return std::nullopt;
+  return std::max(*time.median - *time.ci_low, *time.ci_high - *time.median) / *time.median;
+}
+
+Tone tone_of(const Result& result) {
+  if (failed(result)) return Tone::bad;
+  return result.status == ResultStatus::skipped ? Tone::warning : Tone::plain;
+}
+
+std::string describe_groups(const std::vector<GroupResult>& groups) {
+  std::vector<std::string> parts;
+  const auto time = [](const GroupResult& group) { return format_microseconds(group.median_us); };
+  if (groups.size() <= kMostGroupsListed) {
+    for (const GroupResult& group : groups) parts.push_back(time(group));
+    return fmt::format("by group: {} us", fmt::join(parts, ", "));
+  }
+  const auto [fastest, slowest] = std::ranges::minmax_element(groups, {}, &GroupResult::median_us);
+  return fmt::format("{} groups: from {} us (group {}) to {} us (group {})", groups.size(),
+                     time(*fastest), fastest->index, time(*slowest), slowest->index);
+}
+
+std::string describe_phases(const std::vector<PhaseTime>& phases) {
+  std::vector<std::string> parts;
+  parts.reserve(phases.size());
+  for (const PhaseTime& phase : phases) {
+    parts.push_back(fmt::format("{} {}", phase.name, format_microseconds(phase.median_us)));
+  }
+  return fmt::format("phases: {} us", fmt::join(parts, ", "));
+}
+
+std::string describe_numerics(const Numerics& numerics) {
+  std::string text =
+      fmt::format("error {:.2g} (relative {:.2g}, {} of the bound)", numerics.max_abs_error,
+                  numerics.max_rel_error, format_percent(numerics.error_to_bound));
+  if (numerics.ranks_agree) text += *numerics.ranks_agree ? "; ranks agree" : "; ranks differ";
+  if (numerics.repeatable) text += *numerics.repeatable ? "; repeatable" : "; not repeatable";
+  return text;
+}
+
+std::string describe_support(const Result& result) {
+  if (result.support != "emulated") return "not emulated";
+  return result.emulation ? "emulated: " + *result.emulation : "emulated";
+}
+
+std::vector<std::string> notes_of(const Result& result, const Result* above) {
+  std::vector<std::string> notes;
+  // The heading speaks for the first row.
+  if (above && result.support && describe_support(result) != describe_support(*above)) {
+    notes.push_back(describe_support(result));
+  }
+  if (result.reason && !(above && above->reason == result.reason)) {
+    notes.push_back(fmt::format("{}: {}", name_in(kResultStatuses, result.status), *result.reason));
+  }
+  if (const std::uint64_t wrong = result.wrong_elements.value_or(0); wrong > 0) {
+    notes.push_back(counted(wrong, "wrong element"));
+  }
+  if (result.groups.size() > 1) notes.push_back(describe_groups(result.groups));
+  if (!result.phases.empty()) notes.push_back(describe_phases(result.phases));
+  if (result.numerics) notes.push_back(describe_numerics(*result.numerics));
+  return notes;
+}
+
+}  // namespace
+
+std::string table_id(const Result& result) {
+  CaseKey key = result.key;
+  key.bucket_bytes.reset();
+  if (key.strategy) key.strategy = "";
+  return sweep_id(std::move(key));
+}
+
+std::string table_title(const Result& result) {
+  const CaseKey& key = result.key;
+  std::string title = key.collective;
+  if (key.op) title += " " + *key.op;
+  if (key.dtype) title += " " + *key.dtype;
+  if (key.model) title += ", model " + *key.model;
+  if (key.in_place) title += *key.in_place ? ", in place" : ", out of place";
+  if (key.root) title += fmt::format(", root {}", *key.root);
+  if (key.skew) title += ", skew " + *key.skew;
+  if (key.data && *key.data != "exact") title += fmt::format(", {} data", *key.data);
+  if (key.misalign != 0) title += fmt::format(", misaligned by {}", key.misalign);
+  if (key.graph) title += ", graph";
+  if (key.registered) title += ", registered";
+  title += ", " + key.layout;
+  if (result.group_size && key.layout != "world") {
+    title += fmt::format(" (group of {})", *result.group_size);
+  }
+  return title;
+}
+
+Table empty_table(const Report& report, const Result& result) {
+  Table table{.title = table_title(result), .columns = {{"size", true, 12}}};
+  if (result.support == "emulated") table.notes.push_back(describe_support(result));
+  std::vector<Column>& columns = table.columns;
+  if (result.key.strategy) columns.push_back({"strategy", false, 16});
+  columns.push_back({has_medians(report) ? "median us" : "mean us", true, 10});
+  if (has_medians(report)) columns.push_back({"+/-", true, 5});
+  for (const SpreadColumn& spread : spread_columns(report, result)) {
+    columns.push_back({spread.title, true, 10});
+  }
+  columns.push_back({"algbw GB/s", true, 10});
+  columns.push_back({"busbw GB/s", true, 10});
+  columns.push_back({"status", false, 9});
+  return table;
+}
+
+Row result_row(const Report& report, const Result& result, const Result* above) {
+  Row row{{size_cell(result.key)}, tone_of(result), notes_of(result, above)};
+  std::vector<std::string>& cells = row.cells;
+  if (const auto& strategy = result.key.strategy) {
+    cells.push_back(format_strategy(*strategy, result.key.bucket_bytes));
+  }
+  cells.push_back(format_microseconds(result.time_us.typical()));
+  if (has_medians(report)) cells.push_back(format_percent(uncertainty(result.time_us)));
+  for (const SpreadColumn& spread : spread_columns(report, result)) {
+    cells.push_back(format_microseconds(result.time_us.*spread.field));
+  }
+  cells.push_back(format_bandwidth(result.algbw_gbytes_s));
+  cells.push_back(format_bandwidth(result.busbw_gbytes_s));
+  std::string status(name_in(kResultStatuses, result.status));
+  if (row.tone == Tone::bad) {
+    for (char& letter : status) letter = static_cast<char>(letter - 'a' + 'A');
+  }
+  cells.push_back(status);
+  return row;
+}
+
+std::vector<std::vector<const Result*>> results_by_table(const Report& report) {
+  std::unordered_map<std::string, std::size_t> places;
+  std::vector<std::vector<const Result*>> tables;
+  for (const Result& result : report.results) {
+    const auto [place, is_new] = places.try_emplace(table_id(result), tables.size());
+    if (is_new) tables.emplace_back();
+    tables[place->second].push_back(&result);
+  }
+  for (auto& results : tables) {
+    if (!results.front()->key.strategy) continue;
+    std::ranges::stable_sort(results, {}, [](const Result* result) { return result->key.bytes; });
+  }
+  return tables;
+}
+
+std::vector<std::vector<const Result*>> results_by_gravity(const Report& report) {
+  auto tables = results_by_table(report);
+  std::stable_partition(tables.begin(), tables.end(), [](const auto& results) {
+    return std::ranges::any_of(results, [](const Result* result) { return failed(*result); });
+  });
+  return tables;
+}
+
+Table result_table(const Report& report, const std::vector<const Result*>& results) {
+  Table table = empty_table(report, *results.front());
+  const Result* above = nullptr;
+  for (const Result* result : results) {
+    table.rows.push_back(result_row(report, *result, std::exchange(above, result)));
+  }
+  return table;
+}
+
+}  // namespace collbench

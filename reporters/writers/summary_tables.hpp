@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "collectives/results/report.hpp"
+#include "reporters/writers/table.hpp"
+
+namespace collbench {
+
+/// Each report's verdict, under a title that counts those that did not pass.
+Table overview_table(std::span<const Report> reports);
+
+/// The run, its settings and its environment.
+Table run_table(const Report& report);
+
+// A table with nothing to say is left out, and one that is cut to `most_rows` says so.
+
+/// The training patterns, then the shape of each sweep.
+std::vector<Table> conclusion_tables(const Report& report, std::size_t most_rows);
+
+/// The worst cases, the improvements, what is missing or new, and what changed around them.
+std::vector<Table> comparison_tables(const Report& report, std::size_t most_rows);
+
+}  // namespace collbench

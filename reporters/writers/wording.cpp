@@ -1,0 +1,246 @@
+#include "reporters/writers/wording.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <ctime>
+#include <filesystem>
+#include <iomanip>
+#include <set>
+#include <sstream>
+
+#include "collectives/core/text.hpp"
+#include "collectives/core/units.hpp"
+
+namespace collbench {
+namespace {
+
+constexpr std::size_t kMostHostsNamed = 12;
+
+/// "42 cases (40 passed, 2 wrong)".
+template <class Items, class Names, class Field>
+std::string tally(const Items& items, std::string_view noun, const Names& names, Field field) {
+  std::vector<std::string> parts;
+  for (const auto& row : names) {
+    const auto count = static_cast<std::size_t>(std::ranges::count(items, row.value, field));
+    if (count == items.size()) return fmt::format("{} {}", counted(count, noun), row.name);
+    if (count > 0) parts.push_back(fmt::format("{} {}", count, row.name));
+  }
+  return fmt::format("{} ({})", counted(items.size(), noun), fmt::join(parts, ", "));
+}
+
+std::size_t host_count(const Report& report) {
+  std::set<std::string_view> hosts;
+  for (const RankInfo& rank : report.ranks) hosts.insert(rank.host);
+  return hosts.size();
+}
+
+bool all_differ(const std::vector<std::string>& names) {
+  const std::set<std::string_view> distinct(names.begin(), names.end());
+  return distinct.size() == names.size() && !distinct.contains("");
+}
+
+bool known(std::optional<double> number) { return number && std::isfinite(*number); }
+
+std::string format_fixed(std::optional<double> number, int decimals) {
+  if (!number || !known(number)) return "-";
+  const double least = std::pow(10.0, -decimals);
+  if (*number > 0 && *number < least / 2) return fmt::format("<{:.{}f}", least, decimals);
+  if (std::abs(*number) >= 1e12) return fmt::format("{:.3g}", *number);
+  return fmt::format("{:.{}f}", *number, decimals);
+}
+
+}  // namespace
+
+bool passed(const Report& report) {
+  return report.status == Status::passed && report.exit_code == 0;
+}
+
+std::optional<double> start_time_s(const Report& report) {
+  std::istringstream text(report.run.started_at.value_or(""));
+  text.imbue(std::locale::classic());
+  std::tm utc{};
+  text >> std::get_time(&utc, "%Y-%m-%dT%H:%M:%S");
+  return text ? std::optional(static_cast<double>(timegm(&utc))) : std::nullopt;
+}
+
+std::string verdict_word(const Report& report) {
+  switch (report.status) {
+    case Status::passed:
+      return passed(report) ? "PASSED" : "FAILED";
+    case Status::wrong:
+      return "WRONG DATA";
+    case Status::slow:
+      return "TOO SLOW";
+    case Status::hung:
+      return "HUNG";
+    case Status::incomplete:
+      return "INCOMPLETE";
+    default:
+      return "FAILED";
+  }
+}
+
+std::string verdict_summary(const Report& report) {
+  std::vector<std::string> parts;
+  if (report.status == Status::incomplete) {
+    const bool stopped =
+        std::ranges::count(report.findings, FindingKind::interrupted, &Finding::kind) > 0;
+    parts.emplace_back(stopped ? "stopped by a signal" : "still running, or cut off");
+  }
+  if (report.diagnosis) {
+    parts.push_back(fmt::format("{} of {} tested", report.diagnosis->pairs_tested,
+                                counted(report.diagnosis->pairs_possible, "pair")));
+  }
+  const bool is_compared = report.comparison && !report.comparison->cases.empty();
+  if (is_compared) {
+    parts.push_back(
+        tally(report.comparison->cases, "compared case", kCaseVerdicts, &CaseComparison::verdict));
+  }
+  // A comparison has counted the cases already.
+  const bool counted_above = is_compared && std::ranges::none_of(report.results, failed);
+  if (!report.results.empty() && !counted_above) {
+    parts.push_back(tally(report.results, "case", kResultStatuses, &Result::status));
+  }
+  if (report.run.passes > 1U) parts.push_back(fmt::format("{} passes", *report.run.passes));
+  if (parts.empty()) parts.emplace_back("nothing was measured");
+  for (const Severity severity : {Severity::error, Severity::warning}) {
+    const auto count = std::ranges::count(report.findings, severity, &Finding::severity);
+    if (count == 0) continue;
+    parts.push_back(counted(static_cast<std::size_t>(count), name_in(kSeverities, severity)));
+  }
+  if (!passed(report)) parts.push_back(fmt::format("exit code {}", report.exit_code));
+  return fmt::format("{}", fmt::join(parts, "; "));
+}
+
+std::string verdict_line(const Report& report) {
+  return verdict_word(report) + ": " + verdict_summary(report);
+}
+
+std::string describe_statuses(const std::vector<const Result*>& results) {
+  return tally(results, "case", kResultStatuses, &Result::status);
+}
+
+std::string describe_run(const Report& report) {
+  const RunInfo& run = report.run;
+  std::string title = run.tool;
+  if (run.tool_version) title += " " + *run.tool_version;
+  if (run.command) title += " " + *run.command;
+  std::vector<std::string> parts;
+  if (run.backend) parts.push_back(*run.backend);
+  if (run.world_size) {
+    const std::size_t hosts = host_count(report);
+    parts.push_back(counted(static_cast<std::size_t>(*run.world_size), "rank") +
+                    (hosts > 0 ? " on " + counted(hosts, "host") : ""));
+  }
+  if (run.started_at) parts.push_back(*run.started_at);
+  return parts.empty() ? title : fmt::format("{}: {}", title, fmt::join(parts, ", "));
+}
+
+std::string describe_drain(const Diagnosis& diagnosis) {
+  if (diagnosis.drain.empty()) return "Hosts to drain: none";
+  return fmt::format("Hosts to drain: {}", fmt::join(diagnosis.drain, ", "));
+}
+
+std::string describe_properties(const Properties& properties) {
+  std::string text;
+  for (const auto& [name, value] : properties) {
+    text += fmt::format("{}{}={}", text.empty() ? "" : ", ", name, value);
+  }
+  return text;
+}
+
+std::vector<std::string> report_names(std::span<const Report> reports) {
+  std::vector<std::string> files, paths, starts, numbered;
+  for (const Report& report : reports) {
+    paths.push_back(report.run.source.value_or(""));
+    files.push_back(std::filesystem::path(paths.back()).filename());
+    starts.push_back(report.run.started_at.value_or(""));
+    const std::string name = files.back().empty() ? "report" : files.back();
+    numbered.push_back(fmt::format("{} #{}", name, files.size()));
+  }
+  for (const auto* names : {&files, &paths, &starts}) {
+    if (all_differ(*names)) return *names;
+  }
+  return numbered;
+}
+
+std::string finding_title(const Finding& finding) {
+  return fmt::format("{}: {}", name_in(kSeverities, finding.severity),
+                     name_in(kFindingKinds, finding.kind));
+}
+
+std::vector<std::string> finding_details(const Finding& finding, const Finding* above) {
+  const auto said = [&](const std::string& text) {
+    return finding.message.find(text) != std::string::npos;
+  };
+  std::vector<std::string> details;
+  if (finding.case_id && !said(*finding.case_id)) details.push_back("Case: " + *finding.case_id);
+  std::vector<int> ranks = finding.ranks;
+  std::ranges::sort(ranks);
+  std::vector<std::string> suspects;
+  if (!ranks.empty()) suspects.push_back(describe_ranks(ranks));
+  if (!finding.hosts.empty()) suspects.push_back(join_some(finding.hosts, kMostHostsNamed));
+  if (!(ranks.empty() || said(suspects.front())) || !std::ranges::all_of(finding.hosts, said)) {
+    details.push_back(fmt::format("Suspects: {}", fmt::join(suspects, " on ")));
+  }
+  if (finding.at && !said(*finding.at)) details.push_back("At: " + *finding.at);
+  if (!finding.advice.empty() && !(above && above->advice == finding.advice)) {
+    details.push_back("Next: " + finding.advice);
+  }
+  return details;
+}
+
+std::vector<const Finding*> leading_findings(const Report& report, std::size_t most) {
+  constexpr std::size_t kSureOfEachKind = 2;
+  std::map<std::pair<Severity, FindingKind>, std::size_t> seen;
+  std::vector<std::tuple<bool, Severity, const Finding*>> order;
+  order.reserve(report.findings.size());
+  for (const Finding& finding : report.findings) {
+    const bool repeat = ++seen[{finding.severity, finding.kind}] > kSureOfEachKind;
+    order.emplace_back(repeat, finding.severity, &finding);
+  }
+  std::ranges::sort(order);
+  order.resize(std::min(most, order.size()));
+  std::vector<const Finding*> chosen;
+  chosen.reserve(order.size());
+  for (const auto& entry : order) chosen.push_back(std::get<2>(entry));
+  std::ranges::sort(chosen, {}, [](const Finding* at) { return std::pair(at->severity, at); });
+  return chosen;
+}
+
+std::string more_in_json(std::size_t count, std::string_view noun) {
+  return fmt::format("The JSON report has {}.", counted(count, fmt::format("more {}", noun)));
+}
+
+std::string join_some(std::span<const std::string> words, std::size_t most) {
+  const std::size_t shown = std::min(most, words.size());
+  const std::string text = fmt::format("{}", fmt::join(words.first(shown), ", "));
+  return shown == words.size() ? text : fmt::format("{} and {} more", text, words.size() - shown);
+}
+
+std::string format_microseconds(std::optional<double> time_us) { return format_fixed(time_us, 2); }
+
+std::string format_bandwidth(std::optional<double> gbytes_s) { return format_fixed(gbytes_s, 3); }
+
+std::string format_percent(std::optional<double> fraction) {
+  if (!fraction || !known(fraction)) return "-";
+  const double percent = *fraction * 100;
+  return fmt::format("{:.{}f}%", percent, std::abs(percent) < 99.95 ? 1 : 0);
+}
+
+std::string format_size(std::uint64_t bytes) {
+  std::size_t unit = 0;
+  constexpr std::array kUnits{"B", "KiB", "MiB", "GiB", "TiB"};
+  for (; bytes >= kKiB && bytes % kKiB == 0 && unit + 1 < kUnits.size(); ++unit) bytes /= kKiB;
+  return fmt::format("{} {}", bytes, kUnits.at(unit));
+}
+
+std::string format_strategy(const std::string& strategy,
+                            std::optional<std::uint64_t> bucket_bytes) {
+  return bucket_bytes ? fmt::format("{} {}", strategy, format_size(*bucket_bytes)) : strategy;
+}
+
+}  // namespace collbench

@@ -1,0 +1,137 @@
+#include <gmock/gmock.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "collectives/inventory/counter_checks.hpp"
+#include "collectives/inventory/facts.hpp"
+#include "collectives/inventory/variables.hpp"
+#include "support/scratch_folder.hpp"
+
+namespace collbench {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::Contains;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::IsSupersetOf;
+using testing::Key;
+using testing::Not;
+
+constexpr const char* kPort = "sys/class/infiniband/mlx5_0/ports/1/";
+
+class FakeHost : public testing::Test {
+ protected:
+  FakeHost() {
+    put("proc/sys/kernel/osrelease", "6.1.0");
+    put("proc/self/status", "Name:\tx\nCpus_allowed:\tff\nCpus_allowed_list:\t0-3,8");
+    put("proc/self/limits", "Max locked memory         65536     unlimited    bytes");
+    put("proc/meminfo", "MemTotal:       16777216 kB");
+    put("sys/class/net/eth0/operstate", "up");
+    put("sys/class/net/eth0/mtu", "9000");
+    put("sys/class/net/eth0/speed", "-1");
+    put("sys/class/net/veth12ab/mtu", "1500");
+    put("sys/class/net/ib0/type", "32");
+    put("sys/class/net/ib0/statistics/tx_bytes", "0");
+    put("sys/module/nvidia/version", "550.54");
+    put("usr/lib/libnccl-net.so", "1234");
+    put_port("state", "4: ACTIVE");
+    put_port("rate", "400 Gb/sec (4X NDR)");
+    put_port("counters/port_xmit_data", "1000");
+    put_port("counters/symbol_error", "7");
+  }
+
+  void put(const std::string& path, const std::string& text) { scratch_.write(path, text + "\n"); }
+  void put_port(const std::string& path, const std::string& text) { put(kPort + path, text); }
+  std::vector<Finding> check_since(const Counters& before, bool nccl_between_hosts = true) {
+    return check_counters(std::vector<HostCounters>{{"node1", before, read_counters(root_)}},
+                          nccl_between_hosts);
+  }
+
+  ScratchFolder scratch_;
+  fs::path root_ = scratch_.path();
+};
+
+TEST_F(FakeHost, FactsComeFromProcAndSys) {
+  const Properties facts = collect_host_facts(root_);
+  EXPECT_THAT(facts,
+              IsSupersetOf(Properties{{"kernel", "6.1.0"},
+                                      {"cpu.allowed", "5"},
+                                      {"memlock", "64 KiB"},
+                                      {"memory", "16 GiB"},
+                                      {"module.nvidia", "550.54"},
+                                      {"net.eth0.mtu", "9000"},
+                                      {"ib.ports", "1"},
+                                      {"ib.mlx5_0:1.state", "ACTIVE"},
+                                      {"ib.mlx5_0:1.rate", "400 Gb/sec (4X NDR)"},
+                                      {"plugin.libnccl-net.so", "libnccl-net.so of 5 bytes"}}));
+  EXPECT_THAT(facts, Not(Contains(Key("net.eth0.speed"))));
+  EXPECT_THAT(facts, Not(Contains(Key("net.veth12ab.mtu"))));
+  EXPECT_THAT(read_counters(root_ / "missing"), IsEmpty());
+}
+
+/// The environment is empty for the test, as the real host's may tune NCCL.
+class FakeEnvironment : public FakeHost {
+ protected:
+  FakeEnvironment() {
+    for (char* const* entry = environ; *entry != nullptr; ++entry) saved_.emplace_back(*entry);
+    clearenv();
+  }
+  ~FakeEnvironment() override {
+    clearenv();
+    for (const std::string& entry : saved_) {
+      const std::size_t equals = entry.find('=');
+      set(entry.substr(0, equals), entry.substr(equals + 1));
+    }
+  }
+
+  static void set(const std::string& name, const std::string& value) {
+    setenv(name.c_str(), value.c_str(), 1);
+  }
+
+ private:
+  std::vector<std::string> saved_;
+};
+
+TEST_F(FakeEnvironment, VariablesIncludeNcclFilesAndNoSecrets) {
+  set("NCCL_ALGO", "Ring");
+  set("NCCL_CONF_FILE", "/my.conf");
+  set("NCCL_IB_PKEY", "1");
+  for (const char* name :
+       {"NCCL_API_TOKEN", "FI_Auth_Key", "UNRELATED", "OMPI_MCA_orte_precondition_transports"}) {
+    set(name, "hidden");
+  }
+  set("UCX_PROXY", "http://user:hidden@proxy");
+  put("my.conf", "\xEF\xBB\xBFNCCL_PROTO=LL\r\n#NCCL_NET=IB\r\nNCCL_ALGO=Tree\r");
+  put("etc/nccl.conf", "NCCL_PROTO=Simple\nNCCL_DEBUG=WARN");
+
+  const Properties variables = collective_variables(root_);
+  EXPECT_THAT(variables, IsSupersetOf(Properties{{"NCCL_IB_PKEY", "1"}, {"NCCL_DEBUG", "WARN"}}));
+  for (const auto& [name, value] : variables) EXPECT_THAT(value, Not(HasSubstr("hidden"))) << name;
+  EXPECT_EQ(variables_that_must_agree(root_),
+            (Properties{{"NCCL_ALGO", "Ring"}, {"NCCL_PROTO", "LL"}}));
+}
+
+TEST_F(FakeHost, OnlyErrorsThatRoseAreReported) {
+  const Counters before = read_counters(root_);
+  EXPECT_THAT(check_since(before, false), IsEmpty());
+  put_port("counters/symbol_error", "0");
+  EXPECT_THAT(check_since(before, false), IsEmpty());
+  put_port("counters/symbol_error", "10");
+  EXPECT_THAT(check_since(before, false).at(0).message, HasSubstr("mlx5_0:1 symbol_error by 3"));
+}
+
+TEST_F(FakeHost, ActivePortsWithoutRdmaTrafficMeanFallback) {
+  const Counters before = read_counters(root_);
+  EXPECT_EQ(check_since(before).at(0).kind, FindingKind::transport_fallback);
+  put_port("counters/port_xmit_data", "26000000");
+  EXPECT_THAT(check_since(before), IsEmpty());
+  put("sys/class/net/ib0/statistics/tx_bytes", "100000000");
+  EXPECT_EQ(check_since(before).at(0).kind, FindingKind::transport_fallback);
+  put_port("state", "1: DOWN");
+  EXPECT_THAT(check_since(read_counters(root_)), IsEmpty());
+}
+
+}  // namespace
+}  // namespace collbench

@@ -1,0 +1,17 @@
+#include "tool/commands/commands.hpp"
+
+#include "tool/commands/compare.hpp"
+#include "tool/commands/diagnose.hpp"
+#include "tool/commands/info.hpp"
+#include "tool/commands/nccl_tests/nccl_tests.hpp"
+#include "tool/commands/report.hpp"
+#include "tool/commands/run/run.hpp"
+
+namespace collbench {
+
+std::vector<Command> all_commands() {
+  return {run_command(),    diagnose_command(),   compare_command(),
+          report_command(), nccl_tests_command(), info_command()};
+}
+
+}  // namespace collbench

@@ -1,0 +1,139 @@
+#include "tool/commands/diagnose.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <set>
+
+#include "collectives/core/append.hpp"
+#include "collectives/core/files.hpp"
+#include "collectives/core/text.hpp"
+#include "collectives/diagnose/blame/saved.hpp"
+#include "tool/diagnose/stages.hpp"
+#include "tool/io/inputs.hpp"
+#include "tool/job/gates.hpp"
+
+namespace collbench {
+namespace {
+
+constexpr std::string_view kExamples =
+    R"(  srun collbench diagnose --output diagnosis.html --exclude-file drain.txt
+  mpirun collbench diagnose --depth quick --expect-busbw all_reduce@node=450
+  collbench diagnose --ranks 8
+  collbench diagnose --from pair-logs/)";
+
+std::vector<Option> live_options() {
+  std::vector<Option> options = diagnose_options();
+  append(options, job_options());
+  return options;
+}
+
+void require_writable_exclude_file(const DiagnoseSettings& settings, const Outputs& outputs,
+                                   const std::vector<std::string>& inputs) {
+  if (!settings.exclude_file) return;
+  std::vector<std::filesystem::path> taken(inputs.begin(), inputs.end());
+  for (const OutputFile& file : outputs.files) taken.push_back(file.path);
+  const auto resolved = [](const std::filesystem::path& path) {
+    std::error_code unreadable;
+    const auto real = std::filesystem::weakly_canonical(absolute(path, unreadable), unreadable);
+    return unreadable ? path : real;
+  };
+  if (std::ranges::count(taken, resolved(*settings.exclude_file), resolved) > 0) {
+    throw UsageError("--exclude-file {} is also an input or an output. Choose another path.",
+                     *settings.exclude_file);
+  }
+  require_writable(*settings.exclude_file);
+}
+
+/// A launch that fails early must not leave an earlier one's list standing.
+void empty_exclude_file(const DiagnoseSettings& settings) {
+  std::error_code missing;
+  if (settings.exclude_file && std::filesystem::is_regular_file(*settings.exclude_file, missing)) {
+    replace_file(*settings.exclude_file, "");
+  }
+}
+
+int diagnose_files(const Arguments& arguments) {
+  const std::set<std::string> usable{"from",   "threshold", "exclude-file", "output",
+                                     "format", "quiet",     "fail-on"};
+  for (const auto& [name, entry] : arguments.entries()) {
+    if (!usable.contains(name)) {
+      throw UsageError("--{} is for a live diagnosis, and --from runs nothing. Leave one out.",
+                       name);
+    }
+  }
+  const Outputs outputs = parse_outputs(arguments);
+  const DiagnoseSettings settings = parse_diagnose_settings(arguments);
+  const bool fail_on_warning = parse_job_settings(arguments).fail_on_warning;
+  std::vector<Report> reports = read_every_run(arguments.values("from"));
+  require_writable(outputs, sources_of(reports));
+  require_writable_exclude_file(settings, outputs, sources_of(reports));
+
+  Report report = diagnose_saved(std::move(reports), settings.threshold);
+  write_exclude_file(settings, report);
+  if (fail_on_warning) fail_on_warnings(report);
+  settle(report);
+  tell_why_if_quiet(outputs, report);
+  deliver(outputs, report);
+  return report.exit_code;
+}
+
+void require_measurable(const Expectation& expectation, const Cluster& cluster) {
+  const auto is_measured = [&](const char* layout) {
+    return matches(expectation, {.collective = "all_reduce", .layout = layout});
+  };
+  const bool hosts_have_several_ranks =
+      std::ranges::max(cluster.host_of_rank) + 1 < std::ssize(cluster.host_of_rank);
+  if (is_measured("world") || (hosts_have_several_ranks && is_measured("node"))) return;
+  throw UsageError(
+      "--expect-busbw matches no case. diagnose measures all_reduce@world, and all_reduce@node on "
+      "hosts with several ranks.");
+}
+
+int diagnose_live(const Arguments& flags) {
+  // It would override the non-blocking communicators that give probes their deadlines.
+  unsetenv("NCCL_COMM_BLOCKING");
+  DiagnoseSettings settings;
+  JobSpec spec{.command = "diagnose", .options = live_options(), .start_without_absent = true};
+  spec.configure = [&](const Arguments& arguments, const JobSettings& job, const Launch& launch) {
+    settings = parse_diagnose_settings(arguments);
+    if (settings.probe_timeout >= job.timeouts.progress) {
+      throw UsageError(
+          "--probe-timeout must be under --timeout, or a dead link would end the job.");
+    }
+    if (launch.rank == 0) {
+      require_writable(job.outputs, arguments.values("config"));
+      require_writable_exclude_file(settings, job.outputs, arguments.values("config"));
+      empty_exclude_file(settings);
+    }
+    return Properties();
+  };
+  spec.work = [&](Job& job) {
+    if (job.session.world_size() < 2) {
+      throw UsageError(
+          "diagnose tests pairs, so it needs at least two ranks. Start more, or check "
+          "this one with 'collbench run'.");
+    }
+    for (const Expectation& expectation : job.settings.expectations) {
+      require_measurable(expectation, job.cluster);
+    }
+    diagnose_cluster(job, settings);
+  };
+  return run_job(flags, spec);
+}
+
+}  // namespace
+
+Command diagnose_command() {
+  std::vector<Option> options = live_options();
+  options.insert(options.begin(), {"from", Option::Kind::files, "FILES",
+                                   "Judge saved reports or pairwise nccl-tests logs; run nothing"});
+  return {.name = "diagnose",
+          .summary = "Compare the hosts, test pairs, and name the host, rank or link at fault",
+          .examples = kExamples,
+          .options = std::move(options),
+          .run = [](const Arguments& flags) {
+            return flags.has("from") ? diagnose_files(flags) : diagnose_live(flags);
+          }};
+}
+
+}  // namespace collbench

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "collectives/launch/launcher.hpp"
+
+namespace collbench {
+
+/// The value of --groups that NCCL_TESTS_SPLIT or NCCL_TESTS_SPLIT_MASK stands for. They colour
+/// processes, so the ranks that one process starts stay together. Throws UsageError.
+std::string groups_of_split(const Environment& environment, int processes, int ranks_per_process);
+
+}  // namespace collbench

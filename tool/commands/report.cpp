@@ -1,0 +1,67 @@
+#include "tool/commands/report.hpp"
+
+#include <algorithm>
+
+#include "collectives/analysis/history/merge.hpp"
+#include "collectives/analysis/sweeps/cliff.hpp"
+#include "collectives/analysis/sweeps/conclusions.hpp"
+#include "collectives/core/append.hpp"
+#include "tool/io/inputs.hpp"
+#include "tool/io/outputs.hpp"
+
+namespace collbench {
+namespace {
+
+/// Draws what `run` would have drawn from the same results. A saved report has that already.
+void analyse(Report& report) {
+  if (report.run.command) return;
+  report.conclusions = draw_conclusions(report.results);
+  if (std::ranges::count(report.findings, FindingKind::cliff, &Finding::kind) > 0) return;
+  append(report.findings, find_cliffs(report.results));
+  std::ranges::stable_sort(report.findings, {}, &Finding::severity);
+}
+
+int render_reports(const Arguments& arguments) {
+  if (arguments.operands.empty()) {
+    throw UsageError("report needs a file or a folder, as in 'collbench report run.json'.");
+  }
+  const Outputs outputs = parse_outputs(arguments);
+  const bool is_gate = arguments.toggle("gate");
+  const LogFacts facts = parse_log_facts(arguments);
+  std::vector<Report> reports =
+      join_tests_of_a_log(is_gate ? read_every_run(arguments.operands, facts)
+                                  : read_reports(arguments.operands, facts));
+  require_rows(reports);
+  require_writable(outputs, sources_of(reports));
+
+  int exit_code = 0;
+  for (Report& report : reports) {
+    analyse(report);
+    if (is_gate) tell_why_if_quiet(outputs, report);
+    exit_code = worse_exit_code(exit_code, report.exit_code);
+  }
+  deliver(outputs, reports);
+  return is_gate ? exit_code : 0;
+}
+
+}  // namespace
+
+Command report_command() {
+  std::vector<Option> options{{"gate", Option::Kind::toggle, "",
+                               "Exit with the worst exit code that the reports hold, not with 0"}};
+  append(options, output_options());
+  append(options, log_options());
+  return {.name = "report",
+          .summary = "Render saved reports, or logs of nccl-tests, rccl-tests, OSU and IMB",
+          .examples =
+              "  collbench report run.json --format markdown\n"
+              "  collbench report history/ --output dashboard.html\n"
+              "  collbench report osu_allgather.log --ranks 16 --output run.json\n"
+              "  kubectl logs job/nccl | collbench report - --gate",
+          .operands = "FILES",
+          .operands_help = "Reports, logs or folders of them; - is standard input",
+          .options = std::move(options),
+          .run = render_reports};
+}
+
+}  // namespace collbench

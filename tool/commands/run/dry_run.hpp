@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "collectives/workloads/plan/plan.hpp"
+
+namespace collbench {
+
+/// The plan's cases with the memory that their buffers take per rank, as a table or as JSON.
+std::string describe_plan(const Plan& plan, const Cluster& cluster, std::string_view backend,
+                          bool as_json);
+
+}  // namespace collbench

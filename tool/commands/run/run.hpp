@@ -1,0 +1,15 @@
+#pragma once
+
+#include "tool/job/recorder.hpp"
+#include "tool/options/command.hpp"
+
+namespace collbench {
+
+Command run_command();
+
+/// What `run` does with these flags, with `printer` in place of the console format. Ranks that it
+/// starts run this process's own command line again. `judge` may add findings at the end.
+int run_sweep(const Arguments& flags, const Printer& printer,
+              const std::function<void(Report&)>& judge = {});
+
+}  // namespace collbench

@@ -1,0 +1,70 @@
+#include "tool/io/outputs.hpp"
+
+#include <exception>
+
+#include "collectives/core/files.hpp"
+#include "reporters/writers/wording.hpp"
+#include "tool/io/terminal.hpp"
+
+namespace collbench {
+
+std::vector<Option> output_options() {
+  return {
+      {"output", Option::Kind::repeated, "FILE",
+       "Write a report; the ending picks the format: .json .md .html .csv .xml .prom", "Output"},
+      {"format", Option::Kind::value, "NAME",
+       "Standard output: console (default), json, markdown, html, csv, junit, prometheus",
+       "Output"},
+      {"quiet", Option::Kind::toggle, "", "Print no table and no progress, only errors", "Output"},
+  };
+}
+
+Outputs parse_outputs(const Arguments& arguments) {
+  Outputs outputs;
+  for (const std::string& path : arguments.values("output")) {
+    outputs.files.push_back(
+        {path, arguments.blaming("output", [&] { return &format_for_file(path); })});
+  }
+  const Format* console = &format_named("console");
+  outputs.standard_output =
+      arguments.parsed("format", [](const auto& name) { return &format_named(name); })
+          .value_or(console);
+  if (arguments.toggle("quiet") && outputs.standard_output == console) {
+    outputs.standard_output = nullptr;
+  }
+  return outputs;
+}
+
+void require_writable(const Outputs& outputs, std::span<const std::string> inputs) {
+  for (const OutputFile& file : outputs.files) {
+    for (const std::string& input : inputs) {
+      std::error_code missing;
+      if (std::filesystem::equivalent(file.path, input, missing)) {
+        throw UsageError("--output {} would overwrite an input. Choose another path.", input);
+      }
+    }
+    require_writable(file.path);
+  }
+}
+
+void deliver(const Outputs& outputs, std::span<const Report> reports) {
+  std::exception_ptr failure;
+  for (const OutputFile& file : outputs.files) {
+    try {
+      replace_file(file.path, file.format->render_all(reports));
+    } catch (const EnvironmentError&) {
+      failure = std::current_exception();
+    }
+  }
+  if (outputs.standard_output != nullptr) print(outputs.standard_output->render_all(reports));
+  if (failure) std::rethrow_exception(failure);
+}
+
+void tell_why_if_quiet(const Outputs& outputs, const Report& report) {
+  if (outputs.standard_output != nullptr || report.exit_code == 0) return;
+  tell_errors(report.findings);
+  const std::optional<std::string>& source = report.run.source;
+  tell((source ? *source + ": " : "") + verdict_line(report));
+}
+
+}  // namespace collbench

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <vector>
+
+#include "reporters/formats.hpp"
+#include "tool/options/command.hpp"
+
+namespace collbench {
+
+struct OutputFile {
+  std::filesystem::path path;
+  const Format* format;
+};
+
+/// Where a command's report goes.
+struct Outputs {
+  std::vector<OutputFile> files;
+  const Format* standard_output = nullptr;  // null: nothing is printed
+};
+
+/// --output, --format and --quiet.
+std::vector<Option> output_options();
+Outputs parse_outputs(const Arguments& arguments);
+/// Throws UsageError for a file that cannot be written, or that is one of the `inputs`.
+void require_writable(const Outputs& outputs, std::span<const std::string> inputs = {});
+
+/// Writes every file and prints the report. When one cannot be written the rest still are, and
+/// then its EnvironmentError is thrown.
+void deliver(const Outputs& outputs, std::span<const Report> reports);
+inline void deliver(const Outputs& outputs, const Report& report) {
+  deliver(outputs, {&report, 1});
+}
+
+/// Says on standard error why a report fails, if nothing else is printed.
+void tell_why_if_quiet(const Outputs& outputs, const Report& report);
+
+}  // namespace collbench

@@ -1,0 +1,56 @@
+#include "tool/io/terminal.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <utility>
+
+#include "collectives/core/text.hpp"
+#include "reporters/escape.hpp"
+
+namespace collbench {
+
+void print(std::string_view text) {
+  // Not `stdout`, which is given over to NCCL's log once that is loaded.
+  static std::FILE* const out = fdopen(STDOUT_FILENO, "w");
+  const bool written = out != nullptr &&
+                       std::fwrite(text.data(), 1, text.size(), out) == text.size() &&
+                       std::fflush(out) == 0;
+  if (!written && errno != EPIPE) {
+    throw EnvironmentError("cannot write to standard output: {}. Free some space, or use --output.",
+                           std::strerror(errno));
+  }
+}
+
+void tell(std::string_view message) {
+  std::fputs(fmt::format("collbench: {}\n", one_line(message)).c_str(), stderr);
+}
+
+void tell_errors(std::span<const Finding> findings) {
+  constexpr std::size_t kMostTold = 20;
+  std::size_t told = 0;
+  for (const Finding& finding : findings) {
+    if (finding.severity != Severity::error || ++told > kMostTold) continue;
+    const char* const joint = finding.advice.empty()           ? ""
+                              : finding.message.ends_with('.') ? " "
+                                                               : ". ";
+    tell(finding.message + joint + finding.advice);
+  }
+  if (told > kMostTold) tell(fmt::format("and {} more errors.", told - kMostTold));
+}
+
+void ActivityLine::show(std::string_view activity) {
+  constexpr std::size_t kColumns = 79;
+  if (isatty(STDERR_FILENO) == 0) return;
+  shown_ = true;
+  std::fputs(fmt::format("\r\033[K{}", first_characters(one_line(activity), kColumns)).c_str(),
+             stderr);
+}
+
+void ActivityLine::clear() {
+  if (std::exchange(shown_, false)) std::fputs("\r\033[K", stderr);
+}
+
+}  // namespace collbench

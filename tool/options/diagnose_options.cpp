@@ -1,0 +1,63 @@
+#include "tool/options/diagnose_options.hpp"
+
+#include "collectives/core/files.hpp"
+#include "collectives/core/host_list.hpp"
+
+namespace collbench {
+namespace {
+
+Depth parse_depth(std::string_view text) { return row_named(kDepths, "depth", text).value; }
+
+double parse_threshold(std::string_view text) {
+  const double threshold = parse_percentage(text);
+  if (threshold < 0.01 || threshold > 0.9) {
+    throw UsageError("'{}' is out of range. Give a percentage from 1% to 90%.", text);
+  }
+  return threshold;
+}
+
+std::uint64_t parse_probe_bytes(std::string_view text) {
+  const std::uint64_t bytes = parse_bytes(text);
+  if (bytes < kKiB || bytes > kGiB) {
+    throw UsageError("'{}' is out of range. Give a size from 1K to 1G.", text);
+  }
+  return bytes;
+}
+
+}  // namespace
+
+std::vector<Option> diagnose_options() {
+  constexpr auto kValue = Option::Kind::value;
+  return {
+      {"depth", kValue, "NAME",
+       "full: all pairs (default up to 64 hosts); quick: 6 rounds at most"},
+      {"threshold", kValue, "PERCENT",
+       "How far under comparable pairs is slow (10%; 50% among the CPU ranks of one machine)"},
+      {"probe-timeout", kValue, "TIME", "When a link counts as dead (4s; 30s on GPUs)"},
+      {"probe-size", kValue, "SIZE", "The size of a probe's messages (to suit the links' speed)"},
+      {"exclude-file", kValue, "FILE", "Write the blamed hosts in Slurm's host-list syntax",
+       "Output"},
+  };
+}
+
+DiagnoseSettings parse_diagnose_settings(const Arguments& arguments) {
+  return {.depth = arguments.parsed("depth", parse_depth),
+          .threshold = arguments.parsed("threshold", parse_threshold),
+          .probe_timeout = arguments.parsed("probe-timeout", parse_duration),
+          .probe_bytes = arguments.parsed("probe-size", parse_probe_bytes),
+          .exclude_file = arguments.value("exclude-file"),
+          .seed = arguments.whole_number("seed", 0, UINT64_MAX).value_or(0)};
+}
+
+void write_exclude_file(const DiagnoseSettings& settings, Report& report) {
+  if (!settings.exclude_file || !report.diagnosis) return;
+  // Empty when nobody is blamed, so that no earlier list is left standing.
+  const std::string list = host_list(report.diagnosis->drain);
+  try {
+    replace_file(*settings.exclude_file, list.empty() ? list : list + "\n");
+  } catch (const EnvironmentError& error) {
+    report.findings.push_back({.kind = FindingKind::environment, .message = error.what()});
+  }
+}
+
+}  // namespace collbench

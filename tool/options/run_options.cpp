@@ -1,0 +1,219 @@
+#include "tool/options/run_options.hpp"
+
+#include <algorithm>
+
+#include "collectives/core/append.hpp"
+#include "collectives/core/text.hpp"
+#include "collectives/workloads/training/model_file.hpp"
+
+namespace collbench {
+namespace {
+
+/// The values of a list flag. `parse` gives the values that one item stands for.
+template <class Parse>
+auto list_of(const Arguments& arguments, std::string_view name, const Parse& parse) {
+  decltype(parse(std::string_view())) values;
+  arguments.blaming(name, [&] {
+    for (const std::string& text : arguments.values(name)) {
+      for (const std::string_view item : split(text, ',')) {
+        if (item.empty()) continue;
+        append(values, parse(item));
+        if (values.size() > kMostCases) throw UsageError("over a million values. Give fewer.");
+      }
+    }
+    if (values.empty() && arguments.has(name)) throw UsageError("the list is empty. Give a value.");
+  });
+  return values;
+}
+
+template <class Value>
+std::vector<Value> each_once(const std::vector<Value>& values) {
+  std::vector<Value> kept;
+  for (const Value& value : values) {
+    if (std::find(kept.begin(), kept.end(), value) == kept.end()) kept.push_back(value);
+  }
+  return kept;
+}
+
+bool is_all(std::string_view item) { return names_match(item, "all"); }
+
+/// A list of the table's names, or "all".
+template <class Table>
+auto names_of(const Arguments& arguments, std::string_view name, const Table& table,
+              std::string_view what, std::size_t in_all) {
+  return each_once(list_of(arguments, name, [&](std::string_view item) {
+    if (!is_all(item)) return std::vector{row_named(table, what, item).value};
+    std::vector<decltype(table[0].value)> all(in_all);
+    for (std::size_t i = 0; i < in_all; ++i) all[i] = table[i].value;
+    return all;
+  }));
+}
+
+template <class Table>
+auto one_name(const Arguments& arguments, std::string_view name, const Table& table) {
+  return arguments
+      .parsed(name, [&](const auto& text) { return row_named(table, "value", text).value; })
+      .value_or(table[0].value);
+}
+
+std::vector<const Collective*> parse_collectives(std::string_view item) {
+  std::vector<const Collective*> chosen;
+  std::vector<std::string> names{"core", "all", "training"};
+  for (const Collective& collective : all_collectives()) {
+    const bool training = collective.family == Family::training;
+    if (names_match(item, collective.name, collective.aliases) ||
+        names_match(item, training ? "training" : "all") ||
+        (collective.family == Family::core && names_match(item, "core"))) {
+      chosen.push_back(&collective);
+    }
+    names.emplace_back(collective.name);
+  }
+  if (chosen.empty()) reject_name("collective", item, names);
+  return chosen;
+}
+
+std::vector<bool> parse_placement(std::string_view item) {
+  constexpr std::array<Named<int>, 3> kPlacements{
+      {{0, "out", "out_of_place"}, {1, "in", "in_place"}, {2, "both", "all"}}};
+  const int placement = row_named(kPlacements, "placement", item).value;
+  return placement == 2 ? std::vector{false, true} : std::vector{placement == 1};
+}
+
+std::vector<std::string> parse_strategy(std::string_view item) {
+  std::vector<std::string> names;
+  for (const Collective& collective : all_collectives()) {
+    for (const std::string_view strategy : collective.strategies) {
+      if (names_match(item, strategy)) return {std::string(strategy)};
+      names.emplace_back(strategy);
+    }
+  }
+  if (!is_all(item)) reject_name("strategy", item, each_once(names));
+  return names;
+}
+
+bool lists_all(const Arguments& arguments, std::string_view name) {
+  return std::ranges::any_of(arguments.values(name), [](const std::string& text) {
+    return std::ranges::any_of(split(text, ','), is_all);
+  });
+}
+
+void parse_axes(const Arguments& arguments, RunSettings& settings) {
+  constexpr std::size_t kTypesOfEveryBackend = 10;
+  settings.collectives = each_once(list_of(arguments, "collectives", parse_collectives));
+  settings.ops = names_of(arguments, "ops", kReduceOps, "op", kReduceOps.size());
+  settings.types = names_of(arguments, "dtypes", kDataTypes, "data type", kTypesOfEveryBackend);
+  settings.all_types = lists_all(arguments, "dtypes");
+  settings.skews = names_of(arguments, "skew", kSkews, "skew", kSkews.size());
+  settings.sizes = list_of(arguments, "sizes", parse_sizes);
+  settings.placements = each_once(list_of(arguments, "placement", parse_placement));
+  settings.strategies = list_of(arguments, "strategies", parse_strategy);
+  settings.layouts = each_once(
+      list_of(arguments, "groups", [](auto item) { return std::vector{parse_layout(item)}; }));
+  settings.bucket_sizes = list_of(arguments, "bucket-sizes", [](auto item) {
+    std::vector<std::uint64_t> bytes;
+    for (const Size& size : parse_sizes(item)) bytes.push_back(size.bytes);
+    return bytes;
+  });
+  std::ranges::sort(settings.bucket_sizes);
+  const auto repeats = std::unique(settings.bucket_sizes.begin(), settings.bucket_sizes.end());
+  settings.bucket_sizes.erase(repeats, settings.bucket_sizes.end());
+  if (lists_all(arguments, "root")) return;
+  settings.roots = each_once(list_of(arguments, "root", [](auto item) {
+    return std::vector{static_cast<int>(parse_whole_number(item, 0, kMostRanks))};
+  }));
+}
+
+Method parse_method(const Arguments& arguments) {
+  return {.timing = one_name(arguments, "timing", kTimings),
+          .check = one_name(arguments, "check", kCheckModes),
+          .iterations = arguments.whole_number("iters", 1, kMostCalls),
+          .warmup = arguments.whole_number("warmup", 0, kMostCalls),
+          .precision = arguments.parsed("precision", parse_percentage).value_or(Method().precision),
+          .seed = arguments.whole_number("seed", 0, UINT64_MAX).value_or(0)};
+}
+
+}  // namespace
+
+std::vector<Option> run_options() {
+  constexpr auto kList = Option::Kind::repeated;
+  constexpr auto kValue = Option::Kind::value;
+  constexpr auto kToggle = Option::Kind::toggle;
+  constexpr std::string_view kWhat = "What to measure";
+  constexpr std::string_view kHow = "Timing and checking";
+  return {
+      {"preset", kValue, "NAME", "smoke, bringup, dashboard or soak", kWhat},
+      {"collectives", kList, "LIST", "core (default), all, training, or names such as all_reduce",
+       kWhat},
+      {"ops", kList, "LIST", "sum (default), mean, min, max, product, all", kWhat},
+      {"dtypes", kList, "LIST", "float32 (default), float16, bfloat16, float64, int8, ..., all",
+       kWhat},
+      {"sizes", kList, "LIST", "8:16M (default; 8:8G on GPUs), 8:16M:x4, 1M:8M:+1M, or 4K,1M",
+       kWhat},
+      {"groups", kList, "LIST", "world (default), node, rail, halves, block:K, stride:K, 0+2/1+3",
+       kWhat},
+      {"placement", kList, "WHERE", "out (default), in, both", kWhat},
+      {"root", kList, "LIST", "0 (default), any rank of the group, all", kWhat},
+      {"skew", kList, "LIST", "How uneven the ranks are: ramp (default), even, zipf, single",
+       kWhat},
+      {"strategies", kList, "LIST",
+       "all (default), padded, native, per_tensor, flat, bucketed, ...", kWhat},
+      {"model", kValue, "MODEL", "resnet50 (default), gpt2, a .safetensors or a .json file", kWhat},
+      {"bucket-sizes", kList, "LIST", "For grad_sync (default 1M,5M,25M,100M)", kWhat},
+      {"misalign", kValue, "N", "Shift the buffers by N elements", kWhat},
+      {"align-blocks", kToggle, "", "Round each rank's block down to 16 bytes (always, on GPUs)",
+       kWhat},
+      {"graph", kToggle, "", "NCCL: replay captured CUDA graphs", kWhat},
+      {"register", kToggle, "", "NCCL: use registered buffers", kWhat},
+      {"dry-run", kToggle, "", "Print the plan and its memory per rank, and run nothing", kWhat},
+      {"timing", kValue, "MODE", "pipelined (default, as nccl-tests), isolated (as OSU)", kHow},
+      {"iters", kValue, "N", "Exactly N timed calls (default: adaptive)", kHow},
+      {"warmup", kValue, "N", "Exactly N warm-up calls (default: adaptive)", kHow},
+      {"precision", kValue, "PERCENT", "Stop when the median's 95% interval is within this (2%)",
+       kHow},
+      {"time-budget", kValue, "TIME", "Or when a case has had this long (30ms; 200ms on GPUs)",
+       kHow},
+      {"check", kValue, "WHEN", "ends (default: the first and last calls), every, off", kHow},
+      {"data", kValue, "KIND", "exact (default), random, edge", kHow},
+      {"duration", kValue, "TIME", "Repeat the plan with fresh data for this long, such as 8h",
+       kHow},
+  };
+}
+
+Arguments run_defaults() {
+  Arguments defaults;
+  for (const auto& [name, value] : std::initializer_list<std::pair<const char*, const char*>>{
+           {"collectives", "core"},
+           {"ops", "sum"},
+           {"dtypes", "float32"},
+           {"groups", "world"},
+           {"placement", "out"},
+           {"root", "0"},
+           {"skew", "ramp"},
+           {"model", "resnet50"},
+           {"bucket-sizes", "1M,5M,25M,100M"},
+           {"timing", "pipelined"},
+           {"check", "ends"},
+           {"data", "exact"}}) {
+    defaults.set(name, {value});
+  }
+  return defaults;
+}
+
+RunSettings parse_run_settings(const Arguments& arguments) {
+  RunSettings settings;
+  parse_axes(arguments, settings);
+  settings.model = std::make_shared<Model>(arguments.parsed("model", load_model).value_or(Model()));
+  settings.data = one_name(arguments, "data", kDataKinds);
+  settings.misalign = arguments.whole_number("misalign", 0, kMiB).value_or(0);
+  settings.pair_placements = arguments.toggle("pair-placements");
+  settings.align_blocks = arguments.toggle("align-blocks");
+  settings.graph = arguments.toggle("graph");
+  settings.registered = arguments.toggle("register");
+  settings.method = parse_method(arguments);
+  settings.budget = arguments.parsed("time-budget", parse_duration);
+  settings.duration = arguments.parsed("duration", parse_duration);
+  settings.dry_run = arguments.toggle("dry-run");
+  return settings;
+}
+
+}  // namespace collbench
