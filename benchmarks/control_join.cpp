@@ -28,9 +28,9 @@ constexpr const char* kToken = "benchmark";
     loop.connect("127.0.0.1", port, Seconds(10),
                  [=](const std::shared_ptr<Connection>& connection) {
                    if (!connection) _exit(1);
-                   connection->start({[line = connection.get()](Frame& frame) {
+                   connection->start({[link = connection.get()](Frame& frame) {
                                         if (frame.type == FrameType::start) {
-                                          line->send(FrameType::contribution, "here");
+                                          link->send(FrameType::contribution, "here");
                                         }
                                       },
                                       [] { _exit(0); }});
@@ -68,7 +68,7 @@ int join(int ranks) {
   const Clock::time_point start = Clock::now();
   Hub hub(loop, {.world_size = ranks, .token = kToken, .timeouts = {Seconds(10), Seconds(10)}},
           {[](const std::string&) {}, [&](const auto&) { joined.put(true); },
-           [&](const Ending&) { joined.put(false); }, [] {}});
+           [&](const EarlyEnd&) { joined.put(false); }, [] {}});
   const std::uint16_t port = hub.port();
   const bool all = write(port_pipe[1], &port, sizeof port) == sizeof port && joined.take();
   const Seconds took = Clock::now() - start;

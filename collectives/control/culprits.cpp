@@ -45,9 +45,9 @@ std::string doing(const Position& position) {
 
 bool is_on_its_own(Phase phase) { return phase != Phase::waiting && phase <= Phase::printing; }
 
-class Roster {
+class RankTable {
  public:
-  explicit Roster(std::span<const RankState> states) : states_(states) {}
+  explicit RankTable(std::span<const RankState> states) : states_(states) {}
 
   const RankState& operator[](int rank) const { return states_[static_cast<std::size_t>(rank)]; }
 
@@ -93,7 +93,7 @@ class Roster {
     return ranks;
   }
 
-  /// " during CASE", by the latest word from a rank that is still there.
+  /// " during CASE", by the latest heartbeat from a rank that is still there.
   std::string during() const {
     const std::string step = this->step();
     return step.empty() ? " during start-up" : " during " + step;
@@ -114,8 +114,8 @@ class Roster {
     return join_words(parts);
   }
 
-  Finding accuse(FindingKind kind, const std::vector<int>& ranks, std::string message,
-                 std::string_view advice) const {
+  Finding finding_about(FindingKind kind, const std::vector<int>& ranks, std::string message,
+                        std::string_view advice) const {
     Finding finding{.kind = kind, .ranks = ranks, .message = std::move(message)};
     finding.advice = advice;
     for (const auto& [host, members] : by_host(ranks)) {
@@ -141,156 +141,155 @@ class Roster {
   std::span<const RankState> states_;
 };
 
-std::vector<Finding> lost_ranks(const Roster& roster, const Circumstances& circumstances) {
+std::vector<Finding> lost_ranks(const RankTable& table, const WatchState& watch) {
   const std::string bad_link = fmt::format(
-      "A host that rank {} cannot reach may be healthy behind a bad link.", circumstances.judge);
+      "A host that rank {} cannot reach may be healthy behind a bad link.", watch.observer);
   std::vector<Finding> findings;
   const auto report = [&](Presence presence, const std::string& what, std::string_view advice) {
-    const std::vector<int> ranks = roster.with(presence);
+    const std::vector<int> ranks = table.with(presence);
     if (ranks.empty()) return;
-    findings.push_back(roster.accuse(FindingKind::lost_rank, ranks,
-                                     fmt::format("{} {}", roster.name(ranks), what), advice));
+    findings.push_back(table.finding_about(FindingKind::lost_rank, ranks,
+                                           fmt::format("{} {}", table.name(ranks), what), advice));
   };
   const bool starting =
-      !roster.present_and([](Phase phase) { return phase == Phase::starting_library; }).empty();
+      !table.present_and([](Phase phase) { return phase == Phase::starting_library; }).empty();
   report(Presence::gone,
-         fmt::format("died{}.", starting ? " while the library was starting" : roster.during()),
+         fmt::format("died{}.", starting ? " while the library was starting" : table.during()),
          starting ? "A library aborts on a setting that it cannot use, perhaps on every rank: see "
                     "its output above, and its variables."
                   : "Look in the launcher's output and the host's kernel log for a crash or an "
                     "out-of-memory kill.");
-  report(Presence::silent, fmt::format("stopped answering{}. {}", roster.during(), bad_link),
+  report(Presence::silent, fmt::format("stopped answering{}. {}", table.during(), bad_link),
          fmt::format("See whether the process is stopped or its host is down. {}", kDiagnose));
-  if (circumstances.joining_for) {
+  if (watch.joining_for) {
     report(Presence::absent,
-           fmt::format("never joined within {}. {}", format_duration(*circumstances.joining_for),
-                       bad_link),
+           fmt::format("never joined within {}. {}", format_duration(*watch.joining_for), bad_link),
            "See whether the launcher started them, and whether they can reach rank 0's address "
            "(--rendezvous, --interface). --start-timeout allows more time.");
   }
   return findings;
 }
 
-Finding trouble_finding(const Roster& roster, const std::vector<int>& ranks, bool everywhere) {
-  const Trouble trouble = roster[ranks.front()].trouble.value_or(Trouble());
-  const std::string who = everywhere && ranks.size() > 1 ? "every rank" : roster.name(ranks);
+Finding error_finding(const RankTable& table, const std::vector<int>& ranks, bool everywhere) {
+  const RankError error = table[ranks.front()].error.value_or(RankError());
+  const std::string who = everywhere && ranks.size() > 1 ? "every rank" : table.name(ranks);
   const std::vector<int> suspects = everywhere ? std::vector<int>() : ranks;
-  switch (trouble.kind) {
+  switch (error.kind) {
     case FindingKind::interrupted:
-      return roster.accuse(trouble.kind, {},
-                           fmt::format("{} got signal {} ({}){}.", who, trouble.signal,
-                                       strsignal(trouble.signal), roster.during()),
-                           "What was measured until then is in the report.");
-    case FindingKind::hang:  // those who see a connection fail are witnesses
-      return roster.accuse(trouble.kind, {},
-                           fmt::format("on {}{}: {}", who, roster.during(), trouble.message),
-                           kDiagnose);
+      return table.finding_about(error.kind, {},
+                                 fmt::format("{} got signal {} ({}){}.", who, error.signal,
+                                             strsignal(error.signal), table.during()),
+                                 "What was measured until then is in the report.");
+    case FindingKind::hang:  // a rank that sees a connection fail is no suspect
+      return table.finding_about(error.kind, {},
+                                 fmt::format("on {}{}: {}", who, table.during(), error.message),
+                                 kDiagnose);
     case FindingKind::internal:
-      return roster.accuse(trouble.kind, {}, fmt::format("on {}: {}", who, trouble.message),
-                           "This is a bug in collbench. Please report it with this output.");
+      return table.finding_about(error.kind, {}, fmt::format("on {}: {}", who, error.message),
+                                 "This is a bug in collbench. Please report it with this output.");
     default:
-      return roster.accuse(
-          trouble.kind, suspects,
-          everywhere ? trouble.message : fmt::format("on {}: {}", who, trouble.message), "");
+      return table.finding_about(
+          error.kind, suspects,
+          everywhere ? error.message : fmt::format("on {}: {}", who, error.message), "");
   }
 }
 
 /// Ranks that say the same are named together.
-std::vector<Finding> troubles(const Roster& roster, std::size_t world_size) {
-  std::map<std::pair<FindingKind, std::string>, std::vector<int>> sayers;
+std::vector<Finding> rank_errors(const RankTable& table, std::size_t world_size) {
+  std::map<std::pair<FindingKind, std::string>, std::vector<int>> reporters;
   for (int rank = 0; std::cmp_less(rank, world_size); ++rank) {
-    const std::optional<Trouble>& trouble = roster[rank].trouble;
-    if (!trouble) continue;
-    // One failed connection fails many calls, each with its own words. The first rank's will do.
-    sayers[{trouble->kind, trouble->kind == FindingKind::hang ? "" : trouble->message}].push_back(
+    const std::optional<RankError>& error = table[rank].error;
+    if (!error) continue;
+    // One failed connection fails many calls, each with its own text. The first rank's is kept.
+    reporters[{error->kind, error->kind == FindingKind::hang ? "" : error->message}].push_back(
         rank);
   }
   std::vector<Finding> findings;
-  findings.reserve(sayers.size());
-  for (const auto& [saying, ranks] : sayers) {
-    findings.push_back(trouble_finding(roster, ranks, ranks.size() == world_size));
+  findings.reserve(reporters.size());
+  for (const auto& [key, ranks] : reporters) {
+    findings.push_back(error_finding(table, ranks, ranks.size() == world_size));
   }
   return findings;
 }
 
-Finding stall(const Roster& roster, const std::vector<int>& behind, Seconds stalled_for) {
+Finding stall(const RankTable& table, const std::vector<int>& behind, Seconds stalled_for) {
   const std::string opening =
-      fmt::format("no progress for {}{}", format_duration(stalled_for), roster.during());
+      fmt::format("no progress for {}{}", format_duration(stalled_for), table.during());
   const std::string advice =
       fmt::format("{} If one call really takes this long, raise --timeout.", kDiagnose);
   if (!behind.empty()) {
-    return roster.accuse(
+    return table.finding_about(
         FindingKind::hang, behind,
-        fmt::format("{}: {} {} behind the others, {}.", opening, roster.name(behind),
-                    behind.size() == 1 ? "is" : "are", doing(roster[behind.front()].position)),
+        fmt::format("{}: {} {} behind the others, {}.", opening, table.name(behind),
+                    behind.size() == 1 ? "is" : "are", doing(table[behind.front()].position)),
         advice);
   }
-  const std::vector<int> busy = roster.busy();
-  if (busy.empty()) return roster.accuse(FindingKind::hang, {}, opening + ".", advice);
-  const bool all = busy == roster.with(Presence::present);
-  return roster.accuse(
+  const std::vector<int> busy = table.busy();
+  if (busy.empty()) return table.finding_about(FindingKind::hang, {}, opening + ".", advice);
+  const bool all = busy == table.with(Presence::present);
+  return table.finding_about(
       FindingKind::hang, {},
       fmt::format("{}: all ranks are alive, and {} inside the same call ({}). That points to a "
                   "dead link or a fault in the library; 'collbench diagnose' finds a dead link.",
-                  opening, all ? "all are" : roster.name(busy) + " are",
-                  doing(roster[busy.front()].position)),
+                  opening, all ? "all are" : table.name(busy) + " are",
+                  doing(table[busy.front()].position)),
       advice);
 }
 
 }  // namespace
 
-Ending find_culprits(std::span<const RankState> ranks, const Circumstances& circumstances) {
-  const Roster roster(ranks);
-  Ending ending{lost_ranks(roster, circumstances)};
-  const bool lost = !ending.findings.empty();
-  for (Finding& finding : troubles(roster, ranks.size())) {
+EarlyEnd find_culprits(std::span<const RankState> ranks, const WatchState& watch) {
+  const RankTable table(ranks);
+  EarlyEnd early_end{lost_ranks(table, watch)};
+  const bool lost = !early_end.findings.empty();
+  for (Finding& finding : rank_errors(table, ranks.size())) {
     // A lost rank makes calls fail and launchers send signals, which then tell nothing new.
     const bool echo = finding.kind == FindingKind::hang || finding.kind == FindingKind::interrupted;
-    if (!lost || !echo) ending.findings.push_back(std::move(finding));
+    if (!lost || !echo) early_end.findings.push_back(std::move(finding));
   }
 
-  if (circumstances.stalled_for) {
-    // Once a rank is lost, those stuck in the library are its victims.
-    const std::vector<int> behind = lost ? roster.present_and(is_on_its_own) : roster.behind();
-    if (ending.findings.empty() || (lost && !behind.empty())) {
-      ending.findings.push_back(stall(roster, behind, *circumstances.stalled_for));
+  if (watch.stalled_for) {
+    // Once a rank is lost, those stuck in the library are only waiting for it.
+    const std::vector<int> behind = lost ? table.present_and(is_on_its_own) : table.behind();
+    if (early_end.findings.empty() || (lost && !behind.empty())) {
+      early_end.findings.push_back(stall(table, behind, *watch.stalled_for));
     }
   }
 
   for (const RankState& state : ranks) {
-    if (!lost && state.trouble) ending.signal = std::max(ending.signal, state.trouble->signal);
+    if (!lost && state.error) early_end.signal = std::max(early_end.signal, state.error->signal);
   }
-  if (ending.signal != 0) {
-    std::erase_if(ending.findings,
+  if (early_end.signal != 0) {
+    std::erase_if(early_end.findings,
                   [](const Finding& one) { return one.kind == FindingKind::hang; });
   }
-  const std::vector<int> absent = roster.with(Presence::absent);
-  if (!ending.findings.empty() && !absent.empty() && !circumstances.joining_for) {
-    Finding note = roster.accuse(FindingKind::lost_rank, absent,
-                                 roster.name(absent) + " had not joined by then.", "");
+  const std::vector<int> absent = table.with(Presence::absent);
+  if (!early_end.findings.empty() && !absent.empty() && !watch.joining_for) {
+    Finding note = table.finding_about(FindingKind::lost_rank, absent,
+                                       table.name(absent) + " had not joined by then.", "");
     note.severity = Severity::note;
-    ending.findings.push_back(std::move(note));
+    early_end.findings.push_back(std::move(note));
   }
-  return ending;
+  return early_end;
 }
 
 std::string describe_wait(std::span<const RankState> ranks) {
-  const Roster roster(ranks);
-  if (const auto absent = roster.with(Presence::absent); !absent.empty()) {
+  const RankTable table(ranks);
+  if (const auto absent = table.with(Presence::absent); !absent.empty()) {
     return fmt::format("for {} to join", describe_ranks(absent));
   }
-  std::vector<int> awaited = roster.with(Presence::silent);
-  if (awaited.empty()) awaited = roster.behind();
-  if (awaited.empty()) awaited = roster.busy();
-  if (awaited.empty()) return "for all ranks" + roster.during();
+  std::vector<int> awaited = table.with(Presence::silent);
+  if (awaited.empty()) awaited = table.behind();
+  if (awaited.empty()) awaited = table.busy();
+  if (awaited.empty()) return "for all ranks" + table.during();
   return fmt::format("for {}, {}{}",
-                     awaited.size() == ranks.size() ? "all ranks" : roster.name(awaited),
-                     doing(roster[awaited.front()].position), roster.during());
+                     awaited.size() == ranks.size() ? "all ranks" : table.name(awaited),
+                     doing(table[awaited.front()].position), table.during());
 }
 
-Ending ending_of(const Trouble& trouble, int rank, const std::string& host) {
-  std::vector<RankState> states(static_cast<std::size_t>(rank) + 1, {Presence::excused});
-  states.back() = {Presence::present, host, {}, trouble};
+EarlyEnd early_end_of(const RankError& error, int rank, const std::string& host) {
+  std::vector<RankState> states(static_cast<std::size_t>(rank) + 1, {Presence::excluded});
+  states.back() = {Presence::present, host, {}, error};
   return find_culprits(states, {});
 }
 

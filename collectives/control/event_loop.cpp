@@ -118,7 +118,7 @@ std::shared_ptr<asio::steady_timer> after(const asio::any_io_executor& executor,
 
 void accept(const std::shared_ptr<tcp::acceptor>& acceptor, const ConnectionHandler& on_accept) {
   acceptor->async_accept([=](asio::error_code error, tcp::socket socket) {
-    if (error) {  // out of file descriptors, until strangers are dropped
+    if (error) {  // out of file descriptors, until unknown_peers are dropped
       after(acceptor->get_executor(), Seconds(0.1), [=] { accept(acceptor, on_accept); });
       return;
     }
@@ -193,14 +193,14 @@ std::uint16_t EventLoop::listen(bool loopback_only, std::uint16_t port,
   return bound_port;
 }
 
-void EventLoop::connect(const std::string& address, std::uint16_t port, Seconds patience,
+void EventLoop::connect(const std::string& address, std::uint16_t port, Seconds timeout,
                         ConnectionHandler on_done) {
   post([=, this, on_done = std::move(on_done)] {
     asio::error_code malformed;
     const tcp::endpoint endpoint(asio::ip::make_address(address, malformed), port);
     if (malformed) return on_done(nullptr);
     const auto socket = std::make_shared<tcp::socket>(state_->context);
-    const auto timer = after(socket->get_executor(), patience, [socket] {
+    const auto timer = after(socket->get_executor(), timeout, [socket] {
       asio::error_code already_closed;
       socket->close(already_closed);
     });

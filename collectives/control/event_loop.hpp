@@ -25,7 +25,7 @@ class Connection {
   virtual void start(Handlers handlers) = 0;
   /// Takes the result of encode_frame, shared so that a broadcast is stored once.
   virtual void send(std::shared_ptr<const std::string> frame) = 0;
-  /// Lifts the size limit that applies to strangers.
+  /// Lifts the size limit that applies to unknown_peers.
   virtual void trust() = 0;
   virtual void close() = 0;
 
@@ -55,8 +55,8 @@ class EventLoop {
 
   /// Returns the port, which is chosen when `port` is 0. Throws std::system_error.
   std::uint16_t listen(bool loopback_only, std::uint16_t port, ConnectionHandler on_accept);
-  /// Gives a connection to a numeric address, or null if there is none within `patience`.
-  void connect(const std::string& address, std::uint16_t port, Seconds patience,
+  /// Gives a connection to a numeric address, or null if there is none within `timeout`.
+  void connect(const std::string& address, std::uint16_t port, Seconds timeout,
                ConnectionHandler on_done);
 
  private:

@@ -16,16 +16,16 @@ enum class FrameType : std::uint8_t {
   heartbeat,
   contribution,
   request,
-  trouble,
+  error,
   // From a hub to a rank.
   welcome,
   refusal,
   start,
   pulse,
-  roll_call,
+  ping,
   broadcast,
   reply,
-  verdict,
+  exit_message,
 };
 
 struct Frame {
@@ -35,8 +35,8 @@ struct Frame {
   bool operator==(const Frame&) const = default;
 };
 
-/// The largest payload from a peer that has not shown that it belongs to the job, and after that.
-inline constexpr std::size_t kStrangerLimitBytes = 4 * kKiB;
+/// The largest payload before a peer has shown the job's token, and after that.
+inline constexpr std::size_t kUntrustedLimitBytes = 4 * kKiB;
 inline constexpr std::size_t kMemberLimitBytes = 64 * kMiB;
 
 /// A mark, the type, the payload's length and the payload.
@@ -54,7 +54,7 @@ class FrameParser {
  private:
   std::string pending_;
   std::size_t consumed_ = 0;
-  std::size_t limit_bytes_ = kStrangerLimitBytes;
+  std::size_t limit_bytes_ = kUntrustedLimitBytes;
 };
 
 }  // namespace collbench

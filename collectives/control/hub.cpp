@@ -8,7 +8,7 @@
 namespace collbench {
 namespace {
 
-constexpr Seconds kHelloPatience{10};
+constexpr Seconds kHelloTimeout{10};
 
 }  // namespace
 
@@ -42,17 +42,17 @@ void Hub::drop(Connection* connection) {
   peers_.erase(connection);
 }
 
-void Hub::drop_strangers() {
-  std::vector<Connection*> strangers;
+void Hub::drop_unknown_peers() {
+  std::vector<Connection*> unknown_peers;
   for (const auto& [connection, peer] : peers_) {
-    const bool known = peer.rank || peer.awaits_verdict;
-    if (!known && clock_.now() - peer.arrived > kHelloPatience) strangers.push_back(connection);
+    const bool known = peer.rank || peer.awaits_exit;
+    if (!known && clock_.now() - peer.arrived > kHelloTimeout) unknown_peers.push_back(connection);
   }
-  for (Connection* stranger : strangers) drop(stranger);
+  for (Connection* unknown_peer : unknown_peers) drop(unknown_peer);
 }
 
 void Hub::receive(Peer& peer, Frame& frame) {
-  if (peer.awaits_verdict) return;
+  if (peer.awaits_exit) return;
   if (!peer.rank) {
     if (frame.type != FrameType::hello) throw MalformedMessage();
     return greet(peer, from_wire<Hello>(frame.payload));
@@ -66,8 +66,8 @@ void Hub::receive(Peer& peer, Frame& frame) {
       return contribute(member, std::move(frame.payload));
     case FrameType::request:
       return serve(member, from_wire<StoreRequest>(frame.payload));
-    case FrameType::trouble:
-      return watchdog_.troubled(*peer.rank, from_wire<Trouble>(frame.payload));
+    case FrameType::error:
+      return watchdog_.failed(*peer.rank, from_wire<RankError>(frame.payload));
     default:
       throw MalformedMessage();
   }
@@ -75,20 +75,21 @@ void Hub::receive(Peer& peer, Frame& frame) {
 
 void Hub::greet(Peer& peer, const Hello& hello) {
   if (hello.token != options_.token) return drop(peer.connection.get());
-  if (verdict_) {
-    peer.awaits_verdict = true;
-    return peer.connection->send(FrameType::verdict, *verdict_);
+  if (exit_message_) {
+    peer.awaits_exit = true;
+    return peer.connection->send(FrameType::exit_message, *exit_message_);
   }
-  const std::optional<Objection> objection = objection_to(hello);
+  const std::optional<JoinError> join_error = join_error_of(hello);
   if (started_) {
-    peer.awaits_verdict = true;
-    return peer.connection->send(FrameType::refusal, objection ? objection->finding.message
-                                                               : "the job has started without it.");
+    peer.awaits_exit = true;
+    return peer.connection->send(FrameType::refusal, join_error
+                                                         ? join_error->finding.message
+                                                         : "the job has started without it.");
   }
   peer.connection->send(FrameType::welcome, options_.host);
-  if (objection) {
-    peer.awaits_verdict = true;
-    return watchdog_.object(*objection, clock_.now());
+  if (join_error) {
+    peer.awaits_exit = true;
+    return watchdog_.reject(*join_error, clock_.now());
   }
   peer.rank = hello.rank;
   peer.connection->trust();
@@ -100,10 +101,10 @@ void Hub::greet(Peer& peer, const Hello& hello) {
   if (joined_ == members_.size()) start();
 }
 
-std::optional<Objection> Hub::objection_to(const Hello& hello) const {
+std::optional<JoinError> Hub::join_error_of(const Hello& hello) const {
   const auto finding = [&](const std::string& fault, const std::string& advice,
                            bool differs = true) {
-    return Objection{{.kind = FindingKind::launcher_mismatch,
+    return JoinError{{.kind = FindingKind::launcher_mismatch,
                       .ranks = {hello.rank},
                       .hosts = {hello.host},
                       .message = fmt::format("rank {} ({}) {}.", hello.rank, hello.host, fault),
@@ -132,20 +133,21 @@ std::optional<Objection> Hub::objection_to(const Hello& hello) const {
 }
 
 void Hub::start() {
-  if (options_.rank != 0 || started_ || ended_ || watchdog_.has_objections()) return;
+  if (options_.rank != 0 || started_ || ended_ || watchdog_.has_join_errors()) return;
   started_ = true;
   watchdog_.start(clock_.now());
 
-  // The deputy is on another host if there is one, to outlive rank 0's. Rank 0's neighbours may
+  // The standby is on another host if there is one, to outlive rank 0's. Rank 0's neighbours may
   // have come over loopback, and are then known by the address at which the others found the hub.
   const std::vector<RankState>& ranks = watchdog_.ranks();
-  std::size_t deputy = 0;
+  std::size_t standby = 0;
   std::optional<std::string> outer_address;
   for (std::size_t rank = 1; rank < members_.size(); ++rank) {
     const Connection* connection = members_[rank].connection;
     if (connection == nullptr) continue;
-    if (deputy == 0 || (ranks[deputy].host == ranks[0].host && ranks[rank].host != ranks[0].host)) {
-      deputy = rank;
+    if (standby == 0 ||
+        (ranks[standby].host == ranks[0].host && ranks[rank].host != ranks[0].host)) {
+      standby = rank;
     }
     if (!is_loopback(connection->local_address())) outer_address = connection->local_address();
   }
@@ -154,7 +156,7 @@ void Hub::start() {
     const std::string seen = member.connection->remote_address();
     member.connection->send(
         FrameType::start,
-        to_wire(Start{is_loopback(seen) ? outer_address.value_or(seen) : seen, int(deputy)}));
+        to_wire(Start{is_loopback(seen) ? outer_address.value_or(seen) : seen, int(standby)}));
   }
 }
 
@@ -196,16 +198,16 @@ void Hub::serve(Member& member, StoreRequest request) {
 
 void Hub::tick() {
   const Seconds now = clock_.advance();
-  drop_strangers();
+  drop_unknown_peers();
   if (ended_) return;
   if (options_.start_without_absent && now > options_.timeouts.start) start();
 
   const Watchdog::Step step = watchdog_.check(now);
-  if (step.call_roll) send_to_members(FrameType::roll_call, {}, /*own_rank_too=*/true);
+  if (step.ping_ranks) send_to_members(FrameType::ping, {}, /*own_rank_too=*/true);
   if (step.notice) events_.on_notice(*step.notice);
-  if (step.ending) {
+  if (step.early_end) {
     ended_ = true;
-    events_.on_ending(*step.ending);
+    events_.on_early_end(*step.early_end);
   }
 }
 
@@ -223,24 +225,24 @@ void Hub::broadcast(std::string_view payload) {
   send_to_members(FrameType::broadcast, payload, /*own_rank_too=*/false);
 }
 
-void Hub::announce(Verdict& verdict) {
+void Hub::announce(ExitMessage& exit_message) {
   ended_ = true;
   for (std::size_t rank = 0; rank < members_.size(); ++rank) {
     if (watchdog_.ranks()[rank].presence == Presence::silent) {
-      verdict.frozen.push_back(members_[rank].process);
+      exit_message.frozen.push_back(members_[rank].process);
     }
   }
-  verdict_ = to_wire(verdict);
+  exit_message_ = to_wire(exit_message);
   for (const auto& [connection, peer] : peers_) {
-    if (peer.rank || peer.awaits_verdict) connection->send(FrameType::verdict, *verdict_);
+    if (peer.rank || peer.awaits_exit) connection->send(FrameType::exit_message, *exit_message_);
   }
 }
 
-bool Hub::deserted() const {
+bool Hub::all_ranks_left() const {
   return std::ranges::none_of(peers_, [&](const auto& entry) {
     const std::optional<int> rank = entry.second.rank;
-    if (!rank) return entry.second.awaits_verdict;
-    // Rank 0 waits for the deputy, so the deputy does not wait for rank 0.
+    if (!rank) return entry.second.awaits_exit;
+    // Rank 0 waits for the standby, so the standby does not wait for rank 0.
     return *rank != options_.rank && *rank != 0 &&
            watchdog_.ranks()[std::size_t(*rank)].presence == Presence::present;
   });

@@ -17,7 +17,7 @@ namespace collbench {
 class Hub {
  public:
   struct Options {
-    int rank = 0;  // its own: 0, or the deputy
+    int rank = 0;  // its own: 0, or the standby
     std::string host;
     int world_size = 1;
     std::string token;
@@ -33,8 +33,8 @@ class Hub {
   struct Events {
     std::function<void(const std::string&)> on_notice;
     std::function<void(Contributions)> on_gathered;
-    std::function<void(const Ending&)> on_ending;  // at most once
-    std::function<void()> on_departure;            // of a rank
+    std::function<void(const EarlyEnd&)> on_early_end;  // at most once
+    std::function<void()> on_departure;                 // of a rank
   };
 
   /// Throws std::system_error when it cannot listen.
@@ -45,16 +45,16 @@ class Hub {
   /// Sends to every rank but the hub's own.
   void broadcast(std::string_view payload);
   /// Tells every rank, and whoever still comes, how the job ended, and adds the frozen ranks.
-  void announce(Verdict& verdict);
+  void announce(ExitMessage& exit_message);
   /// Whether every other rank that can still hear has closed its connection.
-  bool deserted() const;
+  bool all_ranks_left() const;
 
  private:
   struct Peer {
     std::shared_ptr<Connection> connection;
     Seconds arrived{0};
     std::optional<int> rank;
-    bool awaits_verdict = false;  // of this job, but not admitted
+    bool awaits_exit = false;  // of this job, but not admitted
   };
 
   struct Member {
@@ -66,10 +66,10 @@ class Hub {
 
   void accept(const std::shared_ptr<Connection>& connection);
   void drop(Connection* connection);
-  void drop_strangers();
+  void drop_unknown_peers();
   void receive(Peer& peer, Frame& frame);
   void greet(Peer& peer, const Hello& hello);
-  std::optional<Objection> objection_to(const Hello& hello) const;
+  std::optional<JoinError> join_error_of(const Hello& hello) const;
   void start();
   void contribute(Member& member, std::string payload);
   void serve(Member& member, StoreRequest request);
@@ -88,7 +88,7 @@ class Hub {
   std::multimap<std::string, Member*> store_waiters_;
   bool started_ = false;
   bool ended_ = false;
-  std::optional<std::string> verdict_;
+  std::optional<std::string> exit_message_;
   std::uint16_t port_ = 0;
 };
 

@@ -8,7 +8,7 @@
 
 namespace collbench {
 
-/// Where a hub listens, and the word that shows it a rank belongs to its job.
+/// Where a hub listens, and the token that shows that a rank belongs to its job.
 struct HubAddress {
   std::vector<std::string> hosts;  // to try in turn
   std::uint16_t port = 0;

@@ -21,7 +21,8 @@ struct ProcessId {
 };
 void fields(auto& wire, ProcessId& it) { wire(it.space, it.pid); }
 
-/// This and Verdict keep their layout in every release, so that a mix of releases can be reported.
+/// This and ExitMessage keep their layout in every release, so that a mix of releases can be
+/// reported.
 struct Hello {
   std::string token;
   std::string version;
@@ -34,18 +35,18 @@ void fields(auto& wire, Hello& it) {
   wire(it.token, it.version, it.rank, it.world_size, it.host, it.process);
 }
 
-struct Verdict {
+struct ExitMessage {
   int exit_code = 0;
   bool orderly = false;           // every rank has finished, and may return from main
   std::vector<ProcessId> frozen;  // to be woken, so that they read this and leave too
 };
-void fields(auto& wire, Verdict& it) { wire(it.exit_code, it.orderly, it.frozen); }
+void fields(auto& wire, ExitMessage& it) { wire(it.exit_code, it.orderly, it.frozen); }
 
 struct Start {
   std::string address;  // the receiver's own, as the other ranks reach it
-  int deputy = 0;       // 0 when there is none
+  int standby = 0;      // 0 when there is none
 };
-void fields(auto& wire, Start& it) { wire(it.address, it.deputy); }
+void fields(auto& wire, Start& it) { wire(it.address, it.standby); }
 
 struct StoreRequest {
   std::uint64_t id = 0;
@@ -62,12 +63,12 @@ struct StoreReply {
 void fields(auto& wire, StoreReply& it) { wire(it.id, it.value); }
 
 /// Why a rank cannot go on.
-struct Trouble {
+struct RankError {
   FindingKind kind = FindingKind::internal;
   std::string message;
   int signal = 0;
 };
-void fields(auto& wire, Trouble& it) { wire(it.kind, it.message, it.signal); }
+void fields(auto& wire, RankError& it) { wire(it.kind, it.message, it.signal); }
 
 void fields(auto& wire, Position& it) { wire(it.phase, it.step, it.group, it.calls, it.ticks); }
 

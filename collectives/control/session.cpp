@@ -3,8 +3,8 @@
 #include <system_error>
 #include <thread>
 
+#include "collectives/control/client.hpp"
 #include "collectives/control/network.hpp"
-#include "collectives/control/uplink.hpp"
 #include "collectives/core/text.hpp"
 
 namespace collbench {
@@ -32,7 +32,7 @@ class Waiting {
 
 Session::Session(SessionOptions options, SessionEvents events) : options_(std::move(options)) {
   block_stop_signals();
-  uplink_ = std::make_unique<Uplink>(options_, std::move(events), progress_);
+  client_ = std::make_unique<Client>(options_, std::move(events), progress_);
 }
 
 Session::~Session() = default;
@@ -44,16 +44,16 @@ void Session::join(const Rendezvous& rendezvous) {
   } else {
     join_as_member(rendezvous);
   }
-  const Start start = uplink_->started.take();
+  const Start start = client_->started.take();
   if (is_leader()) rendezvous.withdraw();
   address_ = options_.interface.empty() ? start.address : own_addresses(options_.interface).front();
-  if (start.deputy != 0) meet_deputy(start.deputy, start.address);
+  if (start.standby != 0) meet_standby(start.standby, start.address);
 }
 
 void Session::join_as_leader(const Rendezvous& rendezvous) {
   HubAddress address{{kLoopback}, rendezvous.port, rendezvous.token};
   try {
-    address.port = uplink_->open_hub(rendezvous.token, rendezvous.loopback_only, rendezvous.port);
+    address.port = client_->open_hub(rendezvous.token, rendezvous.loopback_only, rendezvous.port);
   } catch (const std::system_error& error) {
     // If another rank 0 of this job holds the port, its hub reports the repeated rank to all.
     if (error.code().value() == EADDRINUSE && try_hub(address)) await_the_end();
@@ -63,7 +63,7 @@ void Session::join_as_leader(const Rendezvous& rendezvous) {
   }
   HubAddress published = address;
   if (!rendezvous.loopback_only) published.hosts = own_addresses(options_.interface);
-  uplink_->expect("the other ranks " + rendezvous.description, /*leader=*/false);
+  client_->expect("the other ranks " + rendezvous.description, /*leader=*/false);
   rendezvous.publish(published);
   if (!try_hub(address)) {
     throw EnvironmentError("rank 0 cannot reach itself on {}. Bring up the loopback interface.",
@@ -73,12 +73,12 @@ void Session::join_as_leader(const Rendezvous& rendezvous) {
 
 void Session::join_as_member(const Rendezvous& rendezvous) {
   using namespace std::chrono_literals;
-  uplink_->expect(
+  client_->expect(
       (rendezvous.needs_everyone ? "the other ranks " : "rank 0 ") + rendezvous.description,
       /*leader=*/!rendezvous.needs_everyone);
   for (auto pause = 2ms;; pause = std::min(2 * pause, 250ms)) {
     if (const std::optional<HubAddress> address = rendezvous.locate()) {
-      uplink_->expect(
+      client_->expect(
           fmt::format("rank 0 at {}:{}", join_words(address->hosts, "or"), address->port),
           /*leader=*/true);
       if (try_hub(*address)) return;
@@ -90,36 +90,36 @@ void Session::join_as_member(const Rendezvous& rendezvous) {
 bool Session::try_hub(const HubAddress& address) {
   for (const std::string& host : address.hosts) {
     for (const std::string& numeric : resolve(host)) {
-      uplink_->dial_leader(numeric, address.port, address.token);
-      if (uplink_->welcomed.take()) return true;
+      client_->connect_to_leader(numeric, address.port, address.token);
+      if (client_->welcomed.take()) return true;
     }
   }
   return false;
 }
 
-void Session::meet_deputy(int deputy, const std::string& own_address) {
+void Session::meet_standby(int standby, const std::string& own_address) {
   const std::string key = "deputy";
-  if (rank() == deputy) {
+  if (rank() == standby) {
     HubAddress address{{own_address}, 0, random_token()};
-    address.port = uplink_->open_hub(address.token, is_loopback(own_address), 0);
+    address.port = client_->open_hub(address.token, is_loopback(own_address), 0);
     set(key, address.text());
   }
   if (const auto address = HubAddress::parse(get(key, Deadline::max()).value_or(""))) {
-    uplink_->dial_deputy(deputy, *address);
+    client_->connect_to_standby(standby, *address);
   }
 }
 
 std::vector<std::optional<std::string>> Session::gather_bytes(std::string bytes) {
-  uplink_->send(FrameType::contribution, std::move(bytes));
+  client_->send(FrameType::contribution, std::move(bytes));
   if (!is_leader()) return {};
   const Waiting waiting(progress_);
-  return uplink_->gathered.take();
+  return client_->gathered.take();
 }
 
 std::string Session::broadcast_bytes(std::string bytes) {
   const Waiting waiting(progress_);
-  if (is_leader()) uplink_->broadcast(std::move(bytes));
-  return uplink_->broadcasts.take();
+  if (is_leader()) client_->broadcast(std::move(bytes));
+  return client_->broadcasts.take();
 }
 
 void Session::set(const std::string& key, const std::string& value) {
@@ -134,27 +134,27 @@ std::optional<std::string> Session::get(const std::string& key, Deadline deadlin
 std::optional<std::string> Session::ask(StoreRequest request, Deadline deadline) {
   const Waiting waiting(progress_);
   request.id = ++requests_;
-  uplink_->send(FrameType::request, to_wire(request));
-  while (const std::optional<StoreReply> reply = uplink_->replies.take_until(deadline)) {
+  client_->send(FrameType::request, to_wire(request));
+  while (const std::optional<StoreReply> reply = client_->replies.take_until(deadline)) {
     if (reply->id == request.id) return reply->value;  // others answer requests that timed out
   }
   return std::nullopt;
 }
 
-void Session::fail(const Trouble& trouble) {
-  uplink_->report(trouble);
+void Session::fail(const RankError& error) {
+  client_->report(error);
   await_the_end();
 }
 
-void Session::fail_alone(Ending ending) {
-  uplink_->conclude(std::move(ending));
+void Session::fail_alone(EarlyEnd early_end) {
+  client_->conclude(std::move(early_end));
   await_the_end();
 }
 
 int Session::finish(int exit_code) {
   progress_.enter(Phase::waiting);
-  if (is_leader()) uplink_->finish(exit_code);
-  return uplink_->finished.take();
+  if (is_leader()) client_->finish(exit_code);
+  return client_->finished.take();
 }
 
 }  // namespace collbench

@@ -12,7 +12,7 @@
 
 namespace collbench {
 
-class Uplink;
+class Client;
 
 struct SessionOptions {
   int rank = 0;
@@ -29,8 +29,8 @@ struct SessionEvents {
   /// Whom the job is waiting for.
   std::function<void(const std::string&)> notice;
   /// This rank has to say why the job ends, and returns the exit code. It is rank 0; or, when that
-  /// is lost, its deputy; or, when there is no one else to tell, any rank.
-  std::function<int(const Ending&)> conclude;
+  /// is lost, its standby; or, when there is no one else to tell, any rank.
+  std::function<int(const EarlyEnd&)> conclude;
   /// Ends the process.
   std::function<void(int exit_code)> leave;
 };
@@ -81,9 +81,9 @@ class Session final : public Store {
   std::optional<std::string> get(const std::string& key, Deadline deadline) override;
 
   /// Ends the job from this rank, after a roll call that may find the real cause elsewhere.
-  [[noreturn]] void fail(const Trouble& trouble);
+  [[noreturn]] void fail(const RankError& error);
   /// Concludes on this rank with no roll call. On rank 0 that ends the whole job.
-  [[noreturn]] void fail_alone(Ending ending);
+  [[noreturn]] void fail_alone(EarlyEnd early_end);
   /// The orderly end, on every rank. Returns the exit code that rank 0 gave.
   int finish(int exit_code);
 
@@ -93,14 +93,14 @@ class Session final : public Store {
   void join_as_leader(const Rendezvous& rendezvous);
   void join_as_member(const Rendezvous& rendezvous);
   bool try_hub(const HubAddress& address);
-  void meet_deputy(int deputy, const std::string& own_address);
+  void meet_standby(int standby, const std::string& own_address);
   std::optional<std::string> ask(StoreRequest request, Deadline deadline);
 
   SessionOptions options_;
   Progress progress_;
   std::string address_;
   std::uint64_t requests_ = 0;
-  std::unique_ptr<Uplink> uplink_;
+  std::unique_ptr<Client> client_;
 };
 
 }  // namespace collbench

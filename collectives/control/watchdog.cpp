@@ -7,16 +7,16 @@ namespace collbench {
 namespace {
 
 /// How long after the last arrival a job that cannot start still waits for more ranks.
-constexpr Seconds kLateComerPatience{3};
+constexpr Seconds kLateJoinTimeout{3};
 
 }  // namespace
 
-Watchdog::Watchdog(int world_size, int judge, Timeouts timeouts)
-    : judge_(judge),
+Watchdog::Watchdog(int world_size, int observer, Timeouts timeouts)
+    : observer_(observer),
       timeouts_(timeouts),
       ranks_(static_cast<std::size_t>(world_size)),
       last_heard_(ranks_.size()) {
-  if (judge != 0) start(Seconds(0));
+  if (observer != 0) start(Seconds(0));
 }
 
 void Watchdog::joined(int rank, const std::string& host, Seconds now) {
@@ -30,17 +30,17 @@ void Watchdog::heard(int rank, const Position& position, Seconds now) {
   if (moved || position.phase == Phase::printing) last_progress_ = now;
 }
 
-void Watchdog::troubled(int rank, const Trouble& trouble) {
-  std::optional<Trouble>& first = ranks_[std::size_t(rank)].trouble;
-  if (!first) first = trouble;
+void Watchdog::failed(int rank, const RankError& error) {
+  std::optional<RankError>& first = ranks_[std::size_t(rank)].error;
+  if (!first) first = error;
 }
 
 void Watchdog::lost(int rank) { ranks_[std::size_t(rank)].presence = Presence::gone; }
 
-void Watchdog::object(const Objection& objection, Seconds now) {
-  constexpr std::size_t kMostObjections = 16;
-  if (objections_.size() < kMostObjections) objections_.push_back(objection);
-  if (objection.differs_from_leader) ++dissenters_;
+void Watchdog::reject(const JoinError& join_error, Seconds now) {
+  constexpr std::size_t kMostJoinErrors = 16;
+  if (join_errors_.size() < kMostJoinErrors) join_errors_.push_back(join_error);
+  if (join_error.differs_from_leader) ++differing_ranks_;
   last_progress_ = now;
 }
 
@@ -48,26 +48,26 @@ void Watchdog::start(Seconds now) {
   started_ = true;
   last_progress_ = now;
   for (RankState& state : ranks_) {
-    if (state.presence == Presence::absent) state.presence = Presence::excused;
+    if (state.presence == Presence::absent) state.presence = Presence::excluded;
   }
 }
 
 Watchdog::Step Watchdog::check(Seconds now) {
-  if (has_objections()) {
-    const bool late = now > std::min(last_progress_ + kLateComerPatience, timeouts_.start);
-    return {.ending = late ? std::optional(ending_of_objections()) : std::nullopt};
+  if (has_join_errors()) {
+    const bool late = now > std::min(last_progress_ + kLateJoinTimeout, timeouts_.start);
+    return {.early_end = late ? std::optional(early_end_of_join_errors()) : std::nullopt};
   }
-  if (!roll_called_) {
+  if (!pinged_at_) {
     if (!alarmed(now)) return {.notice = notice(now)};
-    roll_called_ = now;
-    return {.call_roll = true};
+    pinged_at_ = now;
+    return {.ping_ranks = true};
   }
-  if (!all_answered_since(*roll_called_) && now < *roll_called_ + kRollCallPatience) return {};
-  return {.ending = judge(now)};
+  if (!all_answered_since(*pinged_at_) && now < *pinged_at_ + kPingTimeout) return {};
+  return {.early_end = find_early_end(now)};
 }
 
-/// When more ranks differ from rank 0 than agree with it, its side is the odd one out.
-Ending Watchdog::ending_of_objections() const {
+/// When more ranks differ from rank 0 than agree with it, it is the suspect.
+EarlyEnd Watchdog::early_end_of_join_errors() const {
   Finding admitted;
   for (std::size_t rank = 0; rank < ranks_.size(); ++rank) {
     if (ranks_[rank].presence == Presence::absent) continue;
@@ -76,33 +76,33 @@ Ending Watchdog::ending_of_objections() const {
       admitted.hosts.push_back(ranks_[rank].host);
     }
   }
-  Ending ending;
-  for (const Objection& objection : objections_) {
-    Finding& finding = ending.findings.emplace_back(objection.finding);
-    if (!objection.differs_from_leader || dissenters_ <= admitted.ranks.size()) continue;
+  EarlyEnd early_end;
+  for (const JoinError& join_error : join_errors_) {
+    Finding& finding = early_end.findings.emplace_back(join_error.finding);
+    if (!join_error.differs_from_leader || differing_ranks_ <= admitted.ranks.size()) continue;
     finding.ranks = admitted.ranks;
     finding.hosts = admitted.hosts;
     finding.message +=
         fmt::format(" Most ranks differ from rank 0 ({}) in this way.", ranks_[0].host);
     break;
   }
-  return ending;
+  return early_end;
 }
 
 bool Watchdog::alarmed(Seconds now) const {
-  const auto failed = [&](std::size_t rank, Seconds patience) {
+  const auto is_lost = [&](std::size_t rank, Seconds timeout) {
     const RankState& state = ranks_[rank];
     return state.presence == Presence::gone ||
-           (state.presence == Presence::present && now - last_heard_[rank] > patience);
+           (state.presence == Presence::present && now - last_heard_[rank] > timeout);
   };
-  const bool trouble =
-      std::ranges::any_of(ranks_, [](const RankState& state) { return state.trouble.has_value(); });
-  if (judge_ != 0) return trouble || failed(0, timeouts_.progress + kDeputyPatience);
+  const bool error =
+      std::ranges::any_of(ranks_, [](const RankState& state) { return state.error.has_value(); });
+  if (observer_ != 0) return error || is_lost(0, timeouts_.progress + kStandbyDelay);
 
   for (std::size_t rank = 0; rank < ranks_.size(); ++rank) {
-    if (failed(rank, timeouts_.progress)) return true;
+    if (is_lost(rank, timeouts_.progress)) return true;
   }
-  return trouble || (started_ ? now - last_progress_ > timeouts_.progress : now > timeouts_.start);
+  return error || (started_ ? now - last_progress_ > timeouts_.progress : now > timeouts_.start);
 }
 
 bool Watchdog::all_answered_since(Seconds time) const {
@@ -121,29 +121,29 @@ std::vector<RankState> Watchdog::with_silent_since(Seconds time) const {
   return states;
 }
 
-std::optional<Ending> Watchdog::judge(Seconds now) {
-  std::vector<RankState> states = with_silent_since(roll_called_.value_or(now));
-  roll_called_.reset();
+std::optional<EarlyEnd> Watchdog::find_early_end(Seconds now) {
+  std::vector<RankState> states = with_silent_since(pinged_at_.value_or(now));
+  pinged_at_.reset();
   const bool leader_lost =
       states[0].presence == Presence::silent || states[0].presence == Presence::gone;
-  if (judge_ != 0 && !leader_lost) return std::nullopt;
+  if (observer_ != 0 && !leader_lost) return std::nullopt;
 
-  Circumstances circumstances{.judge = judge_};
+  WatchState watch{.observer = observer_};
   if (started_ && now - last_progress_ > timeouts_.progress) {
-    circumstances.stalled_for = timeouts_.progress;
+    watch.stalled_for = timeouts_.progress;
   }
-  if (!started_ && now > timeouts_.start) circumstances.joining_for = timeouts_.start;
-  Ending ending = find_culprits(states, circumstances);
-  if (ending.findings.empty()) return std::nullopt;  // it recovered just in time
+  if (!started_ && now > timeouts_.start) watch.joining_for = timeouts_.start;
+  EarlyEnd early_end = find_culprits(states, watch);
+  if (early_end.findings.empty()) return std::nullopt;  // it recovered just in time
   ranks_ = std::move(states);
-  return ending;
+  return early_end;
 }
 
 std::optional<std::string> Watchdog::notice(Seconds now) {
   const Seconds interval = timeouts_.notice_interval();
   if (now - std::max(last_progress_, last_notice_) < interval) return std::nullopt;
   const std::vector<RankState> states = with_silent_since(now - 3 * timeouts_.heartbeat_interval());
-  if (judge_ != 0 && states[0].presence != Presence::silent) return std::nullopt;
+  if (observer_ != 0 && states[0].presence != Presence::silent) return std::nullopt;
   last_notice_ = now;
   return fmt::format("waiting {} ({:.0f} s of at most {})", describe_wait(states),
                      (started_ ? now - last_progress_ : now).count(),

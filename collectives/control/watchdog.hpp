@@ -16,38 +16,38 @@ struct Timeouts {
   Seconds notice_interval() const { return std::min(progress / 2, Seconds(5)); }
 };
 
-/// How long ranks have to answer a roll call.
-inline constexpr Seconds kRollCallPatience{1.0};
-/// How much longer the deputy waits, so that rank 0 speaks first if it can.
-inline constexpr Seconds kDeputyPatience{1.2};
+/// How long ranks have to answer a ping.
+inline constexpr Seconds kPingTimeout{1.0};
+/// How much longer the standby waits, so that rank 0 reports first if it can.
+inline constexpr Seconds kStandbyDelay{1.2};
 
-/// A fault found at the door.
-struct Objection {
+/// Why a rank that connected cannot be part of the job.
+struct JoinError {
   Finding finding;
   bool differs_from_leader = false;  // in its release or world size; either of them may be wrong
 };
 
 /// Decides from what it is told of the ranks when a job has failed. It does no I/O.
 ///
-/// Rank 0's watches everyone. The deputy's, on another rank, acts only when rank 0 is lost.
+/// Rank 0's watches everyone. The standby's, on another rank, acts only when rank 0 is lost.
 class Watchdog {
  public:
   struct Step {
-    bool call_roll = false;  // ask every rank for a heartbeat now
+    bool ping_ranks = false;  // ask every rank for a heartbeat now
     std::optional<std::string> notice;
-    std::optional<Ending> ending;
+    std::optional<EarlyEnd> early_end;
   };
 
-  Watchdog(int world_size, int judge, Timeouts timeouts);
+  Watchdog(int world_size, int observer, Timeouts timeouts);
 
   void joined(int rank, const std::string& host, Seconds now);
   void heard(int rank, const Position& position, Seconds now);
-  void troubled(int rank, const Trouble& trouble);
+  void failed(int rank, const RankError& error);
   void lost(int rank);
   /// The job ends once the rest have had time to join and be told.
-  void object(const Objection& objection, Seconds now);
+  void reject(const JoinError& join_error, Seconds now);
 
-  bool has_objections() const { return !objections_.empty(); }
+  bool has_join_errors() const { return !join_errors_.empty(); }
   /// The job starts, without those who have not joined.
   void start(Seconds now);
 
@@ -56,23 +56,23 @@ class Watchdog {
   const std::vector<RankState>& ranks() const { return ranks_; }
 
  private:
-  Ending ending_of_objections() const;
+  EarlyEnd early_end_of_join_errors() const;
   bool alarmed(Seconds now) const;
   bool all_answered_since(Seconds time) const;
-  std::optional<Ending> judge(Seconds now);
+  std::optional<EarlyEnd> find_early_end(Seconds now);
   std::optional<std::string> notice(Seconds now);
   std::vector<RankState> with_silent_since(Seconds time) const;
 
-  int judge_;
+  int observer_;
   Timeouts timeouts_;
   std::vector<RankState> ranks_;
   std::vector<Seconds> last_heard_;
-  std::vector<Objection> objections_;
-  std::size_t dissenters_ = 0;
+  std::vector<JoinError> join_errors_;
+  std::size_t differing_ranks_ = 0;
   bool started_ = false;
   Seconds last_progress_{0};
   Seconds last_notice_{0};
-  std::optional<Seconds> roll_called_;
+  std::optional<Seconds> pinged_at_;
 };
 
 }  // namespace collbench

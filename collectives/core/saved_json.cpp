@@ -58,9 +58,9 @@ void make_strict(std::string& text, const std::string& source) {
 }
 
 /// Finds syntax errors and repeated keys, of which the parser would silently keep the last.
-class Proofreader final : public json::json_sax_t {
+class SyntaxChecker final : public json::json_sax_t {
  public:
-  explicit Proofreader(const std::string& source) : source_(source) {}
+  explicit SyntaxChecker(const std::string& source) : source_(source) {}
 
   bool start_object(std::size_t) override { return open_objects_.emplace_back().empty(); }
   bool end_object() override {
@@ -74,7 +74,7 @@ class Proofreader final : public json::json_sax_t {
   bool parse_error(std::size_t, const std::string&, const json::exception& error) override {
     constexpr std::size_t kLongest = 200;
     const std::string_view what = error.what();
-    throw UsageError("{} is not valid JSON: {}. Mend it there.", source_,
+    throw UsageError("{} is not valid JSON: {}. Fix it there.", source_,
                      valid_utf8(what.substr(what.find("] ") + 2, kLongest)));
   }
 
@@ -101,8 +101,8 @@ json parse_saved_json(std::string_view bytes, const std::string& source) {
   if (trim(text).empty()) {
     throw UsageError("{} is empty. Check that it is the file you meant.", source);
   }
-  Proofreader proofreader(source);
-  json::sax_parse(text, &proofreader);
+  SyntaxChecker checker(source);
+  json::sax_parse(text, &checker);
   return json::parse(text);
 }
 

@@ -65,29 +65,29 @@ bool nearly_same_size(const std::string& first, const std::string& second) {
   }
 }
 
-struct Camp {
+struct HostGroup {
   std::string value;
   std::vector<std::string> hosts;
 };
 
-/// The hosts by their value, the largest camp first.
-std::vector<Camp> camps_of(std::span<const HostInfo> hosts, const std::string& key,
-                           const Rule& rule) {
-  std::vector<Camp> camps;
+/// The hosts by their value, the largest group first.
+std::vector<HostGroup> groups_by_value(std::span<const HostInfo> hosts, const std::string& key,
+                                       const Rule& rule) {
+  std::vector<HostGroup> groups;
   for (const HostInfo& host : hosts) {
     const auto fact = host.facts.find(key);
     const bool has_fact = fact != host.facts.end();
     if (!has_fact && (rule.absent.empty() || host.facts.empty())) continue;
     const std::string value = has_fact ? fact->second : std::string(rule.absent);
-    auto camp = std::ranges::find_if(camps, [&](const Camp& other) {
+    auto group = std::ranges::find_if(groups, [&](const HostGroup& other) {
       return other.value == value || (rule.is_size && nearly_same_size(other.value, value));
     });
-    if (camp == camps.end()) camp = camps.insert(camp, {value, {}});
-    camp->hosts.push_back(host.name);
+    if (group == groups.end()) group = groups.insert(group, {value, {}});
+    group->hosts.push_back(host.name);
   }
-  std::ranges::stable_sort(camps, std::greater(),
-                           [](const Camp& camp) { return camp.hosts.size(); });
-  return camps;
+  std::ranges::stable_sort(groups, std::greater(),
+                           [](const HostGroup& group) { return group.hosts.size(); });
+  return groups;
 }
 
 std::string label_of(std::string_view key, const Rule& rule) {
@@ -99,27 +99,28 @@ std::string label_of(std::string_view key, const Rule& rule) {
   return fmt::format(fmt::runtime(rule.label), rest);
 }
 
-std::string_view have(const Camp& camp) { return camp.hosts.size() == 1 ? "has" : "have"; }
+std::string_view have(const HostGroup& group) { return group.hosts.size() == 1 ? "has" : "have"; }
 
-Finding difference(std::span<const Camp> camps, const std::string& label, const Rule& rule) {
-  constexpr std::size_t kMostCampsShown = 4;
-  const bool has_majority = camps[0].hosts.size() > camps[1].hosts.size();
-  const std::span<const Camp> suspects = camps.subspan(has_majority ? 1 : 0);
+Finding difference(std::span<const HostGroup> groups, const std::string& label, const Rule& rule) {
+  constexpr std::size_t kMostValuesShown = 4;
+  const bool has_majority = groups[0].hosts.size() > groups[1].hosts.size();
+  const std::span<const HostGroup> suspects = groups.subspan(has_majority ? 1 : 0);
   Finding finding{.kind = FindingKind::host_difference,
                   .severity = Severity::warning,
                   .advice = std::string(rule.advice)};
   for (std::size_t i = 0; i < suspects.size(); ++i) {
-    const Camp& camp = suspects[i];
-    append(finding.hosts, camp.hosts);
-    if (i >= kMostCampsShown) continue;
-    finding.message += fmt::format("{}{} {} {}{}", i > 0 ? "; " : "", host_list(camp.hosts),
-                                   have(camp), i > 0 ? "" : label + " ", camp.value);
+    const HostGroup& group = suspects[i];
+    append(finding.hosts, group.hosts);
+    if (i >= kMostValuesShown) continue;
+    finding.message += fmt::format("{}{} {} {}{}", i > 0 ? "; " : "", host_list(group.hosts),
+                                   have(group), i > 0 ? "" : label + " ", group.value);
   }
-  if (suspects.size() > kMostCampsShown) {
-    finding.message += "; " + counted(suspects.size() - kMostCampsShown, "more value");
+  if (suspects.size() > kMostValuesShown) {
+    finding.message += "; " + counted(suspects.size() - kMostValuesShown, "more value");
   }
   if (has_majority) {
-    finding.message += fmt::format("; the other {} have {}", camps[0].hosts.size(), camps[0].value);
+    finding.message +=
+        fmt::format("; the other {} have {}", groups[0].hosts.size(), groups[0].value);
   }
   return finding;
 }
@@ -142,9 +143,9 @@ std::vector<Finding> compare_hosts(std::span<const HostInfo> hosts) {
     if (differs_by_nature(key)) continue;
     const Rule& rule = *std::ranges::find_if(
         kRules, [&](const Rule& candidate) { return key.starts_with(candidate.prefix); });
-    const std::vector<Camp> camps = camps_of(hosts, key, rule);
-    if (camps.size() < 2) continue;
-    findings.push_back(difference(camps, label_of(key, rule), rule));
+    const std::vector<HostGroup> groups = groups_by_value(hosts, key, rule);
+    if (groups.size() < 2) continue;
+    findings.push_back(difference(groups, label_of(key, rule), rule));
     if (breaks_nccl(key, keys)) findings.back().severity = Severity::error;
   }
   return findings;

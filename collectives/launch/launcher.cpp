@@ -126,7 +126,7 @@ bool is_interactive_shell(const Variables& variables) {
   return variables.has("SLURM_PTY_PORT") && variables.text("SLURM_STEP_NUM_TASKS") == "1";
 }
 
-/// Variables that are left over from elsewhere would make each task a world of its own.
+/// Variables that are left over from elsewhere would make each task a separate job of one rank.
 bool is_left_over(const Family& family, const Variables& variables) {
   if (family.launcher == Launcher::variables) {
     return variables.text(family.size) == "1" &&

@@ -3,22 +3,22 @@
 #include <algorithm>
 #include <utility>
 
+#include "collectives/measure/result_builder.hpp"
 #include "collectives/measure/sampler.hpp"
-#include "collectives/measure/tally.hpp"
 #include "collectives/reference/hash.hpp"
 #include "collectives/workloads/collective.hpp"
 
 namespace collbench {
 namespace {
 
-Support support_for(const Backend& backend, const Case& the_case, const Seat& seat) {
-  const Blueprint blueprint = the_case.collective->blueprint(the_case, seat);
-  if (the_case.model != nullptr && blueprint.call_count == 0) {
+Support support_for(const Backend& backend, const Case& the_case, const GroupMember& member) {
+  const BufferPlan buffer_plan = the_case.collective->buffer_plan(the_case, member);
+  if (the_case.model != nullptr && buffer_plan.call_count == 0) {
     return {Support::Level::unsupported,
             fmt::format("the model {} has no tensors of that kind", the_case.model->name)};
   }
-  return backend.support({blueprint.primitive, the_case.type, the_case.op, blueprint.call_count,
-                          the_case.in_place, seat.size});
+  return backend.support({buffer_plan.primitive, the_case.type, the_case.op, buffer_plan.call_count,
+                          the_case.in_place, member.size});
 }
 
 /// One rank's part in one case.
@@ -27,35 +27,35 @@ class Member {
   Member(Session& session, Backend& backend, const Case& the_case, const Groups& groups,
          const Method& method, std::uint64_t seed)
       : phases_(backend.device()),
-        stage_{the_case,
-               {groups.communicator->rank(), groups.communicator->size(), backend.traits()},
-               *groups.communicator,
-               backend.device(),
-               session,
-               session.progress(),
-               phases_,
-               method.check,
-               mix(seed, static_cast<std::uint64_t>(groups.index)),
-               groups.index},
+        context_{the_case,
+                 {groups.communicator->rank(), groups.communicator->size(), backend.traits()},
+                 *groups.communicator,
+                 backend.device(),
+                 session,
+                 session.progress(),
+                 phases_,
+                 method.check,
+                 mix(seed, static_cast<std::uint64_t>(groups.index)),
+                 groups.index},
         method_(method) {}
 
-  const Seat& seat() const { return stage_.seat; }
+  const GroupMember& member() const { return context_.member; }
 
   Support allocate(int world_rank) {
-    stage_.progress.enter(Phase::filling);
+    context_.progress.enter(Phase::filling);
     try {
-      sampler_ = std::make_unique<Sampler>(stage_, method_);
+      sampler_ = std::make_unique<Sampler>(context_, method_);
       return {};
     } catch (const OutOfMemory& error) {
       return {Support::Level::unsupported, fmt::format("on rank {}, {}", world_rank, error.what())};
     }
   }
 
-  Readings carry_out(const Order& order) { return sampler_->carry_out(order); }
+  Readings execute(const Instruction& instruction) { return sampler_->execute(instruction); }
 
  private:
   PhaseClock phases_;
-  Stage stage_;
+  OperationContext context_;
   const Method& method_;
   std::unique_ptr<Sampler> sampler_;
 };
@@ -71,11 +71,11 @@ Result unmeasured_result(const Case& the_case, const Layout& layout) {
   return result;
 }
 
-std::uint32_t Bench::take_ids(std::size_t count) {
+std::uint32_t CaseRunner::take_ids(std::size_t count) {
   return std::exchange(next_id_, next_id_ + static_cast<std::uint32_t>(count));
 }
 
-Groups Bench::connect(Layout layout) {
+Groups CaseRunner::connect(Layout layout) {
   Groups groups{std::move(layout)};
   const std::vector<std::vector<int>>& all = groups.layout.groups;
   const std::uint32_t first_id = take_ids(all.size());
@@ -97,35 +97,38 @@ Groups Bench::connect(Layout layout) {
   return groups;
 }
 
-std::optional<Measurement> Bench::measure(const Case& the_case, const Groups& groups,
-                                          const Method& method) {
+std::optional<Measurement> CaseRunner::measure(const Case& the_case, const Groups& groups,
+                                               const Method& method) {
   CaseKey key = key_of(the_case, groups.layout.name);
   session_.progress().begin_step(case_id(key), groups.index);
   key.model.reset();  // its name comes from a path, which may differ from host to host
-  const auto tally = session_.is_leader() ? std::make_unique<Tally>(the_case, groups.layout, method,
-                                                                    backend_.traits())
-                                          : nullptr;
+  const auto builder =
+      session_.is_leader()
+          ? std::make_unique<ResultBuilder>(the_case, groups.layout, method, backend_.traits())
+          : nullptr;
   std::unique_ptr<Member> member;
   Support support;
   if (groups.communicator != nullptr) {
     member = std::make_unique<Member>(session_, backend_, the_case, groups, method,
                                       mix(method.seed, case_id(key)));
-    support = support_for(backend_, the_case, member->seat());
+    support = support_for(backend_, the_case, member->member());
     if (support.level != Support::Level::unsupported) {
       if (Support room = member->allocate(session_.rank()); !room.reason.empty()) support = room;
     }
   }
 
-  Order order = session_.agree(support, [&](const auto& all) { return tally->begin(all); });
-  while (order.kind != Order::Kind::stop) {
-    order = session_.agree(member ? member->carry_out(order) : Readings(), [&](const auto& all) {
-      const bool was_wrong = tally->wrong();
-      const Order next = tally->add(order, all);
-      if (tally->wrong() && !was_wrong) on_wrong_(tally->measurement());
-      return next;
-    });
+  Instruction instruction =
+      session_.agree(support, [&](const auto& all) { return builder->begin(all); });
+  while (instruction.kind != Instruction::Kind::stop) {
+    instruction =
+        session_.agree(member ? member->execute(instruction) : Readings(), [&](const auto& all) {
+          const bool was_wrong = builder->wrong();
+          const Instruction next = builder->add(instruction, all);
+          if (builder->wrong() && !was_wrong) on_wrong_(builder->measurement());
+          return next;
+        });
   }
-  return tally ? std::optional(tally->measurement()) : std::nullopt;
+  return builder ? std::optional(builder->measurement()) : std::nullopt;
 }
 
 }  // namespace collbench

@@ -26,10 +26,10 @@ struct Measurement {
 
 /// Makes communicators and measures cases. All ranks of the job make the same calls to it, whether
 /// or not they are in a group.
-class Bench {
+class CaseRunner {
  public:
   /// On rank 0, `on_wrong` gets a case as it stands as soon as it has gone wrong.
-  Bench(Session& session, Backend& backend, std::function<void(Measurement)> on_wrong)
+  CaseRunner(Session& session, Backend& backend, std::function<void(Measurement)> on_wrong)
       : session_(session), backend_(backend), on_wrong_(std::move(on_wrong)) {}
 
   /// The first of `count` ids for communicators or links that have not been used.

@@ -7,30 +7,30 @@
 
 namespace collbench {
 
-Sampler::Sampler(const Stage& stage, const Method& method)
-    : stage_(stage), method_(method), operation_(stage.the_case.collective->make(stage)) {
-  stage.device.reserve_marks(2);
+Sampler::Sampler(const OperationContext& context, const Method& method)
+    : context_(context), method_(method), operation_(context.the_case.collective->make(context)) {
+  context.device.reserve_marks(2);
 }
 
-Readings Sampler::carry_out(const Order& order) {
-  switch (order.kind) {
-    case Order::Kind::first_call:
+Readings Sampler::execute(const Instruction& instruction) {
+  switch (instruction.kind) {
+    case Instruction::Kind::first_call:
       first_call();
       break;
-    case Order::Kind::warm_up:
-      warm_up(order.calls);
+    case Instruction::Kind::warm_up:
+      warm_up(instruction.calls);
       break;
-    case Order::Kind::profile:
+    case Instruction::Kind::profile:
       profile();
       break;
-    case Order::Kind::sample:
-      sample(order.samples, order.calls);
+    case Instruction::Kind::sample:
+      sample(instruction.samples, instruction.calls);
       break;
-    case Order::Kind::repeat:
+    case Instruction::Kind::repeat:
       --next_call_;
-      time_checked(replay(1, Lane::checked));
+      time_checked(replay(1, BufferSet::checked));
       break;
-    case Order::Kind::stop:
+    case Instruction::Kind::stop:
       break;
   }
   return std::exchange(readings_, {});
@@ -43,11 +43,11 @@ void Sampler::first_call() {
 
 void Sampler::warm_up(std::uint64_t calls) {
   if (method_.check != CheckMode::every) {
-    return readings_.samples_us.push_back(time_alone(batch(calls, Lane::spare), calls));
+    return readings_.samples_us.push_back(time_alone(batch(calls, BufferSet::spare), calls));
   }
   for (std::uint64_t call = 0; call < calls; ++call) {
     readings_.samples_us.clear();
-    time_checked(batch(1, Lane::checked));
+    time_checked(batch(1, BufferSet::checked));
   }
 }
 
@@ -58,9 +58,9 @@ void Sampler::profile() {
   for (int call = 0; call < kCalls; ++call) {
     if (every) prepare();
     barrier();
-    stage_.phases.start();
-    batch(1, every ? Lane::checked : Lane::spare)();
-    readings_.phases = stage_.phases.stop();
+    context_.phases.start();
+    batch(1, every ? BufferSet::checked : BufferSet::spare)();
+    readings_.phases = context_.phases.stop();
     if (every) inspect();
     times_us.resize(readings_.phases.size());
     for (std::size_t i = 0; i < times_us.size(); ++i) {
@@ -74,7 +74,7 @@ void Sampler::profile() {
 
 void Sampler::sample(std::uint64_t samples, std::uint64_t calls) {
   if (method_.check == CheckMode::every) {
-    for (std::uint64_t i = 0; i < samples; ++i) time_checked(replay(1, Lane::checked));
+    for (std::uint64_t i = 0; i < samples; ++i) time_checked(replay(1, BufferSet::checked));
     return;
   }
   readings_.samples_us.reserve(samples);
@@ -82,7 +82,7 @@ void Sampler::sample(std::uint64_t samples, std::uint64_t calls) {
   if (method_.timing == Timing::pipelined) {
     sample_back_to_back(samples, calls);
   } else {
-    const Device::Work& spare = replay(1, Lane::spare);
+    const Device::Work& spare = replay(1, BufferSet::spare);
     const Device::Work& last = replay(1, last_lane());
     for (std::uint64_t left = samples; left > 0; --left) {
       readings_.samples_us.push_back(time_alone(left > 1 ? spare : last));
@@ -93,8 +93,8 @@ void Sampler::sample(std::uint64_t samples, std::uint64_t calls) {
 
 /// Nothing but a mark lies between two samples, so the checked call follows the others directly.
 void Sampler::sample_back_to_back(std::uint64_t samples, std::uint64_t calls) {
-  Device& device = stage_.device;
-  const Device::Work& spare = replay(calls, Lane::spare);
+  Device& device = context_.device;
+  const Device::Work& spare = replay(calls, BufferSet::spare);
   const Device::Work& last = replay(calls, last_lane());
   device.reserve_marks(samples + 1);
   barrier();
@@ -105,19 +105,19 @@ void Sampler::sample_back_to_back(std::uint64_t samples, std::uint64_t calls) {
   }
   for (std::uint64_t i = 0; i < samples; ++i) {
     readings_.samples_us.push_back(device.between(i, i + 1).count() / static_cast<double>(calls));
-    stage_.progress.tick();
+    context_.progress.tick();
   }
 }
 
 void Sampler::prepare() {
   if (!checks()) return;
-  stage_.progress.enter(Phase::filling);
+  context_.progress.enter(Phase::filling);
   operation_->prepare(next_call_++);
 }
 
 void Sampler::inspect() {
   if (!checks()) return;
-  stage_.progress.enter(Phase::checking);
+  context_.progress.enter(Phase::checking);
   Inspection inspection = operation_->inspect();
   ++readings_.checked_calls;
   readings_.wrong_elements += inspection.wrong_elements;
@@ -127,14 +127,14 @@ void Sampler::inspect() {
 }
 
 void Sampler::barrier() {
-  stage_.progress.enter(Phase::calling);
-  stage_.progress.begin_call();
-  stage_.communicator.barrier();
-  stage_.device.wait();
+  context_.progress.enter(Phase::calling);
+  context_.progress.begin_call();
+  context_.communicator.barrier();
+  context_.device.wait();
 }
 
 double Sampler::time_alone(const Device::Work& work, std::uint64_t calls) {
-  Device& device = stage_.device;
+  Device& device = context_.device;
   barrier();
   device.mark(0);
   work();
@@ -148,22 +148,22 @@ void Sampler::time_checked(const Device::Work& work) {
   inspect();
 }
 
-Device::Work Sampler::batch(std::uint64_t calls, Lane last) {
-  return [&operation = *operation_, &progress = stage_.progress, calls, last] {
+Device::Work Sampler::batch(std::uint64_t calls, BufferSet last) {
+  return [&operation = *operation_, &progress = context_.progress, calls, last] {
     for (std::uint64_t left = calls; left > 0; --left) {
       progress.begin_call();
-      operation.call(left > 1 ? Lane::spare : last);
+      operation.call(left > 1 ? BufferSet::spare : last);
     }
   };
 }
 
-const Device::Work& Sampler::replay(std::uint64_t calls, Lane last) {
+const Device::Work& Sampler::replay(std::uint64_t calls, BufferSet last) {
   Device::Work& work = replays_[{calls, last}];
   if (work) return work;
   work = batch(calls, last);
-  if (stage_.the_case.graph) {
-    stage_.progress.enter(Phase::calling);
-    work = [graph = stage_.device.capture(work), &progress = stage_.progress] {
+  if (context_.the_case.graph) {
+    context_.progress.enter(Phase::calling);
+    work = [graph = context_.device.capture(work), &progress = context_.progress] {
       progress.begin_call();
       graph();
     };

@@ -3,23 +3,23 @@
 #include <map>
 #include <memory>
 
-#include "collectives/measure/orders.hpp"
+#include "collectives/measure/instructions.hpp"
 #include "collectives/workloads/operation.hpp"
 #include "collectives/workloads/plan/method.hpp"
 
 namespace collbench {
 
-/// Carries out orders on one rank. It decides nothing, so the ranks cannot disagree.
+/// Executes instructions on one rank. It decides nothing, so the ranks cannot disagree.
 class Sampler {
  public:
   /// Throws OutOfMemory.
-  Sampler(const Stage& stage, const Method& method);
+  Sampler(const OperationContext& context, const Method& method);
 
-  Readings carry_out(const Order& order);
+  Readings execute(const Instruction& instruction);
 
  private:
   bool checks() const { return method_.check != CheckMode::off; }
-  Lane last_lane() const { return checks() ? Lane::checked : Lane::spare; }
+  BufferSet last_lane() const { return checks() ? BufferSet::checked : BufferSet::spare; }
 
   void first_call();
   void warm_up(std::uint64_t calls);
@@ -32,15 +32,16 @@ class Sampler {
   void barrier();
   double time_alone(const Device::Work& work, std::uint64_t calls = 1);
   void time_checked(const Device::Work& work);
-  /// `calls` calls back to back, the last one in the given lane and the rest in the spare.
-  Device::Work batch(std::uint64_t calls, Lane last);
+  /// `calls` calls back to back, the last one in the given set and the rest in the spare.
+  Device::Work batch(std::uint64_t calls, BufferSet last);
   /// The same, as a graph if the case asks for one. The calls must have been warmed up.
-  const Device::Work& replay(std::uint64_t calls, Lane last);
+  const Device::Work& replay(std::uint64_t calls, BufferSet last);
 
-  const Stage& stage_;
+  const OperationContext& context_;
   const Method& method_;
   std::unique_ptr<Operation> operation_;
-  std::map<std::pair<std::uint64_t, Lane>, Device::Work> replays_;  // freed before their buffers
+  std::map<std::pair<std::uint64_t, BufferSet>, Device::Work>
+      replays_;  // freed before their buffers
   std::uint64_t next_call_ = 0;
   Readings readings_;
 };

@@ -11,10 +11,10 @@ namespace {
 
 constexpr std::size_t kMostKeptSamples = 1024;
 /// A spell is this many cases in a row, each this many times slower than it usually is.
-constexpr std::uint64_t kSpellCases = 3;
-constexpr double kSpellSlowdown = 1.5;
-constexpr std::uint64_t kPassesForUsualPace = 3;
-constexpr std::size_t kMostSpells = 200;
+constexpr std::uint64_t kSlowPeriodCases = 3;
+constexpr double kSlowPeriodFactor = 1.5;
+constexpr std::uint64_t kPassesForUsualTime = 3;
+constexpr std::size_t kMostSlowPeriods = 200;
 constexpr std::size_t kMostFaultsPerCase = 64;
 
 template <class Number>
@@ -62,7 +62,7 @@ void Soak::add(Report& report, std::size_t row, Measurement measurement) {
   }
   if (!pass.samples) return;
   History& history = histories_[row];
-  watch_pace(report, history, pass);
+  find_slow_periods(report, history, pass);
   history.keep(measurement.samples_us);
   Result& total = report.results[row];
   if (history.passes++ == 0) {
@@ -91,29 +91,29 @@ void Soak::record_fault(Report& report, History& history, Finding finding) {
                   counted(++fault.times, "time"), history.passes, first.at.value_or(""), now_utc());
 }
 
-void Soak::watch_pace(Report& report, const History& history, const Result& latest) {
-  if (history.passes < kPassesForUsualPace) return;
+void Soak::find_slow_periods(Report& report, const History& history, const Result& latest) {
+  if (history.passes < kPassesForUsualTime) return;
   const double slowdown = latest.time_us.median.value_or(0) / median_of(history.kept_us);
-  if (!(slowdown >= kSpellSlowdown)) {
-    spell_ = {};
+  if (!(slowdown >= kSlowPeriodFactor)) {
+    period_ = {};
     return;
   }
-  if (spell_.cases++ == 0) spell_ = {now_utc(), latest.case_id, 1};
-  spell_.worst = std::max(spell_.worst, slowdown);
-  if (spell_.cases == kSpellCases && ++spells_ <= kMostSpells) {
-    spell_.finding = report.findings.size();
+  if (period_.cases++ == 0) period_ = {now_utc(), latest.case_id, 1};
+  period_.worst = std::max(period_.worst, slowdown);
+  if (period_.cases == kSlowPeriodCases && ++periods_ <= kMostSlowPeriods) {
+    period_.finding = report.findings.size();
     report.findings.push_back(
         {.kind = FindingKind::slow_spell,
          .severity = Severity::warning,
          .advice = "Look at the hosts' and switches' logs for that time, and for other jobs.",
-         .case_id = spell_.first_case,
-         .at = spell_.began_at});
+         .case_id = period_.first_case,
+         .at = period_.began_at});
   }
-  if (!spell_.finding) return;
-  report.findings[*spell_.finding].message =
+  if (!period_.finding) return;
+  report.findings[*period_.finding].message =
       fmt::format("from {} to {}, {} cases in a row took up to {:.1f} times as long as usual.{}",
-                  spell_.began_at, now_utc(), spell_.cases, spell_.worst,
-                  spells_ == kMostSpells ? " Later spells are not listed." : "");
+                  period_.began_at, now_utc(), period_.cases, period_.worst,
+                  periods_ == kMostSlowPeriods ? " Later spells are not listed." : "");
 }
 
 }  // namespace collbench

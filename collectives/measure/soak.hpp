@@ -31,7 +31,7 @@ class Soak {
     void keep(const std::vector<double>& samples_us);
   };
 
-  struct Spell {
+  struct SlowPeriod {
     std::string began_at;
     std::string first_case;
     std::uint64_t cases = 0;
@@ -40,11 +40,11 @@ class Soak {
   };
 
   static void record_fault(Report& report, History& history, Finding finding);
-  void watch_pace(Report& report, const History& history, const Result& latest);
+  void find_slow_periods(Report& report, const History& history, const Result& latest);
 
   std::vector<History> histories_;
-  Spell spell_;
-  std::size_t spells_ = 0;
+  SlowPeriod period_;
+  std::size_t periods_ = 0;
 };
 
 }  // namespace collbench

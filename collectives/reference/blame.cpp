@@ -9,12 +9,12 @@
 namespace collbench {
 namespace {
 
-struct Witness {
+struct FailedRank {
   int world_rank;
-  const Inspection* saw;
+  const Inspection* inspection;
 };
 
-struct Account {
+struct Attribution {
   std::string cause;
   std::vector<int> suspects;
   bool of_some_sender = false;  // but the values do not show which
@@ -25,35 +25,37 @@ bool is_about_a_contribution(Cause cause) {
   return cause >= Cause::missing && cause <= Cause::substituted;
 }
 
-std::vector<int> ranks_of(const std::vector<Witness>& witnesses) {
+std::vector<int> ranks_of(const std::vector<FailedRank>& failed_ranks) {
   std::set<int> ranks;
-  for (const Witness& witness : witnesses) ranks.insert(witness.world_rank);
+  for (const FailedRank& failed : failed_ranks) ranks.insert(failed.world_rank);
   return {ranks.begin(), ranks.end()};
 }
 
 /// The ranks that saw the earliest fault, or those among them that saw its cause directly.
-std::vector<Witness> first_witnesses(std::span<const Inspection> inspections,
-                                     std::span<const int> world_ranks) {
+std::vector<FailedRank> first_failed_ranks(std::span<const Inspection> inspections,
+                                           std::span<const int> world_ranks) {
   const auto order = [](const Inspection& one) {
     const bool direct = !one.explanations.empty() && is_direct(one.explanations.front().cause);
     return std::pair(one.call, direct ? one.explanations.front().cause : Cause::bad_metadata);
   };
-  std::vector<Witness> witnesses;
+  std::vector<FailedRank> failed_ranks;
   for (std::size_t i = 0; i < inspections.size(); ++i) {
     if (!inspections[i].failed()) continue;
-    if (!witnesses.empty() && order(inspections[i]) < order(*witnesses[0].saw)) witnesses.clear();
-    if (witnesses.empty() || order(inspections[i]) == order(*witnesses[0].saw)) {
-      witnesses.push_back({world_ranks[i], &inspections[i]});
+    if (!failed_ranks.empty() && order(inspections[i]) < order(*failed_ranks[0].inspection))
+      failed_ranks.clear();
+    if (failed_ranks.empty() || order(inspections[i]) == order(*failed_ranks[0].inspection)) {
+      failed_ranks.push_back({world_ranks[i], &inspections[i]});
     }
   }
-  return witnesses;
+  return failed_ranks;
 }
 
-std::vector<Explanation> common_explanations(const std::vector<Witness>& witnesses) {
-  std::vector<Explanation> common = witnesses.front().saw->explanations;
-  for (const Witness& witness : witnesses) {
+std::vector<Explanation> common_explanations(const std::vector<FailedRank>& failed_ranks) {
+  std::vector<Explanation> common = failed_ranks.front().inspection->explanations;
+  for (const FailedRank& failed : failed_ranks) {
     std::vector<Explanation> shared;
-    std::ranges::set_intersection(common, witness.saw->explanations, std::back_inserter(shared));
+    std::ranges::set_intersection(common, failed.inspection->explanations,
+                                  std::back_inserter(shared));
     common = std::move(shared);
   }
   return common;
@@ -94,19 +96,19 @@ std::string describe(Cause cause, const std::string& rank, const std::string& ot
   return {};
 }
 
-class Inquiry {
+class CauseFinder {
  public:
-  Inquiry(std::span<const Inspection> inspections, std::span<const int> world_ranks,
-          std::vector<Witness> witnesses)
+  CauseFinder(std::span<const Inspection> inspections, std::span<const int> world_ranks,
+              std::vector<FailedRank> failed_ranks)
       : world_ranks_(world_ranks),
-        witnesses_(std::move(witnesses)),
+        failed_ranks_(std::move(failed_ranks)),
         receivers_(std::size_t(std::ranges::count_if(inspections, &Inspection::has_output))) {}
 
-  Account account() const {
-    const std::vector<Explanation>& first_seen = witnesses_.front().saw->explanations;
+  Attribution attribution() const {
+    const std::vector<Explanation>& first_seen = failed_ranks_.front().inspection->explanations;
     if (!first_seen.empty() && is_direct(first_seen.front().cause)) {
       const Explanation& seen = first_seen.front();
-      const std::vector<int> ranks = ranks_of(witnesses_);
+      const std::vector<int> ranks = ranks_of(failed_ranks_);
       // When every rank that could have seen it did, the library is at fault and no rank stands
       // out.
       const std::size_t held_back = seen.cause == Cause::left_early ? 1 : 0;
@@ -114,18 +116,18 @@ class Inquiry {
       return {describe(seen.cause, describe_ranks(ranks), name(seen.other)),
               everywhere ? std::vector<int>() : ranks};
     }
-    Account account = from_values();
-    if (lone_receiver() && account.suspects.empty() && !account.of_some_sender) {
-      const int rank = witnesses_.front().world_rank;
-      account = {fmt::format("only rank {} received wrong data{}{}{}", rank, origin(),
-                             account.cause.empty() ? "" : "; ", account.cause),
-                 {rank}};
+    Attribution attribution = from_values();
+    if (lone_receiver() && attribution.suspects.empty() && !attribution.of_some_sender) {
+      const int rank = failed_ranks_.front().world_rank;
+      attribution = {fmt::format("only rank {} received wrong data{}{}{}", rank, origin(),
+                                 attribution.cause.empty() ? "" : "; ", attribution.cause),
+                     {rank}};
     }
-    return account;
+    return attribution;
   }
 
  private:
-  bool lone_receiver() const { return witnesses_.size() == 1 && receivers_ > 1; }
+  bool lone_receiver() const { return failed_ranks_.size() == 1 && receivers_ > 1; }
   int world_rank(int rank) const { return world_ranks_[static_cast<std::size_t>(rank)]; }
   std::string name(int rank) const {
     return rank < 0 ? "another rank" : fmt::format("rank {}", world_rank(rank));
@@ -133,19 +135,21 @@ class Inquiry {
 
   /// Where no other rank got the same data, its sender or the path from it may be at fault instead.
   std::string origin() const {
-    const std::vector<Explanation>& seen = witnesses_.front().saw->explanations;
+    const std::vector<Explanation>& seen = failed_ranks_.front().inspection->explanations;
     const auto source = std::ranges::find(seen, Cause::corrupt_source, &Explanation::cause);
-    return source == seen.end() || witnesses_.front().saw->output_is_shared
+    return source == seen.end() || failed_ranks_.front().inspection->output_is_shared
                ? ""
                : fmt::format(" (sent by {})", name(source->rank));
   }
 
-  Account from_values() const {
-    std::vector<Explanation> common = common_explanations(witnesses_);
+  Attribution from_values() const {
+    std::vector<Explanation> common = common_explanations(failed_ranks_);
     // A sender is at fault only if its data is wrong wherever it went; it may keep a good copy.
-    const bool everyone = witnesses_.size() > 1 && witnesses_.size() + 1 >= world_ranks_.size();
-    // Others' right copies of the same result clear every sender.
-    const bool senders_cleared = lone_receiver() && witnesses_.front().saw->output_is_shared;
+    const bool everyone =
+        failed_ranks_.size() > 1 && failed_ranks_.size() + 1 >= world_ranks_.size();
+    // If other ranks have right copies of the same result, no sender is at fault.
+    const bool senders_cleared =
+        lone_receiver() && failed_ranks_.front().inspection->output_is_shared;
     std::erase_if(common, [&](const Explanation& one) {
       return (one.cause == Cause::corrupt_source && !everyone) ||
              (is_about_a_contribution(one.cause) && senders_cleared) ||
@@ -174,37 +178,39 @@ class Inquiry {
   }
 
   std::span<const int> world_ranks_;
-  std::vector<Witness> witnesses_;
+  std::vector<FailedRank> failed_ranks_;
   std::size_t receivers_;
 };
 
-std::string describe_mismatch(const std::vector<Witness>& witnesses) {
-  const auto& [rank, saw] = witnesses.front();
-  const std::size_t others = witnesses.size() - 1;
+std::string describe_mismatch(const std::vector<FailedRank>& failed_ranks) {
+  const auto& [rank, inspection] = failed_ranks.front();
+  const std::size_t others = failed_ranks.size() - 1;
   return fmt::format(
       "Rank {} has {}{}; the first is at index {}{}: expected {}, got {}.", rank,
-      counted(saw->wrong_elements, "wrong element"),
+      counted(inspection->wrong_elements, "wrong element"),
       others == 0 ? "" : fmt::format(" ({} failed too)", counted(others, "other rank")),
-      saw->first_index, saw->place.empty() ? "" : " of " + saw->place, saw->expected, saw->actual);
+      inspection->first_index, inspection->place.empty() ? "" : " of " + inspection->place,
+      inspection->expected, inspection->actual);
 }
 
 }  // namespace
 
 std::optional<Finding> blame(std::span<const Inspection> inspections,
                              std::span<const int> world_ranks) {
-  const std::vector<Witness> witnesses = first_witnesses(inspections, world_ranks);
-  if (witnesses.empty()) return std::nullopt;
-  const Account account = Inquiry(inspections, world_ranks, witnesses).account();
+  const std::vector<FailedRank> failed_ranks = first_failed_ranks(inspections, world_ranks);
+  if (failed_ranks.empty()) return std::nullopt;
+  const Attribution attribution = CauseFinder(inspections, world_ranks, failed_ranks).attribution();
 
-  Finding finding{.kind = FindingKind::wrong_data, .ranks = account.suspects};
-  finding.message = (account.cause.empty() ? "the result is wrong" : account.cause) + ".";
-  const auto& [rank, saw] = witnesses.front();
-  if (saw->wrong_elements > 0) {
-    finding.message += " " + describe_mismatch(witnesses);
-    finding.mismatch = {saw->wrong_elements, rank, saw->first_index, saw->expected, saw->actual};
+  Finding finding{.kind = FindingKind::wrong_data, .ranks = attribution.suspects};
+  finding.message = (attribution.cause.empty() ? "the result is wrong" : attribution.cause) + ".";
+  const auto& [rank, inspection] = failed_ranks.front();
+  if (inspection->wrong_elements > 0) {
+    finding.message += " " + describe_mismatch(failed_ranks);
+    finding.mismatch = {inspection->wrong_elements, rank, inspection->first_index,
+                        inspection->expected, inspection->actual};
   }
   finding.advice =
-      account.suspects.empty()
+      attribution.suspects.empty()
           ? "Run this case again with --check every, and on another version of the library; "
             "'collbench diagnose' tells a faulty host or link from a faulty library."
           : "Run this case again with --check every. If the blame stays on this host, check its "

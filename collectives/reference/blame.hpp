@@ -8,7 +8,7 @@
 
 namespace collbench {
 
-/// The one account that fits what all ranks of a group saw, if any saw a fault. `inspections` and
+/// The one cause that fits what all ranks of a group saw, if any saw a fault. `inspections` and
 /// `world_ranks` are in the order of the group. A rank is named only when no other would fit.
 std::optional<Finding> blame(std::span<const Inspection> inspections,
                              std::span<const int> world_ranks);

@@ -1,4 +1,4 @@
-// Normally distributed floats, whose reduction is rounded. A sample of positions is held against
+// Normally distributed floats, whose reduction is rounded. A sample of positions is compared with
 // a wide reference and the worst error that any order of operations can make.
 
 #include <fmt/format.h>

@@ -18,7 +18,7 @@ struct Segment {
 };
 
 /// A wrong output, through a window that starts at its first wrong element.
-struct Evidence {
+struct WrongOutput {
   const Pattern& pattern;
   std::span<const Segment> output;
   std::span<const Differences> differences;  // of each segment
@@ -31,7 +31,7 @@ struct Evidence {
 /// How many elements a window should hold, if there are that many up to the last wrong one.
 std::size_t window_elements(int ranks);
 
-/// Every fault that fits the evidence.
-std::vector<Explanation> explain(const Evidence& evidence);
+/// Every fault that fits the output.
+std::vector<Explanation> explain(const WrongOutput& wrong_output);
 
 }  // namespace collbench

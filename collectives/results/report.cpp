@@ -34,12 +34,12 @@ Status status_of(ExitCode code) {
   }
 }
 
-int gravity(int code) {
-  constexpr std::array kGravestLast{ExitCode::slow, ExitCode::environment, ExitCode::hang,
-                                    ExitCode::wrong_data};
-  const auto* const found = std::ranges::find(kGravestLast, static_cast<ExitCode>(code));
-  if (found == kGravestLast.end()) return code == 0 ? 0 : 1;
-  return 2 + static_cast<int>(found - kGravestLast.begin());
+int severity_rank(int code) {
+  constexpr std::array kWorstLast{ExitCode::slow, ExitCode::environment, ExitCode::hang,
+                                  ExitCode::wrong_data};
+  const auto* const found = std::ranges::find(kWorstLast, static_cast<ExitCode>(code));
+  if (found == kWorstLast.end()) return code == 0 ? 0 : 1;
+  return 2 + static_cast<int>(found - kWorstLast.begin());
 }
 
 int exit_code_of(const Finding& finding) {
@@ -56,10 +56,10 @@ int largest_group(const Layout& layout) {
 }
 
 int worse_exit_code(int first, int second) {
-  return gravity(second) > gravity(first) ? second : first;
+  return severity_rank(second) > severity_rank(first) ? second : first;
 }
 
-void settle(Report& report) {
+void set_status(Report& report) {
   int code = 0;
   for (const Finding& finding : report.findings) {
     code = worse_exit_code(code, exit_code_of(finding));
@@ -70,7 +70,7 @@ void settle(Report& report) {
   report.exit_code = code;
   report.status = status_of(static_cast<ExitCode>(code));
   std::ranges::stable_sort(report.findings, {}, [](const Finding& finding) {
-    return std::pair(finding.severity, -gravity(exit_code_of(finding)));
+    return std::pair(finding.severity, -severity_rank(exit_code_of(finding)));
   });
 }
 

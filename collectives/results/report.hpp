@@ -69,7 +69,7 @@ struct Layout {
 
 struct Report {
   Status status = Status::incomplete;
-  /// A run that has not ended is no pass, so until `settle` this is what a lost rank gives.
+  /// A run that has not ended is no pass, so until `set_status` this is what a lost rank gives.
   int exit_code = static_cast<int>(ExitCode::hang);
   RunInfo run;
   std::vector<RankInfo> ranks;
@@ -90,7 +90,7 @@ int worse_exit_code(int first, int second);
 
 /// Sets the status and exit code from the findings that are errors and the results' statuses, and
 /// puts the findings in order of severity.
-void settle(Report& report);
+void set_status(Report& report);
 
 /// The hosts of these ranks, each once.
 std::vector<std::string> hosts_of(const std::vector<RankInfo>& roster,

@@ -6,7 +6,7 @@
 
 namespace collbench {
 
-std::uint64_t Blueprint::output_count() const {
+std::uint64_t BufferPlan::output_count() const {
   std::uint64_t count = unchecked_output;
   for (const Segment& segment : output) count += segment.count;
   return count;
@@ -17,11 +17,11 @@ Footprint footprint(const Case& the_case, int ranks, CheckMode check) {
   Footprint most;
   // Only the root, or under a skew the last rank, can need more than the others.
   for (const int rank : {the_case.root, ranks - 1}) {
-    const Blueprint blueprint = the_case.collective->blueprint(the_case, {rank, ranks});
-    const std::uint64_t total = Workspace::elements(blueprint, the_case.in_place, check);
-    most.total_bytes = std::max(most.total_bytes, (total + blueprint.scratch) * size);
+    const BufferPlan buffer_plan = the_case.collective->buffer_plan(the_case, {rank, ranks});
+    const std::uint64_t total = Workspace::elements(buffer_plan, the_case.in_place, check);
+    most.total_bytes = std::max(most.total_bytes, (total + buffer_plan.scratch) * size);
     most.largest_buffer_bytes = std::max(
-        {most.largest_buffer_bytes, blueprint.input * size, blueprint.output_count() * size});
+        {most.largest_buffer_bytes, buffer_plan.input * size, buffer_plan.output_count() * size});
   }
   return most;
 }

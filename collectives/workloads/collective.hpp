@@ -35,7 +35,7 @@ struct Extent {
 };
 
 /// One rank's buffers for one call, in elements. The input is the start of that rank's stream.
-struct Blueprint {
+struct BufferPlan {
   Primitive primitive = Primitive::barrier;
   std::uint64_t call_count = 0;  // the largest count that the back end is handed
   std::uint64_t input = 0;
@@ -60,9 +60,9 @@ struct Collective {
   Extent (*extent)(const Case& the_case, int ranks) = nullptr;
   /// Bus bandwidth over algorithm bandwidth, as nccl-tests defines it.
   double (*bus_factor)(int ranks);
-  Blueprint (*blueprint)(const Case& the_case, const Seat& seat);
+  BufferPlan (*buffer_plan)(const Case& the_case, const GroupMember& member);
   /// Throws OutOfMemory.
-  std::unique_ptr<Operation> (*make)(const Stage& stage);
+  std::unique_ptr<Operation> (*make)(const OperationContext& context);
   /// Size ranges end here; a larger size that is listed by itself is skipped.
   std::uint64_t largest_bytes = UINT64_MAX;
 

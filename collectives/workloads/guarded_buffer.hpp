@@ -22,7 +22,7 @@ class GuardedBuffer {
   std::size_t bytes() const { return bytes_; }
 
   void set(std::byte value) const;
-  /// Whether the guards are whole. Mends them, so that the next check tells of the next call.
+  /// Whether the guards are whole. Restores them, so that the next check is about the next call.
   bool guards_intact() const;
 
  private:

@@ -12,7 +12,7 @@
 namespace collbench {
 
 /// A rank's place in its group.
-struct Seat {
+struct GroupMember {
   int rank = 0;
   int size = 1;
   BackendTraits traits;
@@ -42,9 +42,9 @@ class PhaseClock {
 };
 
 /// All that an operation works with. It outlives the operation.
-struct Stage {
+struct OperationContext {
   const Case& the_case;
-  Seat seat;
+  GroupMember member;
   Communicator& communicator;
   Device& device;
   Store& store;
@@ -58,17 +58,17 @@ struct Stage {
 /// Calls that are only timed use buffers of their own, with other data. So a checked call can
 /// follow them with no pause for filling, and nothing that they leave behind can pass for its
 /// result.
-enum class Lane : std::uint8_t { spare, checked };
+enum class BufferSet : std::uint8_t { spare, checked };
 
 /// One case on one rank. All ranks of a group make the same sequence of calls to it.
 class Operation {
  public:
   virtual ~Operation() = default;
 
-  /// Fills the checked lane with the data of this call number, and poisons its outputs.
+  /// Fills the checked set with the data of this call number, and poisons its outputs.
   virtual void prepare(std::uint64_t call) = 0;
-  virtual void call(Lane lane) = 0;
-  /// After one call on the checked lane.
+  virtual void call(BufferSet set) = 0;
+  /// After one call on the checked set.
   virtual Inspection inspect() = 0;
 };
 

@@ -17,10 +17,11 @@ Extent block_extent(const Case& the_case, int ranks) {
   return {count * blocks * size_of(the_case.type), count};
 }
 
-std::vector<Segment> from_every_rank(const Seat& seat, std::uint64_t first, std::uint64_t count) {
+std::vector<Segment> from_every_rank(const GroupMember& member, std::uint64_t first,
+                                     std::uint64_t count) {
   std::vector<Segment> segments;
-  segments.reserve(seat.ranks());
-  for (int rank = 0; rank < seat.size; ++rank) segments.push_back({rank, first, count});
+  segments.reserve(member.ranks());
+  for (int rank = 0; rank < member.size; ++rank) segments.push_back({rank, first, count});
   return segments;
 }
 

@@ -12,7 +12,8 @@ Extent whole_extent(const Case& the_case, int ranks);
 Extent block_extent(const Case& the_case, int ranks);
 
 /// The elements from `first` on, of every rank in turn.
-std::vector<Segment> from_every_rank(const Seat& seat, std::uint64_t first, std::uint64_t count);
+std::vector<Segment> from_every_rank(const GroupMember& member, std::uint64_t first,
+                                     std::uint64_t count);
 
 inline double bus_once(int) { return 1; }
 inline double bus_all_but_own(int ranks) { return (ranks - 1.0) / ranks; }

@@ -10,12 +10,12 @@
 namespace collbench {
 namespace {
 
-/// How much further on the spare lane reads: whole cache lines, and whole vectors on a GPU.
+/// How much further on the spare set reads: whole cache lines, and whole vectors on a GPU.
 constexpr std::size_t kSpareShiftBytes = 256;
 
-std::uint64_t shared_count(const Blueprint& blueprint) {
-  return std::max(blueprint.input_offset + blueprint.input,
-                  blueprint.output_offset + blueprint.output_count());
+std::uint64_t shared_count(const BufferPlan& buffer_plan) {
+  return std::max(buffer_plan.input_offset + buffer_plan.input,
+                  buffer_plan.output_offset + buffer_plan.output_count());
 }
 
 bool gives_all_the_same(Primitive primitive) {
@@ -36,63 +36,64 @@ std::uint64_t digest_of(std::size_t offset, std::span<const std::byte> piece) {
 
 }  // namespace
 
-std::uint64_t Workspace::elements(const Blueprint& blueprint, bool in_place, CheckMode check) {
-  const std::uint64_t lanes = check == CheckMode::ends ? 2 : 1;
-  return in_place ? lanes * shared_count(blueprint)
-                  : blueprint.input + lanes * blueprint.output_count();
+std::uint64_t Workspace::elements(const BufferPlan& buffer_plan, bool in_place, CheckMode check) {
+  const std::uint64_t sets = check == CheckMode::ends ? 2 : 1;
+  return in_place ? sets * shared_count(buffer_plan)
+                  : buffer_plan.input + sets * buffer_plan.output_count();
 }
 
-Workspace::Workspace(const Stage& stage, Blueprint blueprint, Device* host)
-    : stage_(stage),
-      blueprint_(std::move(blueprint)),
-      device_(host != nullptr ? *host : stage.device),
-      type_(stage.the_case.type) {
-  const bool in_place = stage.the_case.in_place;
+Workspace::Workspace(const OperationContext& context, BufferPlan buffer_plan, Device* host)
+    : context_(context),
+      buffer_plan_(std::move(buffer_plan)),
+      device_(host != nullptr ? *host : context.device),
+      type_(context.the_case.type) {
+  const bool in_place = context.the_case.in_place;
   const auto allocate = [&](std::uint64_t count) {
-    stage.progress.tick();
-    return GuardedBuffer(device_, host != nullptr ? nullptr : &stage.communicator, bytes(count),
-                         bytes(stage.the_case.misalign));
+    context.progress.tick();
+    return GuardedBuffer(device_, host != nullptr ? nullptr : &context.communicator, bytes(count),
+                         bytes(context.the_case.misalign));
   };
   if (!in_place) input_ = allocate(filled_input());
   const std::uint64_t output_count =
-      in_place ? shared_count(blueprint_) : blueprint_.output_count();
+      in_place ? shared_count(buffer_plan_) : buffer_plan_.output_count();
   output_ = allocate(output_count);
-  if (stage.check == CheckMode::ends) spare_ = allocate(output_count);
+  if (context.check == CheckMode::ends) spare_ = allocate(output_count);
 
-  const auto lane_in = [&](const GuardedBuffer& buffer, std::size_t shift_bytes) -> Pointers {
+  const auto pointers_into = [&](const GuardedBuffer& buffer, std::size_t shift_bytes) -> Pointers {
     if (!in_place) return {input_.data() + shift_bytes, buffer.data()};
-    return {buffer.data() + bytes(blueprint_.input_offset),
-            buffer.data() + bytes(blueprint_.output_offset)};
+    return {buffer.data() + bytes(buffer_plan_.input_offset),
+            buffer.data() + bytes(buffer_plan_.output_offset)};
   };
-  const GuardedBuffer& spare = stage.check == CheckMode::ends ? spare_ : output_;
-  lanes_ = {lane_in(spare, kSpareShiftBytes), lane_in(output_, 0)};
+  const GuardedBuffer& spare = context.check == CheckMode::ends ? spare_ : output_;
+  sets_ = {pointers_into(spare, kSpareShiftBytes), pointers_into(output_, 0)};
   spare.set(std::byte{0});
 }
 
 std::uint64_t Workspace::filled_input() const {
-  return blueprint_.input + (stage_.the_case.in_place ? 0 : kSpareShiftBytes / size_of(type_));
+  return buffer_plan_.input + (context_.the_case.in_place ? 0 : kSpareShiftBytes / size_of(type_));
 }
 
 void Workspace::prepare(std::uint64_t call) {
-  const Case& the_case = stage_.the_case;
-  if (stage_.check == CheckMode::off && the_case.in_place) return;
+  const Case& the_case = context_.the_case;
+  if (context_.check == CheckMode::off && the_case.in_place) return;
   call_ = call;
   const bool reduces = the_case.op.has_value();
   earlier_pattern_ = std::exchange(
-      pattern_, make_pattern({.type = type_,
-                              .op = the_case.op,
-                              .ranks = stage_.seat.size,
-                              .key = mix(stage_.seed, call),
-                              .data = call == 0 && reduces ? blueprint_.first_data : the_case.data,
-                              .mean = stage_.seat.traits.mean,
-                              .count = blueprint_.output_count()}));
-  if (!the_case.in_place || bytes(blueprint_.input) < output_.bytes()) {
+      pattern_,
+      make_pattern({.type = type_,
+                    .op = the_case.op,
+                    .ranks = context_.member.size,
+                    .key = mix(context_.seed, call),
+                    .data = call == 0 && reduces ? buffer_plan_.first_data : the_case.data,
+                    .mean = context_.member.traits.mean,
+                    .count = buffer_plan_.output_count()}));
+  if (!the_case.in_place || bytes(buffer_plan_.input) < output_.bytes()) {
     output_.set(poison_byte(type_));
   }
   device_.write(const_cast<std::byte*>(checked().in), bytes(filled_input()),
                 [&](std::size_t offset, std::span<std::byte> piece) {
-                  pattern_->generate(stage_.seat.rank, offset / size_of(type_), piece);
-                  stage_.progress.tick();
+                  pattern_->generate(context_.member.rank, offset / size_of(type_), piece);
+                  context_.progress.tick();
                 });
 }
 
@@ -105,7 +106,7 @@ Differences Workspace::compare(const std::byte* data, const Segment& segment,
         const Differences part =
             pattern_->compare(segment.source, segment.first + offset / size_of(type_), piece);
         const std::uint64_t piece_digest = digest != nullptr ? digest_of(offset, piece) : 0;
-        stage_.progress.tick();
+        context_.progress.tick();
         const std::lock_guard lock(mutex);
         all.merge(part);
         if (digest != nullptr) *digest += piece_digest;
@@ -115,12 +116,12 @@ Differences Workspace::compare(const std::byte* data, const Segment& segment,
 
 Inspection Workspace::inspect() {
   Inspection inspection{.call = call_,
-                        .has_output = !blueprint_.output.empty(),
-                        .output_is_shared = gives_all_the_same(blueprint_.primitive)};
+                        .has_output = !buffer_plan_.output.empty(),
+                        .output_is_shared = gives_all_the_same(buffer_plan_.primitive)};
   const bool digests = pattern_->spec().data == DataKind::random;
   std::vector<Differences> differences;
   const std::byte* data = checked().out;
-  for (const Segment& segment : blueprint_.output) {
+  for (const Segment& segment : buffer_plan_.output) {
     differences.push_back(compare(data, segment, digests ? &inspection.digest : nullptr));
     inspection.wrong_elements += differences.back().count;
     merge(inspection.numerics, differences.back().numerics);
@@ -128,8 +129,8 @@ Inspection Workspace::inspect() {
   }
   if (inspection.wrong_elements > 0) explain_output(inspection, differences);
 
-  if (!stage_.the_case.in_place) {
-    const Segment own{stage_.seat.rank, 0, filled_input()};
+  if (!context_.the_case.in_place) {
+    const Segment own{context_.member.rank, 0, filled_input()};
     if (const Differences damage = compare(checked().in, own, nullptr); damage.count > 0) {
       inspection.explanations = {{Cause::damaged_input}};
       inspection.wrong_elements = damage.count;
@@ -162,31 +163,31 @@ void Workspace::explain_output(Inspection& inspection,
                                const std::vector<Differences>& differences) {
   std::size_t damaged = 0;
   std::uint64_t start = 0;
-  for (; differences[damaged].count == 0; ++damaged) start += blueprint_.output[damaged].count;
-  const Segment& segment = blueprint_.output[damaged];
+  for (; differences[damaged].count == 0; ++damaged) start += buffer_plan_.output[damaged].count;
+  const Segment& segment = buffer_plan_.output[damaged];
   const Differences& wrong = differences[damaged];
   const std::uint64_t index = start + wrong.first - segment.first;
   inspection.first_index = index;
   describe(inspection, checked().out + bytes(start), segment, wrong);
 
   const std::uint64_t count =
-      std::min<std::uint64_t>(wrong.last - wrong.first + 1, window_elements(stage_.seat.size));
-  Evidence evidence{*pattern_, blueprint_.output, differences,
-                    Segment{segment.source, wrong.first, count},
-                    download(checked().out + bytes(index), count)};
-  evidence.before.assign(bytes(count), poison_byte(type_));
-  const std::uint64_t input_index = blueprint_.output_offset + index - blueprint_.input_offset;
-  if (stage_.the_case.in_place && input_index < blueprint_.input) {
-    pattern_->generate(stage_.seat.rank, input_index, evidence.before);
+      std::min<std::uint64_t>(wrong.last - wrong.first + 1, window_elements(context_.member.size));
+  WrongOutput wrong_output{*pattern_, buffer_plan_.output, differences,
+                           Segment{segment.source, wrong.first, count},
+                           download(checked().out + bytes(index), count)};
+  wrong_output.before.assign(bytes(count), poison_byte(type_));
+  const std::uint64_t input_index = buffer_plan_.output_offset + index - buffer_plan_.input_offset;
+  if (context_.the_case.in_place && input_index < buffer_plan_.input) {
+    pattern_->generate(context_.member.rank, input_index, wrong_output.before);
   }
-  if (spare_used_ && stage_.check == CheckMode::ends) {
-    evidence.earlier.push_back(download(use(Lane::spare).out + bytes(index), count));
+  if (spare_used_ && context_.check == CheckMode::ends) {
+    wrong_output.earlier.push_back(download(use(BufferSet::spare).out + bytes(index), count));
   }
   if (earlier_pattern_) {
     earlier_pattern_->generate(segment.source, wrong.first,
-                               evidence.earlier.emplace_back(bytes(count)));
+                               wrong_output.earlier.emplace_back(bytes(count)));
   }
-  inspection.explanations = explain(evidence);
+  inspection.explanations = explain(wrong_output);
 }
 
 }  // namespace collbench

@@ -8,9 +8,9 @@
 
 namespace collbench {
 
-/// The buffers of a blueprint in both lanes, filled from the reference and held against it.
+/// The buffers of a buffer plan in both sets, filled from the reference and compared with it.
 ///
-/// Out of place, the spare lane reads the same input from a little further on and writes to an
+/// Out of place, the spare set reads the same input from a little further on and writes to an
 /// output of its own. In place it has a buffer of zeros, which no op changes, so that timing
 /// never drifts into denormals.
 class Workspace {
@@ -21,15 +21,15 @@ class Workspace {
   };
 
   /// `host` holds the buffers in place of the back end's device, if it is given.
-  Workspace(const Stage& stage, Blueprint blueprint, Device* host = nullptr);
+  Workspace(const OperationContext& context, BufferPlan buffer_plan, Device* host = nullptr);
 
-  static std::uint64_t elements(const Blueprint& blueprint, bool in_place, CheckMode check);
+  static std::uint64_t elements(const BufferPlan& buffer_plan, bool in_place, CheckMode check);
 
-  const Blueprint& blueprint() const { return blueprint_; }
+  const BufferPlan& buffer_plan() const { return buffer_plan_; }
 
-  Pointers use(Lane lane) {
-    spare_used_ |= lane == Lane::spare;
-    return lanes_[static_cast<std::size_t>(lane)];
+  Pointers use(BufferSet set) {
+    spare_used_ |= set == BufferSet::spare;
+    return sets_[static_cast<std::size_t>(set)];
   }
 
   void prepare(std::uint64_t call);
@@ -37,7 +37,7 @@ class Workspace {
 
  private:
   std::size_t bytes(std::uint64_t elements) const { return elements * size_of(type_); }
-  Pointers checked() const { return lanes_[static_cast<std::size_t>(Lane::checked)]; }
+  Pointers checked() const { return sets_[static_cast<std::size_t>(BufferSet::checked)]; }
   std::uint64_t filled_input() const;
   Differences compare(const std::byte* data, const Segment& segment, std::uint64_t* digest);
   void describe(Inspection& inspection, const std::byte* data, const Segment& segment,
@@ -45,14 +45,14 @@ class Workspace {
   void explain_output(Inspection& inspection, const std::vector<Differences>& differences);
   std::vector<std::byte> download(const std::byte* data, std::uint64_t count);
 
-  const Stage& stage_;
-  Blueprint blueprint_;
+  const OperationContext& context_;
+  BufferPlan buffer_plan_;
   Device& device_;
   DataType type_;
   GuardedBuffer input_;  // out of place only
   GuardedBuffer output_;
   GuardedBuffer spare_;
-  std::array<Pointers, 2> lanes_;
+  std::array<Pointers, 2> sets_;
   bool spare_used_ = false;
   std::uint64_t call_ = 0;
   std::unique_ptr<Pattern> pattern_;
@@ -62,15 +62,17 @@ class Workspace {
 /// An operation whose buffers are a Workspace. It only has to say how to make the call.
 class BufferOperation : public Operation {
  public:
-  explicit BufferOperation(const Stage& stage, Device* host = nullptr)
-      : stage_(stage),
-        workspace_(stage, stage.the_case.collective->blueprint(stage.the_case, stage.seat), host) {}
+  explicit BufferOperation(const OperationContext& context, Device* host = nullptr)
+      : context_(context),
+        workspace_(context,
+                   context.the_case.collective->buffer_plan(context.the_case, context.member),
+                   host) {}
 
   void prepare(std::uint64_t call) override { workspace_.prepare(call); }
   Inspection inspect() override { return workspace_.inspect(); }
 
  protected:
-  const Stage& stage_;
+  const OperationContext& context_;
   Workspace workspace_;
 };
 
@@ -86,23 +88,23 @@ struct Call {
 };
 
 template <void (*kInvoke)(const Call&)>
-std::unique_ptr<Operation> make_single_call(const Stage& stage) {
+std::unique_ptr<Operation> make_single_call(const OperationContext& context) {
   struct SingleCall final : BufferOperation {
     using BufferOperation::BufferOperation;
 
-    void call(Lane lane) override {
-      const auto [in, out] = workspace_.use(lane);
-      const Case& the_case = stage_.the_case;
-      kInvoke({stage_.communicator, in, out, workspace_.blueprint().call_count, the_case.type,
+    void call(BufferSet set) override {
+      const auto [in, out] = workspace_.use(set);
+      const Case& the_case = context_.the_case;
+      kInvoke({context_.communicator, in, out, workspace_.buffer_plan().call_count, the_case.type,
                the_case.op.value_or(ReduceOp::sum), the_case.root});
     }
   };
-  return std::make_unique<SingleCall>(stage);
+  return std::make_unique<SingleCall>(context);
 }
 
 template <class Composed>
-std::unique_ptr<Operation> make_operation(const Stage& stage) {
-  return std::make_unique<Composed>(stage);
+std::unique_ptr<Operation> make_operation(const OperationContext& context) {
+  return std::make_unique<Composed>(context);
 }
 
 }  // namespace collbench

@@ -126,7 +126,7 @@ Report judged(LoggedTest test) {
          .advice = "Run 'collbench diagnose' on these hosts to find the slow one."});
   }
   add_limits(test);
-  settle(report);
+  set_status(report);
 
   const bool otherwise_fine = report.status == Status::passed || report.status == Status::slow;
   const bool measured = std::ranges::any_of(
@@ -137,7 +137,7 @@ Report judged(LoggedTest test) {
     report.findings.back().message = test_name(test) + " measured nothing.";
     report.findings.back().advice = "Run it again with other sizes.";
   }
-  settle(report);
+  set_status(report);
   if (otherwise_fine && test.footers == 0) report.status = Status::incomplete;
   return std::move(report);
 }

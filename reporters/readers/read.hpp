@@ -13,7 +13,7 @@ namespace collbench {
 
 inline constexpr std::size_t kLargestInputBytes = 256 * kMiB;
 
-/// What the user knows of other tools' logs. A log's own word comes first.
+/// What the user knows of other tools' logs. What a log itself says has priority.
 struct LogFacts {
   std::optional<std::string> collective;
   std::optional<std::string> dtype;

@@ -39,7 +39,7 @@ std::string nccl_tests_row(const NcclTest& test, const Report& report, std::size
 /// The findings as comments, and the footer unless the run broke off.
 std::string nccl_tests_closing(const NcclTest& test, const Report& report);
 
-/// Holds the table's mean bus bandwidth against NCCL_TESTS_MIN_BW.
+/// Compares the table's mean bus bandwidth with NCCL_TESTS_MIN_BW.
 std::optional<Finding> check_min_bandwidth(const NcclTest& test, const Report& report);
 
 }  // namespace collbench

@@ -126,11 +126,11 @@ PairCell cell_of(const PairMeasurement& pair, const std::map<std::string, double
 
 void keep_worse(PairCell& kept, const PairCell& cell) {
   // A test that died says nothing of the link, so it must not hide one that found it slow.
-  const auto gravity = [](const PairCell& of) {
+  const auto severity_rank = [](const PairCell& of) {
     const bool died = of.state == CellState::test_died;
     return std::tuple(of.state != CellState::untested, !died, of.state, -of.share);
   };
-  if (gravity(cell) > gravity(kept)) kept = cell;
+  if (severity_rank(cell) > severity_rank(kept)) kept = cell;
 }
 
 std::vector<std::string> notes_on(const Pairs& pairs,

@@ -39,7 +39,7 @@ Command compare_command() {
   append(options, output_options());
   append(options, log_options());
   return {.name = "compare",
-          .summary = "Hold a run against earlier ones, case by case, and fail on a regression",
+          .summary = "Compare a run with earlier runs, case by case, and fail on a regression",
           .examples =
               "  collbench compare new.json --baseline history/\n"
               "  collbench compare try1.json try2.json --baseline history/ --threshold 5%\n"

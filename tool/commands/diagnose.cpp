@@ -71,7 +71,7 @@ int diagnose_files(const Arguments& arguments) {
   Report report = diagnose_saved(std::move(reports), settings.threshold);
   write_exclude_file(settings, report);
   if (fail_on_warning) fail_on_warnings(report);
-  settle(report);
+  set_status(report);
   tell_why_if_quiet(outputs, report);
   deliver(outputs, report);
   return report.exit_code;

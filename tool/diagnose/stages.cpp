@@ -142,7 +142,7 @@ class Stages {
     job_.recorder.on_early_end(judge_);
     job_.recorder.show("all_reduce inside each host");
     const StageOutcome outcome =
-        reduce_inside_hosts(job_.session, job_.bench, roster_, fitting(scale_.inside_bytes),
+        reduce_inside_hosts(job_.session, job_.runner, roster_, fitting(scale_.inside_bytes),
                             options_.threshold, settings_.seed);
     job_.recorder.edit([&](Report& report) { record(report, outcome); });
   }
@@ -175,7 +175,7 @@ class Stages {
     });
     job_.recorder.show("all_reduce across the cluster");
     const StageOutcome outcome =
-        reduce_across(job_.session, job_.bench, layout, bytes, settings_.seed);
+        reduce_across(job_.session, job_.runner, layout, bytes, settings_.seed);
     job_.recorder.edit([&](Report& report) {
       record(report, outcome);
       if (outcome.layout) return check_bandwidth(report);

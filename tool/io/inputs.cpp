@@ -88,7 +88,7 @@ Report failed_run(const Unreadable& unreadable) {
   report.findings.push_back({.kind = FindingKind::failed_test,
                              .message = unreadable.reason,
                              .advice = "Run that test again, or take the file out of the folder."});
-  settle(report);
+  set_status(report);
   return report;
 }
 

@@ -7,8 +7,8 @@
 #include "collectives/core/files.hpp"
 #include "tool/io/terminal.hpp"
 #include "tool/job/own_ranks.hpp"
-#include "tool/job/patience.hpp"
 #include "tool/job/rank.hpp"
+#include "tool/job/startup_timeout.hpp"
 #include "tool/options/config.hpp"
 
 namespace collbench {
@@ -33,7 +33,7 @@ void report_failed_start(const Outputs& outputs, const JobSpec& spec, const Erro
   const bool hung = error.code() == ExitCode::hang;
   report.findings.push_back(
       {.kind = hung ? FindingKind::hang : FindingKind::environment, .message = error.what()});
-  settle(report);
+  set_status(report);
   try {
     deliver({outputs.files}, {&report, 1});
   } catch (const EnvironmentError& unwritten) {
@@ -53,53 +53,52 @@ auto reporting_failure(const Outputs& outputs, const JobSpec& spec, const Step& 
 
 /// Files can differ from host to host, so when there are other ranks a fault is told to rank 0,
 /// which says it once and names the hosts that have it.
-Briefing read_briefing(const Arguments& flags, const JobSpec& spec, const Launch& launch) {
-  Briefing briefing{launch, flags, parse_job_settings(flags)};
+RankSetup read_rank_setup(const Arguments& flags, const JobSpec& spec, const Launch& launch) {
+  RankSetup setup{launch, flags, parse_job_settings(flags)};
   try {
-    briefing.arguments = with_config_and_preset(flags, spec.options);
-    briefing.arguments.fall_back_on(spec.defaults);
-    briefing.settings = parse_job_settings(briefing.arguments);
-    briefing.plan = spec.configure(briefing.arguments, briefing.settings, launch);
-    briefing.plan.merge(shared_settings_of(briefing.arguments));
-    if (launch.rank == 0 && !briefing.arguments.toggle("dry-run")) {
-      std::vector<std::string> inputs = briefing.arguments.values("config");
-      append(inputs, briefing.arguments.values("model"));
-      require_writable(briefing.settings.outputs, inputs);
+    setup.arguments = with_config_and_preset(flags, spec.options);
+    setup.arguments.fall_back_on(spec.defaults);
+    setup.settings = parse_job_settings(setup.arguments);
+    setup.plan = spec.configure(setup.arguments, setup.settings, launch);
+    setup.plan.merge(shared_settings_of(setup.arguments));
+    if (launch.rank == 0 && !setup.arguments.toggle("dry-run")) {
+      std::vector<std::string> inputs = setup.arguments.values("config");
+      append(inputs, setup.arguments.values("model"));
+      require_writable(setup.settings.outputs, inputs);
     }
   } catch (const UsageError& error) {
     if (launch.world_size == 1 || flags.toggle("dry-run")) throw;
-    briefing.bad_input = error.what();
+    setup.bad_input = error.what();
   }
   block_stop_signals();
-  run_with_patience(
-      fmt::format("the drivers and libraries of {}", briefing.settings.host_name),
-      briefing.settings.timeouts,
-      [&] { briefing.backend = choose_backend(briefing.settings, launch); },
+  run_with_timeout(
+      fmt::format("the drivers and libraries of {}", setup.settings.host_name),
+      setup.settings.timeouts, [&] { setup.backend = choose_backend(setup.settings, launch); },
       [&](const Error& error) {
-        if (launch.rank == 0) report_failed_start(briefing.settings.outputs, spec, error);
+        if (launch.rank == 0) report_failed_start(setup.settings.outputs, spec, error);
       });
-  return briefing;
+  return setup;
 }
 
 }  // namespace
 
 int run_job(const Arguments& flags, const JobSpec& spec) {
-  const Briefing briefing =
-      read_briefing(flags, spec, reporting_failure(parse_outputs(flags), spec, [] {
-                      return detect_launch(environment_variable);
-                    }));
-  const Launch& launch = briefing.launch;
-  const JobSettings& settings = briefing.settings;
-  const BackendChoice& backend = briefing.backend;
+  const RankSetup setup =
+      read_rank_setup(flags, spec, reporting_failure(parse_outputs(flags), spec, [] {
+                        return detect_launch(environment_variable);
+                      }));
+  const Launch& launch = setup.launch;
+  const JobSettings& settings = setup.settings;
+  const BackendChoice& backend = setup.backend;
   const int local_ranks = ranks_to_start(settings, launch, backend);
-  if (spec.rehearse && !briefing.bad_input &&
-      spec.rehearse(settings, expected_cluster(settings, launch, local_ranks, backend),
-                    backend.entry->name)) {
+  if (spec.preview && !setup.bad_input &&
+      spec.preview(settings, expected_cluster(settings, launch, local_ranks, backend),
+                   backend.entry->name)) {
     return 0;
   }
   // With no launcher, one rank is enough to report a back end that cannot run.
   if (local_ranks == 1 || (backend.availability.problem && launch.launcher == Launcher::none)) {
-    return run_rank(briefing, spec);
+    return run_rank(setup, spec);
   }
   return reporting_failure(settings.outputs, spec,
                            [&] { return start_own_ranks(local_ranks, launch, backend); });

@@ -16,7 +16,7 @@ struct Job {
   const JobSettings& settings;
   Session& session;
   Backend& backend;
-  Bench& bench;
+  CaseRunner& runner;
   Recorder& recorder;
   Cluster cluster;
   /// Set on rank 0 to leave out the library's orderly end on every rank, as after a dead link.
@@ -37,7 +37,7 @@ struct JobSpec {
   std::function<Properties(const Arguments&, const JobSettings&, const Launch&)> configure;
   /// Optional. Sees the cluster as far as it is known without starting it, and returns true when
   /// there is nothing more to do.
-  std::function<bool(const JobSettings&, const Cluster&, std::string_view backend)> rehearse;
+  std::function<bool(const JobSettings&, const Cluster&, std::string_view backend)> preview;
   /// On every rank. It calls `recorder.open()` once the input is known to be good; a UsageError
   /// must be thrown by rank 0, whether or not by others.
   std::function<void(Job&)> work;

@@ -11,8 +11,8 @@
 #include "collectives/core/version.hpp"
 #include "collectives/inventory/facts.hpp"
 #include "collectives/inventory/variables.hpp"
-#include "tool/job/census.hpp"
 #include "tool/job/counter_watch.hpp"
+#include "tool/job/handshake.hpp"
 #include "tool/job/own_ranks.hpp"
 
 namespace collbench {
@@ -23,21 +23,21 @@ constexpr Seconds kAbortPatience{2};
 /// Hydra drops the output that it has not yet passed on when it ends a job.
 constexpr Seconds kOutputGrace{0.3};
 
-RunInfo describe_run(const Briefing& briefing, std::string_view command) {
+RunInfo describe_run(const RankSetup& setup, std::string_view command) {
   return {.tool_version = std::string(version()),
           .command = std::string(command),
-          .backend = std::string(briefing.backend.entry->name),
-          .backend_reason = briefing.backend.reason,
-          .launcher = std::string(name_in(kLaunchers, briefing.launch.launcher)),
-          .world_size = briefing.launch.world_size,
+          .backend = std::string(setup.backend.entry->name),
+          .backend_reason = setup.backend.reason,
+          .launcher = std::string(name_in(kLaunchers, setup.launch.launcher)),
+          .world_size = setup.launch.world_size,
           .started_at = now_utc(),
-          .labels = briefing.settings.labels,
-          .settings = settings_of(briefing.arguments),
-          .libraries = briefing.backend.availability.versions,
+          .labels = setup.settings.labels,
+          .settings = settings_of(setup.arguments),
+          .libraries = setup.backend.availability.versions,
           .variables = collective_variables()};
 }
 
-Trouble trouble_of(const std::exception& exception) {
+RankError rank_error_of(const std::exception& exception) {
   const auto* const error = dynamic_cast<const Error*>(&exception);
   if (dynamic_cast<const std::bad_alloc*>(&exception) != nullptr) {
     return {FindingKind::environment,
@@ -63,16 +63,16 @@ void abort_hydra(const Launch& launch, int exit_code) {
 
 class Rank {
  public:
-  Rank(const Briefing& briefing, const JobSpec& spec)
-      : briefing_(briefing),
-        launch_(briefing.launch),
-        settings_(briefing.settings),
+  Rank(const RankSetup& setup, const JobSpec& spec)
+      : setup_(setup),
+        launch_(setup.launch),
+        settings_(setup.settings),
         spec_(spec),
         parent_(launch_.rank),
-        recorder_(settings_, spec.printer, describe_run(briefing, spec.command), launch_.rank == 0),
+        recorder_(settings_, spec.printer, describe_run(setup, spec.command), launch_.rank == 0),
         session_(session_options(),
                  {[this](const std::string& message) { recorder_.notice(message); },
-                  [this](const Ending& ending) { return conclude(ending); },
+                  [this](const EarlyEnd& ending) { return conclude(ending); },
                   [this](int exit_code) { leave(exit_code); }}) {
     options_.rank = launch_.rank;
     options_.world_size = launch_.world_size;
@@ -80,20 +80,20 @@ class Rank {
 
   int run() {
     try {
-      if (!briefing_.bad_input) recorder_.claim(session_.progress());
+      if (!setup_.bad_input) recorder_.claim(session_.progress());
       join();
       Cluster cluster = start_backend();
-      Bench bench(session_, *backend_, [this](Measurement so_far) {
+      CaseRunner runner(session_, *backend_, [this](Measurement so_far) {
         recorder_.hold(std::move(so_far.result), std::move(so_far.findings));
       });
-      Job job{settings_, session_, *backend_, bench, recorder_, std::move(cluster)};
+      Job job{settings_, session_, *backend_, runner, recorder_, std::move(cluster)};
       const CounterWatch counters(reports_for_host_);
       spec_.work(job);
       return parent_.hand_over(finish(job, counters));
     } catch (const std::exception& exception) {
-      const Trouble trouble = trouble_of(exception);
-      if (trouble.kind == FindingKind::bad_input) fail_everywhere(trouble);
-      session_.fail(trouble);
+      const RankError rank_error = rank_error_of(exception);
+      if (rank_error.kind == FindingKind::bad_input) fail_everywhere(rank_error);
+      session_.fail(rank_error);
     }
   }
 
@@ -102,43 +102,41 @@ class Rank {
     // With bad input there is only a message to pass on, which is not worth a long wait.
     constexpr Seconds kBadInputPatience{10};
     Timeouts timeouts = settings_.timeouts;
-    if (briefing_.bad_input) timeouts.start = std::min(timeouts.start, kBadInputPatience);
+    if (setup_.bad_input) timeouts.start = std::min(timeouts.start, kBadInputPatience);
     return {launch_.rank,
             launch_.world_size,
             settings_.host_name,
             options_.interface,
             timeouts,
-            spec_.start_without_absent && !briefing_.backend.is("mpi"),
+            spec_.start_without_absent && !setup_.backend.is("mpi"),
             /*speaks_for_host=*/launch_.rank <= 1 || launch_.local_rank == 0};
   }
 
   /// A rank with bad input has nothing else to complain of, even if nobody came to hear it.
-  int conclude(const Ending& ending) {
+  int conclude(const EarlyEnd& ending) {
     const bool says_so =
         !ending.findings.empty() && ending.findings[0].kind == FindingKind::bad_input;
-    if (!briefing_.bad_input || says_so) return recorder_.conclude(ending);
-    return recorder_.conclude(
-        {{{.kind = FindingKind::bad_input, .message = *briefing_.bad_input}}});
+    if (!setup_.bad_input || says_so) return recorder_.conclude(ending);
+    return recorder_.conclude({{{.kind = FindingKind::bad_input, .message = *setup_.bad_input}}});
   }
 
   /// For what every rank finds out by itself.
-  [[noreturn]] void fail_everywhere(const Trouble& trouble) {
-    const Ending ending{{{.kind = trouble.kind, .message = trouble.message}}};
+  [[noreturn]] void fail_everywhere(const RankError& rank_error) {
+    const EarlyEnd ending{{{.kind = rank_error.kind, .message = rank_error.message}}};
     if (session_.is_leader()) session_.fail_alone(ending);
     std::this_thread::sleep_for(kLeaderHeadStart);
-    leave(static_cast<int>(exit_code_of(trouble.kind)));
+    leave(static_cast<int>(exit_code_of(rank_error.kind)));
   }
 
   void join() {
     const std::optional<MpiServices> mpi = mpi_services();
     const bool spans = mpi && mpi_spans_ranks(launch_);
-    if (mpi && !spans && briefing_.backend.is("mpi")) {
+    if (mpi && !spans && setup_.backend.is("mpi")) {
       fail_everywhere({FindingKind::launcher_mismatch, describe_wrong_launcher(launch_)});
     }
     // MPI_Init waits for every rank and cannot say for which, so it is the last resort. Under
     // mpirun, a MASTER_ADDR may be left over from something else.
-    const bool needed =
-        !launch_.one_host() && (briefing_.backend.is("mpi") || !launch_.master_host);
+    const bool needed = !launch_.one_host() && (setup_.backend.is("mpi") || !launch_.master_host);
     ShareText share;
     if (spans && needed) {
       share = [this, share = mpi->share](const std::string& text) { return share(options_, text); };
@@ -147,8 +145,8 @@ class Rank {
     try {
       rendezvous = choose_rendezvous(launch_, settings_.rendezvous, share);
     } catch (const EnvironmentError& error) {
-      fail_everywhere(briefing_.bad_input ? Trouble{FindingKind::bad_input, *briefing_.bad_input}
-                                          : trouble_of(error));
+      fail_everywhere(setup_.bad_input ? RankError{FindingKind::bad_input, *setup_.bad_input}
+                                       : rank_error_of(error));
     }
     try {
       session_.join(rendezvous);
@@ -158,54 +156,54 @@ class Rank {
     }
   }
 
-  Introduction introduction() const {
-    const BackendChoice& choice = briefing_.backend;
-    std::optional<Trouble> trouble;
+  RankFacts facts() const {
+    const BackendChoice& choice = setup_.backend;
+    std::optional<RankError> rank_error;
     if (const auto& problem = choice.availability.problem) {
-      trouble = {FindingKind::environment, *problem};
+      rank_error = {FindingKind::environment, *problem};
     }
-    if (briefing_.bad_input) trouble = {FindingKind::bad_input, *briefing_.bad_input};
+    if (setup_.bad_input) rank_error = {FindingKind::bad_input, *setup_.bad_input};
     return {settings_.host_name,
-            trouble,
+            rank_error,
             std::string(choice.entry->name),
             choice.reason,
-            briefing_.plan,
+            setup_.plan,
             choice.availability.versions,
             own_resources(),
             static_cast<int>(choice.availability.gpus.size())};
   }
 
-  Equipment open_backend() {
-    Equipment equipment;
+  BackendFacts open_backend() {
+    BackendFacts backend_facts;
     try {
       session_.progress().enter(Phase::starting_library);
-      backend_ = briefing_.backend.entry->open(options_, session_);
+      backend_ = setup_.backend.entry->open(options_, session_);
       abortable_ = backend_.get();
-      equipment.gpu = backend_->gpu();
+      backend_facts.gpu = backend_->gpu();
     } catch (const EnvironmentError& error) {
-      equipment.trouble = trouble_of(error);
+      backend_facts.error = rank_error_of(error);
     }
     session_.progress().enter(Phase::starting);
     // NCCL takes ranks with different host ids for different hosts, and so lets them share a GPU.
-    equipment.gpu_alias = environment_variable("NCCL_MULTI_RANK_GPU_ENABLE") == "1"
-                              ? std::to_string(launch_.rank)
-                              : environment_variable("NCCL_HOSTID").value_or("");
-    if (reports_for_host_) equipment.host_facts = collect_host_facts();
-    return equipment;
+    backend_facts.gpu_alias = environment_variable("NCCL_MULTI_RANK_GPU_ENABLE") == "1"
+                                  ? std::to_string(launch_.rank)
+                                  : environment_variable("NCCL_HOSTID").value_or("");
+    if (reports_for_host_) backend_facts.host_facts = collect_host_facts();
+    return backend_facts;
   }
 
-  void end_on_objections(const Census& census) {
-    recorder_.edit([&](Report& report) { report.ranks = census.roster(); });
-    if (std::vector<Finding> objections = census.objections(); !objections.empty()) {
-      session_.fail_alone({std::move(objections)});
+  void end_on_errors(const Handshake& handshake) {
+    recorder_.edit([&](Report& report) { report.ranks = handshake.roster(); });
+    if (std::vector<Finding> errors = handshake.errors(); !errors.empty()) {
+      session_.fail_alone({std::move(errors)});
     }
   }
 
   Cluster start_backend() {
-    std::optional<Census> census;
-    const auto hosts = session_.agree(introduction(), [&](auto& all) {
-      end_on_objections(census.emplace(std::move(all), settings_.virtual_hosts));
-      return std::vector{census->host_of_rank(), census->real_host_of_rank()};
+    std::optional<Handshake> handshake;
+    const auto hosts = session_.agree(facts(), [&](auto& all) {
+      end_on_errors(handshake.emplace(std::move(all), settings_.virtual_hosts));
+      return std::vector{handshake->host_of_rank(), handshake->real_host_of_rank()};
     });
     const auto ranks_before = [&](const std::vector<int>& host_of, int end) {
       return static_cast<int>(std::count(host_of.begin(), host_of.begin() + end,
@@ -219,13 +217,13 @@ class Rank {
     spans_hosts_ = std::ranges::max(hosts[1]) > 0;
 
     const std::uint64_t memory_bytes = session_.agree(open_backend(), [&](auto& all) {
-      census.value().equip(std::move(all));
-      end_on_objections(*census);
+      handshake.value().add_backend_facts(std::move(all));
+      end_on_errors(*handshake);
       recorder_.edit([&](Report& report) {
-        report.hosts = census->hosts();
-        report.findings = census->warnings();
+        report.hosts = handshake->hosts();
+        report.findings = handshake->warnings();
       });
-      return census->memory_per_rank_bytes();
+      return handshake->memory_per_rank_bytes();
     });
     return {hosts[0], backend_->gpu().has_value(), memory_bytes};
   }
@@ -233,7 +231,7 @@ class Rank {
   int finish(const Job& job, const CounterWatch& counters) {
     session_.progress().begin_step("the end of the run");
     session_.progress().enter(Phase::reporting);
-    counters.check(job, briefing_.backend.is("nccl") && spans_hosts_);
+    counters.check(job, setup_.backend.is("nccl") && spans_hosts_);
     recorder_.write();
     if (!session_.broadcast(job.skip_teardown)) {
       session_.progress().begin_step("teardown");
@@ -257,14 +255,14 @@ class Rank {
       std::thread(std::move(abort)).detach();
       aborted.wait_for(kAbortPatience);
     }
-    const bool leaves_mpi = backend != nullptr && briefing_.backend.is("mpi");
+    const bool leaves_mpi = backend != nullptr && setup_.backend.is("mpi");
     if (leaves_mpi || exit_code == static_cast<int>(ExitCode::hang)) {
       abort_hydra(launch_, exit_code);
     }
     _exit(exit_code);
   }
 
-  const Briefing& briefing_;
+  const RankSetup& setup_;
   const Launch& launch_;
   const JobSettings& settings_;
   const JobSpec& spec_;
@@ -280,6 +278,6 @@ class Rank {
 
 }  // namespace
 
-int run_rank(const Briefing& briefing, const JobSpec& spec) { return Rank(briefing, spec).run(); }
+int run_rank(const RankSetup& setup, const JobSpec& spec) { return Rank(setup, spec).run(); }
 
 }  // namespace collbench

@@ -8,7 +8,7 @@ namespace collbench {
 inline constexpr Seconds kLeaderHeadStart{1};
 
 /// All that a process knows before it meets the other ranks.
-struct Briefing {
+struct RankSetup {
   Launch launch;
   Arguments arguments;
   JobSettings settings;
@@ -19,6 +19,6 @@ struct Briefing {
 
 /// Joins the other ranks, does the work and ends the job. It returns only from an orderly end;
 /// otherwise the process exits once the report is out.
-int run_rank(const Briefing& briefing, const JobSpec& spec);
+int run_rank(const RankSetup& setup, const JobSpec& spec);
 
 }  // namespace collbench

@@ -153,11 +153,11 @@ void Recorder::name_hosts() {
   }
 }
 
-void Recorder::settle_report(int signal) {
+void Recorder::finalise_report(int signal) {
   name_hosts();
   report_.conclusions = draw_conclusions(report_.results);
   report_.run.duration_s = Seconds(Clock::now() - started_).count();
-  settle_ending(report_, signal);
+  set_status_after_signal(report_, signal);
 }
 
 /// A file that cannot be written is a finding, which the other outputs then show.
@@ -169,7 +169,7 @@ void Recorder::write_files() {
       const auto same = [&](const Finding& one) { return one.message.ends_with(error.what()); };
       if (std::ranges::any_of(report_.findings, same)) return;
       report_.findings.push_back({.kind = FindingKind::environment, .message = error.what()});
-      settle(report_);
+      set_status(report_);
     }
   }
 }
@@ -179,7 +179,7 @@ void Recorder::write() {
   if (!is_leader_ || closed_) return;
   running_.reset();
   apply_gates(report_, settings_);
-  settle_report();
+  finalise_report();
   write_files();
 }
 
@@ -208,7 +208,7 @@ int Recorder::close() {
   return report_.exit_code;
 }
 
-void Recorder::mark_running_case_hung(const Ending& ending) {
+void Recorder::mark_running_case_hung(const EarlyEnd& ending) {
   if (!running_ || ending.signal != 0 || ending.findings.empty()) return;
   const Finding& cause = ending.findings.front();
   auto row = std::ranges::find(report_.results, running_->case_id, &Result::case_id);
@@ -219,7 +219,7 @@ void Recorder::mark_running_case_hung(const Ending& ending) {
   row->reason = hung ? "the job hung or lost a rank here" : "a rank failed here";
 }
 
-int Recorder::conclude(const Ending& ending) {
+int Recorder::conclude(const EarlyEnd& ending) {
   // By the system clock, as GCC's ThreadSanitizer does not see a lock taken by the steady one.
   const std::unique_lock lock(mutex_, std::chrono::system_clock::now() + std::chrono::seconds(10));
   if (lock && closed_) return report_.exit_code;
@@ -243,7 +243,7 @@ int Recorder::conclude(const Ending& ending) {
   mark_running_case_hung(ending);
   name_hosts();
   if (sum_up_) sum_up_(report_);
-  settle_report(ending.signal);
+  finalise_report(ending.signal);
   if (!is_leader_) {
     return write_survivor_report(settings_.outputs, report_, ending.signal, started_on_disk_);
   }

@@ -46,11 +46,11 @@ class Recorder {
   /// Prints the end, after teardown. Returns the exit code.
   int close();
   /// Ends the report early, from any state. Returns the exit code.
-  int conclude(const Ending& ending);
+  int conclude(const EarlyEnd& ending);
 
  private:
   void name_hosts();
-  void settle_report(int signal = 0);
+  void finalise_report(int signal = 0);
   void write_files();
   void refresh_json();
   void print_new_rows();
@@ -59,7 +59,7 @@ class Recorder {
   void restore_earlier_json();
   void print_patiently(std::string_view text);
   std::vector<OutputFile> json_files() const;
-  void mark_running_case_hung(const Ending& ending);
+  void mark_running_case_hung(const EarlyEnd& ending);
   bool streams() const;
 
   const JobSettings& settings_;

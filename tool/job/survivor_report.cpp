@@ -12,8 +12,8 @@
 
 namespace collbench {
 
-void settle_ending(Report& report, int signal) {
-  settle(report);
+void set_status_after_signal(Report& report, int signal) {
+  set_status(report);
   const bool failed_anyway = report.status == Status::wrong || report.status == Status::hung;
   if (signal == 0 || failed_anyway) return;
   report.status = Status::incomplete;
@@ -38,7 +38,7 @@ int write_survivor_report(const Outputs& outputs, Report own, int signal,
       }
       append(left.findings, own.findings);
       own = std::move(left);
-      settle_ending(own, signal);
+      set_status_after_signal(own, signal);
     } else if (std::ranges::any_of(outputs.files, is_fresh)) {
       return own.exit_code;
     }

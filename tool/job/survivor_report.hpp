@@ -6,9 +6,9 @@
 
 namespace collbench {
 
-/// `settle`, for a job that a signal may have ended: unless it had already failed, it is then
+/// `set_status`, for a job that a signal may have ended: unless it had already failed, it is then
 /// incomplete, with the signal's exit code.
-void settle_ending(Report& report, int signal);
+void set_status_after_signal(Report& report, int signal);
 
 /// Lets a rank that has lost rank 0 finish the report, where it can see rank 0's files. It adds its
 /// findings to the JSON that rank 0 left since `started`, and leaves a finished report alone, as

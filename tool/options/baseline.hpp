@@ -12,7 +12,7 @@ namespace collbench {
 /// --baseline and --threshold.
 std::vector<Option> baseline_options();
 
-/// What a run is held against.
+/// What a run is compared with.
 struct Baseline {
   std::vector<Report> reports;
   std::vector<std::string> left_out;  // each a file and the reason

@@ -17,14 +17,14 @@ namespace {
 
 using Launches = std::vector<const Report*>;
 
-struct Sighting {
+struct Occurrence {
   std::size_t launch;
   const Result* result;
 };
 
 struct MatchedCase {
-  std::vector<Sighting> baseline;
-  std::vector<Sighting> fresh;
+  std::vector<Occurrence> baseline;
+  std::vector<Occurrence> fresh;
 
   const Result& any() const { return *(fresh.empty() ? baseline : fresh).front().result; }
   bool is_common() const { return !baseline.empty() && !fresh.empty(); }
@@ -35,7 +35,7 @@ std::vector<MatchedCase> match_cases(std::span<const Report> fresh, const Launch
   std::vector<MatchedCase> cases;
   std::unordered_map<std::string_view, std::size_t> index_by_id;
   std::size_t launch = 0;
-  const auto add = [&](const Report& report, std::vector<Sighting> MatchedCase::*side) {
+  const auto add = [&](const Report& report, std::vector<Occurrence> MatchedCase::*side) {
     for (const Result& result : report.results) {
       if (!is_timed(result)) continue;
       const auto [entry, is_new] = index_by_id.try_emplace(result.case_id, cases.size());
@@ -61,10 +61,10 @@ std::vector<MatchedCase> match_cases(std::span<const Report> fresh, const Launch
 
 /// Medians, unless some launch has only a mean: other tools give no more.
 CaseTimes times_of(const MatchedCase& matched) {
-  const auto lacks_median = [](const Sighting& seen) { return !seen.result->time_us.median; };
+  const auto lacks_median = [](const Occurrence& seen) { return !seen.result->time_us.median; };
   const bool by_mean = std::ranges::any_of(matched.baseline, lacks_median) ||
                        std::ranges::any_of(matched.fresh, lacks_median);
-  const auto time_of = [&](const Sighting& seen) {
+  const auto time_of = [&](const Occurrence& seen) {
     constexpr double kIntervalInErrors = 2 * 1.96;
     const TimeStatistics& time = seen.result->time_us;
     LaunchTime launch{seen.launch,
@@ -110,7 +110,7 @@ std::vector<CaseTimes> with_only_the_fastest_new_launch(std::vector<CaseTimes> c
   return cases;
 }
 
-/// One very slow new launch widens the noise, and must not excuse a case that is slow in all.
+/// One very slow new launch widens the noise, and must not hide a case that is slow in all.
 CaseComparison judged_twice(const MatchedCase& matched, const Shift& of_all,
                             const Shift& of_fastest, double threshold) {
   const CaseComparison all = judged(matched, &of_all, threshold);
@@ -178,7 +178,7 @@ Report without_comparison(Report report) {
   if (!report.comparison) return report;
   report.comparison.reset();
   std::erase_if(report.findings, is_comparison_finding);
-  if (report.status == Status::slow) settle(report);
+  if (report.status == Status::slow) set_status(report);
   return report;
 }
 
@@ -202,7 +202,7 @@ Report compare_launches(std::span<const Report> fresh, std::span<const Report> b
     if (!is_broken) throw;
     report.findings.push_back(not_compared(error));
   }
-  settle(report);
+  set_status(report);
   if (worse_exit_code(own_verdict.exit_code, report.exit_code) == own_verdict.exit_code) {
     report.status = own_verdict.status;
     report.exit_code = own_verdict.exit_code;

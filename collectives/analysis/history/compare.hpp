@@ -8,9 +8,9 @@ namespace collbench {
 
 inline constexpr double kDefaultThreshold = 0.1;
 
-/// Judges each case of the report against the baselines: fills `report.comparison` and appends
-/// findings, and leaves the status to `settle`. The threshold is a fraction of the baseline's time.
-/// Throws UsageError when they cannot be compared.
+/// Compares each case of the report with the baselines: fills `report.comparison` and appends
+/// findings, and leaves the status to `set_status`. The threshold is a fraction of the baseline's
+/// time. Throws UsageError when they cannot be compared.
 void compare_with_baselines(Report& report, std::span<const Report> baselines, double threshold);
 
 /// The same for one or more launches that have ended: their merged report, with its status. A

@@ -6,7 +6,7 @@
 
 namespace collbench {
 
-/// Adds another launch's results and findings. The graver status stays. Of a case that both have,
+/// Adds another launch's results and findings. The worse status stays. Of a case that both have,
 /// the result that went worse stays, or else the first.
 void absorb(Report& report, Report other);
 

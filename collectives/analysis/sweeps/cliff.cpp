@@ -11,7 +11,7 @@ namespace collbench {
 namespace {
 
 // A short call can run from the processor's caches, and leaving them costs several times the
-// bandwidth on a healthy host. A long call has no such excuse.
+// bandwidth on a healthy host. That does not apply to a long call.
 constexpr double kLongCallUs = 1000;
 constexpr double kCollapseAfterShortCall = 10;
 constexpr double kCollapseAfterLongCall = 4;
@@ -20,7 +20,8 @@ constexpr double kCollapseAfterLongCall = 4;
 constexpr double kInversion = 3;
 constexpr double kSmallestInversionUs = 50;
 
-/// Noise only adds time, so a point is accused by its fastest time and is a witness by its usual.
+/// Noise only adds time. So a point counts as slow by its fastest time, and other points are
+/// compared with its usual time.
 struct Point {
   const Result* result;
   std::uint64_t bytes;
@@ -58,10 +59,10 @@ std::vector<Sweep> sweeps_of(std::span<const Result> results) {
   return sweeps;
 }
 
-/// The point that is furthest past its limit, and the one that it is held against.
+/// The point that is furthest past its limit, and the one that it is compared with.
 struct Worst {
-  const Point* accused = nullptr;
-  const Point* witness = nullptr;
+  const Point* slow = nullptr;
+  const Point* reference = nullptr;
   double excess = 1;
 
   void consider(const Point& point, const Point& other, double ratio_to_limit) {
@@ -111,21 +112,21 @@ Finding cliff_at(const Point& point, const std::string& seen, std::string advice
 }
 
 std::optional<Finding> cliff_in(const Sweep& sweep) {
-  if (const Worst worst = worst_inversion(sweep); worst.accused != nullptr) {
+  if (const Worst worst = worst_inversion(sweep); worst.slow != nullptr) {
     return cliff_at(
-        *worst.accused,
+        *worst.slow,
         fmt::format("{} takes {:.1f} us, but the larger {} takes only {:.1f} us",
-                    format_bytes(worst.accused->bytes), worst.accused->usual_us,
-                    format_bytes(worst.witness->bytes), worst.witness->usual_us),
+                    format_bytes(worst.slow->bytes), worst.slow->usual_us,
+                    format_bytes(worst.reference->bytes), worst.reference->usual_us),
         "Run these sizes again to rule out other load. If it repeats, the library picks a poor "
         "algorithm or protocol there: try NCCL_ALGO and NCCL_PROTO, or MPI's eager limit.");
   }
-  if (const Worst worst = worst_collapse(sweep); worst.accused != nullptr) {
+  if (const Worst worst = worst_collapse(sweep); worst.slow != nullptr) {
     return cliff_at(
-        *worst.accused,
+        *worst.slow,
         fmt::format("bandwidth falls from {:.3g} GB/s at {} to {:.3g} GB/s at {}",
-                    worst.witness->usual_gbytes_s(), format_bytes(worst.witness->bytes),
-                    worst.accused->usual_gbytes_s(), format_bytes(worst.accused->bytes)),
+                    worst.reference->usual_gbytes_s(), format_bytes(worst.reference->bytes),
+                    worst.slow->usual_gbytes_s(), format_bytes(worst.slow->bytes)),
         "Look for packet loss, flow control or swapping under sustained load. `collbench "
         "diagnose` shows whether one host or link is behind it.");
   }

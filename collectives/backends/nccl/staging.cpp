@@ -42,74 +42,76 @@ class Staging::Pieces {
 Staging::Staging(Runtime& runtime, std::size_t threads) : runtime_(runtime) {
   runtime.cuda.check(runtime.cuda.allocate_pinned(&pinned_, threads * 2 * kPieceBytes, 0),
                      "pin host memory");
-  lanes_.reserve(threads);
-  for (std::size_t lane = 0; lane < threads; ++lane) {
-    std::byte* first = static_cast<std::byte*>(pinned_) + lane * 2 * kPieceBytes;
-    lanes_.push_back({runtime.new_stream(), {first, first + kPieceBytes}});
+  workers_.reserve(threads);
+  for (std::size_t worker = 0; worker < threads; ++worker) {
+    std::byte* first = static_cast<std::byte*>(pinned_) + worker * 2 * kPieceBytes;
+    workers_.push_back({runtime.new_stream(), {first, first + kPieceBytes}});
   }
 }
 
 void Staging::free() {
   const CudaApi& cuda = runtime_.cuda;
-  for (const Lane& lane : lanes_) cuda.check(cuda.destroy_stream(lane.stream), "destroy a stream");
+  for (const Worker& worker : workers_)
+    cuda.check(cuda.destroy_stream(worker.stream), "destroy a stream");
   cuda.check(cuda.free_pinned(pinned_), "free pinned memory");
 }
 
-// A lane holds only copies, so unlike the main stream it never waits for a peer.
-void Staging::drain(const Lane& lane) const {
-  runtime_.cuda.check(runtime_.cuda.drain_stream(lane.stream), "copy between host and GPU");
+// A worker's stream holds only copies, so unlike the main stream it never waits for a peer.
+void Staging::drain(const Worker& worker) const {
+  runtime_.cuda.check(runtime_.cuda.drain_stream(worker.stream), "copy between host and GPU");
 }
 
-void Staging::on_lanes(std::size_t bytes, const std::function<void(const Lane&, Pieces&)>& work) {
+void Staging::on_workers(std::size_t bytes,
+                         const std::function<void(const Worker&, Pieces&)>& work) {
   Pieces pieces(bytes);
-  const auto run = [&](const Lane& lane) {
+  const auto run = [&](const Worker& worker) {
     runtime_.attach();
     try {
-      work(lane, pieces);
+      work(worker, pieces);
     } catch (...) {
-      runtime_.cuda.drain_stream(lane.stream);  // the caller is about to free the buffer
+      runtime_.cuda.drain_stream(worker.stream);  // the caller is about to free the buffer
       throw;
     }
   };
   std::vector<std::future<void>> others;
-  for (std::size_t lane = 1; lane < std::min(lanes_.size(), pieces.count()); ++lane) {
-    others.push_back(std::async(std::launch::async, run, std::cref(lanes_[lane])));
+  for (std::size_t worker = 1; worker < std::min(workers_.size(), pieces.count()); ++worker) {
+    others.push_back(std::async(std::launch::async, run, std::cref(workers_[worker])));
   }
-  run(lanes_.front());
+  run(workers_.front());
   for (auto& other : others) other.get();
 }
 
 void Staging::write(std::byte* target, std::size_t bytes, const Device::Producer& produce) {
   const CudaApi& cuda = runtime_.cuda;
-  on_lanes(bytes, [&](const Lane& lane, Pieces& pieces) {
+  on_workers(bytes, [&](const Worker& worker, Pieces& pieces) {
     for (std::size_t turn = 0; const auto piece = pieces.take(); ++turn) {
-      std::byte* slot = lane.slots[turn % 2];
+      std::byte* slot = worker.slots[turn % 2];
       produce(piece->offset, {slot, piece->bytes});
-      drain(lane);
+      drain(worker);
       cuda.check(cuda.copy_to_device(device_address(target + piece->offset), slot, piece->bytes,
-                                     lane.stream),
+                                     worker.stream),
                  "copy to the GPU");
     }
-    drain(lane);
+    drain(worker);
   });
 }
 
 void Staging::read(const std::byte* source, std::size_t bytes, const Device::Consumer& consume) {
   const CudaApi& cuda = runtime_.cuda;
-  on_lanes(bytes, [&](const Lane& lane, Pieces& pieces) {
+  on_workers(bytes, [&](const Worker& worker, Pieces& pieces) {
     const auto fetch_into = [&](std::byte* slot) {
       const auto piece = pieces.take();
       if (!piece) return piece;
       cuda.check(cuda.copy_to_host(slot, device_address(source + piece->offset), piece->bytes,
-                                   lane.stream),
+                                   worker.stream),
                  "copy from the GPU");
       return piece;
     };
-    auto piece = fetch_into(lane.slots[0]);
+    auto piece = fetch_into(worker.slots[0]);
     for (std::size_t turn = 0; piece; ++turn) {
-      drain(lane);
-      const auto next = fetch_into(lane.slots[(turn + 1) % 2]);
-      consume(piece->offset, {lane.slots[turn % 2], piece->bytes});
+      drain(worker);
+      const auto next = fetch_into(worker.slots[(turn + 1) % 2]);
+      consume(piece->offset, {worker.slots[turn % 2], piece->bytes});
       piece = next;
     }
   });

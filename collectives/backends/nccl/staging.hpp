@@ -12,7 +12,7 @@
 namespace collbench::nccl {
 
 /// Passes device memory through the host in pieces, with a fixed amount of pinned memory. Each
-/// thread has a lane of two slots: it works on one while the other is being copied.
+/// thread has two slots: it works on one while the other is being copied.
 class Staging {
  public:
   Staging(Runtime& runtime, std::size_t threads);
@@ -23,18 +23,18 @@ class Staging {
   void free();
 
  private:
-  struct Lane {
+  struct Worker {
     CUstream stream;
     std::array<std::byte*, 2> slots;
   };
   class Pieces;
 
-  void on_lanes(std::size_t bytes, const std::function<void(const Lane&, Pieces&)>& work);
-  void drain(const Lane& lane) const;
+  void on_workers(std::size_t bytes, const std::function<void(const Worker&, Pieces&)>& work);
+  void drain(const Worker& worker) const;
 
   Runtime& runtime_;
   void* pinned_ = nullptr;
-  std::vector<Lane> lanes_;
+  std::vector<Worker> workers_;
 };
 
 /// This rank's share of the host's cores.

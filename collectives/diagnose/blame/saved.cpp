@@ -139,7 +139,7 @@ Report diagnose_saved(std::vector<Report> reports, std::optional<double> thresho
   // Each launch is judged apart, or one from a good day would clear the faults of a bad one.
   for (Report& part : parts) judge(part, threshold);
   Report report = joined(std::move(parts));
-  settle(report);
+  set_status(report);
   return report;
 }
 

@@ -13,13 +13,13 @@ namespace {
 using RankGroups = std::vector<std::vector<int>>;
 using HostNames = std::map<int, std::string>;  // by rank
 
-std::optional<Measurement> reduce(Bench& bench, const Groups& groups, std::uint64_t bytes,
+std::optional<Measurement> reduce(CaseRunner& runner, const Groups& groups, std::uint64_t bytes,
                                   std::uint64_t seed) {
   const Case the_case{.collective = &row_named(all_collectives(), "collective", "all_reduce"),
                       .op = ReduceOp::sum,
                       .type = DataType::float32,
                       .bytes = bytes};
-  return bench.measure(the_case, groups, {.budget = Seconds(0.25), .seed = seed});
+  return runner.measure(the_case, groups, {.budget = Seconds(0.25), .seed = seed});
 }
 
 RankGroups hosts_with_several_ranks(std::span<const RankInfo> roster) {
@@ -86,17 +86,18 @@ RankGroups awaiting_retests(const StageOutcome& outcome, RankGroups groups, cons
 
 }  // namespace
 
-StageOutcome reduce_inside_hosts(Session& session, Bench& bench, std::span<const RankInfo> roster,
-                                 std::uint64_t bytes, double threshold, std::uint64_t seed) {
+StageOutcome reduce_inside_hosts(Session& session, CaseRunner& runner,
+                                 std::span<const RankInfo> roster, std::uint64_t bytes,
+                                 double threshold, std::uint64_t seed) {
   constexpr std::uint64_t kMostAttempts = 5;
   RankGroups due = session.broadcast(hosts_with_several_ranks(roster));
   if (due.empty()) return {};
   HostNames hosts;
   for (const RankInfo& rank : roster) hosts[rank.rank] = rank.host;
-  const Groups all = bench.connect({"node", due});
+  const Groups all = runner.connect({"node", due});
   StageOutcome outcome{all.layout};
   for (std::uint64_t attempt = 0; attempt < kMostAttempts && !due.empty(); ++attempt) {
-    if (auto measured = reduce(bench, only(all, due, session.rank()), bytes, seed + attempt)) {
+    if (auto measured = reduce(runner, only(all, due, session.rank()), bytes, seed + attempt)) {
       add_insides(outcome, std::move(*measured), due, hosts, attempt > 0);
       due = awaiting_retests(outcome, all.layout.groups, hosts, threshold);
     }
@@ -105,12 +106,12 @@ StageOutcome reduce_inside_hosts(Session& session, Bench& bench, std::span<const
   return outcome;
 }
 
-StageOutcome reduce_across(Session& session, Bench& bench, const Layout& layout,
+StageOutcome reduce_across(Session& session, CaseRunner& runner, const Layout& layout,
                            std::uint64_t bytes, std::uint64_t seed) {
   const Layout agreed{session.broadcast(layout.name), session.broadcast(layout.groups)};
   if (largest_group(agreed) < 2) return {};
-  const Groups groups = bench.connect(agreed);
-  auto measured = reduce(bench, groups, session.broadcast(bytes), seed);
+  const Groups groups = runner.connect(agreed);
+  auto measured = reduce(runner, groups, session.broadcast(bytes), seed);
   if (!measured) return {};
   return {groups.layout, {std::move(measured->result)}, {}, std::move(measured->findings)};
 }

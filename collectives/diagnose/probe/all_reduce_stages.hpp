@@ -18,11 +18,12 @@ struct StageOutcome {
 };
 
 /// A checked all_reduce in each host that has several ranks, repeated on those that look slow.
-StageOutcome reduce_inside_hosts(Session& session, Bench& bench, std::span<const RankInfo> roster,
-                                 std::uint64_t bytes, double threshold, std::uint64_t seed);
+StageOutcome reduce_inside_hosts(Session& session, CaseRunner& runner,
+                                 std::span<const RankInfo> roster, std::uint64_t bytes,
+                                 double threshold, std::uint64_t seed);
 
 /// A checked all_reduce among the layout's one group, if it has two ranks.
-StageOutcome reduce_across(Session& session, Bench& bench, const Layout& layout,
+StageOutcome reduce_across(Session& session, CaseRunner& runner, const Layout& layout,
                            std::uint64_t bytes, std::uint64_t seed);
 
 }  // namespace collbench

@@ -7,7 +7,7 @@
 #include "collectives/core/append.hpp"
 #include "collectives/core/statistics.hpp"
 #include "collectives/diagnose/blame/verdict.hpp"
-#include "collectives/diagnose/probe/wave.hpp"
+#include "collectives/diagnose/probe/batch.hpp"
 #include "collectives/reference/hash.hpp"
 
 namespace collbench {
@@ -21,8 +21,8 @@ constexpr std::uint32_t kFirstLinkId = 1U << 30;
 
 using Measurements = std::vector<PairMeasurement>;
 
-/// Two ranks that probe each other in a wave.
-struct Couple {
+/// Two ranks that probe each other in a batch.
+struct RankPair {
   std::size_t pairing;  // its index in the round
   const RankInfo* first;
   const RankInfo* second;
@@ -108,7 +108,7 @@ class PairLeader {
       }
       on_round(*round, scheduler.screening_rounds(), std::span(all).subspan(earlier));
     }
-    end_waves(session_);
+    end_batches(session_);
   }
 
  private:
@@ -137,47 +137,47 @@ class PairLeader {
     return measured;
   }
 
-  /// A short message may ride on a buffer and look fast, so the size grows in bounded steps.
+  /// A short message may fit in a buffer and look fast, so the size grows in bounded steps.
   std::uint64_t suitable_bytes(std::span<const Measurements> measured) const {
     constexpr std::uint64_t kMostGrowth = 64;
     const auto bytes = static_cast<std::uint64_t>(usual_gbytes_s(measured) * 1e9 * kMessageTimeS);
     return std::min({std::bit_floor(bytes), kMostGrowth * bytes_, options_.most_probe_bytes});
   }
 
-  std::vector<std::vector<Couple>> waves_of(const Round& round) const {
-    std::vector<std::vector<Couple>> waves;
+  std::vector<std::vector<RankPair>> batches_of(const Round& round) const {
+    std::vector<std::vector<RankPair>> batches;
     for (std::size_t i = 0; i < round.pairings.size(); ++i) {
       const Pairing& pairing = round.pairings[i];
       const auto& firsts = ranks_at_[pairing.first];
       const auto& seconds = ranks_at_[pairing.second];
       const auto rails = rail_waves(firsts.size(), seconds.size(), width_);
-      waves.resize(std::max(waves.size(), rails.size()));
-      for (std::size_t wave = 0; wave < rails.size(); ++wave) {
-        for (const auto& [rail, first, second] : rails[wave]) {
+      batches.resize(std::max(batches.size(), rails.size()));
+      for (std::size_t batch = 0; batch < rails.size(); ++batch) {
+        for (const auto& [rail, first, second] : rails[batch]) {
           if (!pairing.rails.empty() && !pairing.rails.contains(rail)) continue;
-          waves[wave].push_back({i, firsts[first], seconds[second], rail});
+          batches[batch].push_back({i, firsts[first], seconds[second], rail});
         }
       }
     }
-    std::erase_if(waves, [](const auto& couples) { return couples.empty(); });
-    return waves;
+    std::erase_if(batches, [](const auto& pairs) { return pairs.empty(); });
+    return batches;
   }
 
   /// By pairing.
   std::vector<Measurements> run_round(const Round& round) {
     std::vector<Measurements> measured(round.pairings.size());
-    for (const std::vector<Couple>& couples : waves_of(round)) {
-      Wave wave;
-      for (const Couple& couple : couples) {
+    for (const std::vector<RankPair>& pairs : batches_of(round)) {
+      ProbeBatch batch;
+      for (const RankPair& pair : pairs) {
         const std::uint32_t id = next_id_++;
         const std::uint64_t key = mix(options_.seed, id);
-        wave[couple.first->rank] = {couple.second->rank, true, id, bytes_, key};
-        wave[couple.second->rank] = {couple.first->rank, false, id, bytes_, key};
+        batch[pair.first->rank] = {pair.second->rank, true, id, bytes_, key};
+        batch[pair.second->rank] = {pair.first->rank, false, id, bytes_, key};
       }
       const auto outcomes =
-          lead_wave(session_, prober_, wave, fmt::format("round {} of the probes", round.number));
-      for_each_run(std::span(couples), std::mem_fn(&Couple::pairing),
-                   [&](std::span<const Couple> rails) {
+          lead_batch(session_, prober_, batch, fmt::format("round {} of the probes", round.number));
+      for_each_run(std::span(pairs), std::mem_fn(&RankPair::pairing),
+                   [&](std::span<const RankPair> rails) {
                      Measurements fresh;
                      for (const auto& [pairing, first, second, rail] : rails) {
                        fresh.push_back(measurement_of(round, *first, *second, rail, outcomes));
@@ -244,7 +244,7 @@ void probe_pairs(Session& session, Prober& prober, std::span<const RankInfo> ros
   if (session.is_leader()) {
     PairLeader(session, prober, roster, options).run(on_round);
   } else {
-    follow_waves(session, prober);
+    follow_batches(session, prober);
   }
 }
 

@@ -34,7 +34,7 @@ void Prober::attempt(std::string_view what, const Step& step) {
 
 Deadline Prober::next_deadline() {
   progress_.tick();
-  return deadline_in(patience_);
+  return deadline_in(timeout_);
 }
 
 void Prober::prepare(const ProbeOrder& order) {

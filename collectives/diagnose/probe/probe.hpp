@@ -33,12 +33,12 @@ void fields(auto& wire, ProbeOutcome& it) {
   wire(it.latency_us, it.send_times_us, it.received_all, it.damage, it.failure);
 }
 
-/// Times and checks the link to one peer at a time. No step outlasts `patience`, and a link that
+/// Times and checks the link to one peer at a time. No step outlasts `timeout`, and a link that
 /// fails is an outcome, not an error.
 class Prober {
  public:
-  Prober(Backend& backend, Progress& progress, int rank, Seconds patience)
-      : backend_(backend), progress_(progress), rank_(rank), patience_(patience) {}
+  Prober(Backend& backend, Progress& progress, int rank, Seconds timeout)
+      : backend_(backend), progress_(progress), rank_(rank), timeout_(timeout) {}
 
   /// Connects, measures latency and fills the buffers.
   void prepare(const ProbeOrder& order);
@@ -62,7 +62,7 @@ class Prober {
   Backend& backend_;
   Progress& progress_;
   int rank_;
-  Seconds patience_;
+  Seconds timeout_;
   ProbeOrder order_;
   ProbeOutcome outcome_;
   Buffer token_;

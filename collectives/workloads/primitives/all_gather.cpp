@@ -5,13 +5,13 @@
 namespace collbench {
 namespace {
 
-Blueprint blueprint(const Case& the_case, const Seat& seat) {
-  const std::uint64_t count = block_extent(the_case, seat.size).count;
+BufferPlan buffer_plan(const Case& the_case, const GroupMember& member) {
+  const std::uint64_t count = block_extent(the_case, member.size).count;
   return {.primitive = Primitive::all_gather,
           .call_count = count,
           .input = count,
-          .output = from_every_rank(seat, 0, count),
-          .input_offset = seat.index() * count};
+          .output = from_every_rank(member, 0, count),
+          .input_offset = member.index() * count};
 }
 
 void invoke(const Call& call) {
@@ -26,7 +26,7 @@ Collective all_gather_collective() {
           .traits = kType | kSize | kPlacement,
           .extent = block_extent,
           .bus_factor = bus_all_but_own,
-          .blueprint = blueprint,
+          .buffer_plan = buffer_plan,
           .make = make_single_call<invoke>};
 }
 

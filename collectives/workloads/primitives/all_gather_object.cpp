@@ -33,10 +33,10 @@ std::vector<std::size_t> lengths_of(const Case& the_case, int ranks) {
   return lengths;
 }
 
-Blueprint blueprint(const Case& the_case, const Seat& seat) {
-  // The bytes on the device and on the host, the decoded objects, and those they are held against.
+BufferPlan buffer_plan(const Case& the_case, const GroupMember& member) {
+  // The bytes on the device and on the host, the decoded objects, and the expected ones.
   constexpr std::uint64_t kCopies = 6;
-  const std::uint64_t bytes = extent(the_case, seat.size).bytes;
+  const std::uint64_t bytes = extent(the_case, member.size).bytes;
   return {
       .primitive = Primitive::all_gather_varlen, .call_count = bytes, .scratch = kCopies * bytes};
 }
@@ -67,40 +67,40 @@ Object make_object(std::uint64_t key, std::size_t rank, std::size_t length) {
 
 class AllGatherObject final : public Operation {
  public:
-  explicit AllGatherObject(const Stage& stage)
-      : stage_(stage),
-        lengths_(lengths_of(stage.the_case, stage.seat.size)),
-        length_exchange_(stage, "exchanged lengths", {lengths_.begin(), lengths_.end()}),
-        received_(extent(stage.the_case, stage.seat.size).bytes),
-        own_(stage.device, &stage.communicator, lengths_[stage.seat.index()]),
-        all_(stage.device, &stage.communicator, received_.size()),
-        spare_all_(stage.device, &stage.communicator, received_.size()),
-        spare_(object_of(stage.seat.index(), UINT64_MAX)) {}
+  explicit AllGatherObject(const OperationContext& context)
+      : context_(context),
+        lengths_(lengths_of(context.the_case, context.member.size)),
+        length_exchange_(context, "exchanged lengths", {lengths_.begin(), lengths_.end()}),
+        received_(extent(context.the_case, context.member.size).bytes),
+        own_(context.device, &context.communicator, lengths_[context.member.index()]),
+        all_(context.device, &context.communicator, received_.size()),
+        spare_all_(context.device, &context.communicator, received_.size()),
+        spare_(object_of(context.member.index(), UINT64_MAX)) {}
 
   void prepare(std::uint64_t call) override {
     call_ = call;
-    checked_ = object_of(stage_.seat.index(), call);
+    checked_ = object_of(context_.member.index(), call);
     length_exchange_.poison();
     all_.set(kPoison);
   }
 
-  void call(Lane lane) override {
-    const Bytes serialised = Object::to_bson(lane == Lane::checked ? checked_ : spare_);
-    stage_.phases.lap("serialise");
+  void call(BufferSet set) override {
+    const Bytes serialised = Object::to_bson(set == BufferSet::checked ? checked_ : spare_);
+    context_.phases.lap("serialise");
     length_exchange_.exchange();
-    stage_.phases.lap("lengths");
-    std::byte* const all = (lane == Lane::checked ? all_ : spare_all_).data();
-    stage_.device.upload(own_.data(), std::as_bytes(std::span(serialised)));
-    stage_.communicator.all_gather_varlen(own_.data(), all, lengths_, DataType::uint8);
-    stage_.device.download(std::as_writable_bytes(std::span(received_)), all);
-    stage_.phases.lap("bytes");
+    context_.phases.lap("lengths");
+    std::byte* const all = (set == BufferSet::checked ? all_ : spare_all_).data();
+    context_.device.upload(own_.data(), std::as_bytes(std::span(serialised)));
+    context_.communicator.all_gather_varlen(own_.data(), all, lengths_, DataType::uint8);
+    context_.device.download(std::as_writable_bytes(std::span(received_)), all);
+    context_.phases.lap("bytes");
     decoded_.clear();
     const std::uint8_t* next = received_.data();
     for (const std::size_t length : lengths_) {
       decoded_.push_back(Object::from_bson(next, next + length, true, /*allow_exceptions=*/false));
       next += length;
     }
-    stage_.phases.lap("decode");
+    context_.phases.lap("decode");
   }
 
   Inspection inspect() override {
@@ -108,7 +108,7 @@ class AllGatherObject final : public Operation {
     std::vector<std::size_t> senders;
     std::size_t start = 0;
     for (std::size_t rank = 0; rank < lengths_.size(); start += lengths_[rank++]) {
-      stage_.progress.tick();
+      context_.progress.tick();
       const Object expected = object_of(rank, call_);
       const Bytes serialised = Object::to_bson(expected);
       const auto arrived = std::span(received_).subspan(start, lengths_[rank]);
@@ -121,7 +121,7 @@ class AllGatherObject final : public Operation {
     }
     length_exchange_.report_to(inspection);
     Bytes sent(own_.bytes());
-    stage_.device.download(std::as_writable_bytes(std::span(sent)), own_.data());
+    context_.device.download(std::as_writable_bytes(std::span(sent)), own_.data());
     if (sent != Object::to_bson(checked_)) inspection.explanations = {{Cause::damaged_input}};
     check_guards({&own_, &all_, &spare_all_}, inspection);
     return inspection;
@@ -131,7 +131,7 @@ class AllGatherObject final : public Operation {
   static constexpr std::byte kPoison = poison_byte(DataType::uint8);
 
   Object object_of(std::size_t rank, std::uint64_t call) const {
-    return make_object(mix(stage_.seed, call), rank, lengths_[rank]);
+    return make_object(mix(context_.seed, call), rank, lengths_[rank]);
   }
 
   void count_differences(Inspection& inspection, std::size_t rank, const Bytes& expected,
@@ -167,7 +167,7 @@ class AllGatherObject final : public Operation {
     std::ranges::sort(inspection.explanations);
   }
 
-  const Stage& stage_;
+  const OperationContext& context_;
   std::vector<std::size_t> lengths_;
   MetadataExchange length_exchange_;
   Bytes received_;
@@ -189,7 +189,7 @@ Collective all_gather_object_collective() {
           .traits = kSize | kSkew | kWaitsOnHost | kHasPhases,
           .extent = extent,
           .bus_factor = bus_all_but_own,
-          .blueprint = blueprint,
+          .buffer_plan = buffer_plan,
           .make = make_operation<AllGatherObject>,
           .largest_bytes = 16 * kMiB};
 }

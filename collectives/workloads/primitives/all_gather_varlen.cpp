@@ -24,17 +24,17 @@ std::vector<std::size_t> counts_of(const Case& the_case, int ranks) {
   return shares_of_total(the_case.skew, extent(the_case, ranks).count, ranks);
 }
 
-Blueprint blueprint(const Case& the_case, const Seat& seat) {
-  const std::vector<std::size_t> counts = counts_of(the_case, seat.size);
-  Blueprint plan{Primitive::all_gather_varlen, extent(the_case, seat.size).count,
-                 counts[seat.index()]};
-  for (int rank = 0; rank < seat.size; ++rank) {
+BufferPlan buffer_plan(const Case& the_case, const GroupMember& member) {
+  const std::vector<std::size_t> counts = counts_of(the_case, member.size);
+  BufferPlan plan{Primitive::all_gather_varlen, extent(the_case, member.size).count,
+                  counts[member.index()]};
+  for (int rank = 0; rank < member.size; ++rank) {
     plan.output.push_back({rank, 0, counts[static_cast<std::size_t>(rank)]});
   }
   if (pads(the_case)) {
     plan.primitive = Primitive::all_gather;
     plan.call_count = counts.back();
-    plan.scratch = (seat.ranks() + 1) * counts.back();
+    plan.scratch = (member.ranks() + 1) * counts.back();
   }
   return plan;
 }
@@ -68,14 +68,14 @@ std::vector<std::int64_t> shapes_of(const std::vector<std::size_t>& counts) {
 
 class AllGatherVarlen final : public BufferOperation {
  public:
-  explicit AllGatherVarlen(const Stage& stage)
-      : BufferOperation(stage),
-        counts_(counts_of(stage.the_case, stage.seat.size)),
-        sizes_(stage, "exchanged sizes", sizes_of(counts_)),
-        shapes_(stage, "exchanged shapes", shapes_of(counts_)) {
-    if (!pads(stage.the_case)) return;
-    padded_ = {stage.device, &stage.communicator, bytes(counts_.back())};
-    gathered_ = {stage.device, &stage.communicator, stage.seat.ranks() * padded_.bytes()};
+  explicit AllGatherVarlen(const OperationContext& context)
+      : BufferOperation(context),
+        counts_(counts_of(context.the_case, context.member.size)),
+        sizes_(context, "exchanged sizes", sizes_of(counts_)),
+        shapes_(context, "exchanged shapes", shapes_of(counts_)) {
+    if (!pads(context.the_case)) return;
+    padded_ = {context.device, &context.communicator, bytes(counts_.back())};
+    gathered_ = {context.device, &context.communicator, context.member.ranks() * padded_.bytes()};
   }
 
   void prepare(std::uint64_t call) override {
@@ -85,14 +85,14 @@ class AllGatherVarlen final : public BufferOperation {
     gathered_.set(poison_byte(type()));
   }
 
-  void call(Lane lane) override {
-    const auto [in, out] = workspace_.use(lane);
-    if (pads(stage_.the_case)) sizes_.exchange();
+  void call(BufferSet set) override {
+    const auto [in, out] = workspace_.use(set);
+    if (pads(context_.the_case)) sizes_.exchange();
     shapes_.exchange();
-    stage_.phases.lap("shapes");
-    if (pads(stage_.the_case)) return gather_padded(in, out);
-    stage_.communicator.all_gather_varlen(in, out, counts_, type());
-    stage_.phases.lap("gather");
+    context_.phases.lap("shapes");
+    if (pads(context_.the_case)) return gather_padded(in, out);
+    context_.communicator.all_gather_varlen(in, out, counts_, type());
+    context_.phases.lap("gather");
   }
 
   Inspection inspect() override {
@@ -104,22 +104,22 @@ class AllGatherVarlen final : public BufferOperation {
   }
 
  private:
-  DataType type() const { return stage_.the_case.type; }
+  DataType type() const { return context_.the_case.type; }
   std::size_t bytes(std::size_t count) const { return count * size_of(type()); }
 
   void gather_padded(const std::byte* in, std::byte* out) {
-    Device& device = stage_.device;
-    const std::size_t own_bytes = bytes(counts_[stage_.seat.index()]);
+    Device& device = context_.device;
+    const std::size_t own_bytes = bytes(counts_[context_.member.index()]);
     device.copy(padded_.data(), in, own_bytes);
     device.set(padded_.data() + own_bytes, std::byte{0}, padded_.bytes() - own_bytes);
-    stage_.phases.lap("pad");
-    stage_.communicator.all_gather(padded_.data(), gathered_.data(), counts_.back(), type());
-    stage_.phases.lap("gather");
+    context_.phases.lap("pad");
+    context_.communicator.all_gather(padded_.data(), gathered_.data(), counts_.back(), type());
+    context_.phases.lap("gather");
     for (std::size_t rank = 0; rank < counts_.size(); ++rank) {
       device.copy(out, gathered_.data() + rank * padded_.bytes(), bytes(counts_[rank]));
       out += bytes(counts_[rank]);
     }
-    stage_.phases.lap("trim");
+    context_.phases.lap("trim");
   }
 
   std::vector<std::size_t> counts_;
@@ -139,7 +139,7 @@ Collective all_gather_varlen_collective() {
           .strategies = kStrategies,
           .extent = extent,
           .bus_factor = bus_all_but_own,
-          .blueprint = blueprint,
+          .buffer_plan = buffer_plan,
           .make = make_operation<AllGatherVarlen>};
 }
 

@@ -5,8 +5,8 @@
 namespace collbench {
 namespace {
 
-Blueprint blueprint(const Case& the_case, const Seat& seat) {
-  const std::uint64_t count = whole_extent(the_case, seat.size).count;
+BufferPlan buffer_plan(const Case& the_case, const GroupMember& member) {
+  const std::uint64_t count = whole_extent(the_case, member.size).count;
   return {Primitive::all_reduce, count, count, {{kReduced, 0, count}}};
 }
 
@@ -22,7 +22,7 @@ Collective all_reduce_collective() {
           .traits = kOp | kType | kSize | kPlacement,
           .extent = whole_extent,
           .bus_factor = bus_all_but_own_twice,
-          .blueprint = blueprint,
+          .buffer_plan = buffer_plan,
           .make = make_single_call<invoke>};
 }
 

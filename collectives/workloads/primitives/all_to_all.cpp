@@ -5,10 +5,10 @@
 namespace collbench {
 namespace {
 
-Blueprint blueprint(const Case& the_case, const Seat& seat) {
-  const std::uint64_t count = block_extent(the_case, seat.size).count;
-  return {Primitive::all_to_all, count, seat.ranks() * count,
-          from_every_rank(seat, seat.index() * count, count)};
+BufferPlan buffer_plan(const Case& the_case, const GroupMember& member) {
+  const std::uint64_t count = block_extent(the_case, member.size).count;
+  return {Primitive::all_to_all, count, member.ranks() * count,
+          from_every_rank(member, member.index() * count, count)};
 }
 
 void invoke(const Call& call) {
@@ -24,7 +24,7 @@ Collective all_to_all_collective() {
           .traits = kType | kSize,
           .extent = block_extent,
           .bus_factor = bus_all_but_own,
-          .blueprint = blueprint,
+          .buffer_plan = buffer_plan,
           .make = make_single_call<invoke>};
 }
 

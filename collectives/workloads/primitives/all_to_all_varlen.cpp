@@ -24,16 +24,16 @@ std::size_t sum_before(const std::vector<std::size_t>& counts, int rank) {
   return std::accumulate(counts.begin(), counts.begin() + rank, std::size_t{0});
 }
 
-Blueprint blueprint(const Case& the_case, const Seat& seat) {
-  Blueprint plan{Primitive::all_to_all_varlen,
-                 block_extent(the_case, seat.size).count * seat.ranks(),
-                 sum_before(routes(the_case, seat.size, seat.rank), seat.size)};
-  plan.output.resize(seat.ranks());
+BufferPlan buffer_plan(const Case& the_case, const GroupMember& member) {
+  BufferPlan plan{Primitive::all_to_all_varlen,
+                  block_extent(the_case, member.size).count * member.ranks(),
+                  sum_before(routes(the_case, member.size, member.rank), member.size)};
+  plan.output.resize(member.ranks());
   for (const int parity : {0, 1}) {
-    const std::vector<std::size_t> counts = routes(the_case, seat.size, parity);
-    const std::size_t first = sum_before(counts, seat.rank);
-    for (int sender = parity; sender < seat.size; sender += 2) {
-      plan.output[static_cast<std::size_t>(sender)] = {sender, first, counts[seat.index()]};
+    const std::vector<std::size_t> counts = routes(the_case, member.size, parity);
+    const std::size_t first = sum_before(counts, member.rank);
+    for (int sender = parity; sender < member.size; sender += 2) {
+      plan.output[static_cast<std::size_t>(sender)] = {sender, first, counts[member.index()]};
     }
   }
   return plan;
@@ -41,14 +41,16 @@ Blueprint blueprint(const Case& the_case, const Seat& seat) {
 
 class AllToAllVarlen final : public BufferOperation {
  public:
-  explicit AllToAllVarlen(const Stage& stage)
-      : BufferOperation(stage), sent_(routes(stage.the_case, stage.seat.size, stage.seat.rank)) {
-    for (const Segment& segment : workspace_.blueprint().output) received_.push_back(segment.count);
+  explicit AllToAllVarlen(const OperationContext& context)
+      : BufferOperation(context),
+        sent_(routes(context.the_case, context.member.size, context.member.rank)) {
+    for (const Segment& segment : workspace_.buffer_plan().output)
+      received_.push_back(segment.count);
   }
 
-  void call(Lane lane) override {
-    const auto [in, out] = workspace_.use(lane);
-    stage_.communicator.all_to_all_varlen(in, sent_, out, received_, stage_.the_case.type);
+  void call(BufferSet set) override {
+    const auto [in, out] = workspace_.use(set);
+    context_.communicator.all_to_all_varlen(in, sent_, out, received_, context_.the_case.type);
   }
 
  private:
@@ -65,7 +67,7 @@ Collective all_to_all_varlen_collective() {
           .traits = kType | kSize | kSkew,
           .extent = block_extent,
           .bus_factor = bus_all_but_own,
-          .blueprint = blueprint,
+          .buffer_plan = buffer_plan,
           .make = make_operation<AllToAllVarlen>};
 }
 

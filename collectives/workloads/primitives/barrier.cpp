@@ -1,5 +1,5 @@
-// The barrier is checked by cause and effect, with no clocks: one rank is held back, and notes in
-// the store that it is about to enter. A rank that has left and finds no such note left early.
+// The barrier is checked by cause and effect, with no clocks: one rank is delayed, and writes to
+// the store just before it enters. A rank that has left and does not find that value left early.
 
 #include <fmt/format.h>
 
@@ -19,17 +19,18 @@ constexpr int kFirstHolds = 4;
 
 class Barrier final : public Operation {
  public:
-  explicit Barrier(const Stage& stage) : stage_(stage) {}
+  explicit Barrier(const OperationContext& context) : context_(context) {}
 
   void prepare(std::uint64_t call) override { call_ = call; }
-  void call(Lane) override { stage_.communicator.barrier(); }
+  void call(BufferSet) override { context_.communicator.barrier(); }
 
   Inspection inspect() override {
     Inspection inspection{.call = call_};
-    const int size = stage_.seat.size;
+    const int size = context_.member.size;
     const int holds = size == 1 ? 0 : call_ == 0 ? std::min(size, kFirstHolds) : 1;
     for (int i = 0; i < holds; ++i) {
-      const int held = static_cast<int>((stage_.seed % 1024 + holds_++) % stage_.seat.ranks());
+      const int held =
+          static_cast<int>((context_.seed % 1024 + holds_++) % context_.member.ranks());
       if (!waits_for(held) && !inspection.failed()) {
         inspection.explanations = {{Cause::left_early, -1, held}};
       }
@@ -39,38 +40,38 @@ class Barrier final : public Operation {
 
  private:
   bool waits_for(int held) {
-    const Phase before = stage_.progress.enter(Phase::calling);
-    stage_.progress.begin_call();
-    if (stage_.seat.rank == held) {
+    const Phase before = context_.progress.enter(Phase::calling);
+    context_.progress.begin_call();
+    if (context_.member.rank == held) {
       // A barrier that does not wait lets the holds overlap, and the first held rank go unseen.
       while (holds_ > 1 && !is_noted(holds_ - 1)) std::this_thread::sleep_for(kHold / 10);
       std::this_thread::sleep_for(kHold);
-      stage_.store.set(key(), note(holds_));
+      context_.store.set(key(), note(holds_));
     }
-    stage_.communicator.barrier();
-    stage_.device.wait();
-    stage_.progress.enter(before);
+    context_.communicator.barrier();
+    context_.device.wait();
+    context_.progress.enter(before);
     return is_noted(holds_);
   }
 
-  std::string key() const { return fmt::format("barrier/{}", stage_.group); }
+  std::string key() const { return fmt::format("barrier/{}", context_.group); }
 
   /// Of fixed width, so that a later hold's note sorts after this one's.
   std::string note(std::uint64_t hold) const {
-    return fmt::format("{:016x}/{:016x}", stage_.seed, hold);
+    return fmt::format("{:016x}/{:016x}", context_.seed, hold);
   }
 
   bool is_noted(std::uint64_t hold) const {
-    const std::string seen = stage_.store.get(key(), Clock::now()).value_or("");
+    const std::string seen = context_.store.get(key(), Clock::now()).value_or("");
     return seen.starts_with(note(hold).substr(0, 16)) && seen >= note(hold);
   }
 
-  const Stage& stage_;
+  const OperationContext& context_;
   std::uint64_t call_ = 0;
   std::uint64_t holds_ = 0;
 };
 
-Blueprint blueprint(const Case&, const Seat&) { return {Primitive::barrier}; }
+BufferPlan buffer_plan(const Case&, const GroupMember&) { return {Primitive::barrier}; }
 
 }  // namespace
 
@@ -78,7 +79,7 @@ Collective barrier_collective() {
   return {.name = "barrier",
           .family = Family::core,
           .bus_factor = bus_once,
-          .blueprint = blueprint,
+          .buffer_plan = buffer_plan,
           .make = make_operation<Barrier>};
 }
 

@@ -5,10 +5,10 @@
 namespace collbench {
 namespace {
 
-Blueprint blueprint(const Case& the_case, const Seat& seat) {
-  const std::uint64_t count = whole_extent(the_case, seat.size).count;
-  const bool is_root = seat.rank == the_case.root;
-  if (is_root && !the_case.in_place && !seat.traits.broadcast_writes_root) {
+BufferPlan buffer_plan(const Case& the_case, const GroupMember& member) {
+  const std::uint64_t count = whole_extent(the_case, member.size).count;
+  const bool is_root = member.rank == the_case.root;
+  if (is_root && !the_case.in_place && !member.traits.broadcast_writes_root) {
     return {Primitive::broadcast, count, count};
   }
   return {Primitive::broadcast, count, is_root ? count : 0, {{the_case.root, 0, count}}};
@@ -27,7 +27,7 @@ Collective broadcast_collective() {
           .traits = kType | kSize | kRoot | kPlacement,
           .extent = whole_extent,
           .bus_factor = bus_once,
-          .blueprint = blueprint,
+          .buffer_plan = buffer_plan,
           .make = make_single_call<invoke>};
 }
 

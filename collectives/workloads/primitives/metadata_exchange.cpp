@@ -6,22 +6,22 @@
 
 namespace collbench {
 
-MetadataExchange::MetadataExchange(const Stage& stage, std::string_view what,
+MetadataExchange::MetadataExchange(const OperationContext& context, std::string_view what,
                                    std::vector<std::int64_t> numbers)
-    : stage_(stage),
+    : context_(context),
       what_(what),
       expected_(std::move(numbers)),
       received_(expected_.size()),
-      own_(stage.device, &stage.communicator, per_rank() * sizeof(std::int64_t)),
-      all_(stage.device, &stage.communicator, expected_.size() * sizeof(std::int64_t)) {}
+      own_(context.device, &context.communicator, per_rank() * sizeof(std::int64_t)),
+      all_(context.device, &context.communicator, expected_.size() * sizeof(std::int64_t)) {}
 
 void MetadataExchange::poison() const { all_.set(poison_byte(DataType::int64)); }
 
 void MetadataExchange::exchange() {
-  const auto own = std::span(expected_).subspan(stage_.seat.index() * per_rank(), per_rank());
-  stage_.device.upload(own_.data(), std::as_bytes(own));
-  stage_.communicator.all_gather(own_.data(), all_.data(), per_rank(), DataType::int64);
-  stage_.device.download(std::as_writable_bytes(std::span(received_)), all_.data());
+  const auto own = std::span(expected_).subspan(context_.member.index() * per_rank(), per_rank());
+  context_.device.upload(own_.data(), std::as_bytes(own));
+  context_.communicator.all_gather(own_.data(), all_.data(), per_rank(), DataType::int64);
+  context_.device.download(std::as_writable_bytes(std::span(received_)), all_.data());
   if (received_ != expected_ && !fault_) note_fault();
 }
 

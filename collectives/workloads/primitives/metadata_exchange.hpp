@@ -17,7 +17,8 @@ namespace collbench {
 class MetadataExchange {
  public:
   /// `numbers` holds the same count for each rank, rank after rank.
-  MetadataExchange(const Stage& stage, std::string_view what, std::vector<std::int64_t> numbers);
+  MetadataExchange(const OperationContext& context, std::string_view what,
+                   std::vector<std::int64_t> numbers);
 
   /// Before a checked call.
   void poison() const;
@@ -26,10 +27,10 @@ class MetadataExchange {
   void report_to(Inspection& inspection);
 
  private:
-  std::size_t per_rank() const { return expected_.size() / stage_.seat.ranks(); }
+  std::size_t per_rank() const { return expected_.size() / context_.member.ranks(); }
   void note_fault();
 
-  const Stage& stage_;
+  const OperationContext& context_;
   std::string_view what_;
   std::vector<std::int64_t> expected_;
   std::vector<std::int64_t> received_;

@@ -5,9 +5,10 @@
 namespace collbench {
 namespace {
 
-Blueprint blueprint(const Case& the_case, const Seat& seat) {
-  const std::uint64_t count = whole_extent(the_case, seat.size).count;
-  if (seat.rank == the_case.root) return {Primitive::reduce, count, count, {{kReduced, 0, count}}};
+BufferPlan buffer_plan(const Case& the_case, const GroupMember& member) {
+  const std::uint64_t count = whole_extent(the_case, member.size).count;
+  if (member.rank == the_case.root)
+    return {Primitive::reduce, count, count, {{kReduced, 0, count}}};
   return {.primitive = Primitive::reduce,
           .call_count = count,
           .input = count,
@@ -26,7 +27,7 @@ Collective reduce_collective() {
           .traits = kOp | kType | kSize | kRoot | kPlacement,
           .extent = whole_extent,
           .bus_factor = bus_once,
-          .blueprint = blueprint,
+          .buffer_plan = buffer_plan,
           .make = make_single_call<invoke>};
 }
 

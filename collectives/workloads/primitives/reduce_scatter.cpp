@@ -5,12 +5,12 @@
 namespace collbench {
 namespace {
 
-Blueprint blueprint(const Case& the_case, const Seat& seat) {
-  const std::uint64_t count = block_extent(the_case, seat.size).count;
-  const Segment own{kReduced, seat.index() * count, count};
+BufferPlan buffer_plan(const Case& the_case, const GroupMember& member) {
+  const std::uint64_t count = block_extent(the_case, member.size).count;
+  const Segment own{kReduced, member.index() * count, count};
   return {.primitive = Primitive::reduce_scatter,
           .call_count = count,
-          .input = seat.ranks() * count,
+          .input = member.ranks() * count,
           .output = {own},
           .output_offset = own.first};
 }
@@ -27,7 +27,7 @@ Collective reduce_scatter_collective() {
           .traits = kOp | kType | kSize | kPlacement,
           .extent = block_extent,
           .bus_factor = bus_all_but_own,
-          .blueprint = blueprint,
+          .buffer_plan = buffer_plan,
           .make = make_single_call<invoke>};
 }
 

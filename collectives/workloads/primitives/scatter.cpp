@@ -5,13 +5,13 @@
 namespace collbench {
 namespace {
 
-Blueprint blueprint(const Case& the_case, const Seat& seat) {
-  const std::uint64_t count = block_extent(the_case, seat.size).count;
-  const Segment own{the_case.root, seat.index() * count, count};
-  if (seat.rank != the_case.root) return {Primitive::scatter, count, 0, {own}};
+BufferPlan buffer_plan(const Case& the_case, const GroupMember& member) {
+  const std::uint64_t count = block_extent(the_case, member.size).count;
+  const Segment own{the_case.root, member.index() * count, count};
+  if (member.rank != the_case.root) return {Primitive::scatter, count, 0, {own}};
   return {.primitive = Primitive::scatter,
           .call_count = count,
-          .input = seat.ranks() * count,
+          .input = member.ranks() * count,
           .output = {own},
           .output_offset = own.first};
 }
@@ -28,7 +28,7 @@ Collective scatter_collective() {
           .traits = kType | kSize | kRoot | kPlacement,
           .extent = block_extent,
           .bus_factor = bus_all_but_own,
-          .blueprint = blueprint,
+          .buffer_plan = buffer_plan,
           .make = make_single_call<invoke>};
 }
 

@@ -9,9 +9,9 @@ namespace {
 
 int previous(int rank, int size) { return (rank + size - 1) % size; }
 
-Blueprint blueprint(const Case& the_case, const Seat& seat) {
-  const std::uint64_t count = whole_extent(the_case, seat.size).count;
-  return {Primitive::send_recv, count, count, {{previous(seat.rank, seat.size), 0, count}}};
+BufferPlan buffer_plan(const Case& the_case, const GroupMember& member) {
+  const std::uint64_t count = whole_extent(the_case, member.size).count;
+  return {Primitive::send_recv, count, count, {{previous(member.rank, member.size), 0, count}}};
 }
 
 void invoke(const Call& call) {
@@ -30,7 +30,7 @@ Collective send_recv_collective() {
           .traits = kType | kSize,
           .extent = whole_extent,
           .bus_factor = bus_once,
-          .blueprint = blueprint,
+          .buffer_plan = buffer_plan,
           .make = make_single_call<invoke>};
 }
 

@@ -16,8 +16,8 @@ Extent extent(const Case& the_case, int) {
   return {count * size_of(the_case.type), count};
 }
 
-Blueprint blueprint(const Case& the_case, const Seat& seat) {
-  const std::uint64_t count = extent(the_case, seat.size).count;
+BufferPlan buffer_plan(const Case& the_case, const GroupMember& member) {
+  const std::uint64_t count = extent(the_case, member.size).count;
   const std::uint64_t per_call = the_case.strategy == kStrategies[2] ? count : 1;
   return {Primitive::all_reduce, per_call, count, {{kReduced, 0, count}}};
 }
@@ -29,20 +29,20 @@ struct HostMemory {
 
 class MetricSync final : private HostMemory, public BufferOperation {
  public:
-  explicit MetricSync(const Stage& stage)
-      : BufferOperation(stage, &host),
-        staged_(stage.device, &stage.communicator,
-                workspace_.blueprint().call_count * size_of(stage.the_case.type)) {}
+  explicit MetricSync(const OperationContext& context)
+      : BufferOperation(context, &host),
+        staged_(context.device, &context.communicator,
+                workspace_.buffer_plan().call_count * size_of(context.the_case.type)) {}
 
-  void call(Lane lane) override {
-    const Case& the_case = stage_.the_case;
-    const auto [in, out] = workspace_.use(lane);
+  void call(BufferSet set) override {
+    const Case& the_case = context_.the_case;
+    const auto [in, out] = workspace_.use(set);
     for (std::size_t done = 0; done < the_case.bytes; done += staged_.bytes()) {
-      stage_.device.upload(staged_.data(), {in + done, staged_.bytes()});
-      stage_.communicator.all_reduce(staged_.data(), staged_.data(),
-                                     workspace_.blueprint().call_count, the_case.type,
-                                     the_case.op.value_or(ReduceOp::sum));
-      stage_.device.download({out + done, staged_.bytes()}, staged_.data());
+      context_.device.upload(staged_.data(), {in + done, staged_.bytes()});
+      context_.communicator.all_reduce(staged_.data(), staged_.data(),
+                                       workspace_.buffer_plan().call_count, the_case.type,
+                                       the_case.op.value_or(ReduceOp::sum));
+      context_.device.download({out + done, staged_.bytes()}, staged_.data());
     }
   }
 
@@ -65,7 +65,7 @@ Collective metric_sync_collective() {
           .strategies = kStrategies,
           .extent = extent,
           .bus_factor = bus_all_but_own_twice,
-          .blueprint = blueprint,
+          .buffer_plan = buffer_plan,
           .make = make_operation<MetricSync>};
 }
 

@@ -64,13 +64,13 @@ Extent extent(const Case& the_case, int) {
 }
 
 template <Choose kChosen>
-Blueprint blueprint(const Case& the_case, const Seat& seat) {
-  const std::uint64_t count = extent<kChosen>(the_case, seat.size).count;
-  Blueprint plan{Primitive::all_reduce, 0, count, {{kReduced, 0, count}}};
+BufferPlan buffer_plan(const Case& the_case, const GroupMember& member) {
+  const std::uint64_t count = extent<kChosen>(the_case, member.size).count;
+  BufferPlan plan{Primitive::all_reduce, 0, count, {{kReduced, 0, count}}};
   if (!the_case.op) {
     plan = {Primitive::broadcast,
             0,
-            seat.rank == the_case.root ? count : 0,
+            member.rank == the_case.root ? count : 0,
             {{the_case.root, 0, count}}};
   }
   for (const Bucket& bucket : buckets_of(the_case, kChosen)) {
@@ -85,26 +85,26 @@ Blueprint blueprint(const Case& the_case, const Seat& seat) {
 template <Choose kChosen>
 class ModelSync final : public BufferOperation {
  public:
-  explicit ModelSync(const Stage& stage)
-      : BufferOperation(stage),
-        buckets_(buckets_of(stage.the_case, kChosen)),
-        flat_(stage.device, &stage.communicator, bytes(workspace_.blueprint().scratch)) {}
+  explicit ModelSync(const OperationContext& context)
+      : BufferOperation(context),
+        buckets_(buckets_of(context.the_case, kChosen)),
+        flat_(context.device, &context.communicator, bytes(workspace_.buffer_plan().scratch)) {}
 
   void prepare(std::uint64_t call) override {
     BufferOperation::prepare(call);
-    flat_.set(poison_byte(stage_.the_case.type));
+    flat_.set(poison_byte(context_.the_case.type));
   }
 
-  void call(Lane lane) override {
-    std::byte* const tensors = workspace_.use(lane).out;
+  void call(BufferSet set) override {
+    std::byte* const tensors = workspace_.use(set).out;
     for (const Bucket& bucket : buckets_) {
-      if (packs(stage_.the_case)) {
+      if (packs(context_.the_case)) {
         send_packed(tensors, bucket);
       } else {
         send(tensors + bytes(bucket.slices.front().first), bucket.count);
       }
     }
-    if (!packs(stage_.the_case)) stage_.phases.lap("communicate");
+    if (!packs(context_.the_case)) context_.phases.lap("communicate");
   }
 
   Inspection inspect() override {
@@ -115,35 +115,35 @@ class ModelSync final : public BufferOperation {
   }
 
  private:
-  std::size_t bytes(std::uint64_t count) const { return count * size_of(stage_.the_case.type); }
+  std::size_t bytes(std::uint64_t count) const { return count * size_of(context_.the_case.type); }
 
   void send(std::byte* data, std::uint64_t count) {
-    const Case& the_case = stage_.the_case;
-    stage_.progress.begin_call();
+    const Case& the_case = context_.the_case;
+    context_.progress.begin_call();
     if (the_case.op) {
-      stage_.communicator.all_reduce(data, data, count, the_case.type, *the_case.op);
+      context_.communicator.all_reduce(data, data, count, the_case.type, *the_case.op);
     } else {
-      stage_.communicator.broadcast(data, data, count, the_case.type, the_case.root);
+      context_.communicator.broadcast(data, data, count, the_case.type, the_case.root);
     }
   }
 
   void send_packed(std::byte* tensors, const Bucket& bucket) {
-    const bool reduces = stage_.the_case.op.has_value();
-    const bool is_root = stage_.seat.rank == stage_.the_case.root;
+    const bool reduces = context_.the_case.op.has_value();
+    const bool is_root = context_.member.rank == context_.the_case.root;
     const auto copy_each = [&](bool into_flat) {
       for (const Slice& slice : bucket.slices) {
         std::byte* const loose = tensors + bytes(slice.first);
         std::byte* const packed = flat_.data() + bytes(slice.first - bucket.slices.front().first);
-        stage_.device.copy(into_flat ? packed : loose, into_flat ? loose : packed,
-                           bytes(slice.tensor->count));
+        context_.device.copy(into_flat ? packed : loose, into_flat ? loose : packed,
+                             bytes(slice.tensor->count));
       }
     };
     if (reduces || is_root) copy_each(/*into_flat=*/true);
-    stage_.phases.lap("pack");
+    context_.phases.lap("pack");
     send(flat_.data(), bucket.count);
-    stage_.phases.lap("communicate");
+    context_.phases.lap("communicate");
     if (reduces || !is_root) copy_each(/*into_flat=*/false);
-    stage_.phases.lap("unpack");
+    context_.phases.lap("unpack");
   }
 
   void name_tensor(Inspection& inspection) const {
@@ -170,7 +170,7 @@ Collective row(std::string_view name, unsigned traits, std::span<const std::stri
           .strategies = strategies,
           .extent = extent<kChosen>,
           .bus_factor = bus_factor,
-          .blueprint = blueprint<kChosen>,
+          .buffer_plan = buffer_plan<kChosen>,
           .make = make_operation<ModelSync<kChosen>>};
 }
 

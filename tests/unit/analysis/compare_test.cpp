@@ -28,7 +28,7 @@ Report launch(const std::vector<double>& times_us, const std::string& source = "
                               .timing = "pipelined",
                               .time_us = {.median = time}});
   }
-  settle(report);
+  set_status(report);
   return report;
 }
 
@@ -212,12 +212,12 @@ TEST(Compare, SaysWhyRunsCannotBeCompared) {
 TEST(Compare, ABrokenNewRunKeepsItsOwnCode) {
   Report fresh = launch({200, 100});
   fresh.results[1].status = ResultStatus::wrong;
-  settle(fresh);
+  set_status(fresh);
   EXPECT_EQ(compared(fresh, {launch({100, 100})}).exit_code, 6);
 
   Report hung = launch({100});
   hung.results[0].status = ResultStatus::hung;
-  settle(hung);
+  set_status(hung);
   EXPECT_EQ(compared(hung, {launch({90})}).exit_code, 4);
 
   Report cut_off = launch({100});

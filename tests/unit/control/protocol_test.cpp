@@ -47,7 +47,7 @@ TEST(Frames, FuzzedStreamsParseOrAreRefusedAndWholeOnesSurviveAnyCut) {
 
 TEST(Frames, AStrangersLongFrameIsRefusedByItsHeader) {
   const std::string header =
-      encode_frame(FrameType::hello, std::string(kStrangerLimitBytes + 1, 'x')).substr(0, 13);
+      encode_frame(FrameType::hello, std::string(kUntrustedLimitBytes + 1, 'x')).substr(0, 13);
   FrameParser parser;
   parser.feed(header);
   EXPECT_THROW(parser.next(), MalformedMessage);

@@ -18,7 +18,7 @@ constexpr Timeouts kTimeouts{Seconds(10), Seconds(30)};
 using Behaviour = std::function<std::optional<Position>(int rank, std::uint64_t tick)>;
 
 struct Story {
-  Ending ending;
+  EarlyEnd early_end;
   Seconds at{0};
   std::vector<std::string> notices;
 };
@@ -32,15 +32,15 @@ Story watch(Watchdog& watchdog, const Behaviour& behaviour) {
     }
     const Watchdog::Step step = watchdog.check(story.at);
     if (step.notice) story.notices.push_back(*step.notice);
-    if (!step.ending) continue;
-    story.ending = *step.ending;
+    if (!step.early_end) continue;
+    story.early_end = *step.early_end;
     break;
   }
   return story;
 }
 
-Watchdog started(int judge = 0) {
-  Watchdog watchdog(kRanks, judge, kTimeouts);
+Watchdog started(int observer = 0) {
+  Watchdog watchdog(kRanks, observer, kTimeouts);
   for (int rank = 0; rank < kRanks; ++rank) {
     watchdog.joined(rank, "node" + std::to_string(rank / 2), {});
   }
@@ -48,8 +48,8 @@ Watchdog started(int judge = 0) {
   return watchdog;
 }
 
-Story watch(const Behaviour& behaviour, int judge = 0) {
-  Watchdog watchdog = started(judge);
+Story watch(const Behaviour& behaviour, int observer = 0) {
+  Watchdog watchdog = started(observer);
   return watch(watchdog, behaviour);
 }
 
@@ -59,15 +59,15 @@ Position in_call(std::uint64_t call, int group = 0) {
 
 TEST(Watchdog, ALongHealthyCaseNeverTrips) {
   const Story story = watch([](int, std::uint64_t tick) { return in_call(tick / 40); });
-  EXPECT_THAT(story.ending.findings, IsEmpty());
+  EXPECT_THAT(story.early_end.findings, IsEmpty());
   EXPECT_THAT(story.notices, IsEmpty());
 }
 
-TEST(Watchdog, RanksInTheSameCallAccuseNobody) {
+TEST(Watchdog, RanksInTheSameCallHaveNoSuspect) {
   const Story story = watch([](int, std::uint64_t) { return in_call(7); });
-  ASSERT_EQ(story.ending.findings.size(), 1);
-  EXPECT_THAT(story.ending.findings[0].ranks, IsEmpty());
-  EXPECT_THAT(story.ending.findings[0].message, HasSubstr("the-case: all ranks are alive"));
+  ASSERT_EQ(story.early_end.findings.size(), 1);
+  EXPECT_THAT(story.early_end.findings[0].ranks, IsEmpty());
+  EXPECT_THAT(story.early_end.findings[0].message, HasSubstr("the-case: all ranks are alive"));
   EXPECT_LT(story.at, kTimeouts.progress + Seconds(1));
   EXPECT_THAT(story.notices.at(0), HasSubstr("waiting for all ranks"));
 }
@@ -76,33 +76,34 @@ TEST(Watchdog, ARankIsBehindOnlyItsOwnGroup) {
   const Story story = watch([](int rank, std::uint64_t) {
     return rank < 2 ? in_call(2) : in_call(rank == 3 ? 8 : 9, 1);
   });
-  EXPECT_THAT(story.ending.findings.at(0).ranks, ElementsAre(3));
-  EXPECT_THAT(story.ending.findings.at(0).hosts, ElementsAre("node1"));
+  EXPECT_THAT(story.early_end.findings.at(0).ranks, ElementsAre(3));
+  EXPECT_THAT(story.early_end.findings.at(0).hosts, ElementsAre("node1"));
 }
 
 TEST(Watchdog, TheDeadAndTheSilentAreAllNamedButNotTheirVictims) {
   Watchdog watchdog = started();
   watchdog.lost(1);
-  watchdog.troubled(0, {FindingKind::hang, "connection closed"});
+  watchdog.failed(0, {FindingKind::hang, "connection closed"});
   const Story story = watch(watchdog, [](int rank, std::uint64_t) {
     return rank % 2 == 0 ? std::optional(in_call(std::uint64_t(rank))) : std::nullopt;
   });
-  ASSERT_EQ(story.ending.findings.size(), 2);
-  EXPECT_THAT(story.ending.findings[0].message, HasSubstr("rank 1 (node0) died during the-case"));
-  EXPECT_THAT(story.ending.findings[1].message, HasSubstr("rank 3 (node1) stopped answering"));
-  EXPECT_THAT(story.ending.findings[1].message, HasSubstr("behind a bad link"));
+  ASSERT_EQ(story.early_end.findings.size(), 2);
+  EXPECT_THAT(story.early_end.findings[0].message,
+              HasSubstr("rank 1 (node0) died during the-case"));
+  EXPECT_THAT(story.early_end.findings[1].message, HasSubstr("rank 3 (node1) stopped answering"));
+  EXPECT_THAT(story.early_end.findings[1].message, HasSubstr("behind a bad link"));
   EXPECT_LT(story.at, Seconds(2));
 }
 
-TEST(Watchdog, TheDeputySpeaksOnlyWhenRankZeroIsLost) {
+TEST(Watchdog, TheStandbyRankReportsOnlyWhenRankZeroIsLost) {
   const auto without = [](int silent) {
     return [=](int rank, std::uint64_t) {
       return rank == silent ? std::nullopt : std::optional(in_call(1));
     };
   };
-  EXPECT_THAT(watch(without(3), 2).ending.findings, IsEmpty());
+  EXPECT_THAT(watch(without(3), 2).early_end.findings, IsEmpty());
   const Story story = watch(without(0), 2);
-  EXPECT_THAT(story.ending.findings.at(0).ranks, ElementsAre(0));
+  EXPECT_THAT(story.early_end.findings.at(0).ranks, ElementsAre(0));
   EXPECT_LT(story.at, kTimeouts.progress + Seconds(3));
 }
 

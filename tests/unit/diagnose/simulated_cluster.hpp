@@ -78,7 +78,7 @@ inline std::vector<PairMeasurement> probe(const Cluster& cluster, Depth depth,
 inline Report diagnose(const Cluster& cluster, Depth depth, std::mt19937& random) {
   Report report{.pairs = probe(cluster, depth, random)};
   add_verdict(report, sites_in(cluster), std::string(name_in(kDepths, depth)), 0.1);
-  settle(report);
+  set_status(report);
   return report;
 }
 

@@ -2,9 +2,9 @@
 
 #include <numeric>
 
-#include "collectives/measure/schedule.hpp"
+#include "collectives/measure/result_builder.hpp"
+#include "collectives/measure/sampling_policy.hpp"
 #include "collectives/measure/soak.hpp"
-#include "collectives/measure/tally.hpp"
 #include "collectives/measure/time_statistics.hpp"
 #include "collectives/workloads/collectives.hpp"
 
@@ -42,35 +42,36 @@ struct Totals {
 };
 
 Totals follow(const Method& method, double call_us, bool precise) {
-  Schedule schedule(method, false, false);
+  SamplingPolicy policy(method, false, false);
   Totals totals;
-  for (Order order{Order::Kind::first_call}; order.kind != Order::Kind::stop;) {
-    const std::uint64_t calls = order.samples * order.calls;
-    if (order.kind == Order::Kind::warm_up) totals.warm_ups += calls;
-    if (order.kind == Order::Kind::sample) {
-      totals.samples += order.samples;
+  for (Instruction instruction{Instruction::Kind::first_call};
+       instruction.kind != Instruction::Kind::stop;) {
+    const std::uint64_t calls = instruction.samples * instruction.calls;
+    if (instruction.kind == Instruction::Kind::warm_up) totals.warm_ups += calls;
+    if (instruction.kind == Instruction::Kind::sample) {
+      totals.samples += instruction.samples;
       totals.timed_calls += calls;
       totals.fewest_in_a_round = std::min(totals.fewest_in_a_round, calls);
     }
-    order = schedule.next(
-        order, {call_us, Microseconds(call_us * double(calls)), totals.samples, precise});
+    instruction = policy.next(
+        instruction, {call_us, Microseconds(call_us * double(calls)), totals.samples, precise});
   }
   return totals;
 }
 
-TEST(Schedule, TakesTenSamplesHoweverSlowOrSteadyTheCall) {
+TEST(SamplingPolicy, TakesTenSamplesHoweverSlowOrSteadyTheCall) {
   EXPECT_EQ(follow({}, 1e6, false).samples, 10);
   EXPECT_EQ(follow({}, 1, true).samples, 10);
   EXPECT_GE(follow({}, 1e6, false).warm_ups, 1);
 }
 
-TEST(Schedule, SpendsTheBudgetOnANoisyCase) {
+TEST(SamplingPolicy, SpendsTheBudgetOnANoisyCase) {
   const Totals totals = follow({.budget = Seconds(1)}, 7000, false);
   EXPECT_NEAR(double(totals.timed_calls) * 7e-3, 1, 0.015);
   EXPECT_GE(totals.fewest_in_a_round, 2);
 }
 
-TEST(Schedule, ExactCountsAreExact) {
+TEST(SamplingPolicy, ExactCountsAreExact) {
   for (const std::uint64_t calls : {1U, 7U, 20U, 1000U, 1009U, 2001U}) {
     for (const Timing timing : {Timing::pipelined, Timing::isolated}) {
       const Totals totals = follow({.timing = timing, .iterations = calls, .warmup = 3}, 5, true);
@@ -82,16 +83,16 @@ TEST(Schedule, ExactCountsAreExact) {
   }
 }
 
-TEST(Tally, ASampleIsTheSlowestRanksAndAResultIsTheSlowestGroups) {
+TEST(ResultBuilder, ASampleIsTheSlowestRanksAndAResultIsTheSlowestGroups) {
   const Collective collective = all_reduce_collective();
   const Case the_case{&collective, ReduceOp::sum, DataType::float32, 8000};
   const Layout layout{"block:2", {{0, 1}, {2, 3}}};
   const Method method{.iterations = 3};
-  Tally tally(the_case, layout, method, {});
-  tally.begin({Support(), Support(), Support(), Support{Support::Level::emulated, "by hand"}});
-  tally.add({Order::Kind::sample, 3},
-            {Readings{{1, 1, 1}}, Readings{{2, 1, 2}}, Readings{{4, 1, 9}}, Readings{{1, 3, 1}}});
-  const Result result = tally.measurement().result;
+  ResultBuilder builder(the_case, layout, method, {});
+  builder.begin({Support(), Support(), Support(), Support{Support::Level::emulated, "by hand"}});
+  builder.add({Instruction::Kind::sample, 3},
+              {Readings{{1, 1, 1}}, Readings{{2, 1, 2}}, Readings{{4, 1, 9}}, Readings{{1, 3, 1}}});
+  const Result result = builder.measurement().result;
   EXPECT_EQ(result.groups.at(0).median_us, 2);
   EXPECT_EQ(result.time_us.median, 4);
   EXPECT_EQ(result.time_us.min, 3);

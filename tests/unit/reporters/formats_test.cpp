@@ -48,7 +48,7 @@ Report diagnosed(int hosts) {
       report.pairs.push_back({.from = name(from), .to = name(to), .bandwidth_gbytes_s = bandwidth});
     }
   }
-  settle(report);
+  set_status(report);
   return report;
 }
 
@@ -60,7 +60,7 @@ Report compared() {
                            {"gone", CaseVerdict::missing, 4}},
                  .changes = {{"NCCL_ALGO", std::nullopt, "Tree"}}};
   report.findings = {{.kind = FindingKind::regression, .case_id = report.results[1].case_id}};
-  settle(report);
+  set_status(report);
   return report;
 }
 
@@ -256,7 +256,7 @@ TEST(Markdown, OpensWithTheVerdictAndFoldsAllButFailures) {
     report.results.push_back(measured(i, 1, std::to_string(i / 100)));
   }
   report.results.back().status = ResultStatus::wrong;
-  settle(report);
+  set_status(report);
   const std::string text = render("markdown", report);
   EXPECT_THAT(text.substr(0, text.find("<details>")),
               AllOf(testing::StartsWith("## ❌ WRONG DATA"), HasSubstr("| **50000 B** |")));
@@ -305,7 +305,7 @@ TEST(Console, CapsFindingsButKeepsEachKind) {
   const std::string message = "a long message that has to be broken between words, ";
   report.findings.assign(99, {.kind = FindingKind::wrong_data, .message = message + message});
   report.findings.push_back({.kind = FindingKind::hang, .message = "rank 1 is stuck"});
-  settle(report);
+  set_status(report);
   const std::string text = render("console", report);
   EXPECT_THAT(text, HasSubstr("rank 1 is stuck"));
   EXPECT_THAT(text, HasSubstr("80 more findings"));

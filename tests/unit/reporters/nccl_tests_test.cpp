@@ -29,7 +29,7 @@ Report run_with(ResultStatus in_place_status, double time_us = 100) {
     if (result.status != ResultStatus::hung) result.rank_means_us = RankMeans{.mean = time_us};
     report.results.push_back(result);
   }
-  settle(report);
+  set_status(report);
   return report;
 }
 

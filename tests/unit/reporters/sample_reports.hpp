@@ -39,7 +39,7 @@ inline Report healthy() {
                         .started_at = "2026-01-31T09:00:00Z"},
                 .ranks = {{.rank = 0, .host = "node1"}, {.rank = 1, .host = "node2"}},
                 .results = {measured(8, 2), measured(1 << 20, 200)}};
-  settle(report);
+  set_status(report);
   return report;
 }
 
@@ -93,7 +93,7 @@ inline Report full(const std::string& text) {
                                {text},
                                {{text, CaseVerdict::regressed, 1, 2, 1, 0.3, 5, 1}},
                                {{text, text, text}}}};
-  settle(report);
+  set_status(report);
   return report;
 }
 

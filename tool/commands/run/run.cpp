@@ -113,7 +113,7 @@ class Sweep {
     std::optional<Groups>& groups = groups_[layout];
     if (groups) return *groups;
     job_.recorder.show("connecting " + plan_.layouts[layout].name);
-    const Groups& made = groups.emplace(job_.bench.connect(plan_.layouts[layout]));
+    const Groups& made = groups.emplace(job_.runner.connect(plan_.layouts[layout]));
     job_.recorder.edit([&](Report& report) { report.layouts[layout] = made.layout; });
     return made;
   }
@@ -130,7 +130,7 @@ class Sweep {
     }
     job_.recorder.show(
         fmt::format("[{}{}/{}] {}", pass, row + 1, plan_.cases.size(), result.case_id), result);
-    std::optional<Measurement> measured = job_.bench.measure(planned.what, groups, method);
+    std::optional<Measurement> measured = job_.runner.measure(planned.what, groups, method);
     job_.session.progress().enter(Phase::reporting);
     return measured;
   }
@@ -203,7 +203,7 @@ int run_sweep(const Arguments& flags, const Printer& printer,
     }
     return Properties{{"model", fingerprint(*settings.model)}};
   };
-  spec.rehearse = [&](const JobSettings& job, const Cluster& cluster, std::string_view backend) {
+  spec.preview = [&](const JobSettings& job, const Cluster& cluster, std::string_view backend) {
     if (!settings.dry_run && !plan_is_known) return false;
     const Plan plan = make_plan(settings, cluster);
     require_a_case_for_each(job.expectations, plan);

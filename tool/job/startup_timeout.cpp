@@ -1,4 +1,4 @@
-#include "tool/job/patience.hpp"
+#include "tool/job/startup_timeout.hpp"
 
 #include <unistd.h>
 
@@ -10,9 +10,9 @@
 
 namespace collbench {
 
-void run_with_patience(const std::string& awaited, const Timeouts& timeouts,
-                       const std::function<void()>& step,
-                       const std::function<void(const Error&)>& on_failure) {
+void run_with_timeout(const std::string& awaited, const Timeouts& timeouts,
+                      const std::function<void()>& step,
+                      const std::function<void(const Error&)>& on_failure) {
   const auto give_up = [&](const Error& error, int exit_code) {
     tell(error.what());
     on_failure(error);

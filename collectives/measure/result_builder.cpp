@@ -1,4 +1,4 @@
-#include "collectives/measure/tally.hpp"
+#include "collectives/measure/result_builder.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -48,17 +48,18 @@ void require(std::optional<bool>& so_far, bool holds) { so_far = so_far.value_or
 
 }  // namespace
 
-Tally::Tally(const Case& the_case, const Layout& layout, const Method& method, BackendTraits traits)
+ResultBuilder::ResultBuilder(const Case& the_case, const Layout& layout, const Method& method,
+                             BackendTraits traits)
     : case_(the_case),
       layout_(layout),
       method_(method),
       traits_(traits),
-      schedule_(method, the_case.collective->takes(kHasPhases),
-                the_case.data == DataKind::random && method.check != CheckMode::off),
+      policy_(method, the_case.collective->takes(kHasPhases),
+              the_case.data == DataKind::random && method.check != CheckMode::off),
       groups_(layout.groups.size()),
       result_(unmeasured_result(the_case, layout)) {}
 
-Order Tally::begin(const std::vector<std::optional<Support>>& supports) {
+Instruction ResultBuilder::begin(const std::vector<std::optional<Support>>& supports) {
   Support least;
   for (const std::optional<Support>& support : supports) {
     if (support && support->level > least.level) least = *support;
@@ -73,11 +74,12 @@ Order Tally::begin(const std::vector<std::optional<Support>>& supports) {
   result_.timing = name_in(kTimings, method_.real_timing());
   result_.checked_calls = 0;
   if (method_.check != CheckMode::off) result_.wrong_elements = 0;
-  return {Order::Kind::first_call};
+  return {Instruction::Kind::first_call};
 }
 
-Order Tally::add(const Order& done, const std::vector<std::optional<Readings>>& readings) {
-  Schedule::Standing standing{.took = Clock::now() - ordered_at_, .precise = true};
+Instruction ResultBuilder::add(const Instruction& done,
+                               const std::vector<std::optional<Readings>>& readings) {
+  SamplingPolicy::State state{.took = Clock::now() - instructed_at_, .precise = true};
   for (std::size_t index = 0; index < groups_.size(); ++index) {
     Group& group = groups_[index];
     std::vector<const Readings*> members;
@@ -85,13 +87,13 @@ Order Tally::add(const Order& done, const std::vector<std::optional<Readings>>& 
       members.push_back(&readings[static_cast<std::size_t>(rank)].value());
     }
     const std::vector<double> times_us = slowest_times(members);
-    standing.call_us = std::max(standing.call_us, median_of(times_us));
-    if (done.kind == Order::Kind::sample) {
+    state.call_us = std::max(state.call_us, median_of(times_us));
+    if (done.kind == Instruction::Kind::sample) {
       append(group.samples_us, times_us);
       add_totals(group.total_us_by_rank, members);
-      standing.samples = group.samples_us.size();
-      standing.precise = standing.precise && !method_.iterations &&
-                         is_within(summarise(group.samples_us), method_.precision);
+      state.samples = group.samples_us.size();
+      state.precise = state.precise && !method_.iterations &&
+                      is_within(summarise(group.samples_us), method_.precision);
       result_.calls_per_sample = done.calls;
     }
     for (const Readings* member : members) {
@@ -102,14 +104,14 @@ Order Tally::add(const Order& done, const std::vector<std::optional<Readings>>& 
     }
     add_inspections(done, group, members);
   }
-  if (done.kind == Order::Kind::first_call) result_.first_call_us = standing.call_us;
-  standing.wrong = wrong_;
-  ordered_at_ = Clock::now();
-  return schedule_.next(done, standing);
+  if (done.kind == Instruction::Kind::first_call) result_.first_call_us = state.call_us;
+  state.wrong = wrong_;
+  instructed_at_ = Clock::now();
+  return policy_.next(done, state);
 }
 
-void Tally::add_inspections(const Order& done, Group& group,
-                            const std::vector<const Readings*>& members) {
+void ResultBuilder::add_inspections(const Instruction& done, Group& group,
+                                    const std::vector<const Readings*>& members) {
   group.inspections.resize(members.size());
 
   for (std::size_t rank = 0; rank < members.size(); ++rank) {
@@ -124,7 +126,7 @@ void Tally::add_inspections(const Order& done, Group& group,
       if (seen->output_is_shared && first) {
         require(result_.numerics->ranks_agree, seen->digest == first->digest);
       }
-      if (done.kind == Order::Kind::repeat && kept.call == seen->call) {
+      if (done.kind == Instruction::Kind::repeat && kept.call == seen->call) {
         require(result_.numerics->repeatable, seen->digest == kept.digest);
       }
     }
@@ -132,14 +134,14 @@ void Tally::add_inspections(const Order& done, Group& group,
   }
 }
 
-std::size_t Tally::slowest_group() const {
+std::size_t ResultBuilder::slowest_group() const {
   std::vector<double> medians_us;
   medians_us.reserve(groups_.size());
   for (const Group& group : groups_) medians_us.push_back(median_of(group.samples_us));
   return static_cast<std::size_t>(std::ranges::max_element(medians_us) - medians_us.begin());
 }
 
-RankMeans Tally::rank_means() const {
+RankMeans ResultBuilder::rank_means() const {
   std::vector<double> means_us;
   for (const Group& group : groups_) {
     for (const double total : group.total_us_by_rank) {
@@ -151,7 +153,7 @@ RankMeans Tally::rank_means() const {
   return {means_us.front(), sum / static_cast<double>(means_us.size()), fastest, slowest};
 }
 
-void Tally::fill_in_figures(Result& result) const {
+void ResultBuilder::fill_in_figures(Result& result) const {
   result.rank_means_us = rank_means();
   const std::size_t slowest = slowest_group();
   for (std::size_t index = 0; index < groups_.size(); ++index) {
@@ -171,7 +173,7 @@ void Tally::fill_in_figures(Result& result) const {
   }
 }
 
-void Tally::fill_in_checking(Result& result) const {
+void ResultBuilder::fill_in_checking(Result& result) const {
   result.status = wrong_ ? ResultStatus::wrong : ResultStatus::passed;
   if (method_.check == CheckMode::off) result.reason = "checking is off";
   if (method_.check != CheckMode::off && case_.collective->extent != nullptr) {
@@ -189,7 +191,7 @@ void Tally::fill_in_checking(Result& result) const {
   if (result.reason) result.status = ResultStatus::unchecked;
 }
 
-Measurement Tally::measurement() const {
+Measurement ResultBuilder::measurement() const {
   Measurement measurement{result_};
   if (result_.status == ResultStatus::skipped) return measurement;
   if (!groups_.front().samples_us.empty()) fill_in_figures(measurement.result);

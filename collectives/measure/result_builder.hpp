@@ -1,19 +1,20 @@
 #pragma once
 
 #include "collectives/measure/measure.hpp"
-#include "collectives/measure/schedule.hpp"
+#include "collectives/measure/sampling_policy.hpp"
 
 namespace collbench {
 
 /// Adds up, on rank 0, what all ranks saw of one case.
-class Tally {
+class ResultBuilder {
  public:
-  Tally(const Case& the_case, const Layout& layout, const Method& method, BackendTraits traits);
+  ResultBuilder(const Case& the_case, const Layout& layout, const Method& method,
+                BackendTraits traits);
 
-  /// Takes each world rank's support, and gives the first order.
-  Order begin(const std::vector<std::optional<Support>>& supports);
-  /// Takes each world rank's readings of `done`, and gives the next order.
-  Order add(const Order& done, const std::vector<std::optional<Readings>>& readings);
+  /// Takes each world rank's support, and gives the first instruction.
+  Instruction begin(const std::vector<std::optional<Support>>& supports);
+  /// Takes each world rank's readings of `done`, and gives the next instruction.
+  Instruction add(const Instruction& done, const std::vector<std::optional<Readings>>& readings);
 
   bool wrong() const { return wrong_; }
   Measurement measurement() const;
@@ -26,7 +27,7 @@ class Tally {
     std::vector<PhaseTime> phases;        // each of the rank that took longest over it
   };
 
-  void add_inspections(const Order& done, Group& group,
+  void add_inspections(const Instruction& done, Group& group,
                        const std::vector<const Readings*>& members);
   std::size_t slowest_group() const;
   RankMeans rank_means() const;
@@ -37,10 +38,10 @@ class Tally {
   const Layout& layout_;
   const Method& method_;
   BackendTraits traits_;
-  Schedule schedule_;
+  SamplingPolicy policy_;
   std::vector<Group> groups_;
   Result result_;
-  Clock::time_point ordered_at_;
+  Clock::time_point instructed_at_;
   bool wrong_ = false;
 };
 

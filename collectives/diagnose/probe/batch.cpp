@@ -1,21 +1,21 @@
-#include "collectives/diagnose/probe/wave.hpp"
+#include "collectives/diagnose/probe/batch.hpp"
 
 #include <algorithm>
 
 namespace collbench {
 namespace {
 
-struct Call {
+struct BatchStart {
   std::string step;
-  std::uint32_t first_id = 0;  // an order with a lower one is of an earlier wave
+  std::uint32_t first_id = 0;  // an order with a lower one is of an earlier batch
 };
-void fields(auto& wire, Call& it) { wire(it.step, it.first_id); }
+void fields(auto& wire, BatchStart& it) { wire(it.step, it.first_id); }
 
 /// Orders go through the store, because a broadcast of all of them to all ranks grows as N^2.
 std::string order_key(int rank) { return fmt::format("probe/{}", rank); }
 
 /// Waits for all ranks, and returns those whose probes have failed.
-std::vector<int> meet(Session& session, const Prober& prober) {
+std::vector<int> wait_for_all(Session& session, const Prober& prober) {
   return session.agree(prober.has_failed(), [](const auto& failures) {
     std::vector<int> ranks;
     for (std::size_t rank = 0; rank < failures.size(); ++rank) {
@@ -25,8 +25,8 @@ std::vector<int> meet(Session& session, const Prober& prober) {
   });
 }
 
-std::vector<std::optional<ProbeOutcome>> take_part(Session& session, Prober& prober,
-                                                   const Call& call) {
+std::vector<std::optional<ProbeOutcome>> run_batch(Session& session, Prober& prober,
+                                                   const BatchStart& call) {
   std::optional<ProbeOrder> order;
   if (const auto stored = session.get(order_key(session.rank()), Clock::now())) {
     order = from_wire<ProbeOrder>(*stored);
@@ -37,32 +37,33 @@ std::vector<std::optional<ProbeOutcome>> take_part(Session& session, Prober& pro
 
   // Rails must send the same way at the same time, or they would not all be under the same load.
   for (const bool outward : {true, false}) {
-    const std::vector<int> failed = meet(session, prober);
+    const std::vector<int> failed = wait_for_all(session, prober);
     if (order && !std::ranges::binary_search(failed, order->peer)) prober.transfer(outward);
   }
   // Checking would take processors from transfers, and closing could cut off an acknowledgement.
-  meet(session, prober);
+  wait_for_all(session, prober);
   return session.gather(prober.finish());
 }
 
 }  // namespace
 
-std::vector<std::optional<ProbeOutcome>> lead_wave(Session& session, Prober& prober,
-                                                   const Wave& wave, const std::string& step) {
-  Call call{step, UINT32_MAX};
-  for (const auto& [rank, order] : wave) {
+std::vector<std::optional<ProbeOutcome>> lead_batch(Session& session, Prober& prober,
+                                                    const ProbeBatch& batch,
+                                                    const std::string& step) {
+  BatchStart call{step, UINT32_MAX};
+  for (const auto& [rank, order] : batch) {
     session.set(order_key(rank), to_wire(order));
     call.first_id = std::min(call.first_id, order.id);
   }
   session.broadcast(std::optional(call));
-  return take_part(session, prober, call);
+  return run_batch(session, prober, call);
 }
 
-void end_waves(Session& session) { session.broadcast(std::optional<Call>()); }
+void end_batches(Session& session) { session.broadcast(std::optional<BatchStart>()); }
 
-void follow_waves(Session& session, Prober& prober) {
-  while (const auto call = session.broadcast(std::optional<Call>())) {
-    take_part(session, prober, *call);
+void follow_batches(Session& session, Prober& prober) {
+  while (const auto call = session.broadcast(std::optional<BatchStart>())) {
+    run_batch(session, prober, *call);
   }
 }
 

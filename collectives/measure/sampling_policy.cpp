@@ -1,4 +1,4 @@
-#include "collectives/measure/schedule.hpp"
+#include "collectives/measure/sampling_policy.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -21,7 +21,7 @@ std::uint64_t how_many_fit(Microseconds room, double each_us, std::uint64_t leas
 /// The most calls per sample that divide the calls into at least ten equal samples.
 std::uint64_t equal_batch(std::uint64_t calls) {
   std::uint64_t batch =
-      std::clamp<std::uint64_t>(calls / Schedule::kFewestSamples, 1, kMostCallsPerSample);
+      std::clamp<std::uint64_t>(calls / SamplingPolicy::kFewestSamples, 1, kMostCallsPerSample);
   while (calls % batch != 0) --batch;
   return batch;
 }
@@ -29,67 +29,67 @@ std::uint64_t equal_batch(std::uint64_t calls) {
 }  // namespace
 
 /// Long enough that reading the clock, and the ranks' uneven start, do not show.
-Microseconds Schedule::sample_length() const {
+Microseconds SamplingPolicy::sample_length() const {
   return std::min<Microseconds>(method_.budget / 100, std::chrono::milliseconds(2));
 }
 
-Order Schedule::next(const Order& done, const Standing& standing) {
+Instruction SamplingPolicy::next(const Instruction& done, const State& state) {
   switch (done.kind) {
-    case Order::Kind::first_call:
-      if (method_.warmup == 0) return after_warm_up(done, standing.call_us);
-      return {Order::Kind::warm_up, 1, method_.warmup.value_or(1)};
-    case Order::Kind::warm_up:
-      return after_warm_up(done, standing.call_us);
-    case Order::Kind::profile:
+    case Instruction::Kind::first_call:
+      if (method_.warmup == 0) return after_warm_up(done, state.call_us);
+      return {Instruction::Kind::warm_up, 1, method_.warmup.value_or(1)};
+    case Instruction::Kind::warm_up:
+      return after_warm_up(done, state.call_us);
+    case Instruction::Kind::profile:
       return first_round();
-    case Order::Kind::sample:
-      return after_round(done, standing);
+    case Instruction::Kind::sample:
+      return after_round(done, state);
     default:
       return {};
   }
 }
 
-Order Schedule::after_warm_up(const Order& done, double call_us) {
+Instruction SamplingPolicy::after_warm_up(const Instruction& done, double call_us) {
   call_us_ = call_us;
   const std::uint64_t enough = how_many_fit(2 * sample_length(), call_us, 1, kMostCallsPerSample);
   if (!method_.warmup && method_.check != CheckMode::every && 2 * done.calls < enough) {
-    return {Order::Kind::warm_up, 1, enough};
+    return {Instruction::Kind::warm_up, 1, enough};
   }
-  return has_phases_ ? Order{Order::Kind::profile} : first_round();
+  return has_phases_ ? Instruction{Instruction::Kind::profile} : first_round();
 }
 
-Order Schedule::first_round() {
+Instruction SamplingPolicy::first_round() {
   const bool pipelined = method_.real_timing() == Timing::pipelined;
   if (method_.iterations) {
     const std::uint64_t calls = pipelined ? equal_batch(*method_.iterations) : 1;
-    return {Order::Kind::sample, std::min(*method_.iterations / calls, kMostSamplesPerRound),
+    return {Instruction::Kind::sample, std::min(*method_.iterations / calls, kMostSamplesPerRound),
             calls};
   }
   if (pipelined) {
-    return {Order::Kind::sample, kFewestSamples,
+    return {Instruction::Kind::sample, kFewestSamples,
             how_many_fit(sample_length(), call_us_, 1, kMostCallsPerSample)};
   }
   // Single calls are taken in numbers from the start, so that their tails can be reported.
   const bool cheap = method_.check != CheckMode::every;
-  return {Order::Kind::sample,
+  return {Instruction::Kind::sample,
           how_many_fit(kFewestSamples * sample_length(), call_us_, kFewestSamples,
                        cheap ? kMostSamplesPerRound : kFewestSamples)};
 }
 
-Order Schedule::after_round(const Order& done, const Standing& standing) {
-  spent_ += standing.took;
+Instruction SamplingPolicy::after_round(const Instruction& done, const State& state) {
+  spent_ += state.took;
   std::uint64_t more = 0;
   if (method_.iterations) {
-    more = *method_.iterations / done.calls - standing.samples;
-  } else if (!standing.precise && !standing.wrong && standing.samples < kMostAdaptiveSamples) {
-    const double sample_us = Microseconds(standing.took).count() / double(done.samples);
-    more = how_many_fit(method_.budget - spent_, sample_us, 0, standing.samples);
+    more = *method_.iterations / done.calls - state.samples;
+  } else if (!state.precise && !state.wrong && state.samples < kMostAdaptiveSamples) {
+    const double sample_us = Microseconds(state.took).count() / double(done.samples);
+    more = how_many_fit(method_.budget - spent_, sample_us, 0, state.samples);
     // The checked call has to follow another.
     if (more == 1) more = 2;
   }
-  if (more == 0) return repeats_ ? Order{Order::Kind::repeat} : Order{};
+  if (more == 0) return repeats_ ? Instruction{Instruction::Kind::repeat} : Instruction{};
   if (more > kMostSamplesPerRound) more = std::min(kMostSamplesPerRound, more - 2);
-  return {Order::Kind::sample, more, done.calls};
+  return {Instruction::Kind::sample, more, done.calls};
 }
 
 }  // namespace collbench

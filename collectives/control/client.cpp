@@ -1,4 +1,4 @@
-#include "collectives/control/uplink.hpp"
+#include "collectives/control/client.hpp"
 
 #include <unistd.h>
 
@@ -12,13 +12,13 @@
 namespace collbench {
 namespace {
 
-constexpr Seconds kConnectPatience{2};
-constexpr Seconds kWelcomePatience{10};
-/// Long enough for the deputy's own wait and roll call.
-constexpr Seconds kDeputyVerdictPatience = kDeputyPatience + kRollCallPatience + Seconds(0.5);
-constexpr Seconds kFarewellPatience{0.5};
+constexpr Seconds kConnectTimeout{2};
+constexpr Seconds kWelcomeTimeout{10};
+/// Long enough for the standby's own wait and roll call.
+constexpr Seconds kStandbyTimeout = kStandbyDelay + kPingTimeout + Seconds(0.5);
+constexpr Seconds kDisconnectTimeout{0.5};
 /// For a report that cannot be written because its file system hangs.
-constexpr Seconds kConclusionPatience{60};
+constexpr Seconds kReportTimeout{60};
 
 ProcessId own_process() {
   std::error_code unreadable;
@@ -27,7 +27,8 @@ ProcessId own_process() {
           getpid()};
 }
 
-/// A stopped process would outlive the job. Woken, it reads the verdict and leaves like the rest.
+/// A stopped process would outlive the job. Woken, it reads the exit message and leaves like the
+/// rest.
 void wake(const std::vector<ProcessId>& frozen) {
   for (const ProcessId& process : frozen) {
     if (process.pid > 1 && process.space == own_process().space) kill(process.pid, SIGCONT);
@@ -36,26 +37,26 @@ void wake(const std::vector<ProcessId>& frozen) {
 
 }  // namespace
 
-Uplink::Uplink(const SessionOptions& options, SessionEvents events, const Progress& progress)
+Client::Client(const SessionOptions& options, SessionEvents events, const Progress& progress)
     : options_(options), events_(std::move(events)), progress_(progress) {
   loop_.every(std::min(WatchClock::kTick, options.timeouts.heartbeat_interval()),
               [this] { tick(); });
   loop_.on_stop_signal([this](int signal) { report({FindingKind::interrupted, "", signal}); });
 }
 
-Uplink::~Uplink() {
+Client::~Client() {
   loop_.stop();
   if (concluder_.joinable()) concluder_.join();
 }
 
-std::uint16_t Uplink::open_hub(const std::string& token, bool loopback_only, std::uint16_t port) {
+std::uint16_t Client::open_hub(const std::string& token, bool loopback_only, std::uint16_t port) {
   const auto opening = std::make_shared<std::packaged_task<std::uint16_t()>>([&, this] {
     hub_ = std::make_unique<Hub>(
         loop_,
         Hub::Options{options_.rank, options_.host, options_.world_size, token, options_.timeouts,
                      options_.start_without_absent, loopback_only, port},
         Hub::Events{events_.notice, [this](auto all) { gathered.put(std::move(all)); },
-                    [this](const Ending& ending) { begin_conclusion(ending); },
+                    [this](const EarlyEnd& early_end) { begin_conclusion(early_end); },
                     [this] { depart_when_all_are_told(); }});
     return hub_->port();
   });
@@ -64,52 +65,53 @@ std::uint16_t Uplink::open_hub(const std::string& token, bool loopback_only, std
   return bound_port.get();
 }
 
-void Uplink::expect(std::string whom, bool leader) {
+void Client::expect(std::string whom, bool leader) {
   loop_.post([this, leader, whom = std::move(whom)] {
     expected_ = whom;
     expects_leader_ = leader;
   });
 }
 
-void Uplink::dial_leader(const std::string& address, std::uint16_t port, const std::string& token) {
-  loop_.connect(address, port, kConnectPatience, [this, token](const auto& connection) {
+void Client::connect_to_leader(const std::string& address, std::uint16_t port,
+                               const std::string& token) {
+  loop_.connect(address, port, kConnectTimeout, [this, token](const auto& connection) {
     if (!connection) return welcomed.put(false);
     open(leader_, connection, token);
   });
 }
 
-void Uplink::dial_deputy(int rank, const HubAddress& address) {
-  loop_.connect(address.hosts.front(), address.port, kWelcomePatience,
+void Client::connect_to_standby(int rank, const HubAddress& address) {
+  loop_.connect(address.hosts.front(), address.port, kWelcomeTimeout,
                 [this, rank, token = address.token](const auto& connection) {
-                  deputy_rank_ = rank;
-                  if (connection) open(deputy_, connection, token);
+                  standby_rank_ = rank;
+                  if (connection) open(standby_, connection, token);
                 });
 }
 
-void Uplink::open(Line& line, const std::shared_ptr<Connection>& connection,
+void Client::open(HubLink& link, const std::shared_ptr<Connection>& connection,
                   const std::string& token) {
-  line = {.connection = connection, .last_heard = clock_.now()};
+  link = {.connection = connection, .last_heard = clock_.now()};
   connection->start(
-      {[this, &line](Frame& frame) { receive(line, frame); }, [this, &line] { give_up_on(line); }});
+      {[this, &link](Frame& frame) { receive(link, frame); }, [this, &link] { give_up_on(link); }});
   connection->send(FrameType::hello,
                    to_wire(Hello{token, std::string(version()), options_.rank, options_.world_size,
                                  options_.host.substr(0, 255), own_process()}));
 }
 
-void Uplink::give_up_on(Line& line) {
-  std::exchange(line.connection, nullptr)->close();
-  line.closed_at = clock_.now();
-  if (&line == &leader_ && !line.welcomed) welcomed.put(false);
+void Client::give_up_on(HubLink& link) {
+  std::exchange(link.connection, nullptr)->close();
+  link.closed_at = clock_.now();
+  if (&link == &leader_ && !link.welcomed) welcomed.put(false);
 }
 
-void Uplink::receive(Line& line, Frame& frame) {
-  line.last_heard = clock_.now();
+void Client::receive(HubLink& link, Frame& frame) {
+  link.last_heard = clock_.now();
   switch (frame.type) {
     case FrameType::welcome:
-      line.welcomed = true;
-      line.connection->trust();
-      line.host = frame.payload;
-      if (&line == &leader_) welcomed.put(true);
+      link.welcomed = true;
+      link.connection->trust();
+      link.host = frame.payload;
+      if (&link == &leader_) welcomed.put(true);
       return;
     case FrameType::refusal:
       return begin_conclusion({{{.kind = FindingKind::launcher_mismatch,
@@ -120,67 +122,67 @@ void Uplink::receive(Line& line, Frame& frame) {
       return started.put(from_wire<Start>(frame.payload));
     case FrameType::pulse:
       return;
-    case FrameType::roll_call:
-      return line.connection->send(FrameType::heartbeat, to_wire(progress_.position()));
+    case FrameType::ping:
+      return link.connection->send(FrameType::heartbeat, to_wire(progress_.position()));
     case FrameType::broadcast:
       return broadcasts.put(std::move(frame.payload));
     case FrameType::reply:
       return replies.put(from_wire<StoreReply>(frame.payload));
-    case FrameType::verdict:
-      return accept(from_wire<Verdict>(frame.payload));
+    case FrameType::exit_message:
+      return accept(from_wire<ExitMessage>(frame.payload));
     default:
       throw MalformedMessage();
   }
 }
 
-void Uplink::send(FrameType type, std::string payload) {
+void Client::send(FrameType type, std::string payload) {
   loop_.post([this, type, payload = std::move(payload)] {
     if (leader_.connection) leader_.connection->send(type, payload);
   });
 }
 
-void Uplink::send_to_hubs(FrameType type, std::string_view payload) {
-  for (const Line* line : {&leader_, &deputy_}) {
-    if (line->connection && line->welcomed) line->connection->send(type, payload);
+void Client::send_to_hubs(FrameType type, std::string_view payload) {
+  for (const HubLink* link : {&leader_, &standby_}) {
+    if (link->connection && link->welcomed) link->connection->send(type, payload);
   }
 }
 
-void Uplink::broadcast(std::string payload) {
+void Client::broadcast(std::string payload) {
   loop_.post([this, payload = std::move(payload)] {
     hub_->broadcast(payload);
     broadcasts.put(payload);
   });
 }
 
-void Uplink::report(const Trouble& trouble) {
-  loop_.post([this, trouble] {
+void Client::report(const RankError& error) {
+  loop_.post([this, error] {
     if (!leader_.welcomed) {
-      return begin_conclusion(ending_of(trouble, options_.rank, options_.host));
+      return begin_conclusion(early_end_of(error, options_.rank, options_.host));
     }
-    if (!troubled_at_) troubled_at_ = clock_.now();
-    send_to_hubs(FrameType::trouble, to_wire(trouble));
+    if (!failed_at_) failed_at_ = clock_.now();
+    send_to_hubs(FrameType::error, to_wire(error));
   });
 }
 
-void Uplink::conclude(Ending ending) {
-  loop_.post([this, ending = std::move(ending)] { begin_conclusion(ending); });
+void Client::conclude(EarlyEnd early_end) {
+  loop_.post([this, early_end = std::move(early_end)] { begin_conclusion(early_end); });
 }
 
-void Uplink::finish(int exit_code) {
+void Client::finish(int exit_code) {
   loop_.post([this, exit_code] {
     if (!concluding_since_) accept({exit_code, /*orderly=*/true});
   });
 }
 
-void Uplink::tick() {
+void Client::tick() {
   const Seconds now = clock_.advance();
-  if (verdict_) return depart_when_all_are_told();
+  if (exit_message_) return depart_when_all_are_told();
   if (now - last_heartbeat_ >= options_.timeouts.heartbeat_interval()) {
     last_heartbeat_ = now;
     send_to_hubs(FrameType::heartbeat, to_wire(progress_.position()));
   }
   if (concluding_since_) {
-    if (now - *concluding_since_ > kConclusionPatience) accept({int(ExitCode::hang)});
+    if (now - *concluding_since_ > kReportTimeout) accept({int(ExitCode::hang)});
   } else if (leader_.welcomed) {
     watch_leader(now);
   } else {
@@ -188,8 +190,8 @@ void Uplink::tick() {
   }
 }
 
-void Uplink::watch_for_welcome(Seconds now) {
-  if (leader_.connection && now - leader_.last_heard > kWelcomePatience) give_up_on(leader_);
+void Client::watch_for_welcome(Seconds now) {
+  if (leader_.connection && now - leader_.last_heard > kWelcomeTimeout) give_up_on(leader_);
   const std::string limit = format_duration(options_.timeouts.start);
   if (now > options_.timeouts.start) {
     return begin_conclusion(
@@ -211,62 +213,63 @@ void Uplink::watch_for_welcome(Seconds now) {
   }
 }
 
-/// The last resort, for when neither rank 0 nor its deputy gives a verdict.
-void Uplink::watch_leader(Seconds now) {
+/// The last resort, for when neither rank 0 nor its standby gives an exit message.
+void Client::watch_leader(Seconds now) {
   Seconds lost_at = leader_.last_heard + options_.timeouts.progress;
-  // A rank in trouble has no time-out to spare, but a live hub answers its heartbeats.
-  if (troubled_at_) lost_at = std::min(lost_at, std::max(*troubled_at_, leader_.last_heard));
-  const bool deputy_may_speak = deputy_.connection && deputy_.welcomed;
-  const bool waits = deputy_may_speak || !leader_.closed_at;
-  if (now < leader_.closed_at.value_or(lost_at) + (waits ? kDeputyVerdictPatience : Seconds(0))) {
+  // A rank in error has no time-out to spare, but a live hub answers its heartbeats.
+  if (failed_at_) lost_at = std::min(lost_at, std::max(*failed_at_, leader_.last_heard));
+  const bool standby_may_report = standby_.connection && standby_.welcomed;
+  const bool waits = standby_may_report || !leader_.closed_at;
+  if (now < leader_.closed_at.value_or(lost_at) + (waits ? kStandbyTimeout : Seconds(0))) {
     return;
   }
 
-  std::vector<RankState> ranks(std::size_t(options_.world_size), {Presence::excused});
+  std::vector<RankState> ranks(std::size_t(options_.world_size), {Presence::excluded});
   ranks[std::size_t(options_.rank)] = {Presence::present, options_.host, progress_.position()};
   ranks[0] = {leader_.closed_at ? Presence::gone : Presence::silent, leader_.host};
-  if (deputy_.welcomed && deputy_rank_ != options_.rank) {
-    const bool silent = now - deputy_.last_heard > kDeputyVerdictPatience;
-    ranks[std::size_t(deputy_rank_)] = {deputy_.closed_at ? Presence::gone
-                                        : silent          ? Presence::silent
-                                                          : Presence::present,
-                                        deputy_.host, progress_.position()};
+  if (standby_.welcomed && standby_rank_ != options_.rank) {
+    const bool silent = now - standby_.last_heard > kStandbyTimeout;
+    ranks[std::size_t(standby_rank_)] = {standby_.closed_at ? Presence::gone
+                                         : silent           ? Presence::silent
+                                                            : Presence::present,
+                                         standby_.host, progress_.position()};
   }
-  begin_conclusion(find_culprits(ranks, {.judge = options_.rank}));
+  begin_conclusion(find_culprits(ranks, {.observer = options_.rank}));
 }
 
 /// On a thread of its own, so that heartbeats go on while a long report is written.
-void Uplink::begin_conclusion(const Ending& ending) {
-  if (concluding_since_ || verdict_) return;
+void Client::begin_conclusion(const EarlyEnd& early_end) {
+  if (concluding_since_ || exit_message_) return;
   concluding_since_ = clock_.now();
-  concluder_ = std::thread([this, ending] {
-    loop_.post([this, exit_code = events_.conclude(ending)] {
+  concluder_ = std::thread([this, early_end] {
+    loop_.post([this, exit_code = events_.conclude(early_end)] {
       concluding_since_.reset();
       accept({exit_code});
     });
   });
 }
 
-void Uplink::accept(const Verdict& verdict) {
-  if (verdict_) return;
-  verdict_ = verdict;
-  verdict_at_ = clock_.now();
-  if (hub_) hub_->announce(*verdict_);
-  wake(verdict_->frozen);
+void Client::accept(const ExitMessage& exit_message) {
+  if (exit_message_) return;
+  exit_message_ = exit_message;
+  exit_message_at_ = clock_.now();
+  if (hub_) hub_->announce(*exit_message_);
+  wake(exit_message_->frozen);
   depart_when_all_are_told();
 }
 
 /// Closing a socket can discard what its peer has not read, so a hub outlasts its ranks.
-void Uplink::depart_when_all_are_told() {
-  if (departed_ || !verdict_) return;
-  if (concluding_since_ && clock_.now() - *concluding_since_ < kConclusionPatience) return;
-  if (hub_ && !hub_->deserted() && clock_.now() - verdict_at_ < kFarewellPatience) return;
+void Client::depart_when_all_are_told() {
+  if (departed_ || !exit_message_) return;
+  if (concluding_since_ && clock_.now() - *concluding_since_ < kReportTimeout) return;
+  if (hub_ && !hub_->all_ranks_left() && clock_.now() - exit_message_at_ < kDisconnectTimeout)
+    return;
   departed_ = true;
-  if (!verdict_->orderly) return events_.leave(verdict_->exit_code);
-  for (Line* line : {&leader_, &deputy_}) {
-    if (line->connection) give_up_on(*line);
+  if (!exit_message_->orderly) return events_.leave(exit_message_->exit_code);
+  for (HubLink* link : {&leader_, &standby_}) {
+    if (link->connection) give_up_on(*link);
   }
-  finished.put(verdict_->exit_code);
+  finished.put(exit_message_->exit_code);
 }
 
 }  // namespace collbench

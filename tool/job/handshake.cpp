@@ -1,4 +1,4 @@
-#include "tool/job/census.hpp"
+#include "tool/job/handshake.hpp"
 
 #include <algorithm>
 #include <map>
@@ -22,14 +22,14 @@ std::string value_or(const Properties& properties, const std::string& key, const
 }  // namespace
 
 template <class Key>
-auto Census::ranks_by(const Key& key) const {
+auto Handshake::ranks_by(const Key& key) const {
   std::map<std::decay_t<std::invoke_result_t<Key, const Member&>>, std::vector<int>> ranks;
   for (const Member& one : members_) ranks[std::invoke(key, one)].push_back(one.rank);
   return ranks;
 }
 
 template <class Key>
-std::vector<int> Census::numbered_by(const Key& key) const {
+std::vector<int> Handshake::numbered_by(const Key& key) const {
   std::vector<int> numbers(world_size_, -1);
   std::map<std::string, int> seen;
   for (const Member& one : members_) {
@@ -38,31 +38,31 @@ std::vector<int> Census::numbered_by(const Key& key) const {
   return numbers;
 }
 
-Census::Census(std::vector<std::optional<Introduction>> ranks, std::optional<int> virtual_hosts)
+Handshake::Handshake(std::vector<std::optional<RankFacts>> ranks, std::optional<int> virtual_hosts)
     : world_size_(ranks.size()) {
   const auto world_size = static_cast<int>(world_size_);
   require_equal_hosts(virtual_hosts.value_or(1), world_size);
   for (int rank = 0; rank < world_size; ++rank) {
-    std::optional<Introduction>& introduction = ranks[std::size_t(rank)];
-    if (!introduction) continue;
-    std::string host = virtual_hosts ? fmt::format("vhost{}", rank / (world_size / *virtual_hosts))
-                                     : introduction->host;
-    members_.push_back({rank, std::move(host), std::move(*introduction)});
+    std::optional<RankFacts>& facts = ranks[std::size_t(rank)];
+    if (!facts) continue;
+    std::string host =
+        virtual_hosts ? fmt::format("vhost{}", rank / (world_size / *virtual_hosts)) : facts->host;
+    members_.push_back({rank, std::move(host), std::move(*facts)});
   }
 }
 
-void Census::equip(std::vector<std::optional<Equipment>> equipment) {
+void Handshake::add_backend_facts(std::vector<std::optional<BackendFacts>> backend_facts) {
   for (Member& one : members_) {
-    one.equipment = equipment[std::size_t(one.rank)].value_or(Equipment());
+    one.backend_facts = backend_facts[std::size_t(one.rank)].value_or(BackendFacts());
   }
 }
 
-const Census::Member& Census::member(int rank) const {
+const Handshake::Member& Handshake::member(int rank) const {
   return *std::ranges::lower_bound(members_, rank, {}, &Member::rank);
 }
 
-Finding Census::about(const std::vector<int>& ranks, FindingKind kind, Severity severity,
-                      std::string_view what, std::string_view advice) const {
+Finding Handshake::about(const std::vector<int>& ranks, FindingKind kind, Severity severity,
+                         std::string_view what, std::string_view advice) const {
   std::set<std::string> hosts;
   for (const int rank : ranks) hosts.insert(member(rank).host);
   Finding finding{kind, severity, ranks, {hosts.begin(), hosts.end()}};
@@ -73,13 +73,13 @@ Finding Census::about(const std::vector<int>& ranks, FindingKind kind, Severity 
 }
 
 template <class Describe>
-void Census::object_to_minorities(std::vector<Finding>& findings, FindingKind kind,
-                                  std::string_view advice, const Describe& describe) const {
-  const auto camps = ranks_by(describe);
-  const auto& majority = *std::ranges::max_element(camps, {}, [](const auto& camp) {
-    return std::pair(camp.second.size(), -camp.second.front());
+void Handshake::find_minorities(std::vector<Finding>& findings, FindingKind kind,
+                                std::string_view advice, const Describe& describe) const {
+  const auto groups = ranks_by(describe);
+  const auto& majority = *std::ranges::max_element(groups, {}, [](const auto& group) {
+    return std::pair(group.second.size(), -group.second.front());
   });
-  for (const auto& [description, ranks] : camps) {
+  for (const auto& [description, ranks] : groups) {
     if (description == majority.first) continue;
     findings.push_back(about(ranks, kind, Severity::error,
                              fmt::format("{}, against {} on {}.", description, majority.first,
@@ -88,55 +88,53 @@ void Census::object_to_minorities(std::vector<Finding>& findings, FindingKind ki
   }
 }
 
-std::vector<Finding> Census::troubles() const {
-  std::vector<RankState> states(world_size_, {Presence::excused});
+std::vector<Finding> Handshake::rank_errors() const {
+  std::vector<RankState> states(world_size_, {Presence::excluded});
   for (const Member& one : members_) {
-    states[std::size_t(one.rank)] = {
-        Presence::present,
-        one.introduction.host,
-        {},
-        one.introduction.trouble ? one.introduction.trouble : one.equipment.trouble};
+    states[std::size_t(one.rank)] = {Presence::present,
+                                     one.facts.host,
+                                     {},
+                                     one.facts.error ? one.facts.error : one.backend_facts.error};
   }
   return find_culprits(states, {}).findings;
 }
 
-std::vector<Finding> Census::differences() const {
+std::vector<Finding> Handshake::differences() const {
   std::vector<Finding> findings;
   std::map<std::string, std::string> reasons;
   for (const Member& one : members_) {
-    reasons.emplace(one.introduction.backend, one.introduction.backend_reason);
+    reasons.emplace(one.facts.backend, one.facts.backend_reason);
   }
-  object_to_minorities(findings, FindingKind::launcher_mismatch,
-                       "Run 'collbench info' on these hosts; one may have lost its GPUs.",
-                       [&](const Member& one) {
-                         const std::string& backend = one.introduction.backend;
-                         return fmt::format("the {} back end ({})", backend, reasons[backend]);
-                       });
+  find_minorities(findings, FindingKind::launcher_mismatch,
+                  "Run 'collbench info' on these hosts; one may have lost its GPUs.",
+                  [&](const Member& one) {
+                    const std::string& backend = one.facts.backend;
+                    return fmt::format("the {} back end ({})", backend, reasons[backend]);
+                  });
   if (!findings.empty()) return findings;
 
   std::set<std::string> keys;
   for (const Member& one : members_) {
-    for (const auto& [key, value] : one.introduction.plan) keys.insert(key);
+    for (const auto& [key, value] : one.facts.plan) keys.insert(key);
   }
   for (const std::string& key : keys) {
-    object_to_minorities(findings, FindingKind::launcher_mismatch,
-                         "Give every rank the same flags, config file and model.",
-                         [&](const Member& one) {
-                           return fmt::format("a plan with {} {}", key,
-                                              value_or(one.introduction.plan, key, "not set"));
-                         });
+    find_minorities(
+        findings, FindingKind::launcher_mismatch,
+        "Give every rank the same flags, config file and model.", [&](const Member& one) {
+          return fmt::format("a plan with {} {}", key, value_or(one.facts.plan, key, "not set"));
+        });
   }
-  object_to_minorities(
+  find_minorities(
       findings, FindingKind::host_difference,
       "NCCL refuses to mix versions. Load the same one everywhere (--nccl-library).",
-      [](const Member& one) { return "NCCL " + value_or(one.introduction.versions, "nccl", ""); });
+      [](const Member& one) { return "NCCL " + value_or(one.facts.versions, "nccl", ""); });
   return findings;
 }
 
-void Census::find_shared_gpus(std::vector<Finding>& findings, bool allowed) const {
+void Handshake::find_shared_gpus(std::vector<Finding>& findings, bool allowed) const {
   const auto users = ranks_by([&](const Member& one) {
-    return std::tuple(one.equipment.gpu.value_or(Gpu()).uuid, one.introduction.host,
-                      allowed ? "" : one.equipment.gpu_alias);
+    return std::tuple(one.backend_facts.gpu.value_or(Gpu()).uuid, one.facts.host,
+                      allowed ? "" : one.backend_facts.gpu_alias);
   });
   for (const auto& [gpu, ranks] : users) {
     if (std::get<0>(gpu).empty() || ranks.size() == 1) continue;
@@ -152,19 +150,19 @@ void Census::find_shared_gpus(std::vector<Finding>& findings, bool allowed) cons
   }
 }
 
-std::vector<Finding> Census::objections() const {
-  std::vector<Finding> findings = troubles();
+std::vector<Finding> Handshake::errors() const {
+  std::vector<Finding> findings = rank_errors();
   if (findings.empty()) findings = differences();
   find_shared_gpus(findings, /*allowed=*/false);
   return findings;
 }
 
-void Census::find_crowded_machines(std::vector<Finding>& findings) const {
+void Handshake::find_crowded_machines(std::vector<Finding>& findings) const {
   for (const auto& [machine, ranks] :
-       ranks_by([](const Member& one) { return one.introduction.resources.machine; })) {
+       ranks_by([](const Member& one) { return one.facts.resources.machine; })) {
     std::set<int> cpus;
     for (const int rank : ranks) {
-      const std::vector<int>& allowed = member(rank).introduction.resources.cpus;
+      const std::vector<int>& allowed = member(rank).facts.resources.cpus;
       cpus.insert(allowed.begin(), allowed.end());
     }
     if (machine.empty() || cpus.empty() || ranks.size() <= cpus.size()) continue;
@@ -176,11 +174,10 @@ void Census::find_crowded_machines(std::vector<Finding>& findings) const {
   }
 }
 
-void Census::find_unused_gpus(std::vector<Finding>& findings) const {
+void Handshake::find_unused_gpus(std::vector<Finding>& findings) const {
   std::map<std::pair<std::size_t, int>, std::vector<int>> alike;
-  for (const auto& [host, ranks] :
-       ranks_by([](const Member& one) { return one.introduction.host; })) {
-    const int visible = member(ranks.front()).introduction.visible_gpus;
+  for (const auto& [host, ranks] : ranks_by([](const Member& one) { return one.facts.host; })) {
+    const int visible = member(ranks.front()).facts.visible_gpus;
     if (static_cast<int>(ranks.size()) >= visible) continue;
     std::vector<int>& all = alike[{ranks.size(), visible}];
     append(all, ranks);
@@ -194,7 +191,7 @@ void Census::find_unused_gpus(std::vector<Finding>& findings) const {
   }
 }
 
-std::vector<Finding> Census::warnings() const {
+std::vector<Finding> Handshake::warnings() const {
   std::vector<Finding> findings = compare_hosts(hosts());
   find_shared_gpus(findings, /*allowed=*/true);
   find_crowded_machines(findings);
@@ -209,12 +206,12 @@ std::vector<Finding> Census::warnings() const {
   return findings;
 }
 
-std::vector<RankInfo> Census::roster() const {
+std::vector<RankInfo> Handshake::roster() const {
   std::vector<RankInfo> roster;
   std::map<std::string, int> seen_on_host;
   for (const Member& one : members_) {
     RankInfo& entry = roster.emplace_back(RankInfo{one.rank, one.host, seen_on_host[one.host]++});
-    if (const std::optional<Gpu>& gpu = one.equipment.gpu) {
+    if (const std::optional<Gpu>& gpu = one.backend_facts.gpu) {
       entry.gpu = gpu->name;
       entry.gpu_uuid = gpu->uuid;
       entry.pci_address = gpu->pci_address;
@@ -224,35 +221,35 @@ std::vector<RankInfo> Census::roster() const {
   return roster;
 }
 
-std::vector<HostInfo> Census::hosts() const {
+std::vector<HostInfo> Handshake::hosts() const {
   const auto ranks_on = ranks_by(&Member::host);
   std::vector<HostInfo> hosts;
   for (const Member& one : members_) {
     const std::vector<int>& ranks = ranks_on.at(one.host);
     if (one.rank != ranks.front()) continue;
-    Properties facts = one.equipment.host_facts;
-    for (const auto& [library, version] : one.introduction.versions) {
+    Properties facts = one.backend_facts.host_facts;
+    for (const auto& [library, version] : one.facts.versions) {
       facts["library." + library] = version;
     }
     facts["ranks"] = std::to_string(ranks.size());
-    if (const std::optional<Gpu>& gpu = one.equipment.gpu) {
+    if (const std::optional<Gpu>& gpu = one.backend_facts.gpu) {
       facts["gpu.model"] = gpu->name;
       facts["gpu.driver"] = gpu->driver;
       facts["gpu.memory"] = format_bytes(gpu->memory_bytes);
-      facts["gpu.count"] = std::to_string(one.introduction.visible_gpus);
+      facts["gpu.count"] = std::to_string(one.facts.visible_gpus);
     }
     hosts.push_back({one.host, std::move(facts)});
   }
   return hosts;
 }
 
-std::vector<int> Census::host_of_rank() const { return numbered_by(&Member::host); }
+std::vector<int> Handshake::host_of_rank() const { return numbered_by(&Member::host); }
 
-std::vector<int> Census::real_host_of_rank() const {
-  return numbered_by([](const Member& one) { return one.introduction.host; });
+std::vector<int> Handshake::real_host_of_rank() const {
+  return numbered_by([](const Member& one) { return one.facts.host; });
 }
 
-std::uint64_t Census::memory_per_rank_bytes() const {
+std::uint64_t Handshake::memory_per_rank_bytes() const {
   // NCCL allocates its own buffers when it first uses an algorithm or a peer.
   constexpr std::uint64_t kGpuReserveBytes = 2 * kGiB;
   struct Pool {
@@ -264,12 +261,12 @@ std::uint64_t Census::memory_per_rank_bytes() const {
     pools[name] = {std::min(pools[name].free_bytes, free_bytes), pools[name].ranks + 1};
   };
   for (const Member& one : members_) {
-    if (const std::optional<Gpu>& gpu = one.equipment.gpu) {
-      share(one.introduction.host + gpu->uuid,
+    if (const std::optional<Gpu>& gpu = one.backend_facts.gpu) {
+      share(one.facts.host + gpu->uuid,
             gpu->free_bytes - std::min(kGpuReserveBytes, gpu->free_bytes / 4));
       continue;
     }
-    for (const auto& [name, free_bytes] : one.introduction.resources.free_memory) {
+    for (const auto& [name, free_bytes] : one.facts.resources.free_memory) {
       share(name, free_bytes - free_bytes / 10);
     }
   }

@@ -15,9 +15,9 @@
 namespace collbench {
 
 /// Before any library is started.
-struct Introduction {
+struct RankFacts {
   std::string host;
-  std::optional<Trouble> trouble;
+  std::optional<RankError> error;
   std::string backend;
   std::string backend_reason;
   Properties plan;  // what all ranks must agree on
@@ -27,8 +27,8 @@ struct Introduction {
 };
 
 /// Once its back end is open.
-struct Equipment {
-  std::optional<Trouble> trouble;
+struct BackendFacts {
+  std::optional<RankError> error;
   std::optional<Gpu> gpu;
   std::string gpu_alias;  // differs between ranks that NCCL has been told may share a GPU
   Properties host_facts;  // from the first rank of each host
@@ -38,21 +38,21 @@ void fields(auto& wire, Resources& it) { wire(it.machine, it.free_memory, it.cpu
 void fields(auto& wire, Gpu& it) {
   wire(it.name, it.uuid, it.pci_address, it.driver, it.memory_bytes, it.free_bytes);
 }
-void fields(auto& wire, Introduction& it) {
-  wire(it.host, it.trouble, it.backend, it.backend_reason, it.plan, it.versions, it.resources,
+void fields(auto& wire, RankFacts& it) {
+  wire(it.host, it.error, it.backend, it.backend_reason, it.plan, it.versions, it.resources,
        it.visible_gpus);
 }
-void fields(auto& wire, Equipment& it) { wire(it.trouble, it.gpu, it.gpu_alias, it.host_facts); }
+void fields(auto& wire, BackendFacts& it) { wire(it.error, it.gpu, it.gpu_alias, it.host_facts); }
 
-class Census {
+class Handshake {
  public:
   /// By rank; empty for one that never joined. Throws UsageError when the virtual hosts do not fit.
-  Census(std::vector<std::optional<Introduction>> ranks, std::optional<int> virtual_hosts);
+  Handshake(std::vector<std::optional<RankFacts>> ranks, std::optional<int> virtual_hosts);
 
-  void equip(std::vector<std::optional<Equipment>> equipment);
+  void add_backend_facts(std::vector<std::optional<BackendFacts>> backend_facts);
 
   /// Why the job cannot start, by all that is known so far.
-  std::vector<Finding> objections() const;
+  std::vector<Finding> errors() const;
   /// What is worth knowing, once the ranks are equipped.
   std::vector<Finding> warnings() const;
 
@@ -68,8 +68,8 @@ class Census {
   struct Member {
     int rank;
     std::string host;  // real or virtual
-    Introduction introduction;
-    Equipment equipment;
+    RankFacts facts;
+    BackendFacts backend_facts;
   };
 
   template <class Key>
@@ -77,11 +77,11 @@ class Census {
   template <class Key>
   std::vector<int> numbered_by(const Key& key) const;
   template <class Describe>
-  void object_to_minorities(std::vector<Finding>& findings, FindingKind kind,
-                            std::string_view advice, const Describe& describe) const;
+  void find_minorities(std::vector<Finding>& findings, FindingKind kind, std::string_view advice,
+                       const Describe& describe) const;
   Finding about(const std::vector<int>& ranks, FindingKind kind, Severity severity,
                 std::string_view what, std::string_view advice) const;
-  std::vector<Finding> troubles() const;
+  std::vector<Finding> rank_errors() const;
   std::vector<Finding> differences() const;
   void find_shared_gpus(std::vector<Finding>& findings, bool allowed) const;
   void find_crowded_machines(std::vector<Finding>& findings) const;

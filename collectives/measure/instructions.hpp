@@ -11,7 +11,7 @@
 
 namespace collbench {
 
-struct Order {
+struct Instruction {
   enum class Kind : std::uint8_t {
     stop,
     first_call,
@@ -24,9 +24,9 @@ struct Order {
   std::uint64_t samples = 1;
   std::uint64_t calls = 1;
 };
-void fields(auto& wire, Order& it) { wire(it.kind, it.samples, it.calls); }
+void fields(auto& wire, Instruction& it) { wire(it.kind, it.samples, it.calls); }
 
-/// What one rank saw while it carried out an order.
+/// What one rank measured for one instruction.
 struct Readings {
   std::vector<double> samples_us;  // per call
   std::vector<PhaseTime> phases;

@@ -8,26 +8,26 @@
 
 namespace collbench {
 
-/// The half of a Session that lives on the event loop: its lines to rank 0's hub and the deputy's,
+/// The half of a Session that lives on the event loop: its lines to rank 0's hub and the standby's,
 /// the heartbeats, the hub itself on those two ranks, and the way out. Any thread may call it.
-class Uplink {
+class Client {
  public:
-  Uplink(const SessionOptions& options, SessionEvents events, const Progress& progress);
-  ~Uplink();
+  Client(const SessionOptions& options, SessionEvents events, const Progress& progress);
+  ~Client();
 
   /// Returns the port. Throws std::system_error.
   std::uint16_t open_hub(const std::string& token, bool loopback_only, std::uint16_t port);
   /// Sets what this rank says it is waiting for until a hub welcomes it.
   void expect(std::string whom, bool leader);
   /// Answers in `welcomed`, also when it fails.
-  void dial_leader(const std::string& address, std::uint16_t port, const std::string& token);
-  void dial_deputy(int rank, const HubAddress& address);
+  void connect_to_leader(const std::string& address, std::uint16_t port, const std::string& token);
+  void connect_to_standby(int rank, const HubAddress& address);
 
   void send(FrameType type, std::string payload);
   /// On rank 0. Answers in `broadcasts` once the bytes are on their way.
   void broadcast(std::string payload);
-  void report(const Trouble& trouble);
-  void conclude(Ending ending);
+  void report(const RankError& error);
+  void conclude(EarlyEnd early_end);
   /// On rank 0.
   void finish(int exit_code);
 
@@ -39,7 +39,7 @@ class Uplink {
   Mailbox<int> finished;
 
  private:
-  struct Line {
+  struct HubLink {
     std::shared_ptr<Connection> connection;
     bool welcomed = false;
     std::string host;
@@ -47,15 +47,15 @@ class Uplink {
     std::optional<Seconds> closed_at;
   };
 
-  void open(Line& line, const std::shared_ptr<Connection>& connection, const std::string& token);
-  void give_up_on(Line& line);
-  void receive(Line& line, Frame& frame);
+  void open(HubLink& link, const std::shared_ptr<Connection>& connection, const std::string& token);
+  void give_up_on(HubLink& link);
+  void receive(HubLink& link, Frame& frame);
   void send_to_hubs(FrameType type, std::string_view payload);
   void tick();
   void watch_for_welcome(Seconds now);
   void watch_leader(Seconds now);
-  void begin_conclusion(const Ending& ending);
-  void accept(const Verdict& verdict);
+  void begin_conclusion(const EarlyEnd& early_end);
+  void accept(const ExitMessage& exit_message);
   void depart_when_all_are_told();
 
   const SessionOptions& options_;
@@ -64,18 +64,18 @@ class Uplink {
   EventLoop loop_;
   WatchClock clock_;
   std::unique_ptr<Hub> hub_;
-  Line leader_;
-  Line deputy_;
+  HubLink leader_;
+  HubLink standby_;
   std::string expected_ = "its own start-up";
   bool expects_leader_ = false;
-  int deputy_rank_ = 0;
+  int standby_rank_ = 0;
   Seconds last_heartbeat_{0};
   Seconds last_notice_{0};
-  std::optional<Seconds> troubled_at_;
+  std::optional<Seconds> failed_at_;
   std::optional<Seconds> concluding_since_;
   std::thread concluder_;
-  std::optional<Verdict> verdict_;
-  Seconds verdict_at_{0};
+  std::optional<ExitMessage> exit_message_;
+  Seconds exit_message_at_{0};
   bool departed_ = false;
 };
 
