@@ -1,36 +1,42 @@
 #include "collectives/core/text.hpp"
+#include "collectives/core/errors.hpp"
 
 #include <fmt/format.h>
 
+#include <iconv.h>
 #include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <memory>
 
 namespace collbench {
 namespace {
 
-void append_utf8(std::string& text, char32_t code) {
-  const int trailing = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  const char32_t lead = trailing == 0 ? 0 : 0xFF80U >> trailing;
-  text += static_cast<char>(lead | code >> (6 * trailing));
-  for (int i = trailing - 1; i >= 0; --i) {
-    text += static_cast<char>(0x80U | ((code >> (6 * i)) & 0x3FU));
+/// What is not UTF-16, such as half of a surrogate pair, becomes the replacement character.
+std::string from_utf16(std::string_view bytes, const char* encoding) {
+  const iconv_t opened = iconv_open("UTF-8", encoding);
+  if (std::bit_cast<std::intptr_t>(opened) == -1) {
+    throw UsageError("this host's C library cannot convert {}. Save the file as UTF-8.", encoding);
   }
+  const std::unique_ptr<void, int (*)(iconv_t)> converter(opened, iconv_close);
+  std::string text(bytes.size() / 2 * 3, '\0');
+  char* in = const_cast<char*>(bytes.data());
+  char* out = text.data();
+  std::size_t in_left = bytes.size() / 2 * 2;
+  std::size_t out_left = text.size();
+  while (in_left > 0 && iconv(opened, &in, &in_left, &out, &out_left) == SIZE_MAX) {
+    out = std::ranges::copy(std::string_view("\uFFFD"), out).out;
+    out_left -= 3;
+    in += 2;
+    in_left -= 2;
+  }
+  text.resize(text.size() - out_left);
+  return text;
 }
 
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](std::size_t at) -> char32_t {
-    const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(bytes[at + i]); };
-    return static_cast<char32_t>(big_endian ? byte(0) << 8 | byte(1) : byte(1) << 8 | byte(0));
-  };
-  std::string text;
-  for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    char32_t code = unit(at);
-    if (code >> 10 == 0x36 && at + 3 < bytes.size() && unit(at + 2) >> 10 == 0x37) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3FF) << 10 | (unit(at) & 0x3FF));
-    }
-    append_utf8(text, code >> 11 == 0x1B ? U'\uFFFD' : code);
-  }
-  return text;
+void append_latin1(std::string& text, unsigned char letter) {
+  text += static_cast<char>(0xC0 | letter >> 6);
+  text += static_cast<char>(0x80 | (letter & 0x3F));
 }
 
 /// The length of the valid UTF-8 sequence that starts the text, or 0.
@@ -50,10 +56,10 @@ std::size_t sequence_length(std::string_view text) {
 }
 
 std::string to_utf8(std::string_view bytes) {
-  if (bytes.starts_with("\xFF\xFE")) return from_utf16(bytes.substr(2), false);
-  if (bytes.starts_with("\xFE\xFF")) return from_utf16(bytes.substr(2), true);
-  if (bytes.size() >= 4 && bytes[1] == 0 && bytes[3] == 0) return from_utf16(bytes, false);
-  if (bytes.size() >= 4 && bytes[0] == 0 && bytes[2] == 0) return from_utf16(bytes, true);
+  if (bytes.starts_with("\xFF\xFE")) return from_utf16(bytes.substr(2), "UTF-16LE");
+  if (bytes.starts_with("\xFE\xFF")) return from_utf16(bytes.substr(2), "UTF-16BE");
+  if (bytes.size() >= 4 && bytes[1] == 0 && bytes[3] == 0) return from_utf16(bytes, "UTF-16LE");
+  if (bytes.size() >= 4 && bytes[0] == 0 && bytes[2] == 0) return from_utf16(bytes, "UTF-16BE");
   while (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
   return valid_utf8(bytes);
 }
@@ -124,7 +130,7 @@ std::string valid_utf8(std::string_view bytes) {
   text.reserve(bytes.size());
   while (!bytes.empty()) {
     const std::size_t length = sequence_length(bytes);
-    if (length == 0) append_utf8(text, static_cast<unsigned char>(bytes[0]));
+    if (length == 0) append_latin1(text, static_cast<unsigned char>(bytes[0]));
     for (std::size_t i = 0; i < length; ++i) text += bytes[i];
     bytes.remove_prefix(std::max<std::size_t>(length, 1));
   }

@@ -9,13 +9,6 @@
 namespace collbench {
 namespace {
 
-double quantile(const std::vector<double>& sorted, double fraction) {
-  const double position = fraction * static_cast<double>(sorted.size() - 1);
-  const auto below = static_cast<std::size_t>(position);
-  return std::lerp(sorted[below], sorted[std::min(below + 1, sorted.size() - 1)],
-                   position - static_cast<double>(below));
-}
-
 /// The largest k for which the median is below the k-th smallest of n samples at most 2.5% of the
 /// time; 0 when there is none.
 std::size_t interval_rank(std::size_t samples) {
@@ -37,7 +30,7 @@ TimeStatistics summarise(std::vector<double> samples_us) {
   std::ranges::sort(samples_us);
   const std::size_t count = samples_us.size();
   TimeStatistics statistics{
-      .median = median_of(samples_us),
+      .median = quantile_of_sorted(samples_us, 0.5),
       .mean = std::accumulate(samples_us.begin(), samples_us.end(), 0.0) / double(count),
       .min = samples_us.front(),
       .max = samples_us.back()};
@@ -45,8 +38,8 @@ TimeStatistics summarise(std::vector<double> samples_us) {
     statistics.ci_low = samples_us[rank - 1];
     statistics.ci_high = samples_us[count - rank];
   }
-  if (count >= 20) statistics.p95 = quantile(samples_us, 0.95);
-  if (count >= 100) statistics.p99 = quantile(samples_us, 0.99);
+  if (count >= 20) statistics.p95 = quantile_of_sorted(samples_us, 0.95);
+  if (count >= 100) statistics.p99 = quantile_of_sorted(samples_us, 0.99);
   return statistics;
 }
 

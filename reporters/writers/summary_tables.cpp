@@ -6,6 +6,7 @@
 #include <functional>
 #include <set>
 
+#include "collectives/core/statistics.hpp"
 #include "collectives/core/units.hpp"
 #include "reporters/writers/wording.hpp"
 
@@ -88,7 +89,7 @@ Table comparison_basis(const Comparison& comparison) {
     std::ranges::sort(detectable);
     notes.push_back(fmt::format(
         "The smallest detectable slowdown is {} in a typical case and {} in the noisiest.",
-        format_percent(detectable[detectable.size() / 2]), format_percent(detectable.back())));
+        format_percent(quantile_of_sorted(detectable, 0.5)), format_percent(detectable.back())));
   }
   return table;
 }

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "collectives/core/statistics.hpp"
+#include "collectives/diagnose/blame/upper_sample.hpp"
 
 namespace collbench {
 namespace {

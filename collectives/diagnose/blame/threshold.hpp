@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "collectives/core/statistics.hpp"
+#include "collectives/diagnose/blame/upper_sample.hpp"
 
 namespace collbench {
 

@@ -40,7 +40,7 @@ double usual_gbytes_s(std::span<const Measurements> measured) {
       if (one.bandwidth_gbytes_s) speeds.push_back(*one.bandwidth_gbytes_s);
     }
   }
-  return upper_median(std::move(speeds));
+  return median_of(std::move(speeds));
 }
 
 /// A pair that was dead or wrong keeps that result, less its figures, and leaves the round.
@@ -221,7 +221,7 @@ class PairLeader {
     const std::vector<double>& times_us = sender.send_times_us;
     const double time_us = rails_share_ ? std::reduce(times_us.begin(), times_us.end()) /
                                               static_cast<double>(times_us.size())
-                                        : upper_quantile(times_us, width_ > 1 ? 0.5 : 0);
+                                        : quantile(times_us, width_ > 1 ? 0.5 : 0);
     const double round_trip_us = std::min(2 * sender.latency_us.value_or(0), time_us / 10);
     return static_cast<double>(bytes_) / (time_us - round_trip_us) / 1e3;
   }

@@ -3,6 +3,7 @@
 #include "collectives/core/data_type.hpp"
 #include "collectives/core/errors.hpp"
 #include "collectives/core/host_list.hpp"
+#include "collectives/core/statistics.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/core/units.hpp"
 
@@ -53,6 +54,23 @@ TEST(Text, SavedFilesDecodeToPlainUtf8) {
   EXPECT_EQ(decode_text("\xFF\xFE\xE9\0\x3D\xD8\x00\xDE"sv), "é😀");
   EXPECT_EQ(decode_text("\0a\0b"sv), "ab");
   EXPECT_EQ(decode_text("caf\xE9"), "café");
+}
+
+TEST(Text, DamagedUtf16KeepsAllThatIsWhole) {
+  EXPECT_EQ(decode_text("\xFE\xFF\0x\xD8\x3D\0y\xDE\x00\0z"sv), "x\uFFFDy\uFFFDz");
+  EXPECT_EQ(decode_text("\xFF\xFEx\0\x3D\xD8"sv), "x\uFFFD");  // cut inside a pair
+  EXPECT_EQ(decode_text("\xFF\xFEx\0y"sv), "x");               // cut inside a unit
+  EXPECT_EQ(decode_text("\xFF\xFE"sv), "");
+  EXPECT_EQ(decode_text("\xFF\xFE" + std::string(40000, '\xD8')).size(), 3 * 20000);
+}
+
+TEST(Quantiles, InterpolateBetweenTheNearestValues) {
+  EXPECT_EQ(quantile({40, 10, 30, 20, 50}, 0.875), 45);
+  EXPECT_EQ(quantile({40, 10}, 0), 10);
+  EXPECT_EQ(quantile({40, 10}, 1), 40);
+  EXPECT_EQ(median_of({4, 1, 2, 9}), 3);
+  EXPECT_EQ(median_of({7}), 7);
+  EXPECT_EQ(median_of({}), 0);
 }
 
 TEST(Text, IsShortenedBetweenCharacters) {
