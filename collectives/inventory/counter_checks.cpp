@@ -1,9 +1,5 @@
 #include "collectives/inventory/counter_checks.hpp"
 
-#include <fmt/format.h>
-
-#include "collectives/core/host_list.hpp"
-#include "collectives/core/text.hpp"
 #include "collectives/core/units.hpp"
 
 namespace collbench {
@@ -36,19 +32,16 @@ bool rdma_was_idle(const HostCounters& host) {
 }
 
 std::optional<Finding> risen_errors(const HostCounters& host) {
-  std::vector<std::string> risen;
+  std::vector<std::string> names;
+  std::vector<std::uint64_t> amounts;
   for (const auto& [name, rise] : rises(host, kErrorCounter)) {
-    if (rise > 0) risen.push_back(fmt::format("{} by {}", name, rise));
+    if (rise == 0) continue;
+    names.push_back(name);
+    amounts.push_back(rise);
   }
-  if (risen.empty()) return std::nullopt;
-  return Finding{.kind = FindingKind::host_difference,
-                 .severity = Severity::warning,
-                 .hosts = {host.host},
-                 .message = fmt::format("error counters rose on {} during the run: {}", host.host,
-                                        join_words(risen)),
-                 .advice =
-                     "Reseat or replace that port's cable or transceiver, and check the "
-                     "counters of its switch port."};
+  if (names.empty()) return std::nullopt;
+  return make_finding(Reason::error_counters_rose, {{"counters", names}, {"rises", amounts}}, {},
+                      {host.host});
 }
 
 }  // namespace
@@ -60,17 +53,7 @@ std::vector<Finding> check_counters(std::span<const HostCounters> hosts, bool nc
     if (auto finding = risen_errors(host)) findings.push_back(std::move(*finding));
     if (nccl_between_hosts && rdma_was_idle(host)) idle.push_back(host.host);
   }
-  if (!idle.empty()) {
-    findings.push_back(
-        {.kind = FindingKind::transport_fallback,
-         .severity = Severity::warning,
-         .hosts = idle,
-         .message = fmt::format("the active InfiniBand or RoCE ports of {} carried no RDMA "
-                                "traffic, so NCCL used another transport, most likely TCP",
-                                host_list(idle)),
-         .advice = "Run with NCCL_DEBUG=INFO and read the NET lines. Check NCCL_IB_DISABLE, "
-                   "NCCL_IB_HCA, libibverbs, and that a container has /dev/infiniband."});
-  }
+  if (!idle.empty()) findings.push_back(make_finding(Reason::rdma_unused, {}, {}, idle));
   return findings;
 }
 

@@ -9,7 +9,6 @@
 
 #include "collectives/core/append.hpp"
 #include "collectives/core/host_list.hpp"
-#include "collectives/core/text.hpp"
 #include "collectives/core/units.hpp"
 
 namespace collbench {
@@ -32,20 +31,20 @@ constexpr std::array<Rule, 17> kRules{{
     {"library.", "{}", "none", kSameImage},
     {"plugin.", "the plug-in {}", "none", "Install the same plug-ins on every host."},
     {"module.", "the kernel module {}", "none", "Load the same drivers on every host."},
-    {"kernel", "kernel", "", "Boot the same kernel on every host."},
+    {"kernel", "the kernel", "", "Boot the same kernel on every host."},
     {"variable.", "{}", "unset", "Set it alike on all hosts, in the job and in nccl.conf."},
-    {"memlock", "a memlock limit of", "", "RDMA pins memory: set `ulimit -l unlimited` for jobs."},
-    {"shm", "a /dev/shm of", "none", "Give /dev/shm the same size (a container's --shm-size).",
-     true},
-    {"memory", "memory of", "", "Look for a failed memory module.", true},
-    {"cpu.allowed", "a rank's CPU count of", "", "Check the launcher's binding and the cgroup."},
+    {"memlock", "the memlock limit", "", "RDMA pins memory: set `ulimit -l unlimited` for jobs."},
+    {"shm", "the size of /dev/shm", "none",
+     "Give /dev/shm the same size (a container's --shm-size).", true},
+    {"memory", "memory", "", "Look for a failed memory module.", true},
+    {"cpu.allowed", "a rank's CPU count", "", "Check the launcher's binding and the cgroup."},
     {"cpu.", "CPU {}", "", kSameHardware},
-    {"gpu.memory", "GPU memory of", "", kSameHardware, true},
+    {"gpu.memory", "GPU memory", "", kSameHardware, true},
     {"gpu.", "GPU {}", "", "Compare `nvidia-smi` on these hosts."},
-    {"ib.ports", "an RDMA port count of", "0", "Look for a missing adapter with `ibstat`."},
+    {"ib.ports", "the number of RDMA ports", "0", "Look for a missing adapter with `ibstat`."},
     {"ib.", "{}", "", "Check the port, its cable and its firmware with `ibstat`."},
     {"net.", "{}", "", "Check the interface and its switch port with `ethtool` and `ip link`."},
-    {"ranks", "a rank count of", "", "Start the same number of ranks on every host."},
+    {"ranks", "the number of ranks", "", "Start the same number of ranks on every host."},
     {"", "{}", "", kSameHardware},
 }};
 
@@ -99,29 +98,24 @@ std::string label_of(std::string_view key, const Rule& rule) {
   return fmt::format(fmt::runtime(rule.label), rest);
 }
 
-std::string_view have(const HostGroup& group) { return group.hosts.size() == 1 ? "has" : "have"; }
-
-Finding difference(std::span<const HostGroup> groups, const std::string& label, const Rule& rule) {
-  constexpr std::size_t kMostValuesShown = 4;
-  const bool has_majority = groups[0].hosts.size() > groups[1].hosts.size();
-  const std::span<const HostGroup> suspects = groups.subspan(has_majority ? 1 : 0);
-  Finding finding{.kind = FindingKind::host_difference,
-                  .severity = Severity::warning,
-                  .advice = std::string(rule.advice)};
-  for (std::size_t i = 0; i < suspects.size(); ++i) {
-    const HostGroup& group = suspects[i];
+/// Without a majority, every host is a suspect.
+Finding difference(std::span<const HostGroup> groups, const std::string& key, const Rule& rule) {
+  Finding finding =
+      make_finding(Reason::fact_differs, {{"fact", key}, {"label", label_of(key, rule)}});
+  finding.advice = rule.advice;
+  if (groups[0].hosts.size() > groups[1].hosts.size()) {
+    finding.evidence.insert(
+        {{"majority_value", groups[0].value}, {"majority_count", groups[0].hosts.size()}});
+    groups = groups.subspan(1);
+  }
+  std::vector<std::string> values;
+  std::vector<std::string> host_lists;
+  for (const HostGroup& group : groups) {
     append(finding.hosts, group.hosts);
-    if (i >= kMostValuesShown) continue;
-    finding.message += fmt::format("{}{} {} {}{}", i > 0 ? "; " : "", host_list(group.hosts),
-                                   have(group), i > 0 ? "" : label + " ", group.value);
+    values.push_back(group.value);
+    host_lists.push_back(host_list(group.hosts));
   }
-  if (suspects.size() > kMostValuesShown) {
-    finding.message += "; " + counted(suspects.size() - kMostValuesShown, "more value");
-  }
-  if (has_majority) {
-    finding.message +=
-        fmt::format("; the other {} have {}", groups[0].hosts.size(), groups[0].value);
-  }
+  finding.evidence.insert({{"values", values}, {"hosts_by_value", host_lists}});
   return finding;
 }
 
@@ -145,7 +139,7 @@ std::vector<Finding> compare_hosts(std::span<const HostInfo> hosts) {
         kRules, [&](const Rule& candidate) { return key.starts_with(candidate.prefix); });
     const std::vector<HostGroup> groups = groups_by_value(hosts, key, rule);
     if (groups.size() < 2) continue;
-    findings.push_back(difference(groups, label_of(key, rule), rule));
+    findings.push_back(difference(groups, key, rule));
     if (breaks_nccl(key, keys)) findings.back().severity = Severity::error;
   }
   return findings;

@@ -200,9 +200,7 @@ Measurement ResultBuilder::measurement() const {
   for (std::size_t index = 0; index < groups_.size(); ++index) {
     if (std::optional<Finding> finding = blame(groups_[index].inspections, layout_.groups[index])) {
       finding->case_id = result_.case_id;
-      finding->message =
-          fmt::format("{}{}: {}", result_.case_id,
-                      groups_.size() > 1 ? fmt::format(", group {}", index) : "", finding->message);
+      if (groups_.size() > 1) finding->evidence["group"] = index;
       finding->at = now_utc();
       measurement.findings.push_back(std::move(*finding));
     }

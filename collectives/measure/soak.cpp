@@ -3,14 +3,13 @@
 #include <algorithm>
 
 #include "collectives/core/statistics.hpp"
-#include "collectives/core/text.hpp"
 #include "collectives/measure/time_statistics.hpp"
 
 namespace collbench {
 namespace {
 
 constexpr std::size_t kMostKeptSamples = 1024;
-/// A spell is this many cases in a row, each this many times slower than it usually is.
+/// A slow period is this many cases in a row, each this many times slower than it usually is.
 constexpr std::uint64_t kSlowPeriodCases = 3;
 constexpr double kSlowPeriodFactor = 1.5;
 constexpr std::uint64_t kPassesForUsualTime = 3;
@@ -80,15 +79,13 @@ void Soak::record_fault(Report& report, History& history, Finding finding) {
   if (history.faults.size() == kMostFaultsPerCase && !history.faults.contains(finding.ranks)) {
     return;
   }
-  const auto [entry, is_new] = history.faults.try_emplace(
-      finding.ranks, Fault{report.findings.size(), finding.message.size()});
+  const auto [entry, is_new] =
+      history.faults.try_emplace(finding.ranks, Fault{report.findings.size()});
   if (is_new) report.findings.push_back(std::move(finding));
-  Fault& fault = entry->second;
-  Finding& first = report.findings[fault.finding];
-  first.message.resize(fault.message_length);
-  first.message +=
-      fmt::format(" It was seen {} in {} passes: first at {}, last at {}.",
-                  counted(++fault.times, "time"), history.passes, first.at.value_or(""), now_utc());
+  Evidence& evidence = report.findings[entry->second.finding].evidence;
+  evidence["times_seen"] = ++entry->second.times;
+  evidence["passes"] = history.passes;
+  evidence["last_seen_at"] = now_utc();
 }
 
 void Soak::find_slow_periods(Report& report, const History& history, const Result& latest) {
@@ -102,18 +99,16 @@ void Soak::find_slow_periods(Report& report, const History& history, const Resul
   period_.worst = std::max(period_.worst, slowdown);
   if (period_.cases == kSlowPeriodCases && ++periods_ <= kMostSlowPeriods) {
     period_.finding = report.findings.size();
-    report.findings.push_back(
-        {.kind = FindingKind::slow_spell,
-         .severity = Severity::warning,
-         .advice = "Look at the hosts' and switches' logs for that time, and for other jobs.",
-         .case_id = period_.first_case,
-         .at = period_.began_at});
+    Finding& finding = report.findings.emplace_back(
+        make_finding(Reason::slow_period, {{"is_last_listed", periods_ == kMostSlowPeriods}}));
+    finding.case_id = period_.first_case;
+    finding.at = period_.began_at;
   }
   if (!period_.finding) return;
-  report.findings[*period_.finding].message =
-      fmt::format("from {} to {}, {} cases in a row took up to {:.1f} times as long as usual.{}",
-                  period_.began_at, now_utc(), period_.cases, period_.worst,
-                  periods_ == kMostSlowPeriods ? " Later spells are not listed." : "");
+  Evidence& evidence = report.findings[*period_.finding].evidence;
+  evidence["until"] = now_utc();
+  evidence["case_count"] = period_.cases;
+  evidence["slowdown"] = period_.worst;
 }
 
 }  // namespace collbench

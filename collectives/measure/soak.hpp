@@ -17,7 +17,6 @@ class Soak {
  private:
   struct Fault {
     std::size_t finding = 0;  // its first, in the report
-    std::size_t message_length = 0;
     std::uint64_t times = 0;
   };
 

@@ -4,8 +4,6 @@
 #include <iterator>
 #include <set>
 
-#include "collectives/core/text.hpp"
-
 namespace collbench {
 namespace {
 
@@ -15,7 +13,8 @@ struct FailedRank {
 };
 
 struct Attribution {
-  std::string cause;
+  Reason reason = Reason::wrong_result;
+  Evidence evidence;
   std::vector<int> suspects;
   bool of_some_sender = false;  // but the values do not show which
 };
@@ -61,39 +60,39 @@ std::vector<Explanation> common_explanations(const std::vector<FailedRank>& fail
   return common;
 }
 
-std::string describe(Cause cause, const std::string& rank, const std::string& other) {
+Reason reason_for(Cause cause) {
   switch (cause) {
     case Cause::wrote_outside:
-      return fmt::format("the call wrote outside its buffer on {}", rank);
+      return Reason::wrote_outside;
     case Cause::damaged_input:
-      return fmt::format("the call damaged its input on {}", rank);
+      return Reason::damaged_input;
     case Cause::left_early:
-      return fmt::format("{} left the barrier before {} had entered it", rank, other);
+      return Reason::left_barrier_early;
     case Cause::bad_metadata:
-      return fmt::format("{}'s length or shape arrived wrong", rank);
+      return Reason::wrong_metadata;
     case Cause::block_missing:
     case Cause::missing:
-      return fmt::format("{}'s contribution is missing", rank);
+      return Reason::contribution_missing;
     case Cause::never_written:
-      return "the wrong elements were never written";
+      return Reason::never_written;
     case Cause::stale:
-      return "stale result: it is that of an earlier call";
+      return Reason::stale_result;
     case Cause::nan:
-      return "a NaN appeared";
+      return Reason::nan;
     case Cause::bit_flip:
-      return "one bit is flipped";
+      return Reason::bit_flip;
     case Cause::doubled:
-      return fmt::format("{}'s contribution was counted twice", rank);
+      return Reason::contribution_doubled;
     case Cause::substituted:
-      return fmt::format("{}'s data was used in place of {}'s", other, rank);
+      return Reason::contribution_replaced;
     case Cause::misplaced:
-      return "chunks are swapped or misplaced: the data belongs at another index";
+      return Reason::misplaced;
     case Cause::low_precision:
-      return "the values are close but not exact, as if reduced at lower precision";
+      return Reason::low_precision;
     case Cause::corrupt_source:
-      return fmt::format("{}'s data arrived damaged on every rank", rank);
+      return Reason::corrupt_source;
   }
-  return {};
+  return Reason::wrong_result;
 }
 
 class CauseFinder {
@@ -113,15 +112,15 @@ class CauseFinder {
       // out.
       const std::size_t held_back = seen.cause == Cause::left_early ? 1 : 0;
       const bool everywhere = ranks.size() > 1 && ranks.size() + held_back >= world_ranks_.size();
-      return {describe(seen.cause, describe_ranks(ranks), name(seen.other)),
+      return {reason_for(seen.cause),
+              {{"other_rank", known_rank(seen.other)}},
               everywhere ? std::vector<int>() : ranks};
     }
     Attribution attribution = from_values();
     if (lone_receiver() && attribution.suspects.empty() && !attribution.of_some_sender) {
       const int rank = failed_ranks_.front().world_rank;
-      attribution = {fmt::format("only rank {} received wrong data{}{}{}", rank, origin(),
-                                 attribution.cause.empty() ? "" : "; ", attribution.cause),
-                     {rank}};
+      attribution.suspects = {rank};
+      attribution.evidence.insert({{"only_receiver", rank}, {"sender", sender()}});
     }
     return attribution;
   }
@@ -129,17 +128,17 @@ class CauseFinder {
  private:
   bool lone_receiver() const { return failed_ranks_.size() == 1 && receivers_ > 1; }
   int world_rank(int rank) const { return world_ranks_[static_cast<std::size_t>(rank)]; }
-  std::string name(int rank) const {
-    return rank < 0 ? "another rank" : fmt::format("rank {}", world_rank(rank));
+  std::optional<int> known_rank(int rank) const {
+    return rank < 0 ? std::nullopt : std::optional(world_rank(rank));
   }
 
-  /// Where no other rank got the same data, its sender or the path from it may be at fault instead.
-  std::string origin() const {
-    const std::vector<Explanation>& seen = failed_ranks_.front().inspection->explanations;
-    const auto source = std::ranges::find(seen, Cause::corrupt_source, &Explanation::cause);
-    return source == seen.end() || failed_ranks_.front().inspection->output_is_shared
-               ? ""
-               : fmt::format(" (sent by {})", name(source->rank));
+  /// When no other rank got the same data, its sender or the path from it may be at fault instead.
+  std::optional<int> sender() const {
+    const Inspection& inspection = *failed_ranks_.front().inspection;
+    const auto source =
+        std::ranges::find(inspection.explanations, Cause::corrupt_source, &Explanation::cause);
+    const bool is_known = source != inspection.explanations.end() && !inspection.output_is_shared;
+    return known_rank(is_known ? source->rank : -1);
   }
 
   Attribution from_values() const {
@@ -159,7 +158,7 @@ class CauseFinder {
 
     const Explanation& best = common.front();
     if (best.cause == Cause::bad_metadata && lone_receiver()) {
-      return {describe(best.cause, name(best.rank), {}), {}};
+      return {reason_for(best.cause), {{"source_rank", known_rank(best.rank)}}};
     }
     std::set<int> ranks;
     std::set<int> others;
@@ -171,8 +170,9 @@ class CauseFinder {
       }
     }
     const bool named = ranks.size() == 1 && best.rank >= 0;
-    return {describe(best.cause, named ? name(best.rank) : "some rank",
-                     name(others.size() == 1 ? best.other : -1)),
+    return {reason_for(best.cause),
+            {{"source_rank", known_rank(named ? best.rank : -1)},
+             {"other_rank", known_rank(others.size() == 1 ? best.other : -1)}},
             named ? std::vector{world_rank(best.rank)} : std::vector<int>(),
             !named && is_about_a_contribution(best.cause)};
   }
@@ -182,17 +182,6 @@ class CauseFinder {
   std::size_t receivers_;
 };
 
-std::string describe_mismatch(const std::vector<FailedRank>& failed_ranks) {
-  const auto& [rank, inspection] = failed_ranks.front();
-  const std::size_t others = failed_ranks.size() - 1;
-  return fmt::format(
-      "Rank {} has {}{}; the first is at index {}{}: expected {}, got {}.", rank,
-      counted(inspection->wrong_elements, "wrong element"),
-      others == 0 ? "" : fmt::format(" ({} failed too)", counted(others, "other rank")),
-      inspection->first_index, inspection->place.empty() ? "" : " of " + inspection->place,
-      inspection->expected, inspection->actual);
-}
-
 }  // namespace
 
 std::optional<Finding> blame(std::span<const Inspection> inspections,
@@ -201,20 +190,15 @@ std::optional<Finding> blame(std::span<const Inspection> inspections,
   if (failed_ranks.empty()) return std::nullopt;
   const Attribution attribution = CauseFinder(inspections, world_ranks, failed_ranks).attribution();
 
-  Finding finding{.kind = FindingKind::wrong_data, .ranks = attribution.suspects};
-  finding.message = (attribution.cause.empty() ? "the result is wrong" : attribution.cause) + ".";
-  const auto& [rank, inspection] = failed_ranks.front();
-  if (inspection->wrong_elements > 0) {
-    finding.message += " " + describe_mismatch(failed_ranks);
-    finding.mismatch = {inspection->wrong_elements, rank, inspection->first_index,
-                        inspection->expected, inspection->actual};
+  Finding finding = make_finding(attribution.reason, attribution.evidence, attribution.suspects);
+  finding.evidence["affected_ranks"] = ranks_of(failed_ranks);
+  const auto& [rank, first] = failed_ranks.front();
+  if (first->wrong_elements > 0) {
+    finding.mismatch = {first->wrong_elements, rank, first->first_index, first->expected,
+                        first->actual};
+    if (!first->place.empty()) finding.evidence["place"] = first->place;
+    if (failed_ranks.size() > 1) finding.evidence["other_failed_count"] = failed_ranks.size() - 1;
   }
-  finding.advice =
-      attribution.suspects.empty()
-          ? "Run this case again with --check every, and on another version of the library; "
-            "'collbench diagnose' tells a faulty host or link from a faulty library."
-          : "Run this case again with --check every. If the blame stays on this host, check its "
-            "memory, device and adapter; 'collbench diagnose' tests its links.";
   return finding;
 }
 

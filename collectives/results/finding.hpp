@@ -6,84 +6,44 @@
 #include <string>
 #include <vector>
 
-#include "collectives/core/errors.hpp"
-#include "collectives/core/names.hpp"
+#include "collectives/results/evidence.hpp"
+#include "collectives/results/reason.hpp"
 
 namespace collbench {
 
-enum class Severity : std::uint8_t { error, warning, note };
-
-inline constexpr std::array<Named<Severity>, 3> kSeverities{
-    {{Severity::error, "error"}, {Severity::warning, "warning"}, {Severity::note, "note"}}};
-
-enum class FindingKind : std::uint8_t {
-  wrong_data,
-  hang,
-  lost_rank,
-  launcher_mismatch,
-  host_difference,
-  slow_host,
-  slow_rank,
-  slow_link,
-  dead_link,
-  corrupt_host,
-  corrupt_link,
-  cliff,
-  below_expectation,
-  regression,
-  noisy,
-  oversubscribed,
-  unused_gpus,
-  transport_fallback,
-  environment,  // a host cannot run the plan, or a file cannot be written
-  interrupted,  // a signal ended the run
-  slow_spell,   // a stretch of a long run that was slower than the rest
-  tiers,        // a fabric whose distant pairs are all slower
-  limited,      // what this run or log could not show
-  failed_test,  // another tool's test died or was cut off
-  bad_input,    // ends a job before it starts, so it is in no report
-  internal,     // a bug of ours
+enum class SubjectType : std::uint8_t {
+  rank,
+  gpu,
+  adapter,
+  host,
+  link,
+  rail,
+  network_switch,
+  fabric,
+  test_case,
+  job
 };
 
-struct FindingKindInfo {
-  FindingKind value;
-  std::string_view name;
-  ExitCode exit_code;  // when its severity is `error`
-  std::string_view aliases = {};
-};
-
-inline constexpr std::array<FindingKindInfo, 26> kFindingKinds{{
-    {FindingKind::wrong_data, "wrong_data", ExitCode::wrong_data},
-    {FindingKind::hang, "hang", ExitCode::hang},
-    {FindingKind::lost_rank, "lost_rank", ExitCode::hang},
-    {FindingKind::launcher_mismatch, "launcher_mismatch", ExitCode::environment},
-    {FindingKind::host_difference, "host_difference", ExitCode::environment},
-    {FindingKind::slow_host, "slow_host", ExitCode::slow},
-    {FindingKind::slow_rank, "slow_rank", ExitCode::slow},
-    {FindingKind::slow_link, "slow_link", ExitCode::slow},
-    {FindingKind::dead_link, "dead_link", ExitCode::hang},
-    {FindingKind::corrupt_host, "corrupt_host", ExitCode::wrong_data},
-    {FindingKind::corrupt_link, "corrupt_link", ExitCode::wrong_data},
-    {FindingKind::cliff, "cliff", ExitCode::slow},
-    {FindingKind::below_expectation, "below_expectation", ExitCode::slow},
-    {FindingKind::regression, "regression", ExitCode::slow},
-    {FindingKind::noisy, "noisy", ExitCode::environment},
-    {FindingKind::oversubscribed, "oversubscribed", ExitCode::environment},
-    {FindingKind::unused_gpus, "unused_gpus", ExitCode::environment},
-    {FindingKind::transport_fallback, "transport_fallback", ExitCode::environment},
-    {FindingKind::environment, "environment", ExitCode::environment},
-    {FindingKind::interrupted, "interrupted", ExitCode::environment},
-    {FindingKind::slow_spell, "slow_spell", ExitCode::slow},
-    {FindingKind::tiers, "tiers", ExitCode::slow},
-    {FindingKind::limited, "limited", ExitCode::environment},
-    {FindingKind::failed_test, "failed_test", ExitCode::environment},
-    {FindingKind::bad_input, "bad_input", ExitCode::usage},
-    {FindingKind::internal, "internal", ExitCode::bug},
+inline constexpr std::array<Named<SubjectType>, 10> kSubjectTypes{{
+    {SubjectType::rank, "rank"},
+    {SubjectType::gpu, "gpu"},
+    {SubjectType::adapter, "adapter"},
+    {SubjectType::host, "host"},
+    {SubjectType::link, "link"},
+    {SubjectType::rail, "rail"},
+    {SubjectType::network_switch, "switch"},
+    {SubjectType::fabric, "fabric"},
+    {SubjectType::test_case, "case"},
+    {SubjectType::job, "job"},
 }};
 
-constexpr ExitCode exit_code_of(FindingKind kind) {
-  return kFindingKinds[static_cast<std::size_t>(kind)].exit_code;
-}
+/// The part of the cluster or the run that a finding is about.
+struct Subject {
+  SubjectType type = SubjectType::job;
+  std::string name;  // empty for the job and the fabric
+
+  bool operator==(const Subject&) const = default;
+};
 
 /// Where a wrong result first differs from the reference.
 struct Mismatch {
@@ -97,13 +57,28 @@ struct Mismatch {
 struct Finding {
   FindingKind kind = FindingKind::internal;
   Severity severity = Severity::error;
-  std::vector<int> ranks;          // suspects, not witnesses
-  std::vector<std::string> hosts;  // likewise; for a link, sender then receiver
-  std::string message;             // what was seen, with figures
-  std::string advice;              // what to try next
+  std::vector<int> ranks;          // the suspects
+  std::vector<std::string> hosts;  // the suspects; for a link, the sender and then the receiver
+  // Finished text, as a saved report has it. Where these are empty, `message_of` and `advice_of`
+  // word the finding from its data.
+  std::string message;
+  std::string advice;
   std::optional<std::string> case_id;
   std::optional<std::string> at;  // UTC time
   std::optional<Mismatch> mismatch;
+  std::optional<Subject> subject;           // only where `subject_of` cannot derive it
+  std::vector<std::string> affected_hosts;  // they suffer from the fault, and are never drained
+  Evidence evidence;
 };
+
+/// A finding of the reason's kind and severity. The reason's name goes into the evidence.
+Finding make_finding(Reason reason, Evidence evidence = {}, std::vector<int> ranks = {},
+                     std::vector<std::string> hosts = {});
+
+/// Empty for a finding that has only its message.
+std::optional<Reason> reason_of(const Finding& finding);
+
+/// The finding's own subject; or else its link, its suspects, its case, the fabric or the job.
+Subject subject_of(const Finding& finding);
 
 }  // namespace collbench

@@ -20,6 +20,7 @@ constexpr const auto& names_of(Status) { return kStatuses; }
 constexpr const auto& names_of(ResultStatus) { return kResultStatuses; }
 constexpr const auto& names_of(Severity) { return kSeverities; }
 constexpr const auto& names_of(FindingKind) { return kFindingKinds; }
+constexpr const auto& names_of(SubjectType) { return kSubjectTypes; }
 constexpr const auto& names_of(PairStatus) { return kPairStatuses; }
 constexpr const auto& names_of(CaseVerdict) { return kCaseVerdicts; }
 
@@ -151,6 +152,11 @@ void each_field(Is<Mismatch> auto& mismatch, auto&& field) {
   field("actual", mismatch.actual);
 }
 
+void each_field(Is<Subject> auto& subject, auto&& field) {
+  field("type", subject.type, kRequired);
+  field("name", subject.name);
+}
+
 void each_field(Is<Finding> auto& finding, auto&& field) {
   field("kind", finding.kind, kRequired);
   field("severity", finding.severity, kRequired);
@@ -161,6 +167,9 @@ void each_field(Is<Finding> auto& finding, auto&& field) {
   field("case_id", finding.case_id);
   field("at", finding.at);
   field("mismatch", finding.mismatch);
+  field("subject", finding.subject);
+  field("affected_hosts", finding.affected_hosts);
+  field("evidence", finding.evidence);
 }
 
 void each_field(Is<SweepSummary> auto& sweep, auto&& field) {

@@ -91,13 +91,52 @@ bool take_version(const Json& value) {
   return take_whole(value, version) && version >= 1;
 }
 
+/// A value of a finding's evidence, or the next element of a list there. A shape that this release
+/// does not know is ignored, like an unknown field.
+class EvidenceSlot final : public Slot {
+ public:
+  EvidenceSlot(EvidenceValue& target, bool is_element) : target_(target), is_element_(is_element) {}
+
+  bool take(const Json& value) override {
+    std::int64_t whole = 0;
+    if (is_element_) {
+      if (value.is_string()) append(value.get<std::string>());
+      if (take_whole(value, whole)) append(whole);
+    } else if (value.is_array()) {
+      target_ = EvidenceValue::Texts();
+      is_list_ = true;
+    } else if (value.is_number()) {
+      target_ = take_whole(value, whole) ? EvidenceValue(whole) : value.get<double>();
+    } else if (value.is_string() || value.is_boolean()) {
+      target_ = value.is_string() ? EvidenceValue(value.get<std::string>()) : value.get<bool>();
+    }
+    return true;
+  }
+
+  std::unique_ptr<Slot> inner(const std::string& name) override {
+    return is_list_ ? std::make_unique<EvidenceSlot>(target_, true) : Slot::inner(name);
+  }
+
+ private:
+  template <class Element>
+  void append(Element element) {
+    using List = std::vector<Element>;
+    if (!std::holds_alternative<List>(target_.value)) target_ = List();
+    std::get<List>(target_.value).push_back(std::move(element));
+  }
+
+  EvidenceValue& target_;
+  bool is_element_;
+  bool is_list_ = false;
+};
+
 template <class T>
 class SlotFor final : public Slot {
   using Value = std::remove_cvref_t<decltype(present(std::declval<T&>()))>;
   template <class Other>
   static constexpr bool kIs = std::is_same_v<Value, Other>;
   static constexpr bool kIsRecord = std::is_class_v<Value> && !kIsList<Value> &&
-                                    !kIs<std::string> && !kIs<Properties> &&
+                                    !kIs<std::string> && !kIs<Properties> && !kIs<Evidence> &&
                                     !kIs<json::SchemaVersion>;
 
  public:
@@ -125,7 +164,7 @@ class SlotFor final : public Slot {
     if (kIs<std::string>) return "text";
     if (kIs<bool>) return "true or false";
     if (kIs<double>) return "a number";
-    if (kIsRecord || kIs<Properties>) return "an object";
+    if (kIsRecord || kIs<Properties> || kIs<Evidence>) return "an object";
     return kIsList<Value> ? "a list" : "a whole number in range";
   }
 
@@ -135,6 +174,8 @@ class SlotFor final : public Slot {
       slot = slot_for(target_->emplace_back(), json::kRequired);
     } else if constexpr (kIs<Properties>) {
       slot = slot_for((*target_)[name]);
+    } else if constexpr (kIs<Evidence>) {
+      slot = std::make_unique<EvidenceSlot>((*target_)[name], false);
     } else if constexpr (kIsRecord) {
       json::each_field(present(*target_),
                        [&](std::string_view field, auto& member, bool required = false) {

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "collectives/core/text.hpp"
+#include "collectives/results/finding_wording.hpp"
 #include "reporters/json/json.hpp"
 #include "reporters/json/json_fields.hpp"
 
@@ -39,7 +40,21 @@ class Writer {
   void write(bool value) { text_ += value ? "true" : "false"; }
   void write(json::SchemaVersion) { write(kSchemaVersion); }
 
-  void write(const Properties& properties) {
+  void write(std::monostate) { text_ += "null"; }
+
+  void write(const EvidenceValue& item) {
+    std::visit([this](const auto& value) { this->write(value); }, item.value);
+  }
+
+  void write(Finding finding) {
+    finding.subject = subject_of(finding);
+    finding.advice = advice_of(finding);
+    finding.message = message_of(finding);
+    write_record(finding);
+  }
+
+  template <class Value, class Order>
+  void write(const std::map<std::string, Value, Order>& properties) {
     open('{');
     for (const auto& [name, value] : properties) {
       start_item();
@@ -68,18 +83,23 @@ class Writer {
     } else if constexpr (std::is_arithmetic_v<T>) {
       write_number(value);
     } else {
-      open('{');
-      json::each_field(value, [this](std::string_view name, const auto& member, bool = false) {
-        this->start_field(name);
-        this->write(member);
-      });
-      close('}');
+      write_record(value);
     }
   }
 
   template <class T>
+  void write_record(const T& record) {
+    open('{');
+    json::each_field(record, [this](std::string_view name, const auto& member, bool = false) {
+      this->start_field(name);
+      this->write(member);
+    });
+    close('}');
+  }
+
+  template <class T>
   void write_number(T number) {
-    if (!std::isfinite(number)) return write(std::optional<bool>());
+    if (!std::isfinite(number)) return write(std::monostate());
     std::array<char, 32> digits{};
     text_.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "collectives/results/finding_wording.hpp"
 #include "reporters/escape.hpp"
 #include "reporters/writers/pair_matrix.hpp"
 #include "reporters/writers/result_tables.hpp"
@@ -79,7 +80,8 @@ std::string table_text(Table table) {
 }
 
 std::string finding_text(const Finding& finding, const Finding* above) {
-  std::string text = wrapped(fmt::format("{}: {}", finding_title(finding), finding.message), 0, 2);
+  std::string text =
+      wrapped(fmt::format("{}: {}", finding_title(finding), message_of(finding)), 0, 2);
   for (const std::string& detail : finding_details(finding, above)) text += wrapped(detail, 2, 4);
   return text;
 }

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "collectives/core/text.hpp"
+#include "collectives/results/finding_wording.hpp"
 #include "reporters/escape.hpp"
 #include "reporters/writers/heat_map.hpp"
 #include "reporters/writers/html_style.hpp"
@@ -94,7 +95,7 @@ std::string finding_html(const Finding& finding) {
                     : finding.severity == Severity::warning ? Tone::warning
                                                             : Tone::plain;
   std::string html = fmt::format("<p>{} {}</p>", element("b", finding_title(finding)),
-                                 escape_markup(finding.message));
+                                 escape_markup(message_of(finding)));
   for (const std::string& detail : finding_details(finding)) html += element("p", detail, "soft");
   return fmt::format("<div class=\"finding {}\">{}</div>\n", class_of(tone), html);
 }

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "collectives/results/finding_wording.hpp"
 #include "reporters/escape.hpp"
 #include "reporters/writers/wording.hpp"
 #include "reporters/writers/writers.hpp"
@@ -38,7 +39,7 @@ class Tally {
 };
 
 void add_finding(TestCase& test, const Finding& finding) {
-  test.lines.push_back(fmt::format("{}: {}", finding_title(finding), finding.message));
+  test.lines.push_back(fmt::format("{}: {}", finding_title(finding), message_of(finding)));
   for (const std::string& detail : finding_details(finding)) test.lines.push_back("  " + detail);
 }
 
@@ -108,7 +109,7 @@ std::vector<TestCase> tests_of(const Report& report) {
     if (!finding.hosts.empty()) name += " " + join_some(finding.hosts, 2);
     TestCase& test = named("collbench.findings", finding.case_id.value_or(name));
     if (test.outcome != Outcome::error) test.outcome = Outcome::failure;
-    test.message = finding.message;
+    test.message = message_of(finding);
     add_finding(test, finding);
   }
   return tests;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "collectives/core/text.hpp"
+#include "collectives/results/finding_wording.hpp"
 #include "reporters/escape.hpp"
 #include "reporters/writers/result_tables.hpp"
 #include "reporters/writers/summary_tables.hpp"
@@ -99,7 +100,7 @@ std::string findings(const Report& report) {
   const auto shown = leading_findings(report, kMostFindings);
   const Finding* above = nullptr;
   for (const Finding* finding : shown) {
-    text += fmt::format("- **{}**: {}\n", finding_title(*finding), escaped(finding->message));
+    text += fmt::format("- **{}**: {}\n", finding_title(*finding), escaped(message_of(*finding)));
     for (const std::string& detail : finding_details(*finding, std::exchange(above, finding))) {
       text += fmt::format("  - {}\n", escaped(detail));
     }

@@ -196,11 +196,9 @@ std::optional<Finding> check_min_bandwidth(const NcclTest& test, const Report& r
   if (!test.min_busbw_gbytes_s || mean >= kAllowance * *test.min_busbw_gbytes_s) {
     return std::nullopt;
   }
-  return Finding{.kind = FindingKind::below_expectation,
-                 .message = fmt::format(
-                     "The mean bus bandwidth is {:.3g} GB/s, under 90% of NCCL_TESTS_MIN_BW={:g}.",
-                     mean, *test.min_busbw_gbytes_s),
-                 .advice = "Run 'collbench diagnose' on these hosts to find the slow one."};
+  return make_finding(
+      Reason::below_min_bandwidth,
+      {{"measured_gbytes_s", mean}, {"expected_gbytes_s", *test.min_busbw_gbytes_s}});
 }
 
 }  // namespace collbench

@@ -13,6 +13,7 @@
 
 #include "collectives/core/text.hpp"
 #include "collectives/core/units.hpp"
+#include "collectives/results/finding_wording.hpp"
 
 namespace collbench {
 namespace {
@@ -40,6 +41,15 @@ std::size_t host_count(const Report& report) {
 bool all_differ(const std::vector<std::string>& names) {
   const std::set<std::string_view> distinct(names.begin(), names.end());
   return distinct.size() == names.size() && !distinct.contains("");
+}
+
+std::string describe_suspects(const Finding& finding) {
+  std::vector<int> ranks = finding.ranks;
+  std::ranges::sort(ranks);
+  std::vector<std::string> suspects;
+  if (!ranks.empty()) suspects.push_back(describe_ranks(ranks));
+  if (!finding.hosts.empty()) suspects.push_back(join_some(finding.hosts, kMostHostsNamed));
+  return fmt::format("{}", fmt::join(suspects, " on "));
 }
 
 bool known(std::optional<double> number) { return number && std::isfinite(*number); }
@@ -173,23 +183,23 @@ std::string finding_title(const Finding& finding) {
 }
 
 std::vector<std::string> finding_details(const Finding& finding, const Finding* above) {
-  const auto said = [&](const std::string& text) {
-    return finding.message.find(text) != std::string::npos;
-  };
   std::vector<std::string> details;
-  if (finding.case_id && !said(*finding.case_id)) details.push_back("Case: " + *finding.case_id);
-  std::vector<int> ranks = finding.ranks;
-  std::ranges::sort(ranks);
-  std::vector<std::string> suspects;
-  if (!ranks.empty()) suspects.push_back(describe_ranks(ranks));
-  if (!finding.hosts.empty()) suspects.push_back(join_some(finding.hosts, kMostHostsNamed));
-  if (!(ranks.empty() || said(suspects.front())) || !std::ranges::all_of(finding.hosts, said)) {
-    details.push_back(fmt::format("Suspects: {}", fmt::join(suspects, " on ")));
+  const auto add = [&](std::string_view label, const std::string& text) {
+    if (!text.empty()) details.push_back(fmt::format("{}: {}", label, text));
+  };
+  if (!message_names(finding, "case")) add("Case", finding.case_id.value_or(""));
+  if (!message_names(finding, "suspects") && !message_names(finding, "hosts")) {
+    add("Suspects", describe_suspects(finding));
   }
-  if (finding.at && !said(*finding.at)) details.push_back("At: " + *finding.at);
-  if (!finding.advice.empty() && !(above && above->advice == finding.advice)) {
-    details.push_back("Next: " + finding.advice);
+  add("Also affected", join_some(finding.affected_hosts, kMostHostsNamed));
+  add("Test", evidence_as<std::string>(finding.evidence, "test"));
+  if (const auto count = evidence_as<std::int64_t>(finding.evidence, "agreeing_tests")) {
+    add("Also shown by", counted(static_cast<std::size_t>(count), "other test"));
   }
+  add("From", evidence_as<std::string>(finding.evidence, "origin"));
+  add("At", finding.at.value_or(""));
+  const std::string advice = advice_of(finding);
+  if (above == nullptr || advice_of(*above) != advice) add("Next", advice);
   return details;
 }
 

@@ -36,10 +36,11 @@ std::vector<std::string> report_names(std::span<const Report> reports);
 
 /// "error: slow_link".
 std::string finding_title(const Finding& finding);
-/// The case, suspects and time, less what the message says; then the advice, unless the finding
-/// `above` gave the same. A line each.
+/// A line each for the fields that the message leaves out; then the advice, unless the finding
+/// `above` gave the same.
 std::vector<std::string> finding_details(const Finding& finding, const Finding* above = nullptr);
-/// Up to `most` findings, gravest first, chosen so that one kind does not crowd out the rest.
+/// Up to `most` findings, the most severe first, chosen so that one kind does not crowd out the
+/// rest.
 std::vector<const Finding*> leading_findings(const Report& report, std::size_t most);
 /// "12 more findings are in the JSON report."
 std::string more_in_json(std::size_t count, std::string_view noun);

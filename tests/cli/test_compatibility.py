@@ -103,3 +103,11 @@ def test_a_saved_report_opens_whole(collbench, name):
     assert holds(json.loads(outcome.stdout), old)
     printed = " ".join(collbench("report", path).stdout.split())
     assert all(finding["message"] in printed for finding in old["findings"])
+
+
+def test_a_saved_comparison_gives_way_to_a_new_one(collbench):
+    def findings(name):
+        outcome = collbench.with_report("compare", RELEASED / name, "--baseline", RELEASED / "baseline.json")
+        return [(finding["kind"], finding["evidence"]) for finding in outcome.report["findings"]]
+
+    assert findings("compare.json") == findings("run.json")

@@ -53,7 +53,8 @@ def test_diagnose_names_a_corrupt_link_and_a_cut_one(collbench, rig, network_bac
     assert named_errors(outcome) == sum((case.errors for case in BROKEN), ()), outcome.text
     assert outcome.code == 6
     assert outcome.report["diagnosis"]["drain"] == []
-    assert "node2 has eth0 mtu 1400; the other 7 have 1500" in outcome.stdout
+    [mtu] = [finding for finding in outcome.report["findings"] if finding["evidence"].get("label") == "eth0 mtu"]
+    assert (mtu["hosts"], mtu["evidence"]["values"], mtu["evidence"]["majority_value"]) == (["node2"], ["1400"], "1500")
     (whole,) = outcome.report["results"]
     assert (whole["layout"], whole["group_size"], whole["status"]) == ("cleared", 5, "passed")
 

@@ -34,7 +34,7 @@ def test_the_tests_of_one_log_make_one_report_with_their_cliffs(collbench, tmp_p
     (tmp_path / "both.log").write_text(died + collapse)
     outcome = collbench.with_report("report", "both.log")
     assert outcome.report["status"] == "failed"
-    assert "all_to_all" in outcome.findings("failed_test")[0]["message"]
+    assert outcome.findings("failed_test")[0]["evidence"]["collective"] == "all_to_all"
     assert outcome.findings("cliff") and outcome.report["conclusions"]["sweeps"]
 
 

@@ -56,7 +56,7 @@ def sweep(collbench):
 
 
 def expect(outcome, collectives, blame):
-    """`blame(result)` gives a case's suspects and a phrase of its cause, or None if it is spared."""
+    """`blame(result)` gives a case's suspects and some of its evidence, or None if it is spared."""
     assert outcome.code == 6, outcome.text
     assert outcome.report["status"] == "wrong"
     findings = {finding["case_id"]: finding for finding in outcome.errors}
@@ -68,11 +68,15 @@ def expect(outcome, collectives, blame):
         else:
             caught.add(result["collective"])
             right = (result["status"] == "wrong" and finding["kind"] == "wrong_data"
-                     and finding["ranks"] == wanted[0] and wanted[1] in finding["message"])
+                     and finding["ranks"] == wanted[0] and wanted[1].items() <= finding["evidence"].items())
         if not right:
-            mistakes.append(f"{case_id}: wanted {wanted}, got {finding and finding['message']}")
+            mistakes.append(f"{case_id}: wanted {wanted}, got {finding and (finding['ranks'], finding['evidence'])}")
     assert not mistakes, "\n".join(mistakes)
     assert caught == collectives
+
+
+def because(reason, **evidence):
+    return {"reason": reason, **evidence}
 
 
 def is_root(result, rank):
@@ -95,12 +99,12 @@ def test_a_shim_without_a_fault_spoils_nothing(inject, sweep):
 
 
 @pytest.mark.parametrize("fault, cause", [
-    ("flipped_bit", "one bit is flipped"),
-    ("nan", "a NaN appeared"),
-    ("unwritten_tail", "never written"),
-    ("unwritten_buffer", "never written"),
-    ("stale_result", "stale result"),
-    ("swapped_chunks", "chunks are swapped"),
+    ("flipped_bit", "bit_flip"),
+    ("nan", "nan"),
+    ("unwritten_tail", "never_written"),
+    ("unwritten_buffer", "never_written"),
+    ("stale_result", "stale_result"),
+    ("swapped_chunks", "misplaced"),
 ])
 def test_wrong_data_on_one_receiver(inject, sweep, backend, fault, cause):
     ranks = EXACT_RANKS if fault == "flipped_bit" else RANKS
@@ -114,7 +118,7 @@ def test_wrong_data_on_one_receiver(inject, sweep, backend, fault, cause):
         if fault == "swapped_chunks" and name == "metric_sync" and result["strategy"] != "flat":
             return None  # a call of one element has nothing to swap
         # With one receiver, nothing tells it from a sender.
-        return [] if name in TO_ROOT else [victim], "" if name in composed else cause
+        return [] if name in TO_ROOT else [victim], {} if name in composed else because(cause)
 
     expect(inject(fault, victim, *sweep(WITH_DATA, 0, victim), ranks=ranks), WITH_DATA, blame)
 
@@ -125,7 +129,7 @@ def test_a_write_past_the_end(inject, sweep, backend):
     expect(
         inject("write_past_end", LAST, *sweep(collectives, 0, LAST)),
         collectives,
-        lambda result: ([LAST], "wrote outside") if receives(result, LAST, backend) else None,
+        lambda result: ([LAST], because("wrote_outside")) if receives(result, LAST, backend) else None,
     )
 
 
@@ -138,7 +142,7 @@ def test_a_damaged_input(inject, sweep):
         ):
             return None  # the call's input is a copy, which is not read again
         # In place, a damaged input is a wrong output.
-        return [1], "" if result["collective"] in TRAINING else "damaged its input"
+        return [1], {} if result["collective"] in TRAINING else because("damaged_input")
 
     outcome = inject("damaged_input", 1, *sweep(WITH_DATA, 0, 1), ranks=EXACT_RANKS)
     expect(outcome, WITH_DATA, blame)
@@ -147,10 +151,10 @@ def test_a_damaged_input(inject, sweep):
 def test_a_dropped_rank(inject, sweep):
     def blame(result):
         if result["collective"] in FROM_ROOT:
-            return ([], "never written") if is_root(result, 1) else None
+            return ([], because("never_written")) if is_root(result, 1) else None
         if result["collective"] == "send_recv":
-            return [2], "only rank 2 received wrong data"
-        return [1], "rank 1's contribution is missing"
+            return [2], {"only_receiver": 2}
+        return [1], because("contribution_missing", source_rank=1)
 
     expect(inject("dropped_rank", 1, *sweep(WITH_DATA, 0, 1)), WITH_DATA, blame)
 
@@ -159,7 +163,7 @@ def test_one_ranks_data_in_place_of_anothers(inject, sweep):
     def blame(result):
         # Their blocks differ in length or place, so rank 2's does not look like itself in rank 1's.
         uneven = result["collective"] in ("all_gather_object", "all_to_all_varlen")
-        return [1], "rank 1's" if uneven else "rank 2's data was used in place of rank 1's"
+        return [1], {"source_rank": 1} if uneven else because("contribution_replaced", source_rank=1, other_rank=2)
 
     collectives = REDUCTIONS | GATHERS | EXCHANGES
     expect(inject("substituted_rank", 1, *sweep(collectives)), collectives, blame)
@@ -167,26 +171,26 @@ def test_one_ranks_data_in_place_of_anothers(inject, sweep):
 
 def test_a_float32_sum_done_at_ten_bits(inject, sweep):
     outcome = inject("low_precision", 1, *sweep(REDUCTIONS))
-    expect(outcome, REDUCTIONS, lambda result: ([], "lower precision"))
+    expect(outcome, REDUCTIONS, lambda result: ([], because("low_precision")))
 
 
 def test_one_bad_call_in_37(inject):
     flags = ("--sizes", "4K", "--iters", "36", "--warmup", "0", "--check", "every")
     collectives = {"all_reduce", "broadcast", "all_gather"}
     outcome = inject("flipped_bit", 1, "--collectives", ",".join(collectives), *flags, every=37)
-    expect(outcome, collectives, lambda result: ([1], "one bit is flipped"))
+    expect(outcome, collectives, lambda result: ([1], because("bit_flip")))
     assert {result["wrong_elements"] for result in outcome.results.values()} == {1}
 
 
 def test_a_barrier_that_does_not_wait(inject):
     outcome = inject("early_barrier", 1, *QUICK, "--collectives", "barrier")
-    expect(outcome, {"barrier"}, lambda result: ([], "left the barrier before"))
+    expect(outcome, {"barrier"}, lambda result: ([], because("left_barrier_early")))
 
 
 def test_a_garbage_length_is_a_finding(inject, sweep):
     collectives = {"all_gather_varlen", "all_gather_object"}
     outcome = inject("garbage_length", 1, *sweep(collectives))
-    expect(outcome, collectives, lambda result: ([1], "rank 1's length or shape arrived wrong"))
+    expect(outcome, collectives, lambda result: ([1], because("wrong_metadata", source_rank=1)))
 
 
 def test_blame_names_world_ranks_in_place_and_in_any_type(inject):
@@ -195,7 +199,7 @@ def test_blame_names_world_ranks_in_place_and_in_any_type(inject):
         "--dtypes", "int8,bfloat16,uint32", "--ops", "sum,max,product", "--placement", "in",
         "--sizes", "1000",
     )
-    expect(outcome, {"all_reduce", "broadcast"}, lambda result: ([2], "only rank 2 received"))
+    expect(outcome, {"all_reduce", "broadcast"}, lambda result: ([2], {"only_receiver": 2}))
 
 
 def test_wrong_data_outlives_a_case_that_never_ends(collbench):

@@ -80,7 +80,7 @@ def test_corruption(run, ranks, mode):
     )
     assert outcome.code == 6, outcome.text
     [finding] = outcome.errors
-    assert "one bit is flipped" in finding["message"]
+    assert finding["evidence"]["reason"] == "bit_flip"
     assert finding["ranks"] == ([ranks - 1] if ranks > 1 else [])
 
 

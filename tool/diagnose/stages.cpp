@@ -38,15 +38,11 @@ void report_absent_ranks(Report& report, const Job& job) {
     if (job.cluster.host_of_rank[static_cast<std::size_t>(rank)] < 0) absent.push_back(rank);
   }
   if (absent.empty()) return;
-  report.findings.push_back(
-      {.kind = FindingKind::lost_rank,
-       .ranks = absent,
-       .message =
-           fmt::format("{} never joined within {}, and the diagnosis went on with the rest. A "
-                       "host that rank 0 cannot reach may be healthy behind a bad link.",
-                       describe_ranks(absent), format_duration(job.settings.timeouts.start)),
-       .advice = "See whether the launcher started them. If it did, run again with another host "
-                 "as rank 0."});
+  report.findings.push_back(make_finding(Reason::never_joined,
+                                         {{"timeout_s", job.settings.timeouts.start.count()},
+                                          {"observer_rank", 0},
+                                          {"job_went_on", true}},
+                                         absent));
 }
 
 /// The ranks of the hosts that no error names; on a lone host, the ranks that none names.
@@ -178,11 +174,7 @@ class Stages {
     job_.recorder.edit([&](Report& report) {
       record(report, outcome);
       if (outcome.layout) return check_bandwidth(report);
-      report.findings.push_back({.kind = FindingKind::limited,
-                                 .severity = Severity::warning,
-                                 .message = "no all_reduce ran across the cluster, because fewer "
-                                            "than two ranks are above suspicion",
-                                 .advice = "Mend the faults above, and run again."});
+      report.findings.push_back(make_finding(Reason::too_few_healthy_ranks));
     });
   }
 

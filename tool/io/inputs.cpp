@@ -85,9 +85,7 @@ bool is_named_like_a_run(const fs::path& file) {
 Report failed_run(const Unreadable& unreadable) {
   Report report;
   report.run.source = valid_utf8(unreadable.file);
-  report.findings.push_back({.kind = FindingKind::failed_test,
-                             .message = unreadable.reason,
-                             .advice = "Run that test again, or take the file out of the folder."});
+  report.findings.push_back(make_finding(Reason::file_unreadable, {{"error", unreadable.reason}}));
   set_status(report);
   return report;
 }

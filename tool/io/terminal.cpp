@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "collectives/core/text.hpp"
+#include "collectives/results/finding_wording.hpp"
 #include "reporters/escape.hpp"
 
 namespace collbench {
@@ -33,10 +34,8 @@ void tell_errors(std::span<const Finding> findings) {
   std::size_t told = 0;
   for (const Finding& finding : findings) {
     if (finding.severity != Severity::error || ++told > kMostTold) continue;
-    const char* const joint = finding.advice.empty()           ? ""
-                              : finding.message.ends_with('.') ? " "
-                                                               : ". ";
-    tell(finding.message + joint + finding.advice);
+    const std::string advice = advice_of(finding);
+    tell(message_of(finding) + (advice.empty() ? "" : " Next: " + advice));
   }
   if (told > kMostTold) tell(fmt::format("and {} more errors.", told - kMostTold));
 }

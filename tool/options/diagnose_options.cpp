@@ -56,7 +56,7 @@ void write_exclude_file(const DiagnoseSettings& settings, Report& report) {
   try {
     replace_file(*settings.exclude_file, list.empty() ? list : list + "\n");
   } catch (const EnvironmentError& error) {
-    report.findings.push_back({.kind = FindingKind::environment, .message = error.what()});
+    report.findings.push_back(make_finding(Reason::cannot_write, {{"error", error.what()}}));
   }
 }
 

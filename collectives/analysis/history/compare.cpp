@@ -176,8 +176,8 @@ void compare_into(Report& report, std::span<const Report> fresh, std::span<const
 /// A saved run may hold the verdict of an earlier comparison.
 Report without_comparison(Report report) {
   if (!report.comparison) return report;
+  remove_comparison_findings(report.findings, *report.comparison);
   report.comparison.reset();
-  std::erase_if(report.findings, is_comparison_finding);
   if (report.status == Status::slow) set_status(report);
   return report;
 }
@@ -200,7 +200,7 @@ Report compare_launches(std::span<const Report> fresh, std::span<const Report> b
         report.status == Status::wrong || report.status == Status::hung ||
         (report.exit_code != 0 && std::ranges::none_of(report.results, is_timed));
     if (!is_broken) throw;
-    report.findings.push_back(not_compared(error));
+    report.findings.push_back(make_finding(Reason::not_compared, {{"error", error.what()}}));
   }
   set_status(report);
   if (worse_exit_code(own_verdict.exit_code, report.exit_code) == own_verdict.exit_code) {

@@ -11,10 +11,7 @@ namespace collbench {
 std::vector<Finding> comparison_findings(const Comparison& comparison,
                                          const BaselineChoice& choice);
 
-/// Says why a run that failed by itself was not compared.
-Finding not_compared(const UsageError& error);
-
-/// Whether it is one of the above.
-bool is_comparison_finding(const Finding& finding);
+/// Removes the findings that came from this comparison.
+void remove_comparison_findings(std::vector<Finding>& findings, const Comparison& comparison);
 
 }  // namespace collbench

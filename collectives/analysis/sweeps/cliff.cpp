@@ -1,11 +1,7 @@
 #include "collectives/analysis/sweeps/cliff.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <unordered_map>
-
-#include "collectives/core/units.hpp"
 
 namespace collbench {
 namespace {
@@ -103,32 +99,25 @@ Worst worst_inversion(const Sweep& sweep) {
   return worst;
 }
 
-Finding cliff_at(const Point& point, const std::string& seen, std::string advice) {
-  return {.kind = FindingKind::cliff,
-          .severity = Severity::warning,
-          .message = fmt::format("{}: {}", sweep_id(point.result->key), seen),
-          .advice = std::move(advice),
-          .case_id = point.result->case_id};
+Finding cliff_at(const Point& point, Reason reason, Evidence evidence) {
+  evidence.insert({{"sweep", sweep_id(point.result->key)}, {"size_bytes", point.bytes}});
+  Finding finding = make_finding(reason, std::move(evidence));
+  finding.case_id = point.result->case_id;
+  return finding;
 }
 
 std::optional<Finding> cliff_in(const Sweep& sweep) {
   if (const Worst worst = worst_inversion(sweep); worst.slow != nullptr) {
-    return cliff_at(
-        *worst.slow,
-        fmt::format("{} takes {:.1f} us, but the larger {} takes only {:.1f} us",
-                    format_bytes(worst.slow->bytes), worst.slow->usual_us,
-                    format_bytes(worst.reference->bytes), worst.reference->usual_us),
-        "Run these sizes again to rule out other load. If it repeats, the library picks a poor "
-        "algorithm or protocol there: try NCCL_ALGO and NCCL_PROTO, or MPI's eager limit.");
+    return cliff_at(*worst.slow, Reason::slower_than_larger_size,
+                    {{"time_us", worst.slow->usual_us},
+                     {"other_size_bytes", worst.reference->bytes},
+                     {"other_time_us", worst.reference->usual_us}});
   }
   if (const Worst worst = worst_collapse(sweep); worst.slow != nullptr) {
-    return cliff_at(
-        *worst.slow,
-        fmt::format("bandwidth falls from {:.3g} GB/s at {} to {:.3g} GB/s at {}",
-                    worst.reference->usual_gbytes_s(), format_bytes(worst.reference->bytes),
-                    worst.slow->usual_gbytes_s(), format_bytes(worst.slow->bytes)),
-        "Look for packet loss, flow control or swapping under sustained load. `collbench "
-        "diagnose` shows whether one host or link is behind it.");
+    return cliff_at(*worst.slow, Reason::bandwidth_falls,
+                    {{"measured_gbytes_s", worst.slow->usual_gbytes_s()},
+                     {"peak_gbytes_s", worst.reference->usual_gbytes_s()},
+                     {"peak_bytes", worst.reference->bytes}});
   }
   return std::nullopt;
 }

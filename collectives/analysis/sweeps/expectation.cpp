@@ -11,10 +11,6 @@
 namespace collbench {
 namespace {
 
-std::string subject_of(const Expectation& expectation) {
-  return expectation.collective + (expectation.layout ? "@" + *expectation.layout : "");
-}
-
 double busbw_of(const Result& result) { return result.busbw_gbytes_s.value_or(0); }
 
 std::map<std::string, const Result*> best_by_layout(const Expectation& expectation,
@@ -28,33 +24,29 @@ std::map<std::string, const Result*> best_by_layout(const Expectation& expectati
   return best;
 }
 
-std::string slowest_group(const Result& result) {
-  if (result.groups.size() < 2) return {};
-  const auto slowest = std::ranges::max_element(result.groups, {}, &GroupResult::median_us);
-  return fmt::format("; group {} of {} is the slowest", slowest->index, result.groups.size());
-}
-
 Finding shortfall(const Expectation& expectation, const Result& best) {
-  return {.kind = FindingKind::below_expectation,
-          .message = fmt::format(
-              "{}@{} reaches {:.4g} GB/s of bus bandwidth at its best size ({}), {:.1f}% under the "
-              "expected {:g} GB/s{}",
-              best.key.collective, best.key.layout, busbw_of(best),
-              format_bytes(best.key.bytes.value_or(0)),
-              100 * (1 - busbw_of(best) / expectation.busbw_gbytes_s), expectation.busbw_gbytes_s,
-              slowest_group(best)),
-          .advice =
-              "Check that the sizes are large enough to fill the links. If `collbench "
-              "diagnose` blames no host or link, look at what all hosts share: transport, "
-              "variables, switch settings.",
-          .case_id = best.case_id};
+  Finding finding =
+      make_finding(Reason::below_expected_bandwidth,
+                   {{"collective", best.key.collective},
+                    {"layout", best.key.layout},
+                    {"size_bytes", best.key.bytes},
+                    {"measured_gbytes_s", busbw_of(best)},
+                    {"expected_gbytes_s", expectation.busbw_gbytes_s},
+                    {"shortfall_share", 1 - busbw_of(best) / expectation.busbw_gbytes_s}});
+  finding.case_id = best.case_id;
+  if (best.groups.size() > 1) {
+    const auto slowest = std::ranges::max_element(best.groups, {}, &GroupResult::median_us);
+    finding.evidence.insert(
+        {{"slowest_group", slowest->index}, {"group_count", best.groups.size()}});
+  }
+  return finding;
 }
 
 Finding unmeasured(const Expectation& expectation) {
-  return {.kind = FindingKind::below_expectation,
-          .message = fmt::format("{} should reach {:g} GB/s, but no such case has a bus bandwidth",
-                                 subject_of(expectation), expectation.busbw_gbytes_s),
-          .advice = "See why its cases were skipped or not run, or correct --expect-busbw."};
+  return make_finding(Reason::expectation_not_measured,
+                      {{"collective", expectation.collective},
+                       {"layout", expectation.layout},
+                       {"expected_gbytes_s", expectation.busbw_gbytes_s}});
 }
 
 }  // namespace

@@ -96,7 +96,8 @@ void compare(const std::string& test, const Insides& hosts, double threshold,
                                 "{:.3g} GB/s of comparable hosts ({})",
                                 host, gbytes_s, 100 * (1 - gbytes_s / expected), expected, test),
          .advice = "Drain the host. Check its NVLinks, PCIe links and clocks, and what else runs "
-                   "on it. `collbench diagnose` on that host alone pairs its ranks."});
+                   "on it. `collbench diagnose` on that host alone pairs its ranks.",
+         .evidence = {{"measured_gbytes_s", gbytes_s}, {"expected_gbytes_s", expected}}});
   }
 }
 

@@ -11,6 +11,7 @@
 #include "collectives/core/text.hpp"
 #include "collectives/core/units.hpp"
 #include "collectives/diagnose/blame/wording.hpp"
+#include "collectives/results/finding_wording.hpp"
 
 namespace collbench {
 namespace {
@@ -154,7 +155,7 @@ PairMeasurement outcome_of(const Report& log, const Hosts& hosts) {
   const auto wrong = std::ranges::find(log.findings, FindingKind::wrong_data, &Finding::kind);
   if (const Finding* failure = wrong != log.findings.end() ? &*wrong : death_in(log)) {
     pair.status = failure->kind == FindingKind::wrong_data ? PairStatus::wrong : PairStatus::failed;
-    pair.detail = fmt::format("{}: {}", file_of(log), failure->message);
+    pair.detail = fmt::format("{}: {}", file_of(log), message_of(*failure));
   }
   return pair;
 }
@@ -172,7 +173,7 @@ void keep_wrong_data(const Report& log, std::vector<Finding>& findings) {
   const auto wrong = std::ranges::find(log.findings, FindingKind::wrong_data, &Finding::kind);
   if (wrong == log.findings.end()) return;
   Finding& kept = findings.emplace_back(*wrong);
-  kept.message = fmt::format("{}: {}", file_of(log), kept.message);
+  kept.evidence["origin"] = file_of(log);
   kept.ranks.clear();  // they are numbered in that log alone
 }
 

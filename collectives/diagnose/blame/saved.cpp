@@ -87,7 +87,7 @@ void mark_origin(Report& part, std::size_t number) {
   const std::string origin =
       fmt::format("diagnosis {}{}", number, part.run.source ? ", from " + *part.run.source : "");
   for (PairMeasurement& pair : part.pairs) pair.test += " in " + origin;
-  for (Finding& finding : part.findings) finding.message += " (" + origin + ")";
+  for (Finding& finding : part.findings) finding.evidence["origin"] = origin;
 }
 
 Report joined(std::vector<Report> parts) {

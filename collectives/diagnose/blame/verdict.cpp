@@ -57,8 +57,9 @@ std::vector<Finding> without_repeats(std::vector<Finding> findings) {
                              kept.size());
     if (is_new || !is_cause(finding)) {
       kept.push_back(std::move(finding));
-    } else if (!kept[entry->second].message.ends_with("other tests agree")) {
-      kept[entry->second].message += "; other tests agree";
+    } else {
+      Evidence& evidence = kept[entry->second].evidence;
+      evidence["agreeing_tests"] = evidence_as<std::int64_t>(evidence, "agreeing_tests") + 1;
     }
   }
   return kept;
@@ -123,7 +124,7 @@ void add_verdict(Report& report, std::span<const Site> sites, const std::string&
       found.push_back(describe_fault(fault, sites));
     }
     for (Finding& finding : found) {
-      if (tests.size() > 1 || depth == "logs") finding.message += " (" + assessment.test + ")";
+      if (tests.size() > 1 || depth == "logs") finding.evidence["test"] = assessment.test;
       findings.push_back(std::move(finding));
     }
     for_each_run(std::span(assessment.channels), site_pair,

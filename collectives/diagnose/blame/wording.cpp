@@ -57,7 +57,7 @@ int total(std::span<const Channel* const> channels, int Channel::*count) {
   return sum;
 }
 
-std::string figures(const Fault& fault) {
+std::string measured_figures(const Fault& fault) {
   const std::span channels = fault.channels;
   if (fault.symptom == Symptom::laggard) {
     return fmt::format("{:.1f} us, against {:.1f} us for comparable pairs",
@@ -76,6 +76,34 @@ std::string figures(const Fault& fault) {
                      total(channels, &Channel::attempts),
                      dead ? "transfers never arrived" : "transfers arrived wrong",
                      detail ? " (" + *detail + ")" : "");
+}
+
+bool awaits_retests(const Fault& fault) {
+  return fault.standing == Standing::unconfirmed &&
+         could_be_retested(*fault.channels.front()->evidence);
+}
+
+std::string figures(const Fault& fault) {
+  return measured_figures(fault) + (fault.standing == Standing::recovered
+                                        ? ", but it passed its retests"
+                                    : awaits_retests(fault) ? ", which retests have not confirmed"
+                                                            : "");
+}
+
+Evidence evidence_of(const Fault& fault) {
+  const std::span channels = fault.channels;
+  Evidence evidence{{"samples", total(channels, &Channel::attempts)}};
+  if (fault.symptom == Symptom::slow) {
+    evidence["measured_gbytes_s"] = usual(channels, &Channel::gbytes_s);
+    evidence["expected_gbytes_s"] = usual(channels, &Channel::expected_gbytes_s);
+  } else if (fault.symptom == Symptom::laggard) {
+    evidence["latency_us"] = usual(channels, &Channel::latency_us);
+    evidence["expected_latency_us"] = usual(channels, &Channel::expected_latency_us);
+  } else {
+    evidence["failed_samples"] =
+        total(channels, fault.symptom == Symptom::dead ? &Channel::dead : &Channel::wrong);
+  }
+  return evidence;
 }
 
 std::string_view role_of(const Fault& fault) {
@@ -238,7 +266,7 @@ std::string name_of(const Site& site) {
 }
 
 Finding describe_fault(const Fault& fault, std::span<const Site> sites) {
-  Finding finding;
+  Finding finding{.evidence = evidence_of(fault)};
   if (fault.everywhere) {
     finding.kind = words_for(fault).link_kind;
     finding.message =
@@ -255,12 +283,9 @@ Finding describe_fault(const Fault& fault, std::span<const Site> sites) {
   if (fault.standing == Standing::recovered) {
     finding.kind = FindingKind::noisy;
     finding.severity = Severity::warning;
-    finding.message += ", but it passed its retests";
     finding.advice = "Look for other load on the host or the fabric, and run again.";
-  } else if (fault.standing == Standing::unconfirmed &&
-             could_be_retested(*fault.channels.front()->evidence)) {
+  } else if (awaits_retests(fault)) {
     finding.severity = Severity::warning;
-    finding.message += ", which retests have not confirmed";
     finding.advice = "Run again on these hosts and their neighbours with --depth full.";
   }
   return finding;
@@ -286,6 +311,8 @@ std::vector<Finding> describe_fabric(const Assessment& assessment, std::span<con
                fmt::format("rail {} is {:.0f}% slower than the others on all hosts", rail,
                            100 * (1 - share)),
                "Its pairs were compared among themselves. Check that rail's switch and adapters."));
+    findings.back().subject = {SubjectType::rail, std::to_string(rail)};
+    findings.back().evidence["shortfall_share"] = 1 - share;
   }
   if (fabric.threshold > threshold) {
     findings.push_back(remark(FindingKind::noisy, Severity::warning,

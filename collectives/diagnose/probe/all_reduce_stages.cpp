@@ -5,6 +5,7 @@
 #include "collectives/core/append.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/diagnose/blame/inside.hpp"
+#include "collectives/results/finding_wording.hpp"
 #include "collectives/workloads/collective.hpp"
 
 namespace collbench {
@@ -63,7 +64,7 @@ void add_insides(StageOutcome& outcome, Measurement measured, const RankGroups& 
         return false;
       }
       inside.status = PairStatus::wrong;
-      inside.detail = wrong.message;
+      inside.detail = message_of(wrong);
       return true;
     });
     outcome.insides.push_back(std::move(inside));

@@ -7,7 +7,7 @@
 
 #include "collectives/analysis/history/merge.hpp"
 #include "collectives/analysis/history/noise.hpp"
-#include "support/messages.hpp"
+#include "support/findings.hpp"
 
 namespace collbench {
 namespace {
@@ -126,7 +126,7 @@ TEST(Compare, JudgesEachCaseAndOrdersThem) {
                                     "broadcast/7/world new", "broadcast/5/world unchanged",
                                     "broadcast/1/world unchanged"));
   EXPECT_EQ(report.exit_code, 3);
-  EXPECT_THAT(messages(report), HasSubstr("weaker"));
+  EXPECT_THAT(report.findings, testing::Contains(has_reason(Reason::single_baseline)));
   EXPECT_EQ(compared(launch({120}), {launch({100})}, 0.25).exit_code, 0);
 }
 

@@ -6,11 +6,11 @@
 #include "collectives/analysis/sweeps/cliff.hpp"
 #include "collectives/analysis/sweeps/expectation.hpp"
 #include "collectives/core/units.hpp"
+#include "support/findings.hpp"
 
 namespace collbench {
 namespace {
 
-using testing::HasSubstr;
 using testing::IsEmpty;
 
 std::vector<Result> sweep(const std::function<double(double bytes)>& time_us,
@@ -46,7 +46,9 @@ TEST(Cliffs, CollapseIsOneWarningAtItsWorstSize) {
   ASSERT_EQ(findings.size(), 1U);
   EXPECT_EQ(findings[0].severity, Severity::warning);
   EXPECT_EQ(findings[0].case_id, "all_reduce/1073741824/world");
-  EXPECT_THAT(findings[0].message, HasSubstr("from 10 GB/s at 128 MiB to 1.25 GB/s at 1 GiB"));
+  EXPECT_THAT(findings[0], has_evidence("peak_bytes", 128 * kMiB));
+  EXPECT_NEAR(figure(findings[0], "peak_gbytes_s"), 10, 0.01);
+  EXPECT_NEAR(figure(findings[0], "measured_gbytes_s"), 1.25, 0.01);
 }
 
 TEST(Cliffs, AMessageSlowerThanALargerOneIsOneUnlessSomeCallsWereFast) {
@@ -54,7 +56,9 @@ TEST(Cliffs, AMessageSlowerThanALargerOneIsOneUnlessSomeCallsWereFast) {
   std::ranges::reverse(results);
   const auto findings = find_cliffs(results);
   ASSERT_EQ(findings.size(), 1U);
-  EXPECT_THAT(findings[0].message, HasSubstr("1 KiB takes 400.0 us, but the larger 2 KiB"));
+  EXPECT_THAT(findings[0],
+              testing::AllOf(has_evidence("size_bytes", 1024), has_evidence("time_us", 400.0),
+                             has_evidence("other_size_bytes", 2048)));
 
   for (Result& result : results) result.time_us.min = 5;
   EXPECT_THAT(find_cliffs(results), IsEmpty());
@@ -92,8 +96,9 @@ TEST(Expectations, EachLayoutIsHeldToItsBestSize) {
   const auto findings = check("all_reduce=8");
   ASSERT_EQ(findings.size(), 1U);
   EXPECT_EQ(findings[0].severity, Severity::error);
-  EXPECT_THAT(findings[0].message, HasSubstr("all_reduce@world reaches 5 GB/s"));
-  EXPECT_THAT(check("broadcast=1").at(0).message, HasSubstr("no such case"));
+  EXPECT_THAT(findings[0], has_evidence("layout", "world"));
+  EXPECT_NEAR(figure(findings[0], "measured_gbytes_s"), 5, 0.01);
+  EXPECT_THAT(check("broadcast=1").at(0), has_reason(Reason::expectation_not_measured));
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "support/messages.hpp"
+#include "support/findings.hpp"
 #include "verdicts.hpp"
 
 namespace collbench::simulation {

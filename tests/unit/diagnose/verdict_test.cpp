@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "support/messages.hpp"
+#include "support/findings.hpp"
 #include "verdicts.hpp"
 
 namespace collbench::simulation {
@@ -174,7 +174,8 @@ TEST(Verdict, WhatMayBeByDesignIsAWarning) {
   const Report rail = verdict_on({.rails = 4}, [](auto, auto, auto& pair) {
     if (pair.rail == 2) scale(pair, 0.5);
   });
-  EXPECT_THAT(messages(rail), HasSubstr("rail 2 is 50% slower"));
+  EXPECT_EQ(subject_of(rail.findings.at(0)), (Subject{SubjectType::rail, "2"}));
+  EXPECT_NEAR(figure(rail.findings.at(0), "shortfall_share"), 0.5, 0.01);
   const Report laggard = verdict_on({}, [](auto from, auto to, auto& pair) {
     if (from == 5 || to == 5) pair.latency_us = 100;
   });

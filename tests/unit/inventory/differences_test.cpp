@@ -1,4 +1,5 @@
 #include "collectives/inventory/differences.hpp"
+#include "support/findings.hpp"
 
 #include <gmock/gmock.h>
 
@@ -7,6 +8,7 @@ namespace {
 
 using testing::ElementsAre;
 using testing::IsEmpty;
+using Texts = EvidenceValue::Texts;
 
 std::vector<HostInfo> cluster(std::size_t size) {
   std::vector<HostInfo> hosts;
@@ -29,7 +31,11 @@ TEST(CompareHosts, NamesTheMinorityAndNothingThatDiffersByNature) {
   hosts[8].facts["shm"] = hosts[9].facts["shm"] = "64 MiB";
   const auto findings = compare_hosts(hosts);
   ASSERT_EQ(findings.size(), 2U);
-  EXPECT_EQ(findings[0].message, "node7 has NCCL 2.21.5; the other 63 have 2.28.9");
+  EXPECT_THAT(
+      findings[0],
+      testing::AllOf(has_evidence("fact", "library.nccl"), has_evidence("values", Texts{"2.21.5"}),
+                     has_evidence("majority_value", "2.28.9"), has_evidence("majority_count", 63)));
+  EXPECT_EQ(subject_of(findings[0]), (Subject{SubjectType::host, "node7"}));
   EXPECT_EQ(findings[0].severity, Severity::warning);
   EXPECT_THAT(findings[1].hosts, ElementsAre("node9", "node10"));
 }
@@ -38,7 +44,8 @@ TEST(CompareHosts, ATieNamesBothSidesAndNcclNeedsOneAlgorithm) {
   std::vector<HostInfo> hosts = cluster(2);
   hosts[1].facts["variable.NCCL_ALGO"] = "Tree";
   const Finding finding = compare_hosts(hosts).at(0);
-  EXPECT_EQ(finding.message, "node1 has NCCL_ALGO unset; node2 has Tree");
+  EXPECT_THAT(finding.hosts, ElementsAre("node1", "node2"));
+  EXPECT_THAT(finding, has_evidence("values", Texts{"unset", "Tree"}));
   EXPECT_EQ(finding.severity, Severity::error);
   for (HostInfo& host : hosts) host.facts.erase("library.nccl");
   EXPECT_EQ(compare_hosts(hosts).at(0).severity, Severity::warning);

@@ -6,6 +6,7 @@
 #include "collectives/inventory/counter_checks.hpp"
 #include "collectives/inventory/facts.hpp"
 #include "collectives/inventory/variables.hpp"
+#include "support/findings.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace collbench {
@@ -119,7 +120,10 @@ TEST_F(FakeHost, OnlyErrorsThatRoseAreReported) {
   put_port("counters/symbol_error", "0");
   EXPECT_THAT(check_since(before, false), IsEmpty());
   put_port("counters/symbol_error", "10");
-  EXPECT_THAT(check_since(before, false).at(0).message, HasSubstr("mlx5_0:1 symbol_error by 3"));
+  EXPECT_THAT(
+      check_since(before, false).at(0),
+      testing::AllOf(has_evidence("counters", std::vector<std::string>{"mlx5_0:1 symbol_error"}),
+                     has_evidence("rises", std::vector{3})));
 }
 
 TEST_F(FakeHost, ActivePortsWithoutRdmaTrafficMeanFallback) {

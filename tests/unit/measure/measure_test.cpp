@@ -7,12 +7,12 @@
 #include "collectives/measure/soak.hpp"
 #include "collectives/measure/time_statistics.hpp"
 #include "collectives/workloads/collectives.hpp"
+#include "support/findings.hpp"
 
 namespace collbench {
 namespace {
 
 using testing::ElementsAre;
-using testing::HasSubstr;
 
 std::vector<double> one_to(std::size_t last) {
   std::vector<double> values(last);
@@ -123,8 +123,11 @@ TEST(Soak, FoldsPassesIntoOneRowAndDatesFaultsAndSlowSpells) {
   EXPECT_EQ(report.results[0].time_us.max, 30);
   EXPECT_EQ(report.results[0].status, ResultStatus::wrong);
   ASSERT_EQ(report.findings.size(), 2);
-  EXPECT_THAT(report.findings[0].message, HasSubstr("5 cases in a row took up to 3.0 times"));
-  EXPECT_THAT(report.findings[1].message, HasSubstr("seen 2 times in 2001 passes: first at noon"));
+  EXPECT_THAT(report.findings[0],
+              testing::AllOf(has_evidence("case_count", 5), has_evidence("slowdown", 3.0)));
+  EXPECT_THAT(report.findings[1],
+              testing::AllOf(has_evidence("times_seen", 2), has_evidence("passes", 2001)));
+  EXPECT_EQ(report.findings[1].at, "noon");
 }
 
 TEST(Soak, ASecondSuspectGetsAFindingOfItsOwn) {

@@ -4,12 +4,12 @@
 
 #include "collectives/reference/contributions.hpp"
 #include "plain_reduction.hpp"
+#include "support/findings.hpp"
 
 namespace collbench {
 namespace {
 
 using testing::ElementsAre;
-using testing::HasSubstr;
 using testing::IsEmpty;
 
 Inspection wrong(std::vector<Explanation> explanations, std::uint64_t call = 0) {
@@ -28,7 +28,8 @@ TEST(Blame, NamesTheWorldRankThatAloneFitsWhatAllSaw) {
   const Finding finding = blamed({wrong({{Cause::missing, 1}, {Cause::missing, 2}}),
                                   wrong({{Cause::missing, 2}}), wrong({{Cause::missing, 2}})});
   EXPECT_THAT(finding.ranks, ElementsAre(12));
-  EXPECT_THAT(finding.message, HasSubstr("rank 12's contribution is missing"));
+  EXPECT_THAT(finding, testing::AllOf(has_reason(Reason::contribution_missing),
+                                      has_evidence("source_rank", 12)));
 }
 
 TEST(Blame, NamesNobodyWhenTwoRanksFit) {
@@ -36,14 +37,13 @@ TEST(Blame, NamesNobodyWhenTwoRanksFit) {
   EXPECT_THAT(blamed({unsure, unsure, unsure}).ranks, IsEmpty());
 }
 
-TEST(Blame, ALoneWitnessIsTheSuspectUnlessItIsTheOnlyReceiver) {
-  EXPECT_THAT(blamed({{}, wrong({{Cause::nan}}), {}}).message,
-              HasSubstr("only rank 11 received wrong data"));
+TEST(Blame, ALoneReceiverIsTheSuspectUnlessItIsTheOnlyReceiver) {
+  EXPECT_THAT(blamed({{}, wrong({{Cause::nan}}), {}}), has_evidence("only_receiver", 11));
   const Inspection sender{.has_output = false};
   EXPECT_THAT(blamed({sender, wrong({{Cause::nan}}), sender}).ranks, IsEmpty());
 }
 
-TEST(Blame, ALoneWitnessIsNoSuspectWhenSomeSenderFits) {
+TEST(Blame, ALoneReceiverIsNoSuspectWhenSomeSenderFits) {
   EXPECT_THAT(blamed({{}, wrong({{Cause::missing, 0}, {Cause::missing, 2}}), {}}).ranks, IsEmpty());
 }
 
@@ -58,7 +58,7 @@ TEST(Blame, TheEarliestFaultAndItsDirectCauseCount) {
   const Finding finding = blamed(
       {wrong({}, 1), wrong({{Cause::damaged_input}}, 1), wrong({{Cause::wrote_outside}}, 2)});
   EXPECT_THAT(finding.ranks, ElementsAre(11));
-  EXPECT_THAT(finding.message, HasSubstr("damaged its input"));
+  EXPECT_THAT(finding, has_reason(Reason::damaged_input));
 }
 
 TEST(Contributions, ADroppedRankIsFoundAmongHundredsForEveryOp) {

@@ -140,5 +140,23 @@ TEST(Json, ReadsOrRefusesDamagedText) {
   EXPECT_THAT(refused, testing::AllOf(testing::Gt(100), testing::Lt(500)));
 }
 
+TEST(Json, EvidenceOfEveryShapeComesBack) {
+  Report report;
+  report.findings.push_back(make_finding(Reason::rank_died,
+                                         {{"flag", true},
+                                          {"count", -3},
+                                          {"time_us", 2.5},
+                                          {"step", "a \"step\""},
+                                          {"ranks", std::vector{1, 2}},
+                                          {"hosts", EvidenceValue::Texts{"a", "b"}}},
+                                         {1}));
+  report.findings[0].affected_hosts = {"b"};
+  const Finding read = parse_json_reports(render_json({&report, 1})).at(0).findings.at(0);
+  EXPECT_EQ(read.evidence, report.findings[0].evidence);
+  EXPECT_EQ(read.affected_hosts, report.findings[0].affected_hosts);
+  EXPECT_EQ(read.subject, (Subject{SubjectType::rank, "1"}));
+  EXPECT_EQ(read.message, "rank 1 died during a \"step\".");
+}
+
 }  // namespace
 }  // namespace collbench

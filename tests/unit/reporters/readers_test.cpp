@@ -7,6 +7,7 @@
 #include "collectives/core/text.hpp"
 #include "reporters/json/json.hpp"
 #include "reporters/readers/read.hpp"
+#include "support/findings.hpp"
 
 namespace collbench {
 namespace {
@@ -252,7 +253,8 @@ TEST(NcclTestsText, KeepsSeveralTestsApart) {
                     opening + replaced(clean, "all_reduce_perf", "sendrecv_perf"));
   ASSERT_EQ(reports.size(), 3U);
   EXPECT_EQ(reports[0].status, Status::failed);
-  EXPECT_THAT(reports[0].findings.at(0).message, HasSubstr("remote process exited"));
+  EXPECT_THAT(evidence_as<std::string>(reports[0].findings.at(0).evidence, "error"),
+              HasSubstr("remote process exited"));
   EXPECT_EQ(reports[1].status, Status::incomplete);
   EXPECT_EQ(reports[2].status, Status::passed);
   EXPECT_EQ(reports[2].results.at(0).case_id, "send_recv/float32/1048576/out/world");
@@ -303,7 +305,7 @@ TEST(Osu, TurnsOneRanksPartIntoTheWholeSize) {
 
   const Report unknown = only(fixture("osu.log"));
   EXPECT_EQ(unknown.results.at(0).algbw_gbytes_s, std::nullopt);
-  EXPECT_THAT(unknown.findings.at(0).advice, HasSubstr("--ranks"));
+  EXPECT_THAT(unknown.findings.at(0), has_reason(Reason::log_lacks_rank_count));
   EXPECT_THAT(ids(only("# OSU MPI Barrier Latency Test v5.4\n# Avg Latency(us)\n   9.25\n")),
               ElementsAre("barrier/world"));
   EXPECT_THAT(ids(only("# OSU MPI All-to-All Personalized Exchange Latency Test\n# Size Avg "

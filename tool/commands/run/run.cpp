@@ -8,6 +8,7 @@
 #include "collectives/core/text.hpp"
 #include "collectives/measure/soak.hpp"
 #include "collectives/reference/hash.hpp"
+#include "collectives/results/finding_wording.hpp"
 #include "tool/commands/run/dry_run.hpp"
 #include "tool/io/terminal.hpp"
 #include "tool/job/job.hpp"
@@ -49,12 +50,9 @@ std::vector<Finding> lone_ranks(const Plan& plan) {
     if (largest_group(layout) == 1) names.push_back(layout.name);
   }
   if (names.empty()) return {};
-  return {{.kind = FindingKind::limited,
-           .severity = names.size() == plan.layouts.size() ? Severity::warning : Severity::note,
-           .message = fmt::format(
-               "every group of {} has one rank, so those rows move no data between ranks.",
-               join_words(names)),
-           .advice = "Use more ranks, or other --groups."}};
+  Finding finding = make_finding(Reason::single_rank_groups, {{"layouts", names}});
+  if (names.size() < plan.layouts.size()) finding.severity = Severity::note;
+  return {finding};
 }
 
 /// Refuses baselines that the plan could not be compared with, before anything is measured.
@@ -100,7 +98,7 @@ class Sweep {
           measures |= measured.value().result.status != ResultStatus::skipped;
           soak.add(report, row, std::move(measured.value()));
           for (std::size_t i = known; pass > 1 && i < report.findings.size(); ++i) {
-            news.push_back(report.findings[i].message);
+            news.push_back(message_of(report.findings[i]));
           }
         });
         for (const std::string& message : news) job_.recorder.notice(message);
@@ -168,7 +166,7 @@ void measure_and_judge(Job& job, const RunSettings& settings,
       compare_with_baselines(report, baseline->reports, baseline->threshold);
       baseline->note_left_out(report);
     } catch (const UsageError& error) {  // the cases in common were skipped or wrong
-      report.findings.push_back({.kind = FindingKind::environment, .message = error.what()});
+      report.findings.push_back(make_finding(Reason::cannot_run, {{"error", error.what()}}));
     }
   });
 }
