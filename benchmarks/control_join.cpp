@@ -9,9 +9,9 @@
 #include <csignal>
 
 #include "collectives/control/hub.hpp"
-#include "collectives/control/mailbox.hpp"
 #include "collectives/control/network.hpp"
 #include "collectives/core/files.hpp"
+#include "collectives/core/mailbox.hpp"
 #include "collectives/core/version.hpp"
 
 namespace collbench {

@@ -2,7 +2,7 @@ collbench_part(core core
   PUBLIC formatting Threads::Threads nlohmann_json::nlohmann_json PRIVATE ${CMAKE_DL_LIBS})
 target_compile_definitions(collbench_core PRIVATE COLLBENCH_VERSION="${PROJECT_VERSION}")
 collbench_part(results results PUBLIC collbench_core)
-collbench_part(analysis analysis/sweeps analysis/history PUBLIC collbench_results)
+collbench_part(analysis analysis/sweeps analysis/history analysis/hangs PUBLIC collbench_results)
 collbench_part(inventory inventory PUBLIC collbench_results)
 
 collbench_part(devices devices devices/cpu PUBLIC collbench_core)
@@ -23,7 +23,7 @@ endforeach()
 collbench_part(reference reference PUBLIC collbench_results)
 collbench_part(workloads workloads workloads/primitives workloads/training workloads/plan
   PUBLIC collbench_reference collbench_backends)
-collbench_part(control control PUBLIC collbench_results PRIVATE asio)
+collbench_part(control control PUBLIC collbench_results PRIVATE collbench_analysis asio)
 collbench_part(launch launch PUBLIC collbench_control PRIVATE asio)
 collbench_part(measure measure PUBLIC collbench_workloads collbench_control)
 

@@ -8,13 +8,14 @@
 #include <string>
 #include <vector>
 
+#include "collectives/backends/capabilities.hpp"
 #include "collectives/backends/communicator.hpp"
 #include "collectives/core/store.hpp"
-#include "collectives/devices/gpu.hpp"
+#include "collectives/devices/device.hpp"
 
 namespace collbench {
 
-/// The methods of Communicator.
+/// The methods of Communicator, and `local` for a step that calls none.
 enum class Primitive : std::uint8_t {
   all_reduce,
   reduce,
@@ -27,7 +28,10 @@ enum class Primitive : std::uint8_t {
   all_gather_varlen,
   all_to_all_varlen,
   send_recv,
+  send,
+  receive,
   barrier,
+  local,
 };
 
 /// A call that a case is going to make.
@@ -46,14 +50,9 @@ struct Support {
   std::string reason;  // how it is emulated, or why it cannot run
 };
 
-struct BackendTraits {
-  MeanArithmetic mean = MeanArithmetic::divide_sum;
-  bool broadcast_writes_root = true;  // out of place; MPI's broadcast has one buffer
-};
-
 /// A two-rank path whose every step has a deadline, so that a dead link stalls nothing else.
-/// Both calls are complete when they return. After a CommunicationError the link is spent, and the
-/// library may still touch the buffer, so keep that alive and do not reuse it.
+/// Both calls are complete when they return. After a CommunicationError the link cannot be used
+/// again, and the library may still touch the buffer, so keep that alive and do not reuse it.
 class Link {
  public:
   virtual ~Link() = default;
@@ -61,14 +60,18 @@ class Link {
   virtual void receive(std::byte* out, std::size_t bytes, Deadline deadline) = 0;
 };
 
-/// One rank's use of a communication library. No destructor here waits for a peer.
+/// One rank's use of a communication library, on the Device that it was opened with. No destructor
+/// here waits for a peer.
 class Backend {
  public:
   virtual ~Backend() = default;
 
-  virtual BackendTraits traits() const = 0;
-  virtual Device& device() = 0;
-  virtual std::optional<Gpu> gpu() const = 0;
+  /// The memory of the run's Arena, registered with every communicator if that was asked for. It is
+  /// allocated once, and lives until `finish`. Throws OutOfMemory, after which less can be tried.
+  virtual std::byte* allocate_arena(std::size_t bytes) = 0;
+
+  /// Ranks may share a GPU only when this differs between them.
+  virtual std::string gpu_alias() const { return {}; }
 
   /// Decided without calling the library. Ranks may differ; the least support counts for all.
   virtual Support support(const Request& request) const = 0;
@@ -98,6 +101,7 @@ struct BackendOptions {
   std::string nccl_library;  // empty: the loader's choice
   std::string interface;     // empty: the one that holds `address`
   bool register_buffers = false;
+  bool makes_links = false;
 
   int rank = 0;
   int world_size = 1;

@@ -41,7 +41,7 @@ Client::Client(const SessionOptions& options, SessionEvents events, const Progre
     : options_(options), events_(std::move(events)), progress_(progress) {
   loop_.every(std::min(WatchClock::kTick, options.timeouts.heartbeat_interval()),
               [this] { tick(); });
-  loop_.on_stop_signal([this](int signal) { report({FindingKind::interrupted, "", signal}); });
+  loop_.on_stop_signal([this](int signal) { report({Reason::signal, "", signal}); });
 }
 
 Client::~Client() {
@@ -114,10 +114,7 @@ void Client::receive(HubLink& link, Frame& frame) {
       if (&link == &leader_) welcomed.put(true);
       return;
     case FrameType::refusal:
-      return begin_conclusion({{{.kind = FindingKind::launcher_mismatch,
-                                 .message = "a running job turned this rank away: " + frame.payload,
-                                 .advice = "Give each job its own port or COLLBENCH_JOB_ID, and "
-                                           "each process its own rank."}}});
+      return begin_conclusion({{make_finding(Reason::join_refused, {{"error", frame.payload}})}});
     case FrameType::start:
       return started.put(from_wire<Start>(frame.payload));
     case FrameType::pulse:
@@ -194,17 +191,13 @@ void Client::watch_for_welcome(Seconds now) {
   if (leader_.connection && now - leader_.last_heard > kWelcomeTimeout) give_up_on(leader_);
   const std::string limit = format_duration(options_.timeouts.start);
   if (now > options_.timeouts.start) {
+    const Evidence evidence{{"observer_rank", options_.rank},
+                            {"observer_host", options_.host},
+                            {"awaited", expected_},
+                            {"timeout_s", options_.timeouts.start.count()}};
     return begin_conclusion(
-        {{{.kind = expects_leader_ ? FindingKind::lost_rank : FindingKind::hang,
-           .ranks = expects_leader_ ? std::vector{0} : std::vector<int>(),
-           .message = fmt::format("rank {} ({}) waited {} for {}{}", options_.rank, options_.host,
-                                  limit, expected_,
-                                  expects_leader_ ? ", but it never joined. A host that cannot be "
-                                                    "reached may be healthy behind a bad link."
-                                                  : ", in vain."),
-           .advice =
-               "See whether the launcher started every rank, and whether the hosts can reach "
-               "each other (--rendezvous, --interface). --start-timeout allows more time."}}});
+        {{expects_leader_ ? make_finding(Reason::leader_never_joined, evidence, {0})
+                          : make_finding(Reason::start_timed_out, evidence)}});
   }
   if (options_.speaks_for_host && now - last_notice_ > options_.timeouts.notice_interval()) {
     last_notice_ = now;

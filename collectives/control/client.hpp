@@ -3,8 +3,8 @@
 #include <thread>
 
 #include "collectives/control/hub.hpp"
-#include "collectives/control/mailbox.hpp"
 #include "collectives/control/session.hpp"
+#include "collectives/core/mailbox.hpp"
 
 namespace collbench {
 

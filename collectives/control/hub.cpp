@@ -4,6 +4,7 @@
 
 #include "collectives/control/network.hpp"
 #include "collectives/core/version.hpp"
+#include "collectives/results/finding_wording.hpp"
 
 namespace collbench {
 namespace {
@@ -83,7 +84,7 @@ void Hub::greet(Peer& peer, const Hello& hello) {
   if (started_) {
     peer.awaits_exit = true;
     return peer.connection->send(FrameType::refusal, join_error
-                                                         ? join_error->finding.message
+                                                         ? message_of(join_error->finding)
                                                          : "the job has started without it.");
   }
   peer.connection->send(FrameType::welcome, options_.host);
@@ -102,32 +103,22 @@ void Hub::greet(Peer& peer, const Hello& hello) {
 }
 
 std::optional<JoinError> Hub::join_error_of(const Hello& hello) const {
-  const auto finding = [&](const std::string& fault, const std::string& advice,
-                           bool differs = true) {
-    return JoinError{{.kind = FindingKind::launcher_mismatch,
-                      .ranks = {hello.rank},
-                      .hosts = {hello.host},
-                      .message = fmt::format("rank {} ({}) {}.", hello.rank, hello.host, fault),
-                      .advice = advice},
-                     differs};
+  const auto error = [&](Reason reason, Evidence evidence) {
+    evidence.insert({{"joining_rank", hello.rank}, {"joining_host", hello.host}});
+    return JoinError{make_finding(reason, std::move(evidence), {hello.rank}, {hello.host}),
+                     /*differs_from_leader=*/reason != Reason::rank_repeated};
   };
   if (hello.version != version()) {
-    return finding(fmt::format("runs collbench {}, but rank 0 runs {}", hello.version, version()),
-                   "Install the same release on every host.");
+    return error(Reason::release_differs, {{"value", hello.version}, {"leader_value", version()}});
   }
   if (hello.world_size != options_.world_size || hello.rank < 0 || hello.rank >= hello.world_size) {
-    return finding(fmt::format("was given a world size of {}, but rank 0 was given {}",
-                               hello.world_size, options_.world_size),
-                   "Give every rank the same WORLD_SIZE, and every host the same number of ranks "
-                   "with --ranks-per-host. Jobs that share a port each need a COLLBENCH_JOB_ID.");
+    return error(Reason::world_size_differs,
+                 {{"value", hello.world_size}, {"leader_value", options_.world_size}});
   }
   const ProcessId& holder = members_[std::size_t(hello.rank)].process;
   if (holder.pid != 0 && holder != hello.process) {
-    return finding(fmt::format("is repeated: a process on {} has the same rank",
-                               watchdog_.ranks()[std::size_t(hello.rank)].host),
-                   "Give each process its own RANK. Jobs that share a port each need a "
-                   "COLLBENCH_JOB_ID.",
-                   /*differs=*/false);
+    return error(Reason::rank_repeated,
+                 {{"other_host", watchdog_.ranks()[std::size_t(hello.rank)].host}});
   }
   return std::nullopt;
 }

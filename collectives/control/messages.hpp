@@ -64,12 +64,15 @@ void fields(auto& wire, StoreReply& it) { wire(it.id, it.value); }
 
 /// Why a rank cannot go on.
 struct RankError {
-  FindingKind kind = FindingKind::internal;
+  Reason reason = Reason::bug;
   std::string message;
   int signal = 0;
 };
-void fields(auto& wire, RankError& it) { wire(it.kind, it.message, it.signal); }
+void fields(auto& wire, RankError& it) { wire(it.reason, it.message, it.signal); }
 
-void fields(auto& wire, Position& it) { wire(it.phase, it.step, it.group, it.calls, it.ticks); }
+void fields(auto& wire, CallCounts& it) {
+  wire(it.communicator, it.issued, it.started, it.finished, it.returned);
+}
+void fields(auto& wire, Position& it) { wire(it.phase, it.step, it.calls, it.ticks); }
 
 }  // namespace collbench

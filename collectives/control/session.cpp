@@ -12,18 +12,6 @@ namespace {
 
 constexpr const char* kLoopback = "127.0.0.1";
 
-/// Marks a rank as waiting for others, so that it is not taken for the one that holds them up.
-class Waiting {
- public:
-  explicit Waiting(Progress& progress)
-      : progress_(progress), before_(progress.enter(Phase::waiting)) {}
-  ~Waiting() { progress_.enter(before_); }
-
- private:
-  Progress& progress_;
-  Phase before_;
-};
-
 [[noreturn]] void await_the_end() {
   while (true) std::this_thread::sleep_for(std::chrono::hours(1));
 }
@@ -38,7 +26,7 @@ Session::Session(SessionOptions options, SessionEvents events) : options_(std::m
 Session::~Session() = default;
 
 void Session::join(const Rendezvous& rendezvous) {
-  const Waiting waiting(progress_);
+  const ScopedPhase waiting(progress_, Phase::waiting);
   if (is_leader()) {
     join_as_leader(rendezvous);
   } else {
@@ -112,12 +100,12 @@ void Session::meet_standby(int standby, const std::string& own_address) {
 std::vector<std::optional<std::string>> Session::gather_bytes(std::string bytes) {
   client_->send(FrameType::contribution, std::move(bytes));
   if (!is_leader()) return {};
-  const Waiting waiting(progress_);
+  const ScopedPhase waiting(progress_, Phase::waiting);
   return client_->gathered.take();
 }
 
 std::string Session::broadcast_bytes(std::string bytes) {
-  const Waiting waiting(progress_);
+  const ScopedPhase waiting(progress_, Phase::waiting);
   if (is_leader()) client_->broadcast(std::move(bytes));
   return client_->broadcasts.take();
 }
@@ -132,7 +120,7 @@ std::optional<std::string> Session::get(const std::string& key, Deadline deadlin
 }
 
 std::optional<std::string> Session::ask(StoreRequest request, Deadline deadline) {
-  const Waiting waiting(progress_);
+  const ScopedPhase waiting(progress_, Phase::waiting);
   request.id = ++requests_;
   client_->send(FrameType::request, to_wire(request));
   while (const std::optional<StoreReply> reply = client_->replies.take_until(deadline)) {

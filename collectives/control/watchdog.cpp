@@ -82,8 +82,7 @@ EarlyEnd Watchdog::early_end_of_join_errors() const {
     if (!join_error.differs_from_leader || differing_ranks_ <= admitted.ranks.size()) continue;
     finding.ranks = admitted.ranks;
     finding.hosts = admitted.hosts;
-    finding.message +=
-        fmt::format(" Most ranks differ from rank 0 ({}) in this way.", ranks_[0].host);
+    finding.evidence["most_ranks_differ"] = true;
     break;
   }
   return early_end;

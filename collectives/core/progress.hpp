@@ -2,8 +2,10 @@
 
 #include <atomic>
 #include <cstdint>
+#include <deque>
 #include <mutex>
 #include <string>
+#include <vector>
 
 namespace collbench {
 
@@ -12,9 +14,10 @@ enum class Phase : std::uint8_t {
   // On its own.
   starting,
   filling,
+  computing,
   checking,
   reporting,
-  printing,  // for as long as the reader of standard output likes
+  printing,  // for as long as the reader of standard output takes
   // Inside the library, with other ranks.
   starting_library,
   connecting,
@@ -22,25 +25,87 @@ enum class Phase : std::uint8_t {
   finishing,
 };
 
+/// One rank's calls on one communicator. All of its members make the same calls.
+struct CallCounts {
+  std::string communicator;
+  std::uint64_t issued = 0;    // by the host
+  std::uint64_t started = 0;   // reached by their queue
+  std::uint64_t finished = 0;  // as far as the host has seen
+  std::uint64_t returned = 0;  // to the host; 0 on all members where this is not observed
+
+  bool operator==(const CallCounts&) const = default;
+};
+
 struct Position {
   Phase phase = Phase::starting;
-  std::string step;         // the case_id, or whatever else the ranks are doing together
-  int group = 0;            // ranks of one group make the same calls in a step
-  std::uint64_t calls = 0;  // begun in this step
-  std::uint64_t ticks = 0;  // anything else that shows life
+  std::string step;               // the case_id, or whatever else the ranks are doing together
+  std::vector<CallCounts> calls;  // in this step
+  std::uint64_t ticks = 0;        // any other sign of progress
 
   bool operator==(const Position&) const = default;
 };
 
-/// Where this rank is. The measuring thread moves it at next to no cost; the watchdog reads it.
+/// One thread counts at next to no cost, and another may read.
+class CallCounter {
+ public:
+  explicit CallCounter(std::string communicator) : communicator_(std::move(communicator)) {}
+
+  void issue() { increment(issued_); }
+  void start() { increment(started_); }
+  void finish() { increment(finished_); }
+  void mark_returned() { increment(returned_); }
+
+  /// For a call whose start is not observed.
+  void issue_and_start() {
+    issue();
+    start();
+  }
+
+  void finish_all() { finished_ = issued_.load(); }
+
+  const std::string& communicator() const { return communicator_; }
+  CallCounts counts() const { return {communicator_, issued_, started_, finished_, returned_}; }
+
+ private:
+  using Count = std::atomic<std::uint64_t>;
+
+  static void increment(Count& count) {
+    count.store(count.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  }
+
+  std::string communicator_;
+  Count issued_ = 0;
+  Count started_ = 0;
+  Count finished_ = 0;
+  Count returned_ = 0;
+};
+
+/// Where this rank is. The rank's own thread changes it, and the heartbeats carry it to the
+/// watchdog.
 class Progress {
  public:
-  void begin_step(std::string step, int group = 0) {
+  Progress() { begin_call(""); }
+
+  void begin_step(std::string step) {
     const std::lock_guard lock(mutex_);
     step_ = std::move(step);
-    group_ = group;
-    calls_ = 0;
+    counters_.clear();
     tick();
+  }
+
+  /// Begins a step that is one call of the named ranks, such as making their communicator.
+  void begin_call(std::string step, const std::string& communicator = "world") {
+    begin_step(std::move(step));
+    counter(communicator).issue_and_start();
+  }
+
+  /// Valid until the next step begins.
+  CallCounter& counter(const std::string& communicator) {
+    const std::lock_guard lock(mutex_);
+    for (CallCounter& counter : counters_) {
+      if (counter.communicator() == communicator) return counter;
+    }
+    return counters_.emplace_back(communicator);
   }
 
   /// Returns the phase that it leaves.
@@ -49,25 +114,38 @@ class Progress {
     return phase_.exchange(phase, std::memory_order_relaxed);
   }
 
-  void begin_call() {
-    calls_.store(calls_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
-  }
+  Phase phase() const { return phase_; }
 
   /// Any thread may call this.
   void tick() { ticks_.fetch_add(1, std::memory_order_relaxed); }
 
   Position position() const {
     const std::lock_guard lock(mutex_);
-    return {phase_, step_, group_, calls_, ticks_};
+    Position position{phase_, step_, {}, ticks_};
+    for (const CallCounter& counter : counters_) position.calls.push_back(counter.counts());
+    return position;
   }
 
  private:
   mutable std::mutex mutex_;
   std::string step_;
-  int group_ = 0;
+  std::deque<CallCounter> counters_;
   std::atomic<Phase> phase_ = Phase::starting;
-  std::atomic<std::uint64_t> calls_ = 0;
   std::atomic<std::uint64_t> ticks_ = 0;
+};
+
+/// Sets the phase until the end of a scope.
+class ScopedPhase {
+ public:
+  ScopedPhase(Progress& progress, Phase phase)
+      : progress_(progress), before_(progress.enter(phase)) {}
+  ScopedPhase(const ScopedPhase&) = delete;
+  ScopedPhase& operator=(const ScopedPhase&) = delete;
+  ~ScopedPhase() { progress_.enter(before_); }
+
+ private:
+  Progress& progress_;
+  Phase before_;
 };
 
 }  // namespace collbench

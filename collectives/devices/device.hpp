@@ -1,56 +1,43 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <functional>
 #include <memory>
-#include <span>
+#include <optional>
 
-#include "collectives/core/units.hpp"
+#include "collectives/devices/gpu.hpp"
+#include "collectives/devices/queue.hpp"
 
 namespace collbench {
 
 /// Owns memory of a Device, which the host may not be able to touch. Freeing never throws.
 using Buffer = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
 
-/// Where a back end's buffers live, and the ordered queue that its work runs on.
-///
-/// `copy`, `set`, `mark` and a Communicator's calls may return before they have run. Everything
-/// else first waits for the work queued so far, and is complete when it returns.
+/// The memory that a rank's buffers live in, and the queues that work on it. It must outlive its
+/// buffers, queues and events.
 class Device {
  public:
-  /// Handles the piece of a range that starts `offset` bytes into it. Pieces are cut at multiples
-  /// of 64 KiB, and may be handled in any order and by several threads at once.
-  using Producer = std::function<void(std::size_t offset, std::span<std::byte> piece)>;
-  using Consumer = std::function<void(std::size_t offset, std::span<const std::byte> piece)>;
-  using Work = std::function<void()>;
-
   virtual ~Device() = default;
+
+  virtual std::optional<Gpu> gpu() const = 0;
 
   /// Aligned to at least 256 bytes. Throws OutOfMemory.
   virtual Buffer allocate(std::size_t bytes) = 0;
 
-  virtual void write(std::byte* target, std::size_t bytes, const Producer& produce) = 0;
-  virtual void read(const std::byte* source, std::size_t bytes, const Consumer& consume) = 0;
+  /// For work that overlaps with nothing. On a CPU, each call blocks until its work has run.
+  virtual Queue& main_queue() = 0;
 
-  /// Plain copies from and to host memory, as an application makes them.
-  virtual void upload(std::byte* target, std::span<const std::byte> source) = 0;
-  virtual void download(std::span<std::byte> target, const std::byte* source) = 0;
+  /// A queue whose work may overlap with that of others. The ranks of a group must all use such
+  /// queues for a call, or all use the main one: MPI does not match the two forms of a collective.
+  virtual std::unique_ptr<Queue> make_queue() = 0;
 
-  virtual void copy(std::byte* target, const std::byte* source, std::size_t bytes) = 0;
-  virtual void set(std::byte* target, std::byte value, std::size_t bytes) = 0;
-  virtual void wait() = 0;
+  virtual std::unique_ptr<Event> make_event() = 0;
 
-  /// Makes slots 0 to `count - 1` usable, so that `mark` itself costs next to nothing.
-  virtual void reserve_marks(std::size_t count) = 0;
-  /// Records in a slot the moment when the queue reaches this point.
-  virtual void mark(std::size_t slot) = 0;
-  /// Waits for the mark `to`, and not for later work.
-  virtual Microseconds between(std::size_t from, std::size_t to) = 0;
+  /// Lets the work of all queues advance for a moment. Throws if some of it has failed.
+  virtual void poll() = 0;
 
-  /// Records what `work` queues without running it; the result queues it again on each call.
-  /// `work` must not wait. Devices without graphs return `work` itself.
-  virtual Work capture(const Work& work) = 0;
+  /// The orderly end, after the back end's. No destructor does this, as it waits for all work.
+  virtual void close() = 0;
 };
 
 }  // namespace collbench

@@ -26,7 +26,7 @@ struct Instruction {
 };
 void fields(auto& wire, Instruction& it) { wire(it.kind, it.samples, it.calls); }
 
-/// What one rank measured for one instruction.
+/// What one rank measured of one step, for one instruction.
 struct Readings {
   std::vector<double> samples_us;  // per call
   std::vector<PhaseTime> phases;
@@ -37,6 +37,12 @@ struct Readings {
 void fields(auto& wire, Readings& it) {
   wire(it.samples_us, it.phases, it.checked_calls, it.wrong_elements, it.inspection);
 }
+
+struct WorkloadReadings {
+  std::vector<Readings> steps;     // empty on a rank that has no part in the workload
+  std::vector<double> samples_us;  // of all steps together, when there are several
+};
+void fields(auto& wire, WorkloadReadings& it) { wire(it.steps, it.samples_us); }
 
 void fields(auto& wire, Support& it) { wire(it.level, it.reason); }
 void fields(auto& wire, PhaseTime& it) { wire(it.name, it.median_us); }

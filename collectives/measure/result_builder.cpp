@@ -13,22 +13,11 @@
 namespace collbench {
 namespace {
 
-void keep_slowest(std::vector<PhaseTime>& slowest, const std::vector<PhaseTime>& phases) {
+void keep_slowest_phases(std::vector<PhaseTime>& slowest, const std::vector<PhaseTime>& phases) {
   if (slowest.empty()) slowest = phases;
   for (std::size_t i = 0; i < std::min(slowest.size(), phases.size()); ++i) {
     slowest[i].median_us = std::max(slowest[i].median_us, phases[i].median_us);
   }
-}
-
-/// Sample by sample, the time of the slowest rank.
-std::vector<double> slowest_times(const std::vector<const Readings*>& members) {
-  std::vector<double> slowest(members.front()->samples_us.size());
-  for (const Readings* member : members) {
-    for (std::size_t i = 0; i < std::min(slowest.size(), member->samples_us.size()); ++i) {
-      slowest[i] = std::max(slowest[i], member->samples_us[i]);
-    }
-  }
-  return slowest;
 }
 
 void add_totals(std::vector<double>& totals_us, const std::vector<const Readings*>& members) {
@@ -48,46 +37,46 @@ void require(std::optional<bool>& so_far, bool holds) { so_far = so_far.value_or
 
 }  // namespace
 
+void keep_slowest(std::vector<double>& slowest_us, const std::vector<double>& samples_us) {
+  slowest_us.resize(std::max(slowest_us.size(), samples_us.size()));
+  for (std::size_t i = 0; i < samples_us.size(); ++i)
+    slowest_us[i] = std::max(slowest_us[i], samples_us[i]);
+}
+
 ResultBuilder::ResultBuilder(const Case& the_case, const Layout& layout, const Method& method,
-                             BackendTraits traits)
+                             const Capabilities& capabilities)
     : case_(the_case),
       layout_(layout),
       method_(method),
-      traits_(traits),
-      policy_(method, the_case.collective->takes(kHasPhases),
-              the_case.data == DataKind::random && method.check != CheckMode::off),
+      mean_(capabilities.mean),
       groups_(layout.groups.size()),
       result_(unmeasured_result(the_case, layout)) {}
 
-Instruction ResultBuilder::begin(const std::vector<std::optional<Support>>& supports) {
-  Support least;
-  for (const std::optional<Support>& support : supports) {
-    if (support && support->level > least.level) least = *support;
-  }
-  if (least.level == Support::Level::unsupported) {
+void ResultBuilder::set_support(const Support& support) {
+  if (support.level == Support::Level::unsupported) {
     result_.status = ResultStatus::skipped;
-    result_.reason = least.reason;
-    return {};
+    result_.reason = support.reason;
+    return;
   }
-  result_.support = least.level == Support::Level::native ? "native" : "emulated";
-  if (least.level == Support::Level::emulated) result_.emulation = least.reason;
+  result_.support = support.level == Support::Level::native ? "native" : "emulated";
+  if (support.level == Support::Level::emulated) result_.emulation = support.reason;
   result_.timing = name_in(kTimings, method_.real_timing());
   result_.checked_calls = 0;
   if (method_.check != CheckMode::off) result_.wrong_elements = 0;
-  return {Instruction::Kind::first_call};
 }
 
-Instruction ResultBuilder::add(const Instruction& done,
-                               const std::vector<std::optional<Readings>>& readings) {
-  SamplingPolicy::State state{.took = Clock::now() - instructed_at_, .precise = true};
+void ResultBuilder::add(const Instruction& done, const std::vector<Readings>& readings,
+                        SamplingPolicy::State& state) {
+  double call_us = 0;
   for (std::size_t index = 0; index < groups_.size(); ++index) {
     Group& group = groups_[index];
     std::vector<const Readings*> members;
+    std::vector<double> times_us;
     for (const int rank : layout_.groups[index]) {
-      members.push_back(&readings[static_cast<std::size_t>(rank)].value());
+      members.push_back(&readings[static_cast<std::size_t>(rank)]);
+      keep_slowest(times_us, members.back()->samples_us);
     }
-    const std::vector<double> times_us = slowest_times(members);
-    state.call_us = std::max(state.call_us, median_of(times_us));
+    call_us = std::max(call_us, median_of(times_us));
     if (done.kind == Instruction::Kind::sample) {
       append(group.samples_us, times_us);
       add_totals(group.total_us_by_rank, members);
@@ -97,17 +86,16 @@ Instruction ResultBuilder::add(const Instruction& done,
       result_.calls_per_sample = done.calls;
     }
     for (const Readings* member : members) {
-      keep_slowest(group.phases, member->phases);
+      keep_slowest_phases(group.phases, member->phases);
     }
     if (index == 0) {
       result_.checked_calls = result_.checked_calls.value_or(0) + members[0]->checked_calls;
     }
     add_inspections(done, group, members);
   }
-  if (done.kind == Instruction::Kind::first_call) result_.first_call_us = state.call_us;
-  state.wrong = wrong_;
-  instructed_at_ = Clock::now();
-  return policy_.next(done, state);
+  if (done.kind == Instruction::Kind::first_call) result_.first_call_us = call_us;
+  state.call_us = std::max(state.call_us, call_us);
+  state.wrong |= wrong_;
 }
 
 void ResultBuilder::add_inspections(const Instruction& done, Group& group,
@@ -182,7 +170,7 @@ void ResultBuilder::fill_in_checking(Result& result) const {
     for (const std::vector<int>& group : layout_.groups) {
       if (std::exchange(last_size, group.size()) == group.size()) continue;
       const auto pattern =
-          make_pattern({case_.type, case_.op, int(group.size()), 0, case_.data, traits_.mean});
+          make_pattern({case_.type, case_.op, int(group.size()), 0, case_.data, mean_});
       const std::optional<int> tolerance = pattern->tolerance_ulps();
       if (!tolerance || tolerance > result.tolerance_ulps) result.tolerance_ulps = tolerance;
       if (!wrong_ && !result.reason) result.reason = pattern->unchecked_reason();

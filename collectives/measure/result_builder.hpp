@@ -1,20 +1,25 @@
 #pragma once
 
-#include "collectives/measure/measure.hpp"
+#include "collectives/measure/measurement.hpp"
 #include "collectives/measure/sampling_policy.hpp"
 
 namespace collbench {
 
-/// Adds up, on rank 0, what all ranks saw of one case.
+/// Sample by sample, keeps the longer of two times.
+void keep_slowest(std::vector<double>& slowest_us, const std::vector<double>& samples_us);
+
+/// Adds up, on rank 0, what all ranks saw of one step.
 class ResultBuilder {
  public:
   ResultBuilder(const Case& the_case, const Layout& layout, const Method& method,
-                BackendTraits traits);
+                const Capabilities& capabilities);
 
-  /// Takes each world rank's support, and gives the first instruction.
-  Instruction begin(const std::vector<std::optional<Support>>& supports);
-  /// Takes each world rank's readings of `done`, and gives the next instruction.
-  Instruction add(const Instruction& done, const std::vector<std::optional<Readings>>& readings);
+  /// Takes the least support of any rank.
+  void set_support(const Support& support);
+
+  /// Takes each world rank's readings of `done`, and adds this step's state to that of the others.
+  void add(const Instruction& done, const std::vector<Readings>& readings,
+           SamplingPolicy::State& state);
 
   bool wrong() const { return wrong_; }
   Measurement measurement() const;
@@ -37,11 +42,9 @@ class ResultBuilder {
   const Case& case_;
   const Layout& layout_;
   const Method& method_;
-  BackendTraits traits_;
-  SamplingPolicy policy_;
+  MeanArithmetic mean_;
   std::vector<Group> groups_;
   Result result_;
-  Clock::time_point instructed_at_;
   bool wrong_ = false;
 };
 

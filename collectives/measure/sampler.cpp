@@ -3,16 +3,22 @@
 #include <utility>
 
 #include "collectives/core/statistics.hpp"
-#include "collectives/workloads/collective.hpp"
 
 namespace collbench {
 
-Sampler::Sampler(const OperationContext& context, const Method& method)
-    : context_(context), method_(method), operation_(context.the_case.collective->make(context)) {
-  context.device.reserve_marks(2);
+Sampler::Sampler(const Workload& workload, const std::vector<OwnGroup>& groups,
+                 const RankResources& resources, const Method& method)
+    : workload_(workload),
+      method_(method),
+      main_queue_(resources.device.main_queue()),
+      progress_(resources.progress),
+      own_(workload, groups, resources, method.check, method.seed),
+      stopwatch_(resources.device, main_queue_) {
+  stopwatch_.reserve(2);
 }
 
-Readings Sampler::execute(const Instruction& instruction) {
+WorkloadReadings Sampler::execute(const Instruction& instruction) {
+  readings_ = {std::vector<Readings>(workload_.steps.size())};
   switch (instruction.kind) {
     case Instruction::Kind::first_call:
       first_call();
@@ -33,43 +39,43 @@ Readings Sampler::execute(const Instruction& instruction) {
     case Instruction::Kind::stop:
       break;
   }
-  return std::exchange(readings_, {});
+  return std::move(readings_);
 }
 
 void Sampler::first_call() {
-  if (!checks()) operation_->prepare(0);
-  time_checked(batch(1, last_lane()));
+  if (!checks()) {
+    for (auto& step : own_.steps()) step.operation().prepare(0);
+  }
+  time_checked(batch(1, last_set()));
 }
 
 void Sampler::warm_up(std::uint64_t calls) {
-  if (method_.check != CheckMode::every) {
-    return readings_.samples_us.push_back(time_alone(batch(calls, BufferSet::spare), calls));
-  }
+  if (method_.check != CheckMode::every) return time_alone(batch(calls, BufferSet::timed), calls);
   for (std::uint64_t call = 0; call < calls; ++call) {
     readings_.samples_us.clear();
+    for (Readings& step : readings_.steps) step.samples_us.clear();
     time_checked(batch(1, BufferSet::checked));
   }
 }
 
+/// Of a single case.
 void Sampler::profile() {
   constexpr int kCalls = 3;
   const bool every = method_.check == CheckMode::every;
+  PhaseClock& clock = own_.steps().front().phases();
+  std::vector<PhaseTime>& phases = readings_.steps.front().phases;
   std::vector<std::vector<double>> times_us;
   for (int call = 0; call < kCalls; ++call) {
     if (every) prepare();
-    barrier();
-    context_.phases.start();
-    batch(1, every ? BufferSet::checked : BufferSet::spare)();
-    readings_.phases = context_.phases.stop();
+    own_.barrier();
+    clock.start();
+    own_.run(every ? BufferSet::checked : BufferSet::timed);
+    phases = clock.stop();
     if (every) inspect();
-    times_us.resize(readings_.phases.size());
-    for (std::size_t i = 0; i < times_us.size(); ++i) {
-      times_us[i].push_back(readings_.phases[i].median_us);
-    }
+    times_us.resize(phases.size());
+    for (std::size_t i = 0; i < phases.size(); ++i) times_us[i].push_back(phases[i].median_us);
   }
-  for (std::size_t i = 0; i < times_us.size(); ++i) {
-    readings_.phases[i].median_us = median_of(times_us[i]);
-  }
+  for (std::size_t i = 0; i < phases.size(); ++i) phases[i].median_us = median_of(times_us[i]);
 }
 
 void Sampler::sample(std::uint64_t samples, std::uint64_t calls) {
@@ -77,94 +83,88 @@ void Sampler::sample(std::uint64_t samples, std::uint64_t calls) {
     for (std::uint64_t i = 0; i < samples; ++i) time_checked(replay(1, BufferSet::checked));
     return;
   }
-  readings_.samples_us.reserve(samples);
   prepare();
   if (method_.timing == Timing::pipelined) {
     sample_back_to_back(samples, calls);
   } else {
-    const Device::Work& spare = replay(1, BufferSet::spare);
-    const Device::Work& last = replay(1, last_lane());
-    for (std::uint64_t left = samples; left > 0; --left) {
-      readings_.samples_us.push_back(time_alone(left > 1 ? spare : last));
-    }
+    const Queue::Work& timed = replay(1, BufferSet::timed);
+    const Queue::Work& last = replay(1, last_set());
+    for (std::uint64_t left = samples; left > 0; --left) time_alone(left > 1 ? timed : last);
   }
   inspect();
 }
 
-/// Nothing but a mark lies between two samples, so the checked call follows the others directly.
+/// Of a single case. Only a mark lies between two samples, so the checked call follows the others
+/// directly.
 void Sampler::sample_back_to_back(std::uint64_t samples, std::uint64_t calls) {
-  Device& device = context_.device;
-  const Device::Work& spare = replay(calls, BufferSet::spare);
-  const Device::Work& last = replay(calls, last_lane());
-  device.reserve_marks(samples + 1);
-  barrier();
-  device.mark(0);
+  const Queue::Work& timed = replay(calls, BufferSet::timed);
+  const Queue::Work& last = replay(calls, last_set());
+  stopwatch_.reserve(samples + 1);
+  own_.barrier();
+  stopwatch_.mark(0);
   for (std::uint64_t i = 1; i <= samples; ++i) {
-    (i < samples ? spare : last)();
-    device.mark(i);
+    (i < samples ? timed : last)();
+    stopwatch_.mark(i);
   }
   for (std::uint64_t i = 0; i < samples; ++i) {
-    readings_.samples_us.push_back(device.between(i, i + 1).count() / static_cast<double>(calls));
-    context_.progress.tick();
+    readings_.steps.front().samples_us.push_back(stopwatch_.between(i, i + 1).count() /
+                                                 static_cast<double>(calls));
+    progress_.tick();
   }
 }
 
 void Sampler::prepare() {
   if (!checks()) return;
-  context_.progress.enter(Phase::filling);
-  operation_->prepare(next_call_++);
+  progress_.enter(Phase::filling);
+  for (auto& step : own_.steps()) step.operation().prepare(next_call_);
+  ++next_call_;
 }
 
 void Sampler::inspect() {
   if (!checks()) return;
-  context_.progress.enter(Phase::checking);
-  Inspection inspection = operation_->inspect();
-  ++readings_.checked_calls;
-  readings_.wrong_elements += inspection.wrong_elements;
-  if (!readings_.inspection || !readings_.inspection->failed()) {
-    readings_.inspection = std::move(inspection);
+  progress_.enter(Phase::checking);
+  for (auto& step : own_.steps()) {
+    Inspection inspection = step.operation().inspect();
+    Readings& readings = readings_.steps[step.index()];
+    ++readings.checked_calls;
+    readings.wrong_elements += inspection.wrong_elements;
+    if (!readings.inspection || !readings.inspection->failed())
+      readings.inspection = std::move(inspection);
   }
 }
 
-void Sampler::barrier() {
-  context_.progress.enter(Phase::calling);
-  context_.progress.begin_call();
-  context_.communicator.barrier();
-  context_.device.wait();
-}
-
-double Sampler::time_alone(const Device::Work& work, std::uint64_t calls) {
-  Device& device = context_.device;
-  barrier();
-  device.mark(0);
+void Sampler::time_alone(const Queue::Work& work, std::uint64_t calls) {
+  own_.barrier();
+  stopwatch_.mark(0);
   work();
-  device.mark(1);
-  return device.between(0, 1).count() / static_cast<double>(calls);
+  stopwatch_.mark(1);
+  const double time_us = stopwatch_.between(0, 1).count() / static_cast<double>(calls);
+  if (workload_.steps.size() == 1) return readings_.steps.front().samples_us.push_back(time_us);
+  readings_.samples_us.push_back(time_us);
+  for (const auto& step : own_.steps())
+    readings_.steps[step.index()].samples_us.push_back(step.duration().count());
 }
 
-void Sampler::time_checked(const Device::Work& work) {
+void Sampler::time_checked(const Queue::Work& work) {
   prepare();
-  readings_.samples_us.push_back(time_alone(work));
+  time_alone(work);
   inspect();
 }
 
-Device::Work Sampler::batch(std::uint64_t calls, BufferSet last) {
-  return [&operation = *operation_, &progress = context_.progress, calls, last] {
-    for (std::uint64_t left = calls; left > 0; --left) {
-      progress.begin_call();
-      operation.call(left > 1 ? BufferSet::spare : last);
-    }
+Queue::Work Sampler::batch(std::uint64_t calls, BufferSet last) {
+  return [&own = own_, calls, last] {
+    for (std::uint64_t left = calls; left > 0; --left) own.run(left > 1 ? BufferSet::timed : last);
   };
 }
 
-const Device::Work& Sampler::replay(std::uint64_t calls, BufferSet last) {
-  Device::Work& work = replays_[{calls, last}];
+const Queue::Work& Sampler::replay(std::uint64_t calls, BufferSet last) {
+  Queue::Work& work = replays_[{calls, last}];
   if (work) return work;
   work = batch(calls, last);
-  if (context_.the_case.graph) {
-    context_.progress.enter(Phase::calling);
-    work = [graph = context_.device.capture(work), &progress = context_.progress] {
-      progress.begin_call();
+  if (workload_.steps.front().what.graph) {
+    progress_.enter(Phase::calling);
+    work = [graph = main_queue_.capture(work), &own = own_] {
+      own.count_launch();
       graph();
     };
   }

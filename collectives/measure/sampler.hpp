@@ -1,10 +1,10 @@
 #pragma once
 
 #include <map>
-#include <memory>
 
+#include "collectives/devices/stopwatch.hpp"
 #include "collectives/measure/instructions.hpp"
-#include "collectives/workloads/operation.hpp"
+#include "collectives/measure/rank_workload.hpp"
 #include "collectives/workloads/plan/method.hpp"
 
 namespace collbench {
@@ -12,14 +12,14 @@ namespace collbench {
 /// Executes instructions on one rank. It decides nothing, so the ranks cannot disagree.
 class Sampler {
  public:
-  /// Throws OutOfMemory.
-  Sampler(const OperationContext& context, const Method& method);
+  Sampler(const Workload& workload, const std::vector<OwnGroup>& groups,
+          const RankResources& resources, const Method& method);
 
-  Readings execute(const Instruction& instruction);
+  WorkloadReadings execute(const Instruction& instruction);
 
  private:
   bool checks() const { return method_.check != CheckMode::off; }
-  BufferSet last_lane() const { return checks() ? BufferSet::checked : BufferSet::spare; }
+  BufferSet last_set() const { return checks() ? BufferSet::checked : BufferSet::timed; }
 
   void first_call();
   void warm_up(std::uint64_t calls);
@@ -29,21 +29,23 @@ class Sampler {
 
   void prepare();
   void inspect();
-  void barrier();
-  double time_alone(const Device::Work& work, std::uint64_t calls = 1);
-  void time_checked(const Device::Work& work);
-  /// `calls` calls back to back, the last one in the given set and the rest in the spare.
-  Device::Work batch(std::uint64_t calls, BufferSet last);
-  /// The same, as a graph if the case asks for one. The calls must have been warmed up.
-  const Device::Work& replay(std::uint64_t calls, BufferSet last);
+  void time_alone(const Queue::Work& work, std::uint64_t calls = 1);
+  void time_checked(const Queue::Work& work);
 
-  const OperationContext& context_;
+  /// `calls` calls back to back, the last one on the given buffers and the rest on the timed ones.
+  Queue::Work batch(std::uint64_t calls, BufferSet last);
+  /// The same, as a graph if the case asks for one. The calls must have been warmed up.
+  const Queue::Work& replay(std::uint64_t calls, BufferSet last);
+
+  const Workload& workload_;
   const Method& method_;
-  std::unique_ptr<Operation> operation_;
-  std::map<std::pair<std::uint64_t, BufferSet>, Device::Work>
-      replays_;  // freed before their buffers
+  Queue& main_queue_;
+  Progress& progress_;
+  RankWorkload own_;
+  Stopwatch stopwatch_;
+  std::map<std::pair<std::uint64_t, BufferSet>, Queue::Work> replays_;
   std::uint64_t next_call_ = 0;
-  Readings readings_;
+  WorkloadReadings readings_;
 };
 
 }  // namespace collbench

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "collectives/measure/measure.hpp"
+#include "collectives/measure/measurement.hpp"
 
 namespace collbench {
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "collectives/core/units.hpp"
 #include "collectives/reference/pattern.hpp"
 #include "collectives/workloads/skew.hpp"
 #include "collectives/workloads/training/model.hpp"
@@ -30,7 +31,7 @@ struct Case {
   DataType type = DataType::uint8;
   std::uint64_t bytes = 0;
   bool in_place = false;
-  int root = 0;
+  int root = 0;  // for a send or a receive, the sender
   std::string_view strategy;
   Skew skew = Skew::ramp;
   std::uint64_t bucket_bytes = 0;
@@ -40,6 +41,8 @@ struct Case {
   bool align_blocks = false;  // a rank's block is a multiple of 16 bytes, which GPUs move faster
   bool graph = false;
   bool registered = false;
+  int receiver = 0;          // of a send or a receive
+  Microseconds duration{0};  // of a compute step
 
   std::uint64_t elements() const { return bytes / size_of(type); }
 };

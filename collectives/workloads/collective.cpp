@@ -26,4 +26,15 @@ Footprint footprint(const Case& the_case, int ranks, CheckMode check) {
   return most;
 }
 
+std::uint64_t arena_bytes(const Case& the_case, const GroupMember& member, CheckMode check) {
+  // all_gather_varlen has the most buffers, and exchanges six numbers for each rank.
+  constexpr std::uint64_t kMostBuffers = 9;
+  constexpr std::uint64_t kMetadataBytesPerRank = 6 * sizeof(std::int64_t);
+  const BufferPlan plan = the_case.collective->buffer_plan(the_case, member);
+  const std::uint64_t elements =
+      Workspace::elements(plan, the_case.in_place, check) + plan.scratch + 3 * the_case.misalign;
+  return elements * size_of(the_case.type) + kMetadataBytesPerRank * member.ranks() +
+         kMostBuffers * (2 * GuardedBuffer::kGuardBytes + 2 * Arena::kAlignmentBytes);
+}
+
 }  // namespace collbench

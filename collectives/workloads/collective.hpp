@@ -24,6 +24,7 @@ enum Trait : unsigned {
   kAlwaysMean = 1U << 8,
   kWaitsOnHost = 1U << 9,  // within a call, so it cannot be captured in a graph
   kHasPhases = 1U << 10,
+  kOneWay = 1U << 11,  // only the case's root and its receiver take part
 };
 
 enum class Family : std::uint8_t { core, other, training };
@@ -61,7 +62,6 @@ struct Collective {
   /// Bus bandwidth over algorithm bandwidth, as nccl-tests defines it.
   double (*bus_factor)(int ranks);
   BufferPlan (*buffer_plan)(const Case& the_case, const GroupMember& member);
-  /// Throws OutOfMemory.
   std::unique_ptr<Operation> (*make)(const OperationContext& context);
   /// Size ranges end here; a larger size that is listed by itself is skipped.
   std::uint64_t largest_bytes = UINT64_MAX;
@@ -71,6 +71,9 @@ struct Collective {
 
 std::span<const Collective> all_collectives();
 
+/// What a workload may hold besides collectives: "send", "receive", "copy" and "compute".
+std::span<const Collective> all_other_steps();
+
 struct Footprint {
   std::uint64_t total_bytes = 0;
   std::uint64_t largest_buffer_bytes = 0;
@@ -78,5 +81,8 @@ struct Footprint {
 
 /// The buffers of the rank that needs the most.
 Footprint footprint(const Case& the_case, int ranks, CheckMode check);
+
+/// The most that this member's operation takes from the arena.
+std::uint64_t arena_bytes(const Case& the_case, const GroupMember& member, CheckMode check);
 
 }  // namespace collbench

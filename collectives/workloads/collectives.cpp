@@ -27,4 +27,9 @@ std::span<const Collective> all_collectives() {
   return kCollectives;
 }
 
+std::span<const Collective> all_other_steps() {
+  static const std::array kSteps{send_step(), receive_step(), copy_step(), compute_step()};
+  return kSteps;
+}
+
 }  // namespace collbench

@@ -19,6 +19,13 @@ Collective scatter_collective();
 Collective all_to_all_collective();
 Collective all_to_all_varlen_collective();
 Collective send_recv_collective();
+
+// Steps of a workload that are not offered as cases of their own.
+Collective send_step();
+Collective receive_step();
+Collective copy_step();
+Collective compute_step();
+
 Collective grad_sync_collective();
 Collective param_sync_collective();
 Collective buffer_sync_collective();

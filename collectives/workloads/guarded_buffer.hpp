@@ -2,23 +2,22 @@
 
 #include <cstddef>
 
-#include "collectives/backends/communicator.hpp"
+#include "collectives/devices/arena.hpp"
+#include "collectives/devices/queue.hpp"
 #include "collectives/reference/inspection.hpp"
 
 namespace collbench {
 
-/// Device memory with known bytes on both sides, which show a write outside it.
+/// A slice of an arena with known bytes on both sides, which show a write outside it.
 class GuardedBuffer {
  public:
   /// A page, so that the data stays aligned to one.
-  static constexpr std::size_t kGuardBytes = 4 * kKiB;
+  static constexpr std::size_t kGuardBytes = Arena::kAlignmentBytes;
 
   GuardedBuffer() = default;
-  /// Takes the memory from `owner` if there is one, so that it can be registered there.
-  GuardedBuffer(Device& device, Communicator* owner, std::size_t bytes,
-                std::size_t misalign_bytes = 0);
+  GuardedBuffer(Arena& arena, Queue& queue, std::size_t bytes, std::size_t misalign_bytes = 0);
 
-  std::byte* data() const { return memory_.get() + front_bytes_; }
+  std::byte* data() const { return data_; }
   std::size_t bytes() const { return bytes_; }
 
   void set(std::byte value) const;
@@ -26,9 +25,8 @@ class GuardedBuffer {
   bool guards_intact() const;
 
  private:
-  Device* device_ = nullptr;
-  Buffer memory_;
-  std::size_t front_bytes_ = 0;
+  Queue* queue_ = nullptr;
+  std::byte* data_ = nullptr;
   std::size_t bytes_ = 0;
 };
 

@@ -7,14 +7,14 @@ namespace collbench {
 void PhaseClock::start() {
   laps_.clear();
   running_ = true;
-  device_.reserve_marks(1);
-  device_.mark(0);
+  stopwatch_.reserve(1);
+  stopwatch_.mark(0);
 }
 
 void PhaseClock::record(std::string_view name) {
   laps_.push_back(name);
-  device_.reserve_marks(laps_.size() + 1);
-  device_.mark(laps_.size());
+  stopwatch_.reserve(laps_.size() + 1);
+  stopwatch_.mark(laps_.size());
 }
 
 std::vector<PhaseTime> PhaseClock::stop() {
@@ -23,7 +23,7 @@ std::vector<PhaseTime> PhaseClock::stop() {
   for (std::size_t i = 0; i < laps_.size(); ++i) {
     auto phase = std::ranges::find(phases, laps_[i], &PhaseTime::name);
     if (phase == phases.end()) phase = phases.insert(phase, {std::string(laps_[i])});
-    phase->median_us += device_.between(i, i + 1).count();
+    phase->median_us += stopwatch_.between(i, i + 1).count();
   }
   return phases;
 }

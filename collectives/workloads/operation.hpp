@@ -6,6 +6,8 @@
 
 #include "collectives/backends/backend.hpp"
 #include "collectives/core/progress.hpp"
+#include "collectives/devices/arena.hpp"
+#include "collectives/devices/stopwatch.hpp"
 #include "collectives/reference/inspection.hpp"
 #include "collectives/workloads/case.hpp"
 
@@ -15,7 +17,7 @@ namespace collbench {
 struct GroupMember {
   int rank = 0;
   int size = 1;
-  BackendTraits traits;
+  Capabilities capabilities;
 
   std::size_t index() const { return static_cast<std::size_t>(rank); }
   std::size_t ranks() const { return static_cast<std::size_t>(size); }
@@ -24,7 +26,7 @@ struct GroupMember {
 /// Splits one call into named phases, when it is asked to.
 class PhaseClock {
  public:
-  explicit PhaseClock(Device& device) : device_(device) {}
+  PhaseClock(Device& device, Queue& queue) : stopwatch_(device, queue) {}
 
   void start();
   /// Ends a phase. Phases of the same name add up.
@@ -36,7 +38,7 @@ class PhaseClock {
  private:
   void record(std::string_view name);
 
-  Device& device_;
+  Stopwatch stopwatch_;
   bool running_ = false;
   std::vector<std::string_view> laps_;
 };
@@ -46,21 +48,22 @@ struct OperationContext {
   const Case& the_case;
   GroupMember member;
   Communicator& communicator;
-  Device& device;
+  Queue& queue;
+  Arena& arena;
   Store& store;
   Progress& progress;
+  CallCounter& calls;
   PhaseClock& phases;
   CheckMode check;
   std::uint64_t seed;  // differs by case, group and pass
-  int group;
 };
 
 /// Calls that are only timed use buffers of their own, with other data. So a checked call can
 /// follow them with no pause for filling, and nothing that they leave behind can pass for its
 /// result.
-enum class BufferSet : std::uint8_t { spare, checked };
+enum class BufferSet : std::uint8_t { timed, checked };
 
-/// One case on one rank. All ranks of a group make the same sequence of calls to it.
+/// One step on one rank. All ranks of a group make the same sequence of calls to it.
 class Operation {
  public:
   virtual ~Operation() = default;

@@ -10,8 +10,8 @@
 namespace collbench {
 namespace {
 
-/// How much further on the spare set reads: whole cache lines, and whole vectors on a GPU.
-constexpr std::size_t kSpareShiftBytes = 256;
+/// How much further on the timed set reads: whole cache lines, and whole vectors on a GPU.
+constexpr std::size_t kTimedShiftBytes = 256;
 
 std::uint64_t shared_count(const BufferPlan& buffer_plan) {
   return std::max(buffer_plan.input_offset + buffer_plan.input,
@@ -42,35 +42,33 @@ std::uint64_t Workspace::elements(const BufferPlan& buffer_plan, bool in_place, 
                   : buffer_plan.input + sets * buffer_plan.output_count();
 }
 
-Workspace::Workspace(const OperationContext& context, BufferPlan buffer_plan, Device* host)
+Workspace::Workspace(const OperationContext& context, Arena& arena, Queue& queue)
     : context_(context),
-      buffer_plan_(std::move(buffer_plan)),
-      device_(host != nullptr ? *host : context.device),
+      buffer_plan_(context.the_case.collective->buffer_plan(context.the_case, context.member)),
+      queue_(queue),
       type_(context.the_case.type) {
   const bool in_place = context.the_case.in_place;
   const auto allocate = [&](std::uint64_t count) {
-    context.progress.tick();
-    return GuardedBuffer(device_, host != nullptr ? nullptr : &context.communicator, bytes(count),
-                         bytes(context.the_case.misalign));
+    return GuardedBuffer(arena, queue, bytes(count), bytes(context.the_case.misalign));
   };
   if (!in_place) input_ = allocate(filled_input());
   const std::uint64_t output_count =
       in_place ? shared_count(buffer_plan_) : buffer_plan_.output_count();
   output_ = allocate(output_count);
-  if (context.check == CheckMode::ends) spare_ = allocate(output_count);
+  if (context.check == CheckMode::ends) timed_ = allocate(output_count);
 
   const auto pointers_into = [&](const GuardedBuffer& buffer, std::size_t shift_bytes) -> Pointers {
     if (!in_place) return {input_.data() + shift_bytes, buffer.data()};
     return {buffer.data() + bytes(buffer_plan_.input_offset),
             buffer.data() + bytes(buffer_plan_.output_offset)};
   };
-  const GuardedBuffer& spare = context.check == CheckMode::ends ? spare_ : output_;
-  sets_ = {pointers_into(spare, kSpareShiftBytes), pointers_into(output_, 0)};
-  spare.set(std::byte{0});
+  const GuardedBuffer& timed = context.check == CheckMode::ends ? timed_ : output_;
+  sets_ = {pointers_into(timed, kTimedShiftBytes), pointers_into(output_, 0)};
+  timed.set(std::byte{0});
 }
 
 std::uint64_t Workspace::filled_input() const {
-  return buffer_plan_.input + (context_.the_case.in_place ? 0 : kSpareShiftBytes / size_of(type_));
+  return buffer_plan_.input + (context_.the_case.in_place ? 0 : kTimedShiftBytes / size_of(type_));
 }
 
 void Workspace::prepare(std::uint64_t call) {
@@ -85,23 +83,23 @@ void Workspace::prepare(std::uint64_t call) {
                     .ranks = context_.member.size,
                     .key = mix(context_.seed, call),
                     .data = call == 0 && reduces ? buffer_plan_.first_data : the_case.data,
-                    .mean = context_.member.traits.mean,
+                    .mean = context_.member.capabilities.mean,
                     .count = buffer_plan_.output_count()}));
   if (!the_case.in_place || bytes(buffer_plan_.input) < output_.bytes()) {
     output_.set(poison_byte(type_));
   }
-  device_.write(const_cast<std::byte*>(checked().in), bytes(filled_input()),
-                [&](std::size_t offset, std::span<std::byte> piece) {
-                  pattern_->generate(context_.member.rank, offset / size_of(type_), piece);
-                  context_.progress.tick();
-                });
+  queue_.write(const_cast<std::byte*>(checked().in), bytes(filled_input()),
+               [&](std::size_t offset, std::span<std::byte> piece) {
+                 pattern_->generate(context_.member.rank, offset / size_of(type_), piece);
+                 context_.progress.tick();
+               });
 }
 
 Differences Workspace::compare(const std::byte* data, const Segment& segment,
                                std::uint64_t* digest) {
   Differences all;
   std::mutex mutex;
-  device_.read(
+  queue_.read(
       data, bytes(segment.count), [&](std::size_t offset, std::span<const std::byte> piece) {
         const Differences part =
             pattern_->compare(segment.source, segment.first + offset / size_of(type_), piece);
@@ -139,13 +137,13 @@ Inspection Workspace::inspect() {
       describe(inspection, checked().in, own, damage);
     }
   }
-  check_guards({&input_, &output_, &spare_}, inspection);
+  check_guards({&input_, &output_, &timed_}, inspection);
   return inspection;
 }
 
 std::vector<std::byte> Workspace::download(const std::byte* data, std::uint64_t count) {
   std::vector<std::byte> elements(bytes(count));
-  device_.download(elements, data);
+  queue_.download(elements, data);
   return elements;
 }
 
@@ -180,8 +178,8 @@ void Workspace::explain_output(Inspection& inspection,
   if (context_.the_case.in_place && input_index < buffer_plan_.input) {
     pattern_->generate(context_.member.rank, input_index, wrong_output.before);
   }
-  if (spare_used_ && context_.check == CheckMode::ends) {
-    wrong_output.earlier.push_back(download(use(BufferSet::spare).out + bytes(index), count));
+  if (timed_used_ && context_.check == CheckMode::ends) {
+    wrong_output.earlier.push_back(download(use(BufferSet::timed).out + bytes(index), count));
   }
   if (earlier_pattern_) {
     earlier_pattern_->generate(segment.source, wrong.first,

@@ -10,7 +10,7 @@ namespace collbench {
 
 /// The buffers of a buffer plan in both sets, filled from the reference and compared with it.
 ///
-/// Out of place, the spare set reads the same input from a little further on and writes to an
+/// Out of place, the timed set reads the same input from a little further on and writes to an
 /// output of its own. In place it has a buffer of zeros, which no op changes, so that timing
 /// never drifts into denormals.
 class Workspace {
@@ -20,15 +20,15 @@ class Workspace {
     std::byte* out = nullptr;
   };
 
-  /// `host` holds the buffers in place of the back end's device, if it is given.
-  Workspace(const OperationContext& context, BufferPlan buffer_plan, Device* host = nullptr);
+  /// The buffers come from `arena`, which may be of another device than the context's.
+  Workspace(const OperationContext& context, Arena& arena, Queue& queue);
 
   static std::uint64_t elements(const BufferPlan& buffer_plan, bool in_place, CheckMode check);
 
   const BufferPlan& buffer_plan() const { return buffer_plan_; }
 
   Pointers use(BufferSet set) {
-    spare_used_ |= set == BufferSet::spare;
+    timed_used_ |= set == BufferSet::timed;
     return sets_[static_cast<std::size_t>(set)];
   }
 
@@ -47,13 +47,13 @@ class Workspace {
 
   const OperationContext& context_;
   BufferPlan buffer_plan_;
-  Device& device_;
+  Queue& queue_;
   DataType type_;
   GuardedBuffer input_;  // out of place only
   GuardedBuffer output_;
-  GuardedBuffer spare_;
+  GuardedBuffer timed_;
   std::array<Pointers, 2> sets_;
-  bool spare_used_ = false;
+  bool timed_used_ = false;
   std::uint64_t call_ = 0;
   std::unique_ptr<Pattern> pattern_;
   std::unique_ptr<Pattern> earlier_pattern_;
@@ -62,11 +62,10 @@ class Workspace {
 /// An operation whose buffers are a Workspace. It only has to say how to make the call.
 class BufferOperation : public Operation {
  public:
-  explicit BufferOperation(const OperationContext& context, Device* host = nullptr)
-      : context_(context),
-        workspace_(context,
-                   context.the_case.collective->buffer_plan(context.the_case, context.member),
-                   host) {}
+  explicit BufferOperation(const OperationContext& context)
+      : BufferOperation(context, context.arena, context.queue) {}
+  BufferOperation(const OperationContext& context, Arena& arena, Queue& queue)
+      : context_(context), workspace_(context, arena, queue) {}
 
   void prepare(std::uint64_t call) override { workspace_.prepare(call); }
   Inspection inspect() override { return workspace_.inspect(); }
@@ -79,6 +78,7 @@ class BufferOperation : public Operation {
 /// The arguments of a collective that is a single call to the back end.
 struct Call {
   Communicator& communicator;
+  Queue& queue;
   const std::byte* in;
   std::byte* out;
   std::size_t count;
@@ -95,8 +95,8 @@ std::unique_ptr<Operation> make_single_call(const OperationContext& context) {
     void call(BufferSet set) override {
       const auto [in, out] = workspace_.use(set);
       const Case& the_case = context_.the_case;
-      kInvoke({context_.communicator, in, out, workspace_.buffer_plan().call_count, the_case.type,
-               the_case.op.value_or(ReduceOp::sum), the_case.root});
+      kInvoke({context_.communicator, context_.queue, in, out, workspace_.buffer_plan().call_count,
+               the_case.type, the_case.op.value_or(ReduceOp::sum), the_case.root});
     }
   };
   return std::make_unique<SingleCall>(context);

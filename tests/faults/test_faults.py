@@ -219,8 +219,7 @@ def test_a_rank_that_stalls_before_a_call(inject, collbench, backend):
     assert outcome.code == 4, outcome.text
     [finding] = outcome.errors
     # NCCL's calls are queued, so the others get ahead. A blocking call holds them all.
-    suspects, words = ([1], "is behind") if backend == "nccl" else ([], "inside the same call")
+    suspects, reason = ([1], "rank_behind") if backend == "nccl" else ([], "same_call")
     assert (finding["kind"], finding["ranks"]) == ("hang", suspects), finding["message"]
-    assert words in finding["message"]
-    assert "all_reduce/sum/float32/4096" in finding["message"]
+    assert because(reason, step="all_reduce/sum/float32/4096/out/world").items() <= finding["evidence"].items()
     assert not collbench.leftovers()

@@ -13,6 +13,7 @@
 #include "collectives/core/errors.hpp"
 #include "collectives/core/files.hpp"
 #include "collectives/devices/cuda/gpu_presence.hpp"
+#include "collectives/devices/stopwatch.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace collbench {
@@ -38,33 +39,46 @@ class NcclBackend : public testing::Test, public Store {
     return read_file(file_of(key), kKiB);
   }
 
-  std::unique_ptr<Backend> open(int rank) {
+  Backend* open(int rank) {
     setenv("STANDIN_LOG", (folder / "log").c_str(), 1);
-    return open_nccl({.rank = rank, .local_rank = rank}, *this);
+    const BackendOptions options{.rank = rank, .local_rank = rank};
+    device = open_cuda_device(options);
+    backend_ = open_nccl(*device, options, *this);
+    return backend_.get();
+  }
+
+  Queue& queue() const { return device->main_queue(); }
+
+  void finish() const {
+    backend_->finish();
+    device->close();
   }
 
   std::string log() const { return read_file(folder / "log", kMiB); }
 
   const ScratchFolder scratch;
   const fs::path folder = scratch.path();
+  std::unique_ptr<Device> device;
 
  private:
   fs::path file_of(const std::string& key) const {
     return folder / std::to_string(std::hash<std::string>()(key));
   }
+
+  std::unique_ptr<Backend> backend_;
 };
 
 std::byte byte_at(std::size_t offset) { return static_cast<std::byte>(offset % 251); }
 
-void fill(Device& device, std::byte* buffer, std::size_t bytes) {
-  device.write(buffer, bytes, [](std::size_t offset, std::span<std::byte> piece) {
+void fill(Queue& queue, std::byte* buffer, std::size_t bytes) {
+  queue.write(buffer, bytes, [](std::size_t offset, std::span<std::byte> piece) {
     for (std::byte& byte : piece) byte = byte_at(offset++);
   });
 }
 
-std::size_t count_filled(Device& device, const std::byte* buffer, std::size_t bytes) {
+std::size_t count_filled(Queue& queue, const std::byte* buffer, std::size_t bytes) {
   std::atomic<std::size_t> right = 0;
-  device.read(buffer, bytes, [&](std::size_t offset, std::span<const std::byte> piece) {
+  queue.read(buffer, bytes, [&](std::size_t offset, std::span<const std::byte> piece) {
     EXPECT_EQ(offset % (64 * kKiB), 0);
     right += static_cast<std::size_t>(
         std::ranges::count_if(piece, [&](std::byte byte) { return byte == byte_at(offset++); }));
@@ -74,45 +88,62 @@ std::size_t count_filled(Device& device, const std::byte* buffer, std::size_t by
 
 TEST_F(NcclBackend, StagesBuffersOfAnySize) {
   in_processes(1, [&](int rank) {
-    const auto backend = open(rank);
+    open(rank);
     for (const std::size_t bytes : {0UL, 1UL, kMiB, 9 * kMiB + 3}) {
-      const Buffer buffer = backend->device().allocate(bytes);
-      fill(backend->device(), buffer.get(), bytes);
-      EXPECT_EQ(count_filled(backend->device(), buffer.get(), bytes), bytes);
+      const Buffer buffer = device->allocate(bytes);
+      fill(queue(), buffer.get(), bytes);
+      EXPECT_EQ(count_filled(queue(), buffer.get(), bytes), bytes);
     }
-    EXPECT_THROW(backend->device().allocate(2 * kGiB), OutOfMemory);
-    backend->finish();
+    EXPECT_THROW(device->allocate(2 * kGiB), OutOfMemory);
+    finish();
   });
   EXPECT_EQ(log(), "0 context opened\n0 context closed\n");
 }
 
 TEST_F(NcclBackend, CapturedWorkRunsOnlyWhenLaunchedAndIsTimed) {
   in_processes(1, [&](int rank) {
-    const auto backend = open(rank);
-    Device& device = backend->device();
-    const Buffer buffer = device.allocate(2);
-    fill(device, buffer.get(), 2);
-    device.reserve_marks(2);
-    const Device::Work work = device.capture([&] {
-      device.mark(0);
-      device.set(buffer.get(), std::byte{9}, 2);
-      device.mark(1);
+    open(rank);
+    Stopwatch stopwatch(*device, queue());
+    const Buffer buffer = device->allocate(2);
+    fill(queue(), buffer.get(), 2);
+    stopwatch.reserve(2);
+    const Queue::Work work = queue().capture([&] {
+      stopwatch.mark(0);
+      queue().set(buffer.get(), std::byte{9}, 2);
+      stopwatch.mark(1);
     });
-    EXPECT_EQ(count_filled(device, buffer.get(), 2), 2);
+    EXPECT_EQ(count_filled(queue(), buffer.get(), 2), 2);
     work();
-    EXPECT_GT(device.between(0, 1).count(), 0);
-    EXPECT_EQ(count_filled(device, buffer.get(), 2), 0);
+    EXPECT_GT(stopwatch.between(0, 1).count(), 0);
+    EXPECT_EQ(count_filled(queue(), buffer.get(), 2), 0);
+  });
+}
+
+TEST_F(NcclBackend, AnEventOrdersTwoQueues) {
+  in_processes(1, [&](int rank) {
+    open(rank);
+    const Buffer buffer = device->allocate(2);
+    const auto other = device->make_queue();
+    const auto written = device->make_event();
+    other->delay(10ms);
+    other->set(buffer.get(), std::byte{9}, 1);
+    other->record(*written);
+    queue().wait_for(*written);
+    queue().copy(buffer.get() + 1, buffer.get(), 1);
+    std::byte copied{};
+    queue().download({&copied, 1}, buffer.get() + 1);
+    EXPECT_EQ(copied, std::byte{9});
   });
 }
 
 TEST_F(NcclBackend, AnAsyncErrorEndsTheWaitAndNothingIsFreed) {
   in_processes(1, [&](int rank) {
     setenv("STANDIN_FAULT", "async_error", 1);
-    const auto backend = open(rank);
+    Backend* const backend = open(rank);
     Communicator& group = backend->communicator({0}, 1);
-    Buffer buffer = group.allocate(4);
-    group.barrier();
-    EXPECT_THAT([&] { backend->device().wait(); },
+    Buffer buffer = device->allocate(4);
+    group.barrier(queue());
+    EXPECT_THAT([&] { queue().wait(); },
                 ThrowsMessage<CommunicationError>(HasSubstr("an injected network error")));
     buffer.reset();  // the stand-in would end the process for a free
     backend->abort();
@@ -125,16 +156,16 @@ TEST_F(NcclBackend, AbortFromAnotherThreadEndsAHungGraph) {
     in_processes(1, [&](int rank) {
       setenv("STANDIN_FAULT", "hang", 1);
       setenv("STANDIN_NCCL_VERSION", version, 1);
-      const auto backend = open(rank);
+      Backend* const backend = open(rank);
       Communicator& group = backend->communicator({0}, 1);
-      const Device::Work work = backend->device().capture([&] { group.barrier(); });
+      const Queue::Work work = queue().capture([&] { group.barrier(queue()); });
       work();
       const std::jthread watchdog([&] {
         std::this_thread::sleep_for(30ms);
         backend->abort();
       });
-      EXPECT_THROW(backend->device().wait(), CommunicationError);
-      EXPECT_THROW(group.barrier(), CommunicationError);
+      EXPECT_THROW(queue().wait(), CommunicationError);
+      EXPECT_THROW(group.barrier(queue()), CommunicationError);
     });
   }
 }
@@ -144,8 +175,8 @@ TEST_F(NcclBackend, ADeadLinkMissesItsDeadlineAndStallsNothingElse) {
   in_processes(3, [&](int rank) {
     setenv("STANDIN_FAULT", "hang", 1);
     setenv("STANDIN_FAULT_PEER", "1", 1);
-    const auto backend = open(rank);
-    Buffer buffer = backend->device().allocate(kBytes);
+    Backend* const backend = open(rank);
+    Buffer buffer = device->allocate(kBytes);
     if (rank != 2) {
       const auto dead = backend->link(1 - rank, 1, deadline_in(10s));
       EXPECT_THAT([&] { dead->receive(buffer.get(), kBytes, deadline_in(50ms)); },
@@ -153,14 +184,14 @@ TEST_F(NcclBackend, ADeadLinkMissesItsDeadlineAndStallsNothingElse) {
       EXPECT_THROW(dead->send(buffer.get(), 1, deadline_in(10s)), CommunicationError);
     }
     if (rank == 0) {
-      fill(backend->device(), buffer.get(), kBytes);
+      fill(queue(), buffer.get(), kBytes);
       backend->link(2, 2, deadline_in(10s))->send(buffer.get(), kBytes, deadline_in(10s));
     } else if (rank == 2) {
       backend->link(0, 2, deadline_in(10s))->receive(buffer.get(), kBytes, deadline_in(10s));
-      EXPECT_EQ(count_filled(backend->device(), buffer.get(), kBytes), kBytes);
+      EXPECT_EQ(count_filled(queue(), buffer.get(), kBytes), kBytes);
     }
     buffer.reset();
-    backend->finish();
+    finish();
   });
   for (const char* line : {"0 context closed", "1 context closed", "2 context closed"}) {
     EXPECT_THAT(log(), HasSubstr(line));
@@ -169,11 +200,11 @@ TEST_F(NcclBackend, ADeadLinkMissesItsDeadlineAndStallsNothingElse) {
 
 TEST_F(NcclBackend, ALinkToAnAbsentPeerMissesItsDeadline) {
   in_processes(2, [&](int rank) {
-    const auto backend = open(rank);
+    Backend* const backend = open(rank);
     const auto id = static_cast<std::uint32_t>(rank);  // so that they never meet
     EXPECT_THAT([&] { backend->link(1 - rank, id, deadline_in(50ms)); },
                 ThrowsMessage<CommunicationError>(HasSubstr("in time")));
-    backend->finish();
+    finish();
   });
 }
 

@@ -114,6 +114,8 @@ constexpr std::array kMisuses{
     Misuse{"with buffers registered", [](const Rank& r) { r.register_buffer(); r.close(); }},
     Misuse{"while it was registered", [](const Rank& r) {
       r.register_buffer(); cuMemFree(r.address); }},
+    Misuse{"while it was registered", [](const Rank& r) {
+      cuGraphDestroy(r.capture()); cuMemFree(r.address); }},
     Misuse{"freed while work was pending", [](const Rank& r) {
       r.all_reduce(); cuMemFree(r.address); }},
     Misuse{"is not allocated", [](const Rank& r) { cuMemFree(r.address); r.close(); }},
@@ -146,6 +148,16 @@ TEST(StandIns, AcceptProperUse) {
     cuGraphDestroy(rank.capture());
     EXPECT_EQ(rank.reduced(2.5F, ncclFloat, ncclSum), 2.5F);
     rank.close();
+  });
+}
+
+TEST(StandIns, LaterCallsReleaseTheRegistrationsOfADestroyedGraph) {
+  in_processes(1, [](int) {
+    const Rank rank;
+    cuGraphDestroy(rank.capture());
+    for (int call = 0; call < 10; ++call) rank.all_reduce();
+    cuStreamSynchronize(rank.stream);
+    EXPECT_EQ(cuMemFree(rank.address), CUDA_SUCCESS);
   });
 }
 

@@ -1,7 +1,6 @@
 """The shipped program on the stand-in libraries."""
 
 import json
-import re
 
 import pytest
 from support.program import ONE_CASE, QUICK, STAND_INS, environment, free_port, read_report
@@ -59,6 +58,7 @@ def test_every_collective_and_pattern(run, collbench, ranks, mode):
     everyone = list(range(ranks))
     assert outcome.devices("graph made") == (everyone if "--graph" in mode else [])
     assert outcome.devices("buffer registered") == (everyone if "--register" in mode else [])
+    assert (collbench.folder / "standin.log").read_text().count("buffer registered") <= ranks, "once for the whole run"
 
 
 @any_ranks
@@ -98,7 +98,8 @@ def test_a_hang_is_reported_and_then_aborted(collbench, ranks):
         outcome.report = read_report(collbench.folder / f"{index}.json")
         assert outcome.code == 4 and "misuse" not in outcome.text, outcome.text
         [finding] = outcome.errors
-        assert finding["kind"] == "hang" and "all_reduce/sum/float32/4096" in finding["message"]
+        assert finding["kind"] == "hang" and finding["evidence"]["step"] == finding["case_id"]
+        assert finding["case_id"].startswith("all_reduce/sum/float32/4096/out/world")
         assert devices_that_logged(collbench.folder / f"{index}.log", "abort") == list(range(ranks))
     assert not collbench.leftovers()
 
@@ -108,7 +109,8 @@ def test_an_async_error_ends_the_run_without_a_time_out(run, mode):
     outcome = run(3, *mode, *ONE_CASE,
                   STANDIN_FAULT="async_error", STANDIN_FAULT_DEVICE=1, STANDIN_FAULT_AFTER=5)
     assert outcome.code == 4, outcome.text
-    assert re.search("on rank 1 .*an injected network error", outcome.errors[0]["message"])
+    evidence = outcome.errors[0]["evidence"]
+    assert evidence["reporting_ranks"] == [1] and "an injected network error" in evidence["error"]
     assert outcome.devices("abort") == [0, 1, 2]
 
 

@@ -90,10 +90,11 @@ void require_measurable(const Expectation& expectation, const Cluster& cluster) 
 }
 
 int diagnose_live(const Arguments& flags) {
-  // It would override the non-blocking communicators that give probes their deadlines.
-  unsetenv("NCCL_COMM_BLOCKING");
   DiagnoseSettings settings;
-  JobSpec spec{.command = "diagnose", .options = live_options(), .start_without_absent = true};
+  JobSpec spec{.command = "diagnose",
+               .options = live_options(),
+               .start_without_absent = true,
+               .makes_links = true};
   spec.configure = [&](const Arguments& arguments, const JobSettings& job, const Launch& launch) {
     settings = parse_diagnose_settings(arguments);
     if (settings.probe_timeout >= job.timeouts.progress) {

@@ -76,12 +76,14 @@ class Stages {
   Stages(Job& job, const DiagnoseSettings& settings)
       : job_(job),
         settings_(settings),
-        scale_(job.cluster.on_gpus ? kOnGpus : kOnCpus),
-        prober_(job.backend, job.session.progress(), job.session.rank(), probe_timeout()) {}
+        scale_(job.cluster.backend.uses_gpus ? kOnGpus : kOnCpus),
+        prober_(job.device, job.backend, job.session.progress(), job.session.rank(),
+                probe_timeout()) {}
 
   void run() {
     job_.recorder.edit([&](Report& report) { begin(report); });
     job_.recorder.open();
+    reserve_all_reduce(job_.session, job_.runner, fitting(scale_.most_all_reduce_bytes));
     test_inside_hosts();
     test_pairs();
     const auto blame_latecomers = [settings = settings_](Report& report) {
@@ -112,7 +114,7 @@ class Stages {
   /// Between CPU ranks of one machine there is no link: a probe times caches and the scheduler.
   double default_threshold() const {
     const bool one_machine = is_one_host() || job_.settings.virtual_hosts;
-    return one_machine && !job_.cluster.on_gpus ? 0.5 : Diagnosis().threshold;
+    return one_machine && !job_.cluster.backend.uses_gpus ? 0.5 : Diagnosis().threshold;
   }
 
   void begin(Report& report) {

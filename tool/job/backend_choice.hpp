@@ -13,7 +13,7 @@ struct BackendChoice {
   std::string reason;
   Availability availability;  // with a `problem` when it cannot run here
 
-  bool is(std::string_view name) const { return entry->name == name; }
+  const Capabilities& capabilities() const { return entry->capabilities; }
   /// The variable that hands this choice to the ranks that this process starts.
   std::string as_variable() const;
 };

@@ -20,7 +20,7 @@ Cluster expected_cluster(const JobSettings& settings, const Launch& launch, int 
   const int world_size = launch.world_size * local_ranks;
   const int hosts = settings.virtual_hosts.value_or(std::max(launch.hosts, 1));
   if (settings.virtual_hosts) require_equal_hosts(hosts, world_size);
-  Cluster cluster{.on_gpus = backend.is("nccl")};
+  Cluster cluster{.backend = backend.capabilities()};
   for (std::int64_t rank = 0; rank < world_size; ++rank) {
     cluster.host_of_rank.push_back(static_cast<int>(rank * hosts / world_size));
   }

@@ -3,7 +3,7 @@
 #include <functional>
 #include <string_view>
 
-#include "collectives/measure/measure.hpp"
+#include "collectives/measure/case_runner.hpp"
 #include "collectives/workloads/plan/plan.hpp"
 #include "tool/job/backend_choice.hpp"
 #include "tool/job/recorder.hpp"
@@ -15,6 +15,7 @@ namespace collbench {
 struct Job {
   const JobSettings& settings;
   Session& session;
+  Device& device;
   Backend& backend;
   CaseRunner& runner;
   Recorder& recorder;
@@ -30,6 +31,7 @@ struct JobSpec {
   Arguments defaults;
   /// On Gloo and NCCL, go on after --start-timeout with the ranks that have joined.
   bool start_without_absent = false;
+  bool makes_links = false;
   Printer printer;
 
   /// Reads the command's own settings, before any rank is started or joined. Returns what the ranks

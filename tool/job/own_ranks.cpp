@@ -179,7 +179,7 @@ int ranks_to_start(const JobSettings& settings, const Launch& launch,
 
 int start_own_ranks(int count, const Launch& launch, const BackendChoice& backend) {
   const std::optional<MpiServices> mpi = mpi_services();
-  if (mpi && backend.is("mpi") && launch.launcher == Launcher::none) {
+  if (mpi && backend.capabilities().joins_through_mpi && launch.launcher == Launcher::none) {
     return start_through_mpirun(count, *mpi, backend);
   }
   return start_directly(count, launch, backend);

@@ -40,16 +40,14 @@ RunInfo describe_run(const RankSetup& setup, std::string_view command) {
 RankError rank_error_of(const std::exception& exception) {
   const auto* const error = dynamic_cast<const Error*>(&exception);
   if (dynamic_cast<const std::bad_alloc*>(&exception) != nullptr) {
-    return {FindingKind::environment,
-            "the host ran out of memory. Use smaller sizes or fewer ranks."};
+    return {Reason::cannot_run, "the host ran out of memory. Use smaller sizes or fewer ranks."};
   }
-  const FindingKind kind = error == nullptr ? FindingKind::internal
-                           : dynamic_cast<const LauncherMismatch*>(error)
-                               ? FindingKind::launcher_mismatch
-                           : error->code() == ExitCode::usage ? FindingKind::bad_input
-                           : error->code() == ExitCode::hang  ? FindingKind::hang
-                                                              : FindingKind::environment;
-  return {kind, exception.what()};
+  const Reason reason = error == nullptr                               ? Reason::bug
+                        : dynamic_cast<const LauncherMismatch*>(error) ? Reason::wrong_launcher
+                        : error->code() == ExitCode::usage             ? Reason::bad_input
+                        : error->code() == ExitCode::hang              ? Reason::call_failed
+                                                                       : Reason::cannot_run;
+  return {reason, exception.what()};
 }
 
 /// Unless told to end the job, Hydra waits for ever for a process that never became a rank. And
@@ -74,6 +72,7 @@ class Rank {
                  {[this](const std::string& message) { recorder_.notice(message); },
                   [this](const EarlyEnd& ending) { return conclude(ending); },
                   [this](int exit_code) { leave(exit_code); }}) {
+    options_.makes_links = spec.makes_links;
     options_.rank = launch_.rank;
     options_.world_size = launch_.world_size;
   }
@@ -83,16 +82,16 @@ class Rank {
       if (!setup_.bad_input) recorder_.claim(session_.progress());
       join();
       Cluster cluster = start_backend();
-      CaseRunner runner(session_, *backend_, [this](Measurement so_far) {
+      CaseRunner runner(session_, *device_, *backend_, capabilities_, [this](Measurement so_far) {
         recorder_.hold(std::move(so_far.result), std::move(so_far.findings));
       });
-      Job job{settings_, session_, *backend_, runner, recorder_, std::move(cluster)};
+      Job job{settings_, session_, *device_, *backend_, runner, recorder_, std::move(cluster)};
       const CounterWatch counters(reports_for_host_);
       spec_.work(job);
       return parent_.hand_over(finish(job, counters));
     } catch (const std::exception& exception) {
       const RankError rank_error = rank_error_of(exception);
-      if (rank_error.kind == FindingKind::bad_input) fail_everywhere(rank_error);
+      if (rank_error.reason == Reason::bad_input) fail_everywhere(rank_error);
       session_.fail(rank_error);
     }
   }
@@ -108,7 +107,7 @@ class Rank {
             settings_.host_name,
             options_.interface,
             timeouts,
-            spec_.start_without_absent && !setup_.backend.is("mpi"),
+            spec_.start_without_absent && !capabilities_.joins_through_mpi,
             /*speaks_for_host=*/launch_.rank <= 1 || launch_.local_rank == 0};
   }
 
@@ -122,21 +121,22 @@ class Rank {
 
   /// For what every rank finds out by itself.
   [[noreturn]] void fail_everywhere(const RankError& rank_error) {
-    const EarlyEnd ending{{{.kind = rank_error.kind, .message = rank_error.message}}};
+    const EarlyEnd ending{{make_finding(rank_error.reason, {{"error", rank_error.message}})}};
     if (session_.is_leader()) session_.fail_alone(ending);
     std::this_thread::sleep_for(kLeaderHeadStart);
-    leave(static_cast<int>(exit_code_of(rank_error.kind)));
+    leave(static_cast<int>(exit_code_of(make_finding(rank_error.reason).kind)));
   }
 
   void join() {
     const std::optional<MpiServices> mpi = mpi_services();
     const bool spans = mpi && mpi_spans_ranks(launch_);
-    if (mpi && !spans && setup_.backend.is("mpi")) {
-      fail_everywhere({FindingKind::launcher_mismatch, describe_wrong_launcher(launch_)});
+    if (mpi && !spans && capabilities_.joins_through_mpi) {
+      fail_everywhere({Reason::wrong_launcher, describe_wrong_launcher(launch_)});
     }
     // MPI_Init waits for every rank and cannot say for which, so it is the last resort. Under
     // mpirun, a MASTER_ADDR may be left over from something else.
-    const bool needed = !launch_.one_host() && (setup_.backend.is("mpi") || !launch_.master_host);
+    const bool needed =
+        !launch_.one_host() && (capabilities_.joins_through_mpi || !launch_.master_host);
     ShareText share;
     if (spans && needed) {
       share = [this, share = mpi->share](const std::string& text) { return share(options_, text); };
@@ -145,13 +145,13 @@ class Rank {
     try {
       rendezvous = choose_rendezvous(launch_, settings_.rendezvous, share);
     } catch (const EnvironmentError& error) {
-      fail_everywhere(setup_.bad_input ? RankError{FindingKind::bad_input, *setup_.bad_input}
+      fail_everywhere(setup_.bad_input ? RankError{Reason::bad_input, *setup_.bad_input}
                                        : rank_error_of(error));
     }
     try {
       session_.join(rendezvous);
     } catch (const LauncherMismatch& error) {
-      fail_everywhere({FindingKind::launcher_mismatch,
+      fail_everywhere({Reason::wrong_launcher,
                        fmt::format("{}: {}", error.what(), describe_wrong_launcher(launch_))});
     }
   }
@@ -160,9 +160,9 @@ class Rank {
     const BackendChoice& choice = setup_.backend;
     std::optional<RankError> rank_error;
     if (const auto& problem = choice.availability.problem) {
-      rank_error = {FindingKind::environment, *problem};
+      rank_error = {Reason::cannot_run, *problem};
     }
-    if (setup_.bad_input) rank_error = {FindingKind::bad_input, *setup_.bad_input};
+    if (setup_.bad_input) rank_error = {Reason::bad_input, *setup_.bad_input};
     return {settings_.host_name,
             rank_error,
             std::string(choice.entry->name),
@@ -177,17 +177,15 @@ class Rank {
     BackendFacts backend_facts;
     try {
       session_.progress().enter(Phase::starting_library);
-      backend_ = setup_.backend.entry->open(options_, session_);
+      device_ = setup_.backend.entry->open_device(options_);
+      backend_ = setup_.backend.entry->open(*device_, options_, session_);
       abortable_ = backend_.get();
-      backend_facts.gpu = backend_->gpu();
+      backend_facts.gpu = device_->gpu();
+      backend_facts.gpu_alias = backend_->gpu_alias();
     } catch (const EnvironmentError& error) {
       backend_facts.error = rank_error_of(error);
     }
     session_.progress().enter(Phase::starting);
-    // NCCL takes ranks with different host ids for different hosts, and so lets them share a GPU.
-    backend_facts.gpu_alias = environment_variable("NCCL_MULTI_RANK_GPU_ENABLE") == "1"
-                                  ? std::to_string(launch_.rank)
-                                  : environment_variable("NCCL_HOSTID").value_or("");
     if (reports_for_host_) backend_facts.host_facts = collect_host_facts();
     return backend_facts;
   }
@@ -225,19 +223,20 @@ class Rank {
       });
       return handshake->memory_per_rank_bytes();
     });
-    return {hosts[0], backend_->gpu().has_value(), memory_bytes};
+    return {hosts[0], capabilities_, memory_bytes};
   }
 
   int finish(const Job& job, const CounterWatch& counters) {
-    session_.progress().begin_step("the end of the run");
+    session_.progress().begin_call("the end of the run");
     session_.progress().enter(Phase::reporting);
-    counters.check(job, setup_.backend.is("nccl") && spans_hosts_);
+    counters.check(job, capabilities_.prefers_rdma && spans_hosts_);
     recorder_.write();
     if (!session_.broadcast(job.skip_teardown)) {
-      session_.progress().begin_step("teardown");
+      session_.progress().begin_call("teardown");
       session_.progress().enter(Phase::finishing);
       abortable_ = nullptr;
       backend_->finish();
+      device_->close();
       if (const auto mpi = mpi_services()) mpi->finish();
     }
     session_.gather(true);
@@ -255,7 +254,7 @@ class Rank {
       std::thread(std::move(abort)).detach();
       aborted.wait_for(kAbortPatience);
     }
-    const bool leaves_mpi = backend != nullptr && setup_.backend.is("mpi");
+    const bool leaves_mpi = backend != nullptr && capabilities_.joins_through_mpi;
     if (leaves_mpi || exit_code == static_cast<int>(ExitCode::hang)) {
       abort_hydra(launch_, exit_code);
     }
@@ -266,6 +265,7 @@ class Rank {
   const Launch& launch_;
   const JobSettings& settings_;
   const JobSpec& spec_;
+  const Capabilities& capabilities_ = setup_.backend.capabilities();
   BackendOptions options_ = settings_.backend_options;
   bool reports_for_host_ = false;
   bool spans_hosts_ = false;
@@ -273,6 +273,7 @@ class Rank {
   Recorder recorder_;
   std::atomic<Backend*> abortable_ = nullptr;
   Session session_;
+  std::unique_ptr<Device> device_;
   std::unique_ptr<Backend> backend_;
 };
 

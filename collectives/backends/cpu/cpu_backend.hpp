@@ -1,19 +1,23 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
+#include <vector>
 
 #include "collectives/backends/backend.hpp"
 #include "collectives/devices/cpu/cpu_device.hpp"
 
 namespace collbench {
 
-/// What the back ends on host memory share.
+/// What the back ends on a CpuDevice share.
 class CpuBackend : public Backend {
  public:
-  explicit CpuBackend(int world_rank) : world_rank_(world_rank) {}
+  CpuBackend(Device& device, int world_rank)
+      : device_(dynamic_cast<CpuDevice&>(device)), world_rank_(world_rank) {}
 
-  Device& device() final { return device_; }
-  std::optional<Gpu> gpu() const final { return std::nullopt; }
+  std::byte* allocate_arena(std::size_t bytes) final {
+    return (arena_ = device_.allocate(bytes)).get();
+  }
 
  protected:
   int world_rank() const { return world_rank_; }
@@ -25,8 +29,9 @@ class CpuBackend : public Backend {
   }
 
  private:
+  CpuDevice& device_;
   int world_rank_;
-  CpuDevice device_;
+  Buffer arena_;
   std::vector<std::unique_ptr<Communicator>> communicators_;
 };
 

@@ -31,10 +31,8 @@ std::shared_ptr<gloo::transport::Device> open_network(const BackendOptions& opti
 
 class GlooBackend final : public CpuBackend {
  public:
-  GlooBackend(const BackendOptions& options, Store& store)
-      : CpuBackend(options.rank), store_(store), network_(open_network(options)) {}
-
-  BackendTraits traits() const override { return {}; }
+  GlooBackend(Device& device, const BackendOptions& options, Store& store)
+      : CpuBackend(device, options.rank), store_(store), network_(open_network(options)) {}
 
   Support support(const Request& request) const override {
     Support support = arithmetic_support(request, "Gloo");
@@ -47,7 +45,7 @@ class GlooBackend final : public CpuBackend {
   Communicator& communicator(const std::vector<int>& ranks, std::uint32_t id) override {
     auto context = connect_gloo(network_, store_, id, rank_among(ranks),
                                 static_cast<int>(ranks.size()), deadline_in(kNever));
-    return keep(make_gloo_communicator(std::move(context), device()));
+    return keep(make_gloo_communicator(std::move(context)));
   }
 
   std::unique_ptr<Link> link(int peer, std::uint32_t id, Deadline deadline) override {
@@ -69,8 +67,8 @@ Availability probe_gloo(const BackendOptions&) {
                                             GLOO_VERSION_PATCH)}}};
 }
 
-std::unique_ptr<Backend> open_gloo(const BackendOptions& options, Store& store) {
-  return std::make_unique<GlooBackend>(options, store);
+std::unique_ptr<Backend> open_gloo(Device& device, const BackendOptions& options, Store& store) {
+  return std::make_unique<GlooBackend>(device, options, store);
 }
 
 }  // namespace collbench

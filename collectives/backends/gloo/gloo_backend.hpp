@@ -7,6 +7,6 @@
 namespace collbench {
 
 Availability probe_gloo(const BackendOptions& options);
-std::unique_ptr<Backend> open_gloo(const BackendOptions& options, Store& store);
+std::unique_ptr<Backend> open_gloo(Device& device, const BackendOptions& options, Store& store);
 
 }  // namespace collbench

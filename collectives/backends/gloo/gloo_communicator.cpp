@@ -13,9 +13,11 @@
 
 #include <algorithm>
 #include <numeric>
+#include <optional>
 
 #include "collectives/backends/cpu/arithmetic.hpp"
 #include "collectives/backends/cpu/cpu_communicator.hpp"
+#include "collectives/core/worker_thread.hpp"
 
 namespace collbench {
 namespace {
@@ -28,10 +30,171 @@ Element* as(Element, const std::byte* data) {
 
 class GlooCommunicator final : public CpuCommunicator {
  public:
-  GlooCommunicator(std::shared_ptr<gloo::Context> context, Device& device)
-      : CpuCommunicator(device, context->rank, context->size), context_(std::move(context)) {}
+  explicit GlooCommunicator(std::shared_ptr<gloo::Context> context)
+      : CpuCommunicator(context->rank, context->size), context_(std::move(context)) {}
 
-  void all_reduce(In in, Out out, std::size_t count, DataType type, ReduceOp op) override {
+  void all_reduce(Queue& queue, In in, Out out, std::size_t count, DataType type,
+                  ReduceOp op) override {
+    run(queue, [=, this] { reduce_everywhere(in, out, count, type, op); });
+  }
+
+  void reduce(Queue& queue, In in, Out out, std::size_t count, DataType type, ReduceOp op,
+              int root) override {
+    run(queue, [=, this] {
+      call<gloo::ReduceOptions>(gloo::reduce, type, [&](auto& options, auto element) {
+        set_buffers(options, element, in == out ? nullptr : in, count, out, count);
+        options.setReduceFunction(combiner(type, op));
+        options.setRoot(root);
+      });
+      if (rank() == root) finish_reduction(out, count, type, op, size());
+    });
+  }
+
+  void broadcast(Queue& queue, In in, Out out, std::size_t count, DataType type,
+                 int root) override {
+    run(queue, [=, this] {
+      call<gloo::BroadcastOptions>(gloo::broadcast, type, [&](auto& options, auto element) {
+        set_buffers(options, element, rank() == root && in != out ? in : nullptr, count, out,
+                    count);
+        options.setRoot(root);
+      });
+    });
+  }
+
+  void reduce_scatter(Queue& queue, In in, Out out, std::size_t count, DataType type,
+                      ReduceOp op) override {
+    run(queue, [=, this] {
+      const std::size_t bytes = count * size_of(type);
+      whole_result_.resize(all(bytes));
+      reduce_everywhere(in, whole_result_.data(), all(count), type, op);
+      std::copy_n(&whole_result_[static_cast<std::size_t>(rank()) * bytes], bytes, out);
+    });
+  }
+
+  void all_gather(Queue& queue, In in, Out out, std::size_t count, DataType type) override {
+    if (count == 0) return;  // Gloo would divide by it
+    run(queue, [=, this] {
+      const bool in_place = is_own_block(in, out, count, type);
+      call<gloo::AllgatherOptions>(gloo::allgather, type, [&](auto& options, auto element) {
+        set_buffers(options, element, in_place ? nullptr : in, count, out, all(count));
+      });
+    });
+  }
+
+  void gather(Queue& queue, In in, Out out, std::size_t count, DataType type, int root) override {
+    run(queue, [=, this] {
+      call<gloo::GatherOptions>(gloo::gather, type, [&](auto& options, auto element) {
+        set_buffers(options, element, in, count, rank() == root ? out : nullptr, all(count));
+        options.setRoot(root);
+      });
+    });
+  }
+
+  void scatter(Queue& queue, In in, Out out, std::size_t count, DataType type, int root) override {
+    run(queue, [=, this] {
+      call<gloo::ScatterOptions>(gloo::scatter, type, [&](auto& options, auto element) {
+        std::vector<decltype(element)*> blocks(rank() == root ? all(1) : 0);
+        for (std::size_t i = 0; i < blocks.size(); ++i) blocks[i] = as(element, in) + i * count;
+        options.setInputs(blocks, count);
+        options.setOutput(as(element, out), count);
+        options.setRoot(root);
+      });
+    });
+  }
+
+  void all_to_all(Queue& queue, In in, Out out, std::size_t count, DataType type) override {
+    run(queue, [=, this] {
+      call<gloo::AlltoallOptions>(gloo::alltoall, type, [&](auto& options, auto element) {
+        set_buffers(options, element, in, all(count), out, all(count));
+      });
+    });
+  }
+
+  void all_gather_varlen(Queue& queue, In in, Out out, Counts counts, DataType type) override {
+    run(queue, [=, this, counts = std::vector(counts.begin(), counts.end())] {
+      call<gloo::AllgathervOptions>(gloo::allgatherv, type, [&](auto& options, auto element) {
+        options.setInput(as(element, in), counts[static_cast<std::size_t>(rank())]);
+        options.setOutput(as(element, out), counts);
+      });
+    });
+  }
+
+  void all_to_all_varlen(Queue& queue, In in, Counts sent, Out out, Counts received,
+                         DataType type) override {
+    using Sizes = std::vector<std::int64_t>;
+    run(queue, [=, this, sent = Sizes(sent.begin(), sent.end()),
+                received = Sizes(received.begin(), received.end())] {
+      call<gloo::AlltoallvOptions>(gloo::alltoallv, type, [&](auto& options, auto element) {
+        options.setInput(as(element, in), sent);
+        options.setOutput(as(element, out), received);
+      });
+    });
+  }
+
+  void send_recv(Queue& queue, In in, int to, Out out, int from, std::size_t count,
+                 DataType type) override {
+    run(queue, [=, this] {
+      const std::size_t bytes = count * size_of(type);
+      if (to == rank()) {
+        std::copy_n(in, bytes, out);
+        return;
+      }
+      calling_gloo([&] {
+        const auto sent = context_->createUnboundBuffer(const_cast<Out>(in), bytes);
+        const auto received = context_->createUnboundBuffer(out, bytes);
+        received->recv(from, kExchangeSlot);
+        sent->send(to, kExchangeSlot);
+        received->waitRecv();
+        sent->waitSend();
+      });
+    });
+  }
+
+  void send(Queue& queue, In in, std::size_t count, DataType type, int to) override {
+    run(queue, [=, this] {
+      calling_gloo([&] {
+        const auto buffer =
+            context_->createUnboundBuffer(const_cast<Out>(in), count * size_of(type));
+        buffer->send(to, kOneWaySlot);
+        buffer->waitSend();
+      });
+    });
+  }
+
+  void receive(Queue& queue, Out out, std::size_t count, DataType type, int from) override {
+    run(queue, [=, this] {
+      calling_gloo([&] {
+        const auto buffer = context_->createUnboundBuffer(out, count * size_of(type));
+        buffer->recv(from, kOneWaySlot);
+        buffer->waitRecv();
+      });
+    });
+  }
+
+  void barrier(Queue& queue) override {
+    run(queue,
+        [this] { call<gloo::BarrierOptions>(gloo::barrier, DataType::uint8, [](auto&, auto) {}); });
+  }
+
+ private:
+  // The collectives' own slots have a prefix in the top byte.
+  static constexpr std::uint64_t kExchangeSlot = 0;
+  static constexpr std::uint64_t kOneWaySlot = 1;
+
+  template <class Calls>
+  void run(Queue& queue, const Calls& calls) {
+    if (is_blocking(queue)) return calls();
+    if (!worker_) worker_.emplace();
+    enqueue(queue, [this, calls] {
+      return [done = worker_->run(calls).share()] {
+        if (done.wait_for(Seconds(0)) != std::future_status::ready) return false;
+        done.get();
+        return true;
+      };
+    });
+  }
+
+  void reduce_everywhere(In in, Out out, std::size_t count, DataType type, ReduceOp op) {
     call<gloo::AllreduceOptions>(gloo::allreduce, type, [&](auto& options, auto element) {
       set_buffers(options, element, in == out ? nullptr : in, count, out, count);
       options.setReduceFunction(combiner(type, op));
@@ -39,96 +202,6 @@ class GlooCommunicator final : public CpuCommunicator {
     finish_reduction(out, count, type, op, size());
   }
 
-  void reduce(In in, Out out, std::size_t count, DataType type, ReduceOp op, int root) override {
-    call<gloo::ReduceOptions>(gloo::reduce, type, [&](auto& options, auto element) {
-      set_buffers(options, element, in == out ? nullptr : in, count, out, count);
-      options.setReduceFunction(combiner(type, op));
-      options.setRoot(root);
-    });
-    if (rank() == root) finish_reduction(out, count, type, op, size());
-  }
-
-  void broadcast(In in, Out out, std::size_t count, DataType type, int root) override {
-    call<gloo::BroadcastOptions>(gloo::broadcast, type, [&](auto& options, auto element) {
-      set_buffers(options, element, rank() == root && in != out ? in : nullptr, count, out, count);
-      options.setRoot(root);
-    });
-  }
-
-  void reduce_scatter(In in, Out out, std::size_t count, DataType type, ReduceOp op) override {
-    const std::size_t bytes = count * size_of(type);
-    whole_result_.resize(all(bytes));
-    all_reduce(in, whole_result_.data(), all(count), type, op);
-    std::copy_n(&whole_result_[static_cast<std::size_t>(rank()) * bytes], bytes, out);
-  }
-
-  void all_gather(In in, Out out, std::size_t count, DataType type) override {
-    if (count == 0) return;  // Gloo would divide by it
-    const bool in_place = is_own_block(in, out, count, type);
-    call<gloo::AllgatherOptions>(gloo::allgather, type, [&](auto& options, auto element) {
-      set_buffers(options, element, in_place ? nullptr : in, count, out, all(count));
-    });
-  }
-
-  void gather(In in, Out out, std::size_t count, DataType type, int root) override {
-    call<gloo::GatherOptions>(gloo::gather, type, [&](auto& options, auto element) {
-      set_buffers(options, element, in, count, rank() == root ? out : nullptr, all(count));
-      options.setRoot(root);
-    });
-  }
-
-  void scatter(In in, Out out, std::size_t count, DataType type, int root) override {
-    call<gloo::ScatterOptions>(gloo::scatter, type, [&](auto& options, auto element) {
-      std::vector<decltype(element)*> blocks(rank() == root ? all(1) : 0);
-      for (std::size_t i = 0; i < blocks.size(); ++i) blocks[i] = as(element, in) + i * count;
-      options.setInputs(blocks, count);
-      options.setOutput(as(element, out), count);
-      options.setRoot(root);
-    });
-  }
-
-  void all_to_all(In in, Out out, std::size_t count, DataType type) override {
-    call<gloo::AlltoallOptions>(gloo::alltoall, type, [&](auto& options, auto element) {
-      set_buffers(options, element, in, all(count), out, all(count));
-    });
-  }
-
-  void all_gather_varlen(In in, Out out, Counts counts, DataType type) override {
-    call<gloo::AllgathervOptions>(gloo::allgatherv, type, [&](auto& options, auto element) {
-      options.setInput(as(element, in), counts[static_cast<std::size_t>(rank())]);
-      options.setOutput(as(element, out), {counts.begin(), counts.end()});
-    });
-  }
-
-  void all_to_all_varlen(In in, Counts sent, Out out, Counts received, DataType type) override {
-    call<gloo::AlltoallvOptions>(gloo::alltoallv, type, [&](auto& options, auto element) {
-      options.setInput(as(element, in), {sent.begin(), sent.end()});
-      options.setOutput(as(element, out), {received.begin(), received.end()});
-    });
-  }
-
-  void send_recv(In in, int to, Out out, int from, std::size_t count, DataType type) override {
-    constexpr std::uint64_t kSlot = 0;  // the collectives' slots have a prefix in the top byte
-    const std::size_t bytes = count * size_of(type);
-    if (to == rank()) {
-      std::copy_n(in, bytes, out);
-      return;
-    }
-    calling_gloo([&] {
-      const auto sent = context_->createUnboundBuffer(const_cast<Out>(in), bytes);
-      const auto received = context_->createUnboundBuffer(out, bytes);
-      received->recv(from, kSlot);
-      sent->send(to, kSlot);
-      received->waitRecv();
-      sent->waitSend();
-    });
-  }
-
-  void barrier() override {
-    call<gloo::BarrierOptions>(gloo::barrier, DataType::uint8, [](auto&, auto) {});
-  }
-
- private:
   std::size_t all(std::size_t block) const { return block * static_cast<std::size_t>(size()); }
 
   template <class Options, class Element>
@@ -149,13 +222,13 @@ class GlooCommunicator final : public CpuCommunicator {
 
   std::shared_ptr<gloo::Context> context_;
   std::vector<std::byte> whole_result_;
+  std::optional<WorkerThread> worker_;
 };
 
 }  // namespace
 
-std::unique_ptr<Communicator> make_gloo_communicator(std::shared_ptr<gloo::Context> context,
-                                                     Device& device) {
-  return std::make_unique<GlooCommunicator>(std::move(context), device);
+std::unique_ptr<Communicator> make_gloo_communicator(std::shared_ptr<gloo::Context> context) {
+  return std::make_unique<GlooCommunicator>(std::move(context));
 }
 
 }  // namespace collbench

@@ -5,7 +5,7 @@
 
 namespace collbench {
 
-std::unique_ptr<Communicator> make_gloo_communicator(std::shared_ptr<gloo::Context> context,
-                                                     Device& device);
+/// Gloo's calls all block. On any queue but the main one, a thread of the communicator makes them.
+std::unique_ptr<Communicator> make_gloo_communicator(std::shared_ptr<gloo::Context> context);
 
 }  // namespace collbench

@@ -58,8 +58,6 @@ class MpiBackend final : public CpuBackend {
  public:
   using CpuBackend::CpuBackend;
 
-  BackendTraits traits() const override { return {.broadcast_writes_root = false}; }
-
   Support support(const Request& request) const override {
     const bool scatters_a_whole = request.primitive == Primitive::reduce_scatter;
     if (request.count * std::size_t(scatters_a_whole ? request.group_size : 1) > INT_MAX) {
@@ -85,7 +83,7 @@ class MpiBackend final : public CpuBackend {
     MPI_Group_free(&members);
     MPI_Group_free(&world);
     check(MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
-    return keep(make_mpi_communicator(comm, names_, device(), rank_among(ranks), size));
+    return keep(make_mpi_communicator(comm, names_, rank_among(ranks), size));
   }
 
   std::unique_ptr<Link> link(int peer, std::uint32_t id, Deadline) override {
@@ -107,9 +105,9 @@ class MpiBackend final : public CpuBackend {
 
 Availability probe_mpi(const BackendOptions&) { return {.versions = {{"mpi", library_version()}}}; }
 
-std::unique_ptr<Backend> open_mpi(const BackendOptions& options, Store&) {
+std::unique_ptr<Backend> open_mpi(Device& device, const BackendOptions& options, Store&) {
   start(options);
-  return std::make_unique<MpiBackend>(options.rank);
+  return std::make_unique<MpiBackend>(device, options.rank);
 }
 
 std::string share_through_mpi(const BackendOptions& options, const std::string& text) {

@@ -12,7 +12,7 @@ Availability probe_mpi(const BackendOptions& options);
 
 /// Starts MPI, unless `share_through_mpi` has. Throws LauncherMismatch when MPI's world is not the
 /// launcher's.
-std::unique_ptr<Backend> open_mpi(const BackendOptions& options, Store& store);
+std::unique_ptr<Backend> open_mpi(Device& device, const BackendOptions& options, Store& store);
 
 /// Starts MPI in the same way, and gives every rank the text of rank 0.
 std::string share_through_mpi(const BackendOptions& options, const std::string& text);

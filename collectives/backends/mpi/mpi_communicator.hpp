@@ -7,8 +7,9 @@
 
 namespace collbench {
 
-/// MPI's ordinary blocking calls on `comm`. Counts must fit an int.
-std::unique_ptr<Communicator> make_mpi_communicator(MPI_Comm comm, const MpiNames& names,
-                                                    Device& device, int rank, int size);
+/// MPI's blocking calls on the main queue, as other benchmarks make them, and its non-blocking
+/// ones on any other. Counts must fit an int.
+std::unique_ptr<Communicator> make_mpi_communicator(MPI_Comm comm, const MpiNames& names, int rank,
+                                                    int size);
 
 }  // namespace collbench

@@ -8,6 +8,7 @@
 
 #include "collectives/backends/nccl/nccl_communicator.hpp"
 #include "collectives/backends/nccl/nccl_link.hpp"
+#include "collectives/core/files.hpp"
 #include "collectives/core/version.hpp"
 #include "collectives/devices/cuda/gpu_presence.hpp"
 #include "collectives/devices/cuda/gpus.hpp"
@@ -40,32 +41,34 @@ void prepare_variables(const BackendOptions& options) {
   }
   // It would make the first rank of every group listen on one address.
   unsetenv("NCCL_COMM_ID");
+  // It would override the non-blocking communicators that give links their deadlines.
+  if (options.makes_links) unsetenv("NCCL_COMM_BLOCKING");
 }
 
 class NcclBackend : public Backend {
  public:
-  NcclBackend(const BackendOptions& options, Store& store, const CudaApi& cuda, CUdevice gpu)
+  NcclBackend(CudaDevice& device, const BackendOptions& options, Store& store)
       : options_(options),
         store_(store),
-        runtime_(std::make_shared<Runtime>(cuda, load_nccl(options), gpu)),
-        device_(runtime_, staging_threads(options.local_size)),
-        gpu_(describe_gpu(cuda, gpu)),
-        barrier_byte_(device_.allocate(1)) {
-    cuda.check(
-        cuda.device_attribute(&generation_, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, gpu),
-        "read the GPU's compute capability");
-    device_.set(barrier_byte_.get(), std::byte{0}, 1);
-    device_.wait();
+        runtime_(Runtime::start(device, load_nccl(options))),
+        gpu_name_(device.gpu().value_or(Gpu()).name),
+        generation_(device.compute_capability_major()),
+        barrier_byte_(device.allocate(1)) {
+    device.main_queue().set(barrier_byte_.get(), std::byte{0}, 1);
+    device.main_queue().wait();
   }
 
-  BackendTraits traits() const override { return {.mean = MeanArithmetic::scale_inputs}; }
+  std::byte* allocate_arena(std::size_t bytes) override {
+    if (options_.register_buffers) return runtime_->allocate_registered(bytes);
+    arena_ = runtime_->device.allocate(bytes);
+    return arena_.get();
+  }
 
-  Device& device() override { return device_; }
-
-  std::optional<Gpu> gpu() const override {
-    Gpu gpu = gpu_;
-    gpu.free_bytes = device_.free_bytes();
-    return gpu;
+  // NCCL takes ranks with different host ids for different hosts, and so lets them share a GPU.
+  std::string gpu_alias() const override {
+    return environment_variable("NCCL_MULTI_RANK_GPU_ENABLE") == "1"
+               ? std::to_string(options_.rank)
+               : environment_variable("NCCL_HOSTID").value_or("");
   }
 
   Support support(const Request& request) const override {
@@ -85,27 +88,27 @@ class NcclBackend : public Backend {
   }
 
   Communicator& communicator(const std::vector<int>& ranks, std::uint32_t id) override {
-    runtime_->await_closings();
+    runtime_->await_closed_links();
     const int rank = static_cast<int>(std::ranges::find(ranks, options_.rank) - ranks.begin());
     // The watchdog bounds this wait, as it does NCCL's own.
     const Membership membership{.id = share_id(ranks.front(), id, deadline_in(24h)),
                                 .size = static_cast<int>(ranks.size()),
                                 .rank = rank};
-    return *communicators_.emplace_back(make_communicator(
-        *runtime_, device_, membership, barrier_byte_.get(), options_.register_buffers));
+    return *communicators_.emplace_back(
+        make_communicator(*runtime_, membership, barrier_byte_.get()));
   }
 
   std::unique_ptr<Link> link(int peer, std::uint32_t id, Deadline deadline) override {
-    runtime_->await_closings();
+    runtime_->await_closed_links();
     const ncclUniqueId shared = share_id(std::min(options_.rank, peer), id, deadline);
     return make_link(runtime_, shared, options_.rank < peer ? 0 : 1, peer, deadline);
   }
 
   void finish() override {
-    runtime_->finish([&] {
-      barrier_byte_.reset();
-      device_.free();
-    });
+    runtime_->finish();
+    // Only now: a communicator may hold the registrations of a destroyed graph until its end.
+    arena_.reset();
+    barrier_byte_.reset();
   }
 
   void abort() noexcept override { runtime_->abort(); }
@@ -118,7 +121,7 @@ class NcclBackend : public Backend {
     }
     if (generation_ < 9) {
       return unsupported(fmt::format(
-          "reducing float8 needs compute capability 9.0, which the {} lacks", gpu_.name));
+          "reducing float8 needs compute capability 9.0, which the {} lacks", gpu_name_));
     }
     if (request.op == ReduceOp::mean && request.group_size == 1) {
       return unsupported("NCCL has no float8 mean for a single rank");
@@ -131,7 +134,8 @@ class NcclBackend : public Backend {
     const std::string key = fmt::format("nccl/{}/{}", group, maker);
     ncclUniqueId id{};
     if (maker == options_.rank) {
-      const ncclResult_t result = runtime_->guarded([&] { return runtime_->nccl.unique_id(&id); });
+      const ncclResult_t result =
+          runtime_->context->guarded([&] { return runtime_->nccl.unique_id(&id); });
       if (result != ncclSuccess) {
         throw EnvironmentError(
             "NCCL cannot listen for its peers: {}. Check --interface and NCCL_SOCKET_IFNAME.",
@@ -151,10 +155,10 @@ class NcclBackend : public Backend {
   BackendOptions options_;
   Store& store_;
   std::shared_ptr<Runtime> runtime_;
-  CudaDevice device_;
-  Gpu gpu_;
-  int generation_ = 0;  // the compute capability's major number
+  std::string gpu_name_;
+  int generation_;  // the compute capability's major number
   Buffer barrier_byte_;
+  Buffer arena_;
   std::vector<std::unique_ptr<Communicator>> communicators_;
 };
 
@@ -189,13 +193,13 @@ Availability probe_nccl(const BackendOptions& options) {
   return found;
 }
 
-std::unique_ptr<Backend> open_nccl(const BackendOptions& options, Store& store) {
+std::unique_ptr<Device> open_cuda_device(const BackendOptions& options) {
+  return std::make_unique<CudaDevice>(CudaApi::load(), options.local_rank, options.local_size);
+}
+
+std::unique_ptr<Backend> open_nccl(Device& device, const BackendOptions& options, Store& store) {
   nccl::prepare_variables(options);
-  const auto cuda = CudaApi::load();
-  // A launcher that binds GPUs shows each rank just one, numbered 0. Ranks that end up sharing a
-  // GPU are found by its UUID, before any communicator is made.
-  const int ordinal = options.local_rank % count_visible_gpus(cuda);
-  return std::make_unique<nccl::NcclBackend>(options, store, cuda, gpu_at(cuda, ordinal));
+  return std::make_unique<nccl::NcclBackend>(dynamic_cast<CudaDevice&>(device), options, store);
 }
 
 }  // namespace collbench

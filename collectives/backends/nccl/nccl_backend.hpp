@@ -13,7 +13,8 @@ namespace collbench {
 /// Descriptor 1 is left alone.
 Availability probe_nccl(const BackendOptions& options);
 
-/// Opens this rank's GPU, and involves no other rank. Throws EnvironmentError.
-std::unique_ptr<Backend> open_nccl(const BackendOptions& options, Store& store);
+// These involve no other rank, and throw EnvironmentError.
+std::unique_ptr<Device> open_cuda_device(const BackendOptions& options);
+std::unique_ptr<Backend> open_nccl(Device& device, const BackendOptions& options, Store& store);
 
 }  // namespace collbench

@@ -55,109 +55,116 @@ ncclRedOp_t to_nccl(ReduceOp op) {
 
 class NcclCommunicator : public Communicator {
  public:
-  NcclCommunicator(Runtime& runtime, CudaDevice& device, const Membership& membership,
-                   std::byte* barrier_byte, bool register_buffers)
+  NcclCommunicator(Runtime& runtime, const Membership& membership, std::byte* barrier_byte)
       : runtime_(runtime),
         nccl_(runtime.nccl),
-        device_(device),
-        stream_(runtime.stream()),
         comm_(runtime.join_group(membership.id, membership.size, membership.rank)),
         size_(membership.size),
         rank_(membership.rank),
-        barrier_byte_(barrier_byte),
-        register_buffers_(register_buffers) {}
+        barrier_byte_(barrier_byte) {}
 
   int rank() const override { return rank_; }
   int size() const override { return size_; }
 
-  Buffer allocate(std::size_t bytes) override {
-    return register_buffers_ ? device_.allocate_registered(bytes, comm_) : device_.allocate(bytes);
-  }
-
-  void all_reduce(In in, Out out, std::size_t count, DataType type, ReduceOp op) override {
-    call("start an all_reduce", nccl_.all_reduce, in, out, count, to_nccl(type), to_nccl(op));
-  }
-
-  void reduce(In in, Out out, std::size_t count, DataType type, ReduceOp op, int root) override {
-    call("start a reduce", nccl_.reduce, in, out, count, to_nccl(type), to_nccl(op), root);
-  }
-
-  void broadcast(In in, Out out, std::size_t count, DataType type, int root) override {
-    call("start a broadcast", nccl_.broadcast, in, out, count, moved_as(type), root);
-  }
-
-  void reduce_scatter(In in, Out out, std::size_t count, DataType type, ReduceOp op) override {
-    call("start a reduce_scatter", nccl_.reduce_scatter, in, out, count, to_nccl(type),
+  void all_reduce(Queue& queue, In in, Out out, std::size_t count, DataType type,
+                  ReduceOp op) override {
+    call(queue, "start an all_reduce", nccl_.all_reduce, in, out, count, to_nccl(type),
          to_nccl(op));
   }
 
-  void all_gather(In in, Out out, std::size_t count, DataType type) override {
-    call("start an all_gather", nccl_.all_gather, in, out, count, moved_as(type));
+  void reduce(Queue& queue, In in, Out out, std::size_t count, DataType type, ReduceOp op,
+              int root) override {
+    call(queue, "start a reduce", nccl_.reduce, in, out, count, to_nccl(type), to_nccl(op), root);
+  }
+
+  void broadcast(Queue& queue, In in, Out out, std::size_t count, DataType type,
+                 int root) override {
+    call(queue, "start a broadcast", nccl_.broadcast, in, out, count, moved_as(type), root);
+  }
+
+  void reduce_scatter(Queue& queue, In in, Out out, std::size_t count, DataType type,
+                      ReduceOp op) override {
+    call(queue, "start a reduce_scatter", nccl_.reduce_scatter, in, out, count, to_nccl(type),
+         to_nccl(op));
+  }
+
+  void all_gather(Queue& queue, In in, Out out, std::size_t count, DataType type) override {
+    call(queue, "start an all_gather", nccl_.all_gather, in, out, count, moved_as(type));
   }
 
   // NCCL 2.28 has calls of its own for the next three, which queue these same sends and receives.
 
-  void gather(In in, Out out, std::size_t count, DataType type, int root) override {
-    grouped("start a gather", [&] {
-      send(in, count, type, root);
+  void gather(Queue& queue, In in, Out out, std::size_t count, DataType type, int root) override {
+    grouped(queue, "start a gather", [&] {
+      add_send(in, count, type, root);
       if (rank_ != root) return;
       for (int peer = 0; peer < size_; ++peer) {
-        receive(out + offset_of(peer, count, type), count, type, peer);
+        add_receive(out + offset_of(peer, count, type), count, type, peer);
       }
     });
   }
 
-  void scatter(In in, Out out, std::size_t count, DataType type, int root) override {
-    grouped("start a scatter", [&] {
-      receive(out, count, type, root);
+  void scatter(Queue& queue, In in, Out out, std::size_t count, DataType type, int root) override {
+    grouped(queue, "start a scatter", [&] {
+      add_receive(out, count, type, root);
       if (rank_ != root) return;
       for (int peer = 0; peer < size_; ++peer) {
-        send(in + offset_of(peer, count, type), count, type, peer);
+        add_send(in + offset_of(peer, count, type), count, type, peer);
       }
     });
   }
 
-  void all_to_all(In in, Out out, std::size_t count, DataType type) override {
-    grouped("start an all_to_all", [&] {
+  void all_to_all(Queue& queue, In in, Out out, std::size_t count, DataType type) override {
+    grouped(queue, "start an all_to_all", [&] {
       for (int peer = 0; peer < size_; ++peer) {
-        send(in + offset_of(peer, count, type), count, type, peer);
-        receive(out + offset_of(peer, count, type), count, type, peer);
+        add_send(in + offset_of(peer, count, type), count, type, peer);
+        add_receive(out + offset_of(peer, count, type), count, type, peer);
       }
     });
   }
 
-  void all_gather_varlen(In in, Out out, Counts counts, DataType type) override {
-    grouped("start an uneven all_gather", [&] {
+  void all_gather_varlen(Queue& queue, In in, Out out, Counts counts, DataType type) override {
+    grouped(queue, "start an uneven all_gather", [&] {
       for (int root = 0; const std::size_t count : counts) {
         note(nccl_.broadcast(root == rank_ ? in : out, out, count, moved_as(type), root, comm_,
-                             stream_));
+                             group_stream_));
         out += count * size_of(type);
         ++root;
       }
     });
   }
 
-  void all_to_all_varlen(In in, Counts sent, Out out, Counts received, DataType type) override {
-    grouped("start an uneven all_to_all", [&] {
+  void all_to_all_varlen(Queue& queue, In in, Counts sent, Out out, Counts received,
+                         DataType type) override {
+    grouped(queue, "start an uneven all_to_all", [&] {
       for (std::size_t peer = 0; peer < sent.size(); ++peer) {
-        send(in, sent[peer], type, static_cast<int>(peer));
-        receive(out, received[peer], type, static_cast<int>(peer));
+        add_send(in, sent[peer], type, static_cast<int>(peer));
+        add_receive(out, received[peer], type, static_cast<int>(peer));
         in += sent[peer] * size_of(type);
         out += received[peer] * size_of(type);
       }
     });
   }
 
-  void send_recv(In in, int to, Out out, int from, std::size_t count, DataType type) override {
-    grouped("start a send and a receive", [&] {
-      send(in, count, type, to);
-      receive(out, count, type, from);
+  void send_recv(Queue& queue, In in, int to, Out out, int from, std::size_t count,
+                 DataType type) override {
+    grouped(queue, "start a send and a receive", [&] {
+      add_send(in, count, type, to);
+      add_receive(out, count, type, from);
     });
   }
 
+  void send(Queue& queue, In in, std::size_t count, DataType type, int to) override {
+    grouped(queue, "start a send", [&] { add_send(in, count, type, to); });
+  }
+
+  void receive(Queue& queue, Out out, std::size_t count, DataType type, int from) override {
+    grouped(queue, "start a receive", [&] { add_receive(out, count, type, from); });
+  }
+
   // NCCL has no barrier, and drops a call of no elements; one element needs every rank.
-  void barrier() override {
-    call("start a barrier", nccl_.all_reduce, barrier_byte_, barrier_byte_, std::size_t{1},
+  void barrier(Queue& queue) override {
+    call(queue, "start a barrier", nccl_.all_reduce, barrier_byte_, barrier_byte_, std::size_t{1},
          ncclUint8, ncclMax);
   }
 
@@ -167,13 +174,15 @@ class NcclCommunicator : public Communicator {
   }
 
   template <class Function, class... Arguments>
-  void call(std::string_view doing, Function function, Arguments... arguments) {
-    runtime_.issue(comm_, doing, [&] { return function(arguments..., comm_, stream_); });
+  void call(Queue& queue, std::string_view doing, Function function, Arguments... arguments) {
+    runtime_.issue(comm_, doing,
+                   [&] { return function(arguments..., comm_, CudaQueue::stream_of(queue)); });
   }
 
   /// The group is closed even when a call in it fails, or the next call would join it.
   template <class Calls>
-  void grouped(std::string_view doing, const Calls& calls) {
+  void grouped(Queue& queue, std::string_view doing, const Calls& calls) {
+    group_stream_ = CudaQueue::stream_of(queue);
     runtime_.issue(comm_, doing, [&] {
       group_result_ = nccl_.group_start();
       if (is_failure(group_result_)) return group_result_;
@@ -188,32 +197,28 @@ class NcclCommunicator : public Communicator {
   }
 
   // Both ends leave out an empty message, which would still cost a connection.
-  void send(In in, std::size_t count, DataType type, int peer) {
-    if (count > 0) note(nccl_.send(in, count, moved_as(type), peer, comm_, stream_));
+  void add_send(In in, std::size_t count, DataType type, int peer) {
+    if (count > 0) note(nccl_.send(in, count, moved_as(type), peer, comm_, group_stream_));
   }
-  void receive(Out out, std::size_t count, DataType type, int peer) {
-    if (count > 0) note(nccl_.receive(out, count, moved_as(type), peer, comm_, stream_));
+  void add_receive(Out out, std::size_t count, DataType type, int peer) {
+    if (count > 0) note(nccl_.receive(out, count, moved_as(type), peer, comm_, group_stream_));
   }
 
   Runtime& runtime_;
   const NcclApi& nccl_;
-  CudaDevice& device_;
-  CUstream stream_;
   ncclComm_t comm_;
   int size_;
   int rank_;
   std::byte* barrier_byte_;
-  bool register_buffers_;
+  CUstream group_stream_ = nullptr;
   ncclResult_t group_result_ = ncclSuccess;  // the open group's first failure
 };
 
 }  // namespace
 
-std::unique_ptr<Communicator> make_communicator(Runtime& runtime, CudaDevice& device,
-                                                const Membership& membership,
-                                                std::byte* barrier_byte, bool register_buffers) {
-  return std::make_unique<NcclCommunicator>(runtime, device, membership, barrier_byte,
-                                            register_buffers);
+std::unique_ptr<Communicator> make_communicator(Runtime& runtime, const Membership& membership,
+                                                std::byte* barrier_byte) {
+  return std::make_unique<NcclCommunicator>(runtime, membership, barrier_byte);
 }
 
 }  // namespace collbench::nccl

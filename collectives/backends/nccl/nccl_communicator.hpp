@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "collectives/backends/communicator.hpp"
-#include "collectives/backends/nccl/cuda_device.hpp"
+#include "collectives/backends/nccl/runtime.hpp"
 
 namespace collbench::nccl {
 
@@ -15,8 +15,7 @@ struct Membership {
 
 /// Waits for the other members. The runtime ends the communicator, in `finish` or `abort`.
 /// `barrier_byte` is one byte of device memory that outlives it.
-std::unique_ptr<Communicator> make_communicator(Runtime& runtime, CudaDevice& device,
-                                                const Membership& membership,
-                                                std::byte* barrier_byte, bool register_buffers);
+std::unique_ptr<Communicator> make_communicator(Runtime& runtime, const Membership& membership,
+                                                std::byte* barrier_byte);
 
 }  // namespace collbench::nccl

@@ -8,7 +8,10 @@ namespace {
 class NcclLink : public Link {
  public:
   NcclLink(std::shared_ptr<Runtime> runtime, int rank, int peer)
-      : runtime_(std::move(runtime)), stream_(runtime_->new_stream()), rank_(rank), peer_(peer) {}
+      : runtime_(std::move(runtime)),
+        stream_(runtime_->context->new_stream()),
+        rank_(rank),
+        peer_(peer) {}
   NcclLink(const NcclLink&) = delete;
   NcclLink& operator=(const NcclLink&) = delete;
   ~NcclLink() override { close(true); }
@@ -36,9 +39,9 @@ class NcclLink : public Link {
     if (stream_ == nullptr) {
       throw CommunicationError("the link to rank {} has already failed.", peer_);
     }
-    runtime_->wait_for_stream();  // the buffer's own copies
+    runtime_->device.main_queue().wait();  // the buffer's own copies
     try {
-      await(runtime_->guarded(call), doing, deadline);
+      await(runtime_->context->guarded(call), doing, deadline);
     } catch (const Error&) {
       close(false);
       throw;
@@ -61,13 +64,14 @@ class NcclLink : public Link {
   }
 
   bool stream_is_idle() const {
-    const CUresult result = runtime_->cuda.query_stream(stream_);
-    if (result != CUDA_ERROR_NOT_READY) runtime_->cuda.check(result, "run a send or a receive");
+    const CUresult result = runtime_->context->cuda.query_stream(stream_);
+    if (result != CUDA_ERROR_NOT_READY)
+      runtime_->context->cuda.check(result, "run a send or a receive");
     return result == CUDA_SUCCESS;
   }
 
   void close(bool healthy) noexcept {
-    if (stream_ != nullptr) runtime_->close_apart(comm_, std::exchange(stream_, nullptr), healthy);
+    if (stream_ != nullptr) runtime_->close_link(comm_, std::exchange(stream_, nullptr), healthy);
   }
 
   std::shared_ptr<Runtime> runtime_;

@@ -5,6 +5,8 @@
 #include <array>
 #include <filesystem>
 
+#include "collectives/devices/cpu/cpu_device.hpp"
+
 #ifdef COLLBENCH_HAS_gloo
 #include "collectives/backends/gloo/gloo_backend.hpp"
 #endif
@@ -22,31 +24,42 @@ namespace {
   return {.problem = fmt::format("it is not in this build. Install {} and build again.", needs)};
 }
 
+[[maybe_unused]] std::unique_ptr<Device> open_cpu_device(const BackendOptions&) {
+  return std::make_unique<CpuDevice>();
+}
+
+constexpr Capabilities kNccl{.uses_gpus = true,
+                             .has_graphs = true,
+                             .registers_buffers = true,
+                             .prefers_rdma = true,
+                             .library_to_match = "nccl",
+                             .mean = MeanArithmetic::scale_inputs};
+constexpr Capabilities kMpi{.joins_through_mpi = true, .broadcast_writes_root = false};
+constexpr Capabilities kGloo{};
+
 constexpr std::array kBackends{
 #ifdef COLLBENCH_HAS_nccl
-    BackendEntry{"nccl", "cuda gpu", probe_nccl, open_nccl},
+    BackendEntry{"nccl", "cuda gpu", kNccl, probe_nccl, open_cuda_device, open_nccl},
 #else
-    BackendEntry{"nccl", "cuda gpu",
+    BackendEntry{"nccl", "cuda gpu", kNccl,
                  [](const BackendOptions&) {
                    Availability availability = not_built("the CUDA Toolkit and NCCL's headers");
                    std::error_code unreadable;
                    availability.host_has_gpu =
                        std::filesystem::exists("/dev/nvidiactl", unreadable);
                    return availability;
-                 },
-                 nullptr},
+                 }},
 #endif
 #ifdef COLLBENCH_HAS_mpi
-    BackendEntry{"mpi", "openmpi mpich", probe_mpi, open_mpi},
+    BackendEntry{"mpi", "openmpi mpich", kMpi, probe_mpi, open_cpu_device, open_mpi},
 #else
-    BackendEntry{"mpi", "openmpi mpich",
-                 [](const BackendOptions&) { return not_built("Open MPI or MPICH"); }, nullptr},
+    BackendEntry{"mpi", "openmpi mpich", kMpi,
+                 [](const BackendOptions&) { return not_built("Open MPI or MPICH"); }},
 #endif
 #ifdef COLLBENCH_HAS_gloo
-    BackendEntry{"gloo", "", probe_gloo, open_gloo},
+    BackendEntry{"gloo", "", kGloo, probe_gloo, open_cpu_device, open_gloo},
 #else
-    BackendEntry{"gloo", "", [](const BackendOptions&) { return not_built("libgloo-dev"); },
-                 nullptr},
+    BackendEntry{"gloo", "", kGloo, [](const BackendOptions&) { return not_built("libgloo-dev"); }},
 #endif
 };
 

@@ -12,9 +12,12 @@ namespace collbench {
 struct BackendEntry {
   std::string_view name;
   std::string_view aliases;
+  Capabilities capabilities;
   /// For one that was left out of this build, the `problem` says so.
   Availability (*probe)(const BackendOptions& options);
-  std::unique_ptr<Backend> (*open)(const BackendOptions& options, Store& store);
+  std::unique_ptr<Device> (*open_device)(const BackendOptions& options) = nullptr;
+  std::unique_ptr<Backend> (*open)(Device& device, const BackendOptions& options,
+                                   Store& store) = nullptr;
 };
 
 std::span<const BackendEntry> all_backends();

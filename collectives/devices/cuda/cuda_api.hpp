@@ -60,6 +60,8 @@ struct CudaApi {
   COLLBENCH_CUDA(query_stream, cuStreamQuery);
   COLLBENCH_CUDA(drain_stream, cuStreamSynchronize);
 
+  COLLBENCH_CUDA(wait_for_event, cuStreamWaitEvent);
+  COLLBENCH_CUDA(launch_host_function, cuLaunchHostFunc);
   COLLBENCH_CUDA(create_event, cuEventCreate);
   COLLBENCH_CUDA(destroy_event, cuEventDestroy_v2);
   COLLBENCH_CUDA(record_event, cuEventRecordWithFlags);

@@ -14,13 +14,16 @@ namespace {
 using RankGroups = std::vector<std::vector<int>>;
 using HostNames = std::map<int, std::string>;  // by rank
 
-std::optional<Measurement> reduce(CaseRunner& runner, const Groups& groups, std::uint64_t bytes,
+Case all_reduce_of(std::uint64_t bytes) {
+  return {.collective = &row_named(all_collectives(), "collective", "all_reduce"),
+          .op = ReduceOp::sum,
+          .type = DataType::float32,
+          .bytes = bytes};
+}
+
+std::optional<Measurement> reduce(CaseRunner& runner, const Layout& layout, std::uint64_t bytes,
                                   std::uint64_t seed) {
-  const Case the_case{.collective = &row_named(all_collectives(), "collective", "all_reduce"),
-                      .op = ReduceOp::sum,
-                      .type = DataType::float32,
-                      .bytes = bytes};
-  return runner.measure(the_case, groups, {.budget = Seconds(0.25), .seed = seed});
+  return runner.measure(all_reduce_of(bytes), layout, {.budget = Seconds(0.25), .seed = seed});
 }
 
 RankGroups hosts_with_several_ranks(std::span<const RankInfo> roster) {
@@ -31,17 +34,6 @@ RankGroups hosts_with_several_ranks(std::span<const RankInfo> roster) {
     if (ranks.size() > 1 && by_host.size() > 1) groups.push_back(std::move(ranks));
   }
   std::ranges::sort(groups);
-  return groups;
-}
-
-/// Some of the groups, on the communicators that they have.
-Groups only(const Groups& all, RankGroups chosen, int rank) {
-  Groups groups{{all.layout.name, std::move(chosen)}};
-  for (std::size_t i = 0; i < groups.layout.groups.size(); ++i) {
-    if (std::ranges::count(groups.layout.groups[i], rank) == 0) continue;
-    groups.index = static_cast<int>(i);
-    groups.communicator = all.communicator;
-  }
   return groups;
 }
 
@@ -87,6 +79,10 @@ RankGroups awaiting_retests(const StageOutcome& outcome, RankGroups groups, cons
 
 }  // namespace
 
+void reserve_all_reduce(Session& session, CaseRunner& runner, std::uint64_t bytes) {
+  runner.reserve(single_case(all_reduce_of(bytes), {"any", {{session.rank()}}}), Method().check);
+}
+
 StageOutcome reduce_inside_hosts(Session& session, CaseRunner& runner,
                                  std::span<const RankInfo> roster, std::uint64_t bytes,
                                  double threshold, std::uint64_t seed) {
@@ -95,12 +91,12 @@ StageOutcome reduce_inside_hosts(Session& session, CaseRunner& runner,
   if (due.empty()) return {};
   HostNames hosts;
   for (const RankInfo& rank : roster) hosts[rank.rank] = rank.host;
-  const Groups all = runner.connect({"node", due});
-  StageOutcome outcome{all.layout};
+  const Layout all = runner.connect({"node", due});
+  StageOutcome outcome{all};
   for (std::uint64_t attempt = 0; attempt < kMostAttempts && !due.empty(); ++attempt) {
-    if (auto measured = reduce(runner, only(all, due, session.rank()), bytes, seed + attempt)) {
+    if (auto measured = reduce(runner, {all.name, due}, bytes, seed + attempt)) {
       add_insides(outcome, std::move(*measured), due, hosts, attempt > 0);
-      due = awaiting_retests(outcome, all.layout.groups, hosts, threshold);
+      due = awaiting_retests(outcome, all.groups, hosts, threshold);
     }
     due = session.broadcast(due);
   }
@@ -111,10 +107,10 @@ StageOutcome reduce_across(Session& session, CaseRunner& runner, const Layout& l
                            std::uint64_t bytes, std::uint64_t seed) {
   const Layout agreed{session.broadcast(layout.name), session.broadcast(layout.groups)};
   if (largest_group(agreed) < 2) return {};
-  const Groups groups = runner.connect(agreed);
-  auto measured = reduce(runner, groups, session.broadcast(bytes), seed);
+  const Layout connected = runner.connect(agreed);
+  auto measured = reduce(runner, connected, session.broadcast(bytes), seed);
   if (!measured) return {};
-  return {groups.layout, {std::move(measured->result)}, {}, std::move(measured->findings)};
+  return {connected, {std::move(measured->result)}, {}, std::move(measured->findings)};
 }
 
 }  // namespace collbench

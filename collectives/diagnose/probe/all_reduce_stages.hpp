@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "collectives/measure/measure.hpp"
+#include "collectives/measure/case_runner.hpp"
 
 namespace collbench {
 
@@ -16,6 +16,9 @@ struct StageOutcome {
   std::vector<PairMeasurement> insides;
   std::vector<Finding> findings;
 };
+
+/// Makes room for the stages below, whose sizes may be up to this.
+void reserve_all_reduce(Session& session, CaseRunner& runner, std::uint64_t bytes);
 
 /// A checked all_reduce in each host that has several ranks, repeated on those that look slow.
 StageOutcome reduce_inside_hosts(Session& session, CaseRunner& runner,

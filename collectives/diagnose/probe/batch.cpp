@@ -32,7 +32,7 @@ std::vector<std::optional<ProbeOutcome>> run_batch(Session& session, Prober& pro
     order = from_wire<ProbeOrder>(*stored);
     if (order->id < call.first_id) order.reset();
   }
-  session.progress().begin_step(call.step, order ? static_cast<int>(order->id) : 0);
+  session.progress().begin_call(call.step, order ? fmt::format("probe {}", order->id) : "");
   if (order) prober.prepare(*order);
 
   // Rails must send the same way at the same time, or they would not all be under the same load.

@@ -40,8 +40,8 @@ Deadline Prober::next_deadline() {
 void Prober::prepare(const ProbeOrder& order) {
   order_ = order;
   outcome_ = {};
-  if (!token_) token_ = backend_.device().allocate(kTokenBytes);
-  backend_.device().set(token_.get(), {}, kTokenBytes);
+  if (!token_) token_ = device_.allocate(kTokenBytes);
+  device_.main_queue().set(token_.get(), {}, kTokenBytes);
   progress_.enter(Phase::connecting);
   attempt("connecting", [&] {
     link_ = backend_.link(order.peer, order.id, next_deadline());
@@ -67,17 +67,17 @@ void Prober::ping() {
 
 void Prober::fill() {
   progress_.enter(Phase::filling);
-  Device& device = backend_.device();
+  Queue& queue = device_.main_queue();
   if (const std::uint64_t bytes = (kMessages + 1) * order_.bytes; !data_ || data_bytes_ < bytes) {
     data_.reset();
-    data_ = device.allocate(data_bytes_ = bytes);
+    data_ = device_.allocate(data_bytes_ = bytes);
   }
   const auto pattern = pattern_of(order_);
-  device.write(slot(0), order_.bytes, [&](std::size_t offset, std::span<std::byte> piece) {
+  queue.write(slot(0), order_.bytes, [&](std::size_t offset, std::span<std::byte> piece) {
     pattern->generate(order_.leads ? 0 : 1, offset, piece);
   });
-  device.set(slot(1), kPoison, kMessages * order_.bytes);
-  device.wait();
+  queue.set(slot(1), kPoison, kMessages * order_.bytes);
+  queue.wait();
 }
 
 void Prober::transfer(bool outward) {
@@ -115,7 +115,7 @@ void Prober::check() {
   std::mutex mutex;
   Differences wrong;
   for (std::size_t i = 1; i <= kMessages; ++i) {
-    backend_.device().read(slot(i), order_.bytes, [&](std::size_t offset, auto piece) {
+    device_.main_queue().read(slot(i), order_.bytes, [&](std::size_t offset, auto piece) {
       const Differences found = pattern->compare(order_.leads ? 1 : 0, offset, piece);
       const std::lock_guard lock(mutex);
       wrong.merge(found);

@@ -37,8 +37,8 @@ void fields(auto& wire, ProbeOutcome& it) {
 /// fails is an outcome, not an error.
 class Prober {
  public:
-  Prober(Backend& backend, Progress& progress, int rank, Seconds timeout)
-      : backend_(backend), progress_(progress), rank_(rank), timeout_(timeout) {}
+  Prober(Device& device, Backend& backend, Progress& progress, int rank, Seconds timeout)
+      : device_(device), backend_(backend), progress_(progress), rank_(rank), timeout_(timeout) {}
 
   /// Connects, measures latency and fills the buffers.
   void prepare(const ProbeOrder& order);
@@ -59,6 +59,7 @@ class Prober {
   void receive_messages();
   void check();
 
+  Device& device_;
   Backend& backend_;
   Progress& progress_;
   int rank_;

@@ -35,9 +35,9 @@ class Planner {
       : settings_(settings), cluster_(cluster), types_(settings.types), sizes_(settings.sizes) {
     for (const DataType type : {DataType::float8_e4m3, DataType::float8_e5m2}) {
       const bool listed = std::ranges::find(types_, type) != types_.end();
-      if (settings.all_types && cluster.on_gpus && !listed) types_.push_back(type);
+      if (settings.all_types && cluster.backend.uses_gpus && !listed) types_.push_back(type);
     }
-    if (sizes_.empty()) sizes_ = parse_sizes(cluster.on_gpus ? "8:8G" : "8:16M");
+    if (sizes_.empty()) sizes_ = parse_sizes(cluster.backend.uses_gpus ? "8:8G" : "8:16M");
     std::ranges::sort(sizes_, {},
                       [](const Size& size) { return std::pair(size.bytes, size.from_range); });
   }
@@ -83,7 +83,7 @@ class Planner {
             .in_place = collective.takes(kAlwaysInPlace),
             .model = collective.takes(kModel) ? settings_.model.get() : nullptr,
             .misalign = collective.takes(kType) ? settings_.misalign : 0,
-            .align_blocks = settings_.align_blocks || cluster_.on_gpus,
+            .align_blocks = settings_.align_blocks || cluster_.backend.uses_gpus,
             .graph = settings_.graph && !collective.takes(kWaitsOnHost),
             .registered = settings_.registered};
   }
@@ -132,7 +132,7 @@ class Planner {
       if (collective.extent != nullptr) the_case.bytes = collective.extent(the_case, ranks).bytes;
       if (the_case.bytes == last_bytes) continue;
       // Nobody asked for the default sizes, so those that do not fit a GPU are not even skipped.
-      const bool by_default = last_bytes && settings_.sizes.empty() && cluster_.on_gpus;
+      const bool by_default = last_bytes && settings_.sizes.empty() && cluster_.backend.uses_gpus;
       if (by_default && reason_to_skip(the_case, layout, settings_.method.check, cluster_)) return;
       if (plan.cases.size() >= kMostCases) reject_huge_plan();
       plan.cases.push_back({the_case, plan.layouts.size() - 1});
@@ -153,12 +153,14 @@ class Planner {
 }  // namespace
 
 Plan make_plan(const RunSettings& settings, const Cluster& cluster) {
-  if (!cluster.on_gpus && (settings.graph || settings.registered)) {
+  if ((settings.graph && !cluster.backend.has_graphs) ||
+      (settings.registered && !cluster.backend.registers_buffers)) {
     throw UsageError("{} is for the NCCL back end. Leave it out, or give --backend nccl.",
                      settings.graph ? "--graph (nccl-tests' -G)" : "--register (nccl-tests' -R)");
   }
   Plan plan{.method = settings.method};
-  plan.method.budget = settings.budget.value_or(cluster.on_gpus ? Seconds(0.2) : Method().budget);
+  plan.method.budget =
+      settings.budget.value_or(cluster.backend.uses_gpus ? Seconds(0.2) : Method().budget);
   const Planner planner(settings, cluster);
   for (const LayoutSpec& spec : settings.layouts) {
     planner.add_layout(plan, resolve_layout(spec, cluster.host_of_rank));
@@ -178,10 +180,11 @@ std::optional<std::string> reason_to_skip(const Case& the_case, const Layout& la
   const Footprint buffers = footprint(the_case, largest_group(layout), check);
   // MPI and Gloo may allocate as much again as the largest buffer during a call.
   const std::uint64_t needed =
-      buffers.total_bytes + (cluster.on_gpus ? 0 : buffers.largest_buffer_bytes);
+      buffers.total_bytes + (cluster.backend.uses_gpus ? 0 : buffers.largest_buffer_bytes);
   if (needed <= cluster.memory_per_rank_bytes) return std::nullopt;
   return fmt::format("it needs {} of memory per rank, but {} only {} free for each of its ranks",
-                     format_bytes(needed), cluster.on_gpus ? "the smallest GPU has" : "a host has",
+                     format_bytes(needed),
+                     cluster.backend.uses_gpus ? "the smallest GPU has" : "a host has",
                      format_bytes(cluster.memory_per_rank_bytes));
 }
 

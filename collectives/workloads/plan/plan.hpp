@@ -6,24 +6,20 @@
 #include <vector>
 
 #include "collectives/workloads/plan/run_settings.hpp"
+#include "collectives/workloads/workload.hpp"
 
 namespace collbench {
 
 /// What a plan has to fit. Every rank knows the same, so every rank makes the same plan.
 struct Cluster {
   std::vector<int> host_of_rank;  // hosts count from 0; -1 for a rank that never joined
-  bool on_gpus = false;
+  Capabilities backend;
   std::uint64_t memory_per_rank_bytes = UINT64_MAX;  // on the host, or the GPU, that has the least
-};
-
-struct PlannedCase {
-  Case what;
-  std::size_t layout = 0;
 };
 
 struct Plan {
   std::vector<Layout> layouts;
-  std::vector<PlannedCase> cases;  // layout by layout
+  std::vector<Step> cases;  // layout by layout; each is measured as a workload of its own
   Method method;
 };
 

@@ -15,7 +15,7 @@ BufferPlan buffer_plan(const Case& the_case, const GroupMember& member) {
 }
 
 void invoke(const Call& call) {
-  call.communicator.all_gather(call.in, call.out, call.count, call.type);
+  call.communicator.all_gather(call.queue, call.in, call.out, call.count, call.type);
 }
 
 }  // namespace

@@ -72,10 +72,10 @@ class AllGatherObject final : public Operation {
         lengths_(lengths_of(context.the_case, context.member.size)),
         length_exchange_(context, "exchanged lengths", {lengths_.begin(), lengths_.end()}),
         received_(extent(context.the_case, context.member.size).bytes),
-        own_(context.device, &context.communicator, lengths_[context.member.index()]),
-        all_(context.device, &context.communicator, received_.size()),
-        spare_all_(context.device, &context.communicator, received_.size()),
-        spare_(object_of(context.member.index(), UINT64_MAX)) {}
+        own_(context.arena, context.queue, lengths_[context.member.index()]),
+        all_(context.arena, context.queue, received_.size()),
+        timed_all_(context.arena, context.queue, received_.size()),
+        timed_(object_of(context.member.index(), UINT64_MAX)) {}
 
   void prepare(std::uint64_t call) override {
     call_ = call;
@@ -85,14 +85,15 @@ class AllGatherObject final : public Operation {
   }
 
   void call(BufferSet set) override {
-    const Bytes serialised = Object::to_bson(set == BufferSet::checked ? checked_ : spare_);
+    const Bytes serialised = Object::to_bson(set == BufferSet::checked ? checked_ : timed_);
     context_.phases.lap("serialise");
     length_exchange_.exchange();
     context_.phases.lap("lengths");
-    std::byte* const all = (set == BufferSet::checked ? all_ : spare_all_).data();
-    context_.device.upload(own_.data(), std::as_bytes(std::span(serialised)));
-    context_.communicator.all_gather_varlen(own_.data(), all, lengths_, DataType::uint8);
-    context_.device.download(std::as_writable_bytes(std::span(received_)), all);
+    std::byte* const all = (set == BufferSet::checked ? all_ : timed_all_).data();
+    context_.queue.upload(own_.data(), std::as_bytes(std::span(serialised)));
+    context_.communicator.all_gather_varlen(context_.queue, own_.data(), all, lengths_,
+                                            DataType::uint8);
+    context_.queue.download(std::as_writable_bytes(std::span(received_)), all);
     context_.phases.lap("bytes");
     decoded_.clear();
     const std::uint8_t* next = received_.data();
@@ -121,9 +122,9 @@ class AllGatherObject final : public Operation {
     }
     length_exchange_.report_to(inspection);
     Bytes sent(own_.bytes());
-    context_.device.download(std::as_writable_bytes(std::span(sent)), own_.data());
+    context_.queue.download(std::as_writable_bytes(std::span(sent)), own_.data());
     if (sent != Object::to_bson(checked_)) inspection.explanations = {{Cause::damaged_input}};
-    check_guards({&own_, &all_, &spare_all_}, inspection);
+    check_guards({&own_, &all_, &timed_all_}, inspection);
     return inspection;
   }
 
@@ -173,8 +174,8 @@ class AllGatherObject final : public Operation {
   Bytes received_;
   GuardedBuffer own_;
   GuardedBuffer all_;
-  GuardedBuffer spare_all_;
-  Object spare_;
+  GuardedBuffer timed_all_;
+  Object timed_;
   Object checked_;
   std::vector<Object> decoded_;
   std::uint64_t call_ = 0;

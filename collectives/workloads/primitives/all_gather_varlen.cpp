@@ -66,20 +66,19 @@ std::vector<std::int64_t> shapes_of(const std::vector<std::size_t>& counts) {
   return numbers;
 }
 
-class AllGatherVarlen final : public BufferOperation {
+class AllGatherVarlen final : public Operation {
  public:
   explicit AllGatherVarlen(const OperationContext& context)
-      : BufferOperation(context),
+      : context_(context),
         counts_(counts_of(context.the_case, context.member.size)),
         sizes_(context, "exchanged sizes", sizes_of(counts_)),
-        shapes_(context, "exchanged shapes", shapes_of(counts_)) {
-    if (!pads(context.the_case)) return;
-    padded_ = {context.device, &context.communicator, bytes(counts_.back())};
-    gathered_ = {context.device, &context.communicator, context.member.ranks() * padded_.bytes()};
-  }
+        shapes_(context, "exchanged shapes", shapes_of(counts_)),
+        padded_(padded_buffer(1)),
+        gathered_(padded_buffer(context.member.ranks())),
+        workspace_(context, context.arena, context.queue) {}
 
   void prepare(std::uint64_t call) override {
-    BufferOperation::prepare(call);
+    workspace_.prepare(call);
     sizes_.poison();
     shapes_.poison();
     gathered_.set(poison_byte(type()));
@@ -91,12 +90,12 @@ class AllGatherVarlen final : public BufferOperation {
     shapes_.exchange();
     context_.phases.lap("shapes");
     if (pads(context_.the_case)) return gather_padded(in, out);
-    context_.communicator.all_gather_varlen(in, out, counts_, type());
+    context_.communicator.all_gather_varlen(context_.queue, in, out, counts_, type());
     context_.phases.lap("gather");
   }
 
   Inspection inspect() override {
-    Inspection inspection = BufferOperation::inspect();
+    Inspection inspection = workspace_.inspect();
     sizes_.report_to(inspection);
     shapes_.report_to(inspection);
     check_guards({&padded_, &gathered_}, inspection);
@@ -107,26 +106,35 @@ class AllGatherVarlen final : public BufferOperation {
   DataType type() const { return context_.the_case.type; }
   std::size_t bytes(std::size_t count) const { return count * size_of(type()); }
 
+  GuardedBuffer padded_buffer(std::size_t blocks) const {
+    if (!pads(context_.the_case)) return {};
+    return {context_.arena, context_.queue, blocks * bytes(counts_.back())};
+  }
+
   void gather_padded(const std::byte* in, std::byte* out) {
-    Device& device = context_.device;
+    Queue& queue = context_.queue;
     const std::size_t own_bytes = bytes(counts_[context_.member.index()]);
-    device.copy(padded_.data(), in, own_bytes);
-    device.set(padded_.data() + own_bytes, std::byte{0}, padded_.bytes() - own_bytes);
+    queue.copy(padded_.data(), in, own_bytes);
+    queue.set(padded_.data() + own_bytes, std::byte{0}, padded_.bytes() - own_bytes);
     context_.phases.lap("pad");
-    context_.communicator.all_gather(padded_.data(), gathered_.data(), counts_.back(), type());
+    context_.communicator.all_gather(context_.queue, padded_.data(), gathered_.data(),
+                                     counts_.back(), type());
     context_.phases.lap("gather");
     for (std::size_t rank = 0; rank < counts_.size(); ++rank) {
-      device.copy(out, gathered_.data() + rank * padded_.bytes(), bytes(counts_[rank]));
+      queue.copy(out, gathered_.data() + rank * padded_.bytes(), bytes(counts_[rank]));
       out += bytes(counts_[rank]);
     }
     context_.phases.lap("trim");
   }
 
+  const OperationContext& context_;
   std::vector<std::size_t> counts_;
   MetadataExchange sizes_;
   MetadataExchange shapes_;
   GuardedBuffer padded_;
   GuardedBuffer gathered_;
+  Workspace
+      workspace_;  // last, as its size differs by rank and would shift the others in the arena
 };
 
 }  // namespace

@@ -11,7 +11,7 @@ BufferPlan buffer_plan(const Case& the_case, const GroupMember& member) {
 }
 
 void invoke(const Call& call) {
-  call.communicator.all_reduce(call.in, call.out, call.count, call.type, call.op);
+  call.communicator.all_reduce(call.queue, call.in, call.out, call.count, call.type, call.op);
 }
 
 }  // namespace

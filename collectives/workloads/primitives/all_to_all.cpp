@@ -12,7 +12,7 @@ BufferPlan buffer_plan(const Case& the_case, const GroupMember& member) {
 }
 
 void invoke(const Call& call) {
-  call.communicator.all_to_all(call.in, call.out, call.count, call.type);
+  call.communicator.all_to_all(call.queue, call.in, call.out, call.count, call.type);
 }
 
 }  // namespace

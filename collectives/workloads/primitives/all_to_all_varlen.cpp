@@ -50,7 +50,8 @@ class AllToAllVarlen final : public BufferOperation {
 
   void call(BufferSet set) override {
     const auto [in, out] = workspace_.use(set);
-    context_.communicator.all_to_all_varlen(in, sent_, out, received_, context_.the_case.type);
+    context_.communicator.all_to_all_varlen(context_.queue, in, sent_, out, received_,
+                                            context_.the_case.type);
   }
 
  private:

@@ -22,7 +22,7 @@ class Barrier final : public Operation {
   explicit Barrier(const OperationContext& context) : context_(context) {}
 
   void prepare(std::uint64_t call) override { call_ = call; }
-  void call(BufferSet) override { context_.communicator.barrier(); }
+  void call(BufferSet) override { context_.communicator.barrier(context_.queue); }
 
   Inspection inspect() override {
     Inspection inspection{.call = call_};
@@ -41,20 +41,20 @@ class Barrier final : public Operation {
  private:
   bool waits_for(int held) {
     const Phase before = context_.progress.enter(Phase::calling);
-    context_.progress.begin_call();
+    context_.calls.issue_and_start();
     if (context_.member.rank == held) {
       // A barrier that does not wait lets the holds overlap, and the first held rank go unseen.
       while (holds_ > 1 && !is_noted(holds_ - 1)) std::this_thread::sleep_for(kHold / 10);
       std::this_thread::sleep_for(kHold);
       context_.store.set(key(), note(holds_));
     }
-    context_.communicator.barrier();
-    context_.device.wait();
+    context_.communicator.barrier(context_.queue);
+    context_.queue.wait();
     context_.progress.enter(before);
     return is_noted(holds_);
   }
 
-  std::string key() const { return fmt::format("barrier/{}", context_.group); }
+  std::string key() const { return "barrier/" + context_.calls.communicator(); }
 
   /// Of fixed width, so that a later hold's note sorts after this one's.
   std::string note(std::uint64_t hold) const {

@@ -16,7 +16,7 @@ BufferPlan buffer_plan(const Case& the_case, const GroupMember& member) {
 }
 
 void invoke(const Call& call) {
-  call.communicator.gather(call.in, call.out, call.count, call.type, call.root);
+  call.communicator.gather(call.queue, call.in, call.out, call.count, call.type, call.root);
 }
 
 }  // namespace

@@ -12,16 +12,17 @@ MetadataExchange::MetadataExchange(const OperationContext& context, std::string_
       what_(what),
       expected_(std::move(numbers)),
       received_(expected_.size()),
-      own_(context.device, &context.communicator, per_rank() * sizeof(std::int64_t)),
-      all_(context.device, &context.communicator, expected_.size() * sizeof(std::int64_t)) {}
+      own_(context.arena, context.queue, per_rank() * sizeof(std::int64_t)),
+      all_(context.arena, context.queue, expected_.size() * sizeof(std::int64_t)) {}
 
 void MetadataExchange::poison() const { all_.set(poison_byte(DataType::int64)); }
 
 void MetadataExchange::exchange() {
   const auto own = std::span(expected_).subspan(context_.member.index() * per_rank(), per_rank());
-  context_.device.upload(own_.data(), std::as_bytes(own));
-  context_.communicator.all_gather(own_.data(), all_.data(), per_rank(), DataType::int64);
-  context_.device.download(std::as_writable_bytes(std::span(received_)), all_.data());
+  context_.queue.upload(own_.data(), std::as_bytes(own));
+  context_.communicator.all_gather(context_.queue, own_.data(), all_.data(), per_rank(),
+                                   DataType::int64);
+  context_.queue.download(std::as_writable_bytes(std::span(received_)), all_.data());
   if (received_ != expected_ && !fault_) note_fault();
 }
 

@@ -16,7 +16,8 @@ BufferPlan buffer_plan(const Case& the_case, const GroupMember& member) {
 }
 
 void invoke(const Call& call) {
-  call.communicator.reduce(call.in, call.out, call.count, call.type, call.op, call.root);
+  call.communicator.reduce(call.queue, call.in, call.out, call.count, call.type, call.op,
+                           call.root);
 }
 
 }  // namespace

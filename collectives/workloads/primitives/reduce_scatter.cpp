@@ -16,7 +16,7 @@ BufferPlan buffer_plan(const Case& the_case, const GroupMember& member) {
 }
 
 void invoke(const Call& call) {
-  call.communicator.reduce_scatter(call.in, call.out, call.count, call.type, call.op);
+  call.communicator.reduce_scatter(call.queue, call.in, call.out, call.count, call.type, call.op);
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ BufferPlan buffer_plan(const Case& the_case, const GroupMember& member) {
 }
 
 void invoke(const Call& call) {
-  call.communicator.scatter(call.in, call.out, call.count, call.type, call.root);
+  call.communicator.scatter(call.queue, call.in, call.out, call.count, call.type, call.root);
 }
 
 }  // namespace

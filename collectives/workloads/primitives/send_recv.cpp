@@ -17,8 +17,8 @@ BufferPlan buffer_plan(const Case& the_case, const GroupMember& member) {
 void invoke(const Call& call) {
   const int rank = call.communicator.rank();
   const int size = call.communicator.size();
-  call.communicator.send_recv(call.in, (rank + 1) % size, call.out, previous(rank, size),
-                              call.count, call.type);
+  call.communicator.send_recv(call.queue, call.in, (rank + 1) % size, call.out,
+                              previous(rank, size), call.count, call.type);
 }
 
 }  // namespace

@@ -24,25 +24,34 @@ BufferPlan buffer_plan(const Case& the_case, const GroupMember& member) {
 
 /// A base class, so that it exists before the workspace that lives on it.
 struct HostMemory {
+  static constexpr std::size_t kBytes = 64 * kKiB;  // for three small buffers and their guards
+
+  explicit HostMemory(std::size_t misalign_bytes)
+      : memory(host.allocate(kBytes + 3 * misalign_bytes)),
+        arena({memory.get(), kBytes + 3 * misalign_bytes}) {}
+
   CpuDevice host;
+  Buffer memory;
+  Arena arena;
 };
 
 class MetricSync final : private HostMemory, public BufferOperation {
  public:
   explicit MetricSync(const OperationContext& context)
-      : BufferOperation(context, &host),
-        staged_(context.device, &context.communicator,
+      : HostMemory(context.the_case.misalign * size_of(context.the_case.type)),
+        BufferOperation(context, arena, host.main_queue()),
+        staged_(context.arena, context.queue,
                 workspace_.buffer_plan().call_count * size_of(context.the_case.type)) {}
 
   void call(BufferSet set) override {
     const Case& the_case = context_.the_case;
     const auto [in, out] = workspace_.use(set);
     for (std::size_t done = 0; done < the_case.bytes; done += staged_.bytes()) {
-      context_.device.upload(staged_.data(), {in + done, staged_.bytes()});
-      context_.communicator.all_reduce(staged_.data(), staged_.data(),
+      context_.queue.upload(staged_.data(), {in + done, staged_.bytes()});
+      context_.communicator.all_reduce(context_.queue, staged_.data(), staged_.data(),
                                        workspace_.buffer_plan().call_count, the_case.type,
                                        the_case.op.value_or(ReduceOp::sum));
-      context_.device.download({out + done, staged_.bytes()}, staged_.data());
+      context_.queue.download({out + done, staged_.bytes()}, staged_.data());
     }
   }
 

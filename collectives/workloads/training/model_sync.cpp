@@ -88,7 +88,7 @@ class ModelSync final : public BufferOperation {
   explicit ModelSync(const OperationContext& context)
       : BufferOperation(context),
         buckets_(buckets_of(context.the_case, kChosen)),
-        flat_(context.device, &context.communicator, bytes(workspace_.buffer_plan().scratch)) {}
+        flat_(context.arena, context.queue, bytes(workspace_.buffer_plan().scratch)) {}
 
   void prepare(std::uint64_t call) override {
     BufferOperation::prepare(call);
@@ -119,11 +119,13 @@ class ModelSync final : public BufferOperation {
 
   void send(std::byte* data, std::uint64_t count) {
     const Case& the_case = context_.the_case;
-    context_.progress.begin_call();
+    context_.calls.issue_and_start();
     if (the_case.op) {
-      context_.communicator.all_reduce(data, data, count, the_case.type, *the_case.op);
+      context_.communicator.all_reduce(context_.queue, data, data, count, the_case.type,
+                                       *the_case.op);
     } else {
-      context_.communicator.broadcast(data, data, count, the_case.type, the_case.root);
+      context_.communicator.broadcast(context_.queue, data, data, count, the_case.type,
+                                      the_case.root);
     }
   }
 
@@ -134,8 +136,8 @@ class ModelSync final : public BufferOperation {
       for (const Slice& slice : bucket.slices) {
         std::byte* const loose = tensors + bytes(slice.first);
         std::byte* const packed = flat_.data() + bytes(slice.first - bucket.slices.front().first);
-        context_.device.copy(into_flat ? packed : loose, into_flat ? loose : packed,
-                             bytes(slice.tensor->count));
+        context_.queue.copy(into_flat ? packed : loose, into_flat ? loose : packed,
+                            bytes(slice.tensor->count));
       }
     };
     if (reduces || is_root) copy_each(/*into_flat=*/true);

@@ -174,6 +174,23 @@ CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus* captureSta
   return CUDA_SUCCESS;
 }
 
+CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int /*Flags*/) {
+  const Lock lock = lock_for(hStream, hEvent);
+  require(hEvent->stream != nullptr, "an event was waited on that was never recorded");
+  push(hStream,
+       [other = hEvent->stream, position = std::min(hEvent->position, hEvent->stream->queued)] {
+         Lock waiting(global<Queues>().mutex);
+         while (advance(waiting, other, position) != CUDA_SUCCESS) {
+         }
+       });
+  return CUDA_SUCCESS;
+}
+
+CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void* userData) {
+  enqueue(hStream, [=] { fn(userData); });
+  return CUDA_SUCCESS;
+}
+
 CUresult cuEventCreate(CUevent* phEvent, unsigned int /*Flags*/) {
   const Lock lock = lock_for();
   *phEvent = &global<Queues>().events.emplace_back();

@@ -93,6 +93,26 @@ ncclResult_t add(const Call& call, ncclComm_t comm, CUstream stream) {
   return ncclGroupEnd();
 }
 
+/// Returns what a graph that captures these calls must hold for as long as it lives.
+std::shared_ptr<const void> register_for_graph(const Group& group) {
+  // As GROUP_MAX_RECLAIM_STEPS in NCCL's group.cc.
+  constexpr int kGroupsBetweenCleanUps = 11;
+  auto& registrations = group.comm->graph_registrations;
+  if (++group.comm->groups_ended % kGroupsBetweenCleanUps == 0) {
+    registrations.remove_if([](const auto& registration) { return registration.graph.expired(); });
+  }
+  CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+  cuStreamIsCapturing(group.stream, &capture);
+  if (capture == CU_STREAM_CAPTURE_STATUS_NONE) return nullptr;
+  const auto graph = std::make_shared<std::shared_ptr<const void>>(group.comm->graph_holders);
+  for (const Call& call : group.calls) {
+    for (const Range range : {call.in, call.out}) {
+      if (range.bytes > 0) registrations.push_back({graph, hold_allocation(range.start)});
+    }
+  }
+  return graph;
+}
+
 std::size_t bytes_of(std::size_t count, ncclDataType_t type) { return count * size_of(type); }
 
 std::size_t bytes_of_all(std::size_t count, ncclDataType_t type, ncclComm_t comm) {
@@ -134,9 +154,11 @@ ncclResult_t ncclGroupEnd() {
 
   ncclComm_t comm = group.comm;
   check_group(group.calls, comm->rank);
-  const auto launch = [comm, stream = group.stream, work = work_for(comm, std::move(group.calls))] {
+  const std::shared_ptr<const void> graph = register_for_graph(group);
+  const auto launch = [comm, graph, stream = group.stream,
+                       work = work_for(comm, std::move(group.calls))] {
     comm->last_stream = stream;
-    enqueue(stream, work, comm->graph_holders);
+    enqueue(stream, work, graph);
   };
   if (comm->blocking) {
     launch();

@@ -101,6 +101,7 @@ void reclaim(ncclComm_t comm, ncclComm::Phase phase) {
   comm->phase = phase;
   comm->mesh.hang_up();
   comm->registrations.clear();
+  comm->graph_registrations.clear();
   count_alive("a communicator", -1);
 }
 

@@ -34,6 +34,15 @@ struct ncclComm {
   CUstream last_stream = nullptr;
   std::shared_ptr<const void> graph_holders = std::make_shared<char>();
   std::list<std::shared_ptr<const void>> registrations;
+
+  /// A capture registers its buffers. They stay registered after the graph is destroyed, until a
+  /// later call happens to look for such graphs.
+  struct GraphRegistration {
+    std::weak_ptr<const void> graph;
+    std::shared_ptr<const void> allocation;
+  };
+  std::list<GraphRegistration> graph_registrations;
+  int groups_ended = 0;
 };
 
 namespace standin {

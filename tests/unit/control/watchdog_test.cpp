@@ -1,4 +1,5 @@
 #include "collectives/control/watchdog.hpp"
+#include "support/findings.hpp"
 
 #include <gmock/gmock.h>
 
@@ -54,7 +55,7 @@ Story watch(const Behaviour& behaviour, int observer = 0) {
 }
 
 Position in_call(std::uint64_t call, int group = 0) {
-  return {Phase::calling, "the-case", group, call};
+  return {Phase::calling, "the-case", {{std::to_string(group), call, call}}};
 }
 
 TEST(Watchdog, ALongHealthyCaseNeverTrips) {
@@ -67,7 +68,8 @@ TEST(Watchdog, RanksInTheSameCallHaveNoSuspect) {
   const Story story = watch([](int, std::uint64_t) { return in_call(7); });
   ASSERT_EQ(story.early_end.findings.size(), 1);
   EXPECT_THAT(story.early_end.findings[0].ranks, IsEmpty());
-  EXPECT_THAT(story.early_end.findings[0].message, HasSubstr("the-case: all ranks are alive"));
+  EXPECT_THAT(story.early_end.findings[0],
+              testing::AllOf(has_reason(Reason::same_call), has_evidence("step", "the-case")));
   EXPECT_LT(story.at, kTimeouts.progress + Seconds(1));
   EXPECT_THAT(story.notices.at(0), HasSubstr("waiting for all ranks"));
 }
@@ -83,15 +85,15 @@ TEST(Watchdog, ARankIsBehindOnlyItsOwnGroup) {
 TEST(Watchdog, TheDeadAndTheSilentAreAllNamedButNotTheirVictims) {
   Watchdog watchdog = started();
   watchdog.lost(1);
-  watchdog.failed(0, {FindingKind::hang, "connection closed"});
+  watchdog.failed(0, {Reason::call_failed, "connection closed"});
   const Story story = watch(watchdog, [](int rank, std::uint64_t) {
     return rank % 2 == 0 ? std::optional(in_call(std::uint64_t(rank))) : std::nullopt;
   });
   ASSERT_EQ(story.early_end.findings.size(), 2);
-  EXPECT_THAT(story.early_end.findings[0].message,
-              HasSubstr("rank 1 (node0) died during the-case"));
-  EXPECT_THAT(story.early_end.findings[1].message, HasSubstr("rank 3 (node1) stopped answering"));
-  EXPECT_THAT(story.early_end.findings[1].message, HasSubstr("behind a bad link"));
+  EXPECT_THAT(story.early_end.findings[0], has_reason(Reason::rank_died));
+  EXPECT_THAT(story.early_end.findings[0].ranks, ElementsAre(1));
+  EXPECT_THAT(story.early_end.findings[1], has_reason(Reason::rank_silent));
+  EXPECT_THAT(story.early_end.findings[1].ranks, ElementsAre(3));
   EXPECT_LT(story.at, Seconds(2));
 }
 

@@ -89,9 +89,11 @@ TEST(ResultBuilder, ASampleIsTheSlowestRanksAndAResultIsTheSlowestGroups) {
   const Layout layout{"block:2", {{0, 1}, {2, 3}}};
   const Method method{.iterations = 3};
   ResultBuilder builder(the_case, layout, method, {});
-  builder.begin({Support(), Support(), Support(), Support{Support::Level::emulated, "by hand"}});
+  builder.set_support({Support::Level::emulated, "by hand"});
+  SamplingPolicy::State state;
   builder.add({Instruction::Kind::sample, 3},
-              {Readings{{1, 1, 1}}, Readings{{2, 1, 2}}, Readings{{4, 1, 9}}, Readings{{1, 3, 1}}});
+              {Readings{{1, 1, 1}}, Readings{{2, 1, 2}}, Readings{{4, 1, 9}}, Readings{{1, 3, 1}}},
+              state);
   const Result result = builder.measurement().result;
   EXPECT_EQ(result.groups.at(0).median_us, 2);
   EXPECT_EQ(result.time_us.median, 4);

@@ -1,6 +1,7 @@
 #include "tool/commands/run/run.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "collectives/analysis/history/compare.hpp"
 #include "collectives/analysis/sweeps/cliff.hpp"
@@ -33,7 +34,7 @@ std::string fingerprint(const Model& model) {
 
 void require_a_case_for_each(std::span<const Expectation> expectations, const Plan& plan) {
   for (const Expectation& expectation : expectations) {
-    const auto applies = [&](const PlannedCase& planned) {
+    const auto applies = [&](const Step& planned) {
       return matches(expectation, key_of(planned.what, plan.layouts[planned.layout].name));
     };
     if (std::ranges::any_of(plan.cases, applies)) continue;
@@ -57,7 +58,7 @@ std::vector<Finding> lone_ranks(const Plan& plan) {
 
 /// Refuses baselines that the plan could not be compared with, before anything is measured.
 void require_comparable(Report report, const Plan& plan, const Baseline& baseline) {
-  for (const PlannedCase& planned : plan.cases) {
+  for (const Step& planned : plan.cases) {
     Result& result =
         report.results.emplace_back(unmeasured_result(planned.what, plan.layouts[planned.layout]));
     result.timing = name_in(kTimings, plan.method.real_timing());
@@ -69,7 +70,14 @@ void require_comparable(Report report, const Plan& plan, const Baseline& baselin
 /// Measures a plan on one rank, once or for a duration.
 class Sweep {
  public:
-  Sweep(Job& job, const Plan& plan) : job_(job), plan_(plan), groups_(plan.layouts.size()) {}
+  Sweep(Job& job, const Plan& plan) : job_(job), plan_(plan) {
+    for (const Step& planned : plan.cases) {
+      const Layout& layout = plan.layouts[planned.layout];
+      if (reason_to_skip(planned.what, layout, plan.method.check, job.cluster)) continue;
+      job.runner.reserve(single_case(planned.what, layout), plan.method.check);
+      job.session.progress().tick();
+    }
+  }
 
   void run_once() {
     for (std::size_t row = 0; row < plan_.cases.size(); ++row) {
@@ -107,35 +115,34 @@ class Sweep {
   }
 
  private:
-  const Groups& groups_for(std::size_t layout) {
-    std::optional<Groups>& groups = groups_[layout];
-    if (groups) return *groups;
+  void connect(std::size_t layout) {
+    if (!connected_.insert(layout).second) return;
     job_.recorder.show("connecting " + plan_.layouts[layout].name);
-    const Groups& made = groups.emplace(job_.runner.connect(plan_.layouts[layout]));
-    job_.recorder.edit([&](Report& report) { report.layouts[layout] = made.layout; });
-    return made;
+    const Layout made = job_.runner.connect(plan_.layouts[layout]);
+    job_.recorder.edit([&](Report& report) { report.layouts[layout] = made; });
   }
 
   std::optional<Measurement> measure(std::size_t row, const Method& method,
                                      const std::string& pass) {
-    const PlannedCase& planned = plan_.cases[row];
-    const Groups& groups = groups_for(planned.layout);
-    Result result = unmeasured_result(planned.what, groups.layout);
-    result.reason = reason_to_skip(planned.what, groups.layout, method.check, job_.cluster);
+    const Step& planned = plan_.cases[row];
+    const Layout& layout = plan_.layouts[planned.layout];
+    connect(planned.layout);
+    Result result = unmeasured_result(planned.what, layout);
+    result.reason = reason_to_skip(planned.what, layout, method.check, job_.cluster);
     if (result.reason) {
       result.status = ResultStatus::skipped;
       return Measurement{std::move(result)};
     }
     job_.recorder.show(
         fmt::format("[{}{}/{}] {}", pass, row + 1, plan_.cases.size(), result.case_id), result);
-    std::optional<Measurement> measured = job_.runner.measure(planned.what, groups, method);
+    std::optional<Measurement> measured = job_.runner.measure(planned.what, layout, method);
     job_.session.progress().enter(Phase::reporting);
     return measured;
   }
 
   Job& job_;
   const Plan& plan_;
-  std::vector<std::optional<Groups>> groups_;
+  std::set<std::size_t> connected_;
 };
 
 void measure_and_judge(Job& job, const RunSettings& settings,

@@ -1,4 +1,4 @@
-#include "collectives/backends/nccl/staging.hpp"
+#include "collectives/devices/cuda/staging.hpp"
 
 #include <sched.h>
 
@@ -8,7 +8,7 @@
 #include <optional>
 #include <thread>
 
-namespace collbench::nccl {
+namespace collbench {
 namespace {
 
 constexpr std::size_t kPieceBytes = kMiB;  // fits a core's cache, and still fills the bus
@@ -39,18 +39,18 @@ class Staging::Pieces {
   std::atomic<std::size_t> next_ = 0;
 };
 
-Staging::Staging(Runtime& runtime, std::size_t threads) : runtime_(runtime) {
-  runtime.cuda.check(runtime.cuda.allocate_pinned(&pinned_, threads * 2 * kPieceBytes, 0),
+Staging::Staging(CudaContext& context, std::size_t threads) : context_(context) {
+  context.cuda.check(context.cuda.allocate_pinned(&pinned_, threads * 2 * kPieceBytes, 0),
                      "pin host memory");
   workers_.reserve(threads);
   for (std::size_t worker = 0; worker < threads; ++worker) {
     std::byte* first = static_cast<std::byte*>(pinned_) + worker * 2 * kPieceBytes;
-    workers_.push_back({runtime.new_stream(), {first, first + kPieceBytes}});
+    workers_.push_back({context.new_stream(), {first, first + kPieceBytes}});
   }
 }
 
 void Staging::free() {
-  const CudaApi& cuda = runtime_.cuda;
+  const CudaApi& cuda = context_.cuda;
   for (const Worker& worker : workers_)
     cuda.check(cuda.destroy_stream(worker.stream), "destroy a stream");
   cuda.check(cuda.free_pinned(pinned_), "free pinned memory");
@@ -58,18 +58,18 @@ void Staging::free() {
 
 // A worker's stream holds only copies, so unlike the main stream it never waits for a peer.
 void Staging::drain(const Worker& worker) const {
-  runtime_.cuda.check(runtime_.cuda.drain_stream(worker.stream), "copy between host and GPU");
+  context_.cuda.check(context_.cuda.drain_stream(worker.stream), "copy between host and GPU");
 }
 
 void Staging::on_workers(std::size_t bytes,
                          const std::function<void(const Worker&, Pieces&)>& work) {
   Pieces pieces(bytes);
   const auto run = [&](const Worker& worker) {
-    runtime_.attach();
+    context_.attach();
     try {
       work(worker, pieces);
     } catch (...) {
-      runtime_.cuda.drain_stream(worker.stream);  // the caller is about to free the buffer
+      context_.cuda.drain_stream(worker.stream);  // the caller is about to free the buffer
       throw;
     }
   };
@@ -81,8 +81,8 @@ void Staging::on_workers(std::size_t bytes,
   for (auto& other : others) other.get();
 }
 
-void Staging::write(std::byte* target, std::size_t bytes, const Device::Producer& produce) {
-  const CudaApi& cuda = runtime_.cuda;
+void Staging::write(std::byte* target, std::size_t bytes, const Queue::Producer& produce) {
+  const CudaApi& cuda = context_.cuda;
   on_workers(bytes, [&](const Worker& worker, Pieces& pieces) {
     for (std::size_t turn = 0; const auto piece = pieces.take(); ++turn) {
       std::byte* slot = worker.slots[turn % 2];
@@ -96,8 +96,8 @@ void Staging::write(std::byte* target, std::size_t bytes, const Device::Producer
   });
 }
 
-void Staging::read(const std::byte* source, std::size_t bytes, const Device::Consumer& consume) {
-  const CudaApi& cuda = runtime_.cuda;
+void Staging::read(const std::byte* source, std::size_t bytes, const Queue::Consumer& consume) {
+  const CudaApi& cuda = context_.cuda;
   on_workers(bytes, [&](const Worker& worker, Pieces& pieces) {
     const auto fetch_into = [&](std::byte* slot) {
       const auto piece = pieces.take();
@@ -127,4 +127,4 @@ std::size_t staging_threads(int ranks_on_host) {
   return std::clamp<std::size_t>(threads, 1, kMostThreads);
 }
 
-}  // namespace collbench::nccl
+}  // namespace collbench

@@ -6,19 +6,19 @@
 #include <span>
 #include <vector>
 
-#include "collectives/backends/nccl/runtime.hpp"
-#include "collectives/devices/device.hpp"
+#include "collectives/devices/cuda/cuda_context.hpp"
+#include "collectives/devices/queue.hpp"
 
-namespace collbench::nccl {
+namespace collbench {
 
 /// Passes device memory through the host in pieces, with a fixed amount of pinned memory. Each
 /// thread has two slots: it works on one while the other is being copied.
 class Staging {
  public:
-  Staging(Runtime& runtime, std::size_t threads);
+  Staging(CudaContext& context, std::size_t threads);
 
-  void write(std::byte* target, std::size_t bytes, const Device::Producer& produce);
-  void read(const std::byte* source, std::size_t bytes, const Device::Consumer& consume);
+  void write(std::byte* target, std::size_t bytes, const Queue::Producer& produce);
+  void read(const std::byte* source, std::size_t bytes, const Queue::Consumer& consume);
   /// Not a destructor, as freeing would wait for a stuck kernel.
   void free();
 
@@ -32,7 +32,7 @@ class Staging {
   void on_workers(std::size_t bytes, const std::function<void(const Worker&, Pieces&)>& work);
   void drain(const Worker& worker) const;
 
-  Runtime& runtime_;
+  CudaContext& context_;
   void* pinned_ = nullptr;
   std::vector<Worker> workers_;
 };
@@ -40,4 +40,4 @@ class Staging {
 /// This rank's share of the host's cores.
 std::size_t staging_threads(int ranks_on_host);
 
-}  // namespace collbench::nccl
+}  // namespace collbench

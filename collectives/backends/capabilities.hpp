@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string_view>
+
+#include "collectives/core/data_type.hpp"
+
+namespace collbench {
+
+/// What a back end can do and what it needs. Code above the back ends asks this, and never tests a
+/// back end's name.
+struct Capabilities {
+  bool uses_gpus = false;
+  bool has_graphs = false;
+  bool registers_buffers = false;
+  /// Its ranks meet in MPI_Init: MPI's own launcher must start them, and none may be missing.
+  bool joins_through_mpi = false;
+  /// Between hosts it uses RDMA ports where there are any, and else falls back without an error.
+  bool prefers_rdma = false;
+  /// The key in `Availability::versions` of a library that must be the same on all ranks.
+  std::string_view library_to_match;
+  MeanArithmetic mean = MeanArithmetic::divide_sum;
+  bool broadcast_writes_root = true;  // out of place; MPI's broadcast has one buffer
+};
+
+}  // namespace collbench

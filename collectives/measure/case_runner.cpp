@@ -1,0 +1,160 @@
+#include "collectives/measure/case_runner.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "collectives/measure/sampler.hpp"
+#include "collectives/measure/workload_results.hpp"
+#include "collectives/workloads/collective.hpp"
+
+namespace collbench {
+
+namespace {
+
+std::optional<std::size_t> group_of(int rank, const Layout& layout) {
+  for (std::size_t index = 0; index < layout.groups.size(); ++index) {
+    if (std::ranges::count(layout.groups[index], rank) > 0) return index;
+  }
+  return std::nullopt;
+}
+
+bool is_unsupported(const Support& support) { return support.level == Support::Level::unsupported; }
+
+}  // namespace
+
+CaseRunner::CaseRunner(Session& session, Device& device, Backend& backend,
+                       const Capabilities& capabilities, std::function<void(Measurement)> on_wrong)
+    : session_(session),
+      backend_(backend),
+      resources_{device, capabilities, arena_, session, session.progress()},
+      on_wrong_(std::move(on_wrong)) {}
+
+Layout CaseRunner::connect(Layout layout) {
+  const std::uint32_t first_id = next_id_;
+  next_id_ += static_cast<std::uint32_t>(layout.groups.size());
+  const std::optional<std::size_t> own = group_of(session_.rank(), layout);
+  session_.progress().begin_call(fmt::format("the set-up of {}", layout.name),
+                                 own ? fmt::format("{}[{}]", layout.name, *own) : "");
+  const Clock::time_point start = Clock::now();
+  if (own) {
+    session_.progress().enter(Phase::connecting);
+    const std::vector<int>& ranks = layout.groups[*own];
+    communicators_[{layout.name, ranks}] =
+        &backend_.communicator(ranks, first_id + static_cast<std::uint32_t>(*own));
+  }
+  layout.setup_us =
+      session_.agree(Microseconds(Clock::now() - start).count(),
+                     [](const auto& times_us) { return *std::ranges::max_element(times_us); });
+  return layout;
+}
+
+std::optional<GroupMember> CaseRunner::member_in(const Layout& layout) const {
+  const std::optional<std::size_t> own = group_of(session_.rank(), layout);
+  if (!own) return std::nullopt;
+  const std::vector<int>& ranks = layout.groups[*own];
+  return GroupMember{static_cast<int>(std::ranges::find(ranks, session_.rank()) - ranks.begin()),
+                     static_cast<int>(ranks.size()), resources_.capabilities};
+}
+
+std::vector<OwnGroup> CaseRunner::own_groups(const Workload& workload) const {
+  std::vector<OwnGroup> groups;
+  for (const Layout& layout : workload.layouts) {
+    const std::optional<std::size_t> own = group_of(session_.rank(), layout);
+    groups.push_back(own ? OwnGroup{*own, communicators_.at({layout.name, layout.groups[*own]})}
+                         : OwnGroup());
+  }
+  return groups;
+}
+
+std::vector<Support> CaseRunner::support_for(const Workload& workload) const {
+  std::vector<Support> supports;
+  for (const Step& step : workload.steps) {
+    Support& support = supports.emplace_back();
+    const std::optional<GroupMember> member = member_in(workload.layouts[step.layout]);
+    if (!member) continue;
+    const Case& what = step.what;
+    const BufferPlan plan = what.collective->buffer_plan(what, *member);
+    if (what.model != nullptr && plan.call_count == 0) {
+      support = {Support::Level::unsupported,
+                 fmt::format("the model {} has no tensors of that kind", what.model->name)};
+    } else if (plan.primitive != Primitive::local) {
+      support = backend_.support(
+          {plan.primitive, what.type, what.op, plan.call_count, what.in_place, member->size});
+    }
+  }
+  return supports;
+}
+
+std::uint64_t CaseRunner::bytes_needed(const Workload& workload, CheckMode check) const {
+  if (std::ranges::any_of(support_for(workload), is_unsupported)) return 0;
+  std::uint64_t bytes = 0;
+  for (const Step& step : workload.steps) {
+    if (const auto member = member_in(workload.layouts[step.layout]))
+      bytes += arena_bytes(step.what, *member, check);
+  }
+  return bytes;
+}
+
+void CaseRunner::reserve(const Workload& workload, CheckMode check) {
+  require_valid(workload);
+  if (const std::uint64_t bytes = bytes_needed(workload, check)) wanted_bytes_.insert(bytes);
+}
+
+/// For the largest workload that fits. Every page is touched now, so that no case pays for that.
+void CaseRunner::allocate_arena() {
+  constexpr std::uint64_t kPieceBytes = 64 * kMiB;
+  for (const std::uint64_t bytes : std::exchange(wanted_bytes_, {})) {
+    try {
+      std::byte* const memory = backend_.allocate_arena(bytes);
+      arena_ = Arena({memory, bytes});
+      for (std::uint64_t offset = 0; offset < bytes; offset += kPieceBytes) {
+        resources_.device.main_queue().set(memory + offset, std::byte{0},
+                                           std::min(kPieceBytes, bytes - offset));
+        session_.progress().tick();
+      }
+      return resources_.device.main_queue().wait();
+    } catch (const OutOfMemory& error) {
+      memory_shortage_ = fmt::format("on rank {}, {}", session_.rank(), error.what());
+    }
+  }
+}
+
+std::optional<WorkloadMeasurement> CaseRunner::measure(const Workload& workload, Method method) {
+  require_valid(workload);
+  if (workload.steps.size() > 1) method.timing = Timing::isolated;
+  session_.progress().begin_step(workload.name);
+  session_.progress().enter(Phase::filling);
+
+  std::vector<Support> supports = support_for(workload);
+  std::optional<Sampler> sampler;
+  if (const std::uint64_t bytes = bytes_needed(workload, method.check)) {
+    if (arena_.bytes() == 0) {
+      wanted_bytes_.insert(bytes);
+      allocate_arena();
+    }
+    arena_.clear();
+    if (bytes > arena_.bytes() && memory_shortage_) {
+      supports.assign(supports.size(), {Support::Level::unsupported, *memory_shortage_});
+    } else {
+      sampler.emplace(workload, own_groups(workload), resources_, method);
+    }
+  }
+
+  std::optional<WorkloadResults> results;
+  if (session_.is_leader()) results.emplace(workload, method, resources_.capabilities, on_wrong_);
+  Instruction next = session_.agree(supports, [&](const auto& all) { return results->begin(all); });
+  while (next.kind != Instruction::Kind::stop) {
+    next = session_.agree(sampler ? sampler->execute(next) : WorkloadReadings(),
+                          [&](auto& all) { return results->add(next, std::move(all)); });
+  }
+  return results ? std::optional(results->measurement()) : std::nullopt;
+}
+
+std::optional<Measurement> CaseRunner::measure(const Case& the_case, const Layout& layout,
+                                               const Method& method) {
+  std::optional<WorkloadMeasurement> measured = measure(single_case(the_case, layout), method);
+  return measured ? std::optional(std::move(measured->steps.front())) : std::nullopt;
+}
+
+}  // namespace collbench

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "collectives/measure/result_builder.hpp"
+#include "collectives/workloads/workload.hpp"
+
+namespace collbench {
+
+/// On rank 0: collects what all ranks measure of a workload, and decides what they do next.
+class WorkloadResults {
+ public:
+  WorkloadResults(const Workload& workload, const Method& method, const Capabilities& capabilities,
+                  const std::function<void(Measurement)>& on_wrong);
+
+  /// Takes each world rank's support for each step. One step that cannot run skips them all.
+  Instruction begin(const std::vector<std::optional<std::vector<Support>>>& supports);
+
+  /// Takes each world rank's readings of `done`.
+  Instruction add(const Instruction& done, std::vector<std::optional<WorkloadReadings>> readings);
+
+  WorkloadMeasurement measurement() const;
+
+ private:
+  const std::function<void(Measurement)>& on_wrong_;
+  SamplingPolicy policy_;
+  std::vector<ResultBuilder> steps_;
+  std::vector<double> samples_us_;
+  Clock::time_point instructed_at_;
+};
+
+}  // namespace collbench
