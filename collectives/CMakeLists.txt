@@ -24,11 +24,13 @@ collbench_part(reference reference PUBLIC collbench_results)
 collbench_part(workloads workloads workloads/primitives workloads/training workloads/plan
   PUBLIC collbench_reference collbench_backends)
 collbench_part(control control PUBLIC collbench_results PRIVATE collbench_analysis asio)
-collbench_part(launch launch PUBLIC collbench_control PRIVATE asio)
+collbench_part(launch launch PUBLIC collbench_control collbench_registry PRIVATE collbench_inventory asio)
 collbench_part(measure measure PUBLIC collbench_workloads collbench_control)
+collbench_part(job job
+  PUBLIC collbench_analysis collbench_inventory collbench_launch collbench_measure)
 
 collbench_part(blame diagnose/blame PUBLIC collbench_results)
-collbench_part(diagnose diagnose/plan diagnose/probe PUBLIC collbench_blame collbench_measure)
+collbench_part(diagnose diagnose diagnose/plan diagnose/probe PUBLIC collbench_blame collbench_job)
 
 # These loops are only fast when vectorised, whatever the build type.
 foreach(part reference backends)

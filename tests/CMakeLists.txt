@@ -20,6 +20,7 @@ if(TARGET collbench_nccl)
   add_subdirectory(standins)
 endif()
 add_subdirectory(faults)
+add_subdirectory(workloads)
 
 # Each folder of pytest files drives the built program. What runs on the NCCL stand-ins is a test of
 # its own, under the label `nccl`.

@@ -1,7 +1,5 @@
-collbench_part(tool options io commands commands/run commands/nccl_tests job diagnose
-  PUBLIC collbench_analysis collbench_diagnose collbench_inventory collbench_launch
-         collbench_registry collbench_reporters
-  PRIVATE CLI11::CLI11)
+collbench_part(tool options io commands commands/run commands/nccl_tests
+  PUBLIC collbench_diagnose collbench_job collbench_reporters PRIVATE CLI11::CLI11)
 
 # The presets are built in, so that one file is the whole program.
 set(presets "")

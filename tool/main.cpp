@@ -2,9 +2,9 @@
 #include <new>
 
 #include "tool/commands/commands.hpp"
+#include "tool/commands/job_command.hpp"
 #include "tool/commands/nccl_tests/nccl_tests.hpp"
 #include "tool/io/terminal.hpp"
-#include "tool/job/job.hpp"
 #include "tool/options/command_line.hpp"
 
 namespace collbench {

@@ -12,14 +12,6 @@
 namespace collbench {
 namespace {
 
-constexpr Seconds kConnectTimeout{2};
-constexpr Seconds kWelcomeTimeout{10};
-/// Long enough for the standby's own wait and roll call.
-constexpr Seconds kStandbyTimeout = kStandbyDelay + kPingTimeout + Seconds(0.5);
-constexpr Seconds kDisconnectTimeout{0.5};
-/// For a report that cannot be written because its file system hangs.
-constexpr Seconds kReportTimeout{60};
-
 ProcessId own_process() {
   std::error_code unreadable;
   return {read_small_file("/proc/sys/kernel/random/boot_id").value_or("") +
@@ -38,15 +30,15 @@ void wake(const std::vector<ProcessId>& frozen) {
 }  // namespace
 
 Client::Client(const SessionOptions& options, SessionEvents events, const Progress& progress)
-    : options_(options), events_(std::move(events)), progress_(progress) {
-  loop_.every(std::min(WatchClock::kTick, options.timeouts.heartbeat_interval()),
-              [this] { tick(); });
-  loop_.on_stop_signal([this](int signal) { report({Reason::signal, "", signal}); });
-}
+    : options_(options), events_(std::move(events)), progress_(progress) {}
 
-Client::~Client() {
-  loop_.stop();
-  if (concluder_.joinable()) concluder_.join();
+void Client::start() {
+  loop_.every(std::min(WatchClock::kTick, options_.timeouts.heartbeat_interval()),
+              [this] { tick(); });
+  loop_.on_stop_signal([this](int signal) {
+    events_.on_signal();
+    report({Reason::signal, "", signal});
+  });
 }
 
 std::uint16_t Client::open_hub(const std::string& token, bool loopback_only, std::uint16_t port) {
@@ -55,9 +47,8 @@ std::uint16_t Client::open_hub(const std::string& token, bool loopback_only, std
         loop_,
         Hub::Options{options_.rank, options_.host, options_.world_size, token, options_.timeouts,
                      options_.start_without_absent, loopback_only, port},
-        Hub::Events{events_.notice, [this](auto all) { gathered.put(std::move(all)); },
-                    [this](const EarlyEnd& early_end) { begin_conclusion(early_end); },
-                    [this] { depart_when_all_are_told(); }});
+        Hub::Events{events_.on_notice, [this](auto all) { gathered.put(std::move(all)); },
+                    events_.on_failure, events_.on_tick});
     return hub_->port();
   });
   std::future<std::uint16_t> bound_port = opening->get_future();
@@ -74,14 +65,14 @@ void Client::expect(std::string whom, bool leader) {
 
 void Client::connect_to_leader(const std::string& address, std::uint16_t port,
                                const std::string& token) {
-  loop_.connect(address, port, kConnectTimeout, [this, token](const auto& connection) {
+  loop_.connect(address, port, timings::kConnect, [this, token](const auto& connection) {
     if (!connection) return welcomed.put(false);
     open(leader_, connection, token);
   });
 }
 
 void Client::connect_to_standby(int rank, const HubAddress& address) {
-  loop_.connect(address.hosts.front(), address.port, kWelcomeTimeout,
+  loop_.connect(address.hosts.front(), address.port, timings::kGreeting,
                 [this, rank, token = address.token](const auto& connection) {
                   standby_rank_ = rank;
                   if (connection) open(standby_, connection, token);
@@ -114,7 +105,7 @@ void Client::receive(HubLink& link, Frame& frame) {
       if (&link == &leader_) welcomed.put(true);
       return;
     case FrameType::refusal:
-      return begin_conclusion({{make_finding(Reason::join_refused, {{"error", frame.payload}})}});
+      return events_.on_failure({{make_finding(Reason::join_refused, {{"error", frame.payload}})}});
     case FrameType::start:
       return started.put(from_wire<Start>(frame.payload));
     case FrameType::pulse:
@@ -126,7 +117,7 @@ void Client::receive(HubLink& link, Frame& frame) {
     case FrameType::reply:
       return replies.put(from_wire<StoreReply>(frame.payload));
     case FrameType::exit_message:
-      return accept(from_wire<ExitMessage>(frame.payload));
+      return events_.on_exit_message(from_wire<ExitMessage>(frame.payload));
     default:
       throw MalformedMessage();
   }
@@ -154,115 +145,85 @@ void Client::broadcast(std::string payload) {
 void Client::report(const RankError& error) {
   loop_.post([this, error] {
     if (!leader_.welcomed) {
-      return begin_conclusion(early_end_of(error, options_.rank, options_.host));
+      return events_.on_failure(early_end_of(error, options_.rank, options_.host));
     }
     if (!failed_at_) failed_at_ = clock_.now();
     send_to_hubs(FrameType::error, to_wire(error));
   });
 }
 
-void Client::conclude(EarlyEnd early_end) {
-  loop_.post([this, early_end = std::move(early_end)] { begin_conclusion(early_end); });
-}
-
-void Client::finish(int exit_code) {
-  loop_.post([this, exit_code] {
-    if (!concluding_since_) accept({exit_code, /*orderly=*/true});
-  });
-}
-
 void Client::tick() {
   const Seconds now = clock_.advance();
-  if (exit_message_) return depart_when_all_are_told();
-  if (now - last_heartbeat_ >= options_.timeouts.heartbeat_interval()) {
-    last_heartbeat_ = now;
-    send_to_hubs(FrameType::heartbeat, to_wire(progress_.position()));
+  if (!has_announced_) {
+    if (now - last_heartbeat_ >= options_.timeouts.heartbeat_interval()) {
+      last_heartbeat_ = now;
+      send_to_hubs(FrameType::heartbeat, to_wire(progress_.position()));
+    }
+    if (!leader_.welcomed) watch_for_welcome(now);
   }
-  if (concluding_since_) {
-    if (now - *concluding_since_ > kReportTimeout) accept({int(ExitCode::hang)});
-  } else if (leader_.welcomed) {
-    watch_leader(now);
-  } else {
-    watch_for_welcome(now);
-  }
+  events_.on_tick();
 }
 
 void Client::watch_for_welcome(Seconds now) {
-  if (leader_.connection && now - leader_.last_heard > kWelcomeTimeout) give_up_on(leader_);
+  if (leader_.connection && now - leader_.last_heard > timings::kGreeting) give_up_on(leader_);
   const std::string limit = format_duration(options_.timeouts.start);
   if (now > options_.timeouts.start) {
     const Evidence evidence{{"observer_rank", options_.rank},
                             {"observer_host", options_.host},
                             {"awaited", expected_},
                             {"timeout_s", options_.timeouts.start.count()}};
-    return begin_conclusion(
+    return events_.on_failure(
         {{expects_leader_ ? make_finding(Reason::leader_never_joined, evidence, {0})
                           : make_finding(Reason::start_timed_out, evidence)}});
   }
   if (options_.speaks_for_host && now - last_notice_ > options_.timeouts.notice_interval()) {
     last_notice_ = now;
-    events_.notice(fmt::format("rank {} is waiting for {} ({:.0f} s of at most {})", options_.rank,
-                               expected_, now.count(), limit));
+    events_.on_notice(fmt::format("rank {} is waiting for {} ({:.0f} s of at most {})",
+                                  options_.rank, expected_, now.count(), limit));
   }
 }
 
-/// The last resort, for when neither rank 0 nor its standby gives an exit message.
-void Client::watch_leader(Seconds now) {
-  Seconds lost_at = leader_.last_heard + options_.timeouts.progress;
-  // A rank in error has no time-out to spare, but a live hub answers its heartbeats.
-  if (failed_at_) lost_at = std::min(lost_at, std::max(*failed_at_, leader_.last_heard));
-  const bool standby_may_report = standby_.connection && standby_.welcomed;
-  const bool waits = standby_may_report || !leader_.closed_at;
-  if (now < leader_.closed_at.value_or(lost_at) + (waits ? kStandbyTimeout : Seconds(0))) {
-    return;
+ChannelState Client::state() const {
+  ChannelState state{.now = clock_.now(),
+                     .error_sent_at = failed_at_,
+                     .has_standby = standby_.connection && standby_.welcomed,
+                     .all_ranks_left = !hub_ || hub_->all_ranks_left()};
+  if (leader_.welcomed) {
+    state.leader_heard_at = leader_.last_heard;
+    state.leader_closed_at = leader_.closed_at;
   }
+  return state;
+}
 
+EarlyEnd Client::describe_leader_loss() const {
   std::vector<RankState> ranks(std::size_t(options_.world_size), {Presence::excluded});
   ranks[std::size_t(options_.rank)] = {Presence::present, options_.host, progress_.position()};
   ranks[0] = {leader_.closed_at ? Presence::gone : Presence::silent, leader_.host};
   if (standby_.welcomed && standby_rank_ != options_.rank) {
-    const bool silent = now - standby_.last_heard > kStandbyTimeout;
+    const bool silent = clock_.now() - standby_.last_heard > timings::kStandbyReport;
     ranks[std::size_t(standby_rank_)] = {standby_.closed_at ? Presence::gone
                                          : silent           ? Presence::silent
                                                             : Presence::present,
                                          standby_.host, progress_.position()};
   }
-  begin_conclusion(find_culprits(ranks, {.observer = options_.rank}));
+  return find_culprits(ranks, {.observer = options_.rank});
 }
 
-/// On a thread of its own, so that heartbeats go on while a long report is written.
-void Client::begin_conclusion(const EarlyEnd& early_end) {
-  if (concluding_since_ || exit_message_) return;
-  concluding_since_ = clock_.now();
-  concluder_ = std::thread([this, early_end] {
-    loop_.post([this, exit_code = events_.conclude(early_end)] {
-      concluding_since_.reset();
-      accept({exit_code});
-    });
-  });
+void Client::announce(ExitMessage message) {
+  has_announced_ = true;
+  if (hub_) hub_->announce(message);
+  wake(message.frozen);
 }
 
-void Client::accept(const ExitMessage& exit_message) {
-  if (exit_message_) return;
-  exit_message_ = exit_message;
-  exit_message_at_ = clock_.now();
-  if (hub_) hub_->announce(*exit_message_);
-  wake(exit_message_->frozen);
-  depart_when_all_are_told();
-}
-
-/// Closing a socket can discard what its peer has not read, so a hub outlasts its ranks.
-void Client::depart_when_all_are_told() {
-  if (departed_ || !exit_message_) return;
-  if (concluding_since_ && clock_.now() - *concluding_since_ < kReportTimeout) return;
-  if (hub_ && !hub_->all_ranks_left() && clock_.now() - exit_message_at_ < kDisconnectTimeout)
-    return;
-  departed_ = true;
-  if (!exit_message_->orderly) return events_.leave(exit_message_->exit_code);
+void Client::close() {
   for (HubLink* link : {&leader_, &standby_}) {
     if (link->connection) give_up_on(*link);
   }
-  finished.put(exit_message_->exit_code);
+  welcomed.close();
+  started.close();
+  gathered.close();
+  broadcasts.close();
+  replies.close();
 }
 
 }  // namespace collbench

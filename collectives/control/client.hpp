@@ -1,19 +1,29 @@
 #pragma once
 
-#include <thread>
+#include <memory>
+#include <optional>
+#include <string>
 
+#include "collectives/control/channel_state.hpp"
 #include "collectives/control/hub.hpp"
 #include "collectives/control/session.hpp"
 #include "collectives/core/mailbox.hpp"
 
 namespace collbench {
 
-/// The half of a Session that lives on the event loop: its lines to rank 0's hub and the standby's,
-/// the heartbeats, the hub itself on those two ranks, and the way out. Any thread may call it.
+/// The half of a Session that lives on the event loop: its links to the hubs of rank 0 and the
+/// standby rank, the heartbeats, and on those two ranks the hub itself.
 class Client {
  public:
   Client(const SessionOptions& options, SessionEvents events, const Progress& progress);
-  ~Client();
+  ~Client() { stop(); }
+
+  // Any thread may call these.
+
+  void start();
+  /// After this no event is called.
+  void stop() { loop_.stop(); }
+  void post(std::function<void()> action) { loop_.post(std::move(action)); }
 
   /// Returns the port. Throws std::system_error.
   std::uint16_t open_hub(const std::string& token, bool loopback_only, std::uint16_t port);
@@ -26,17 +36,24 @@ class Client {
   void send(FrameType type, std::string payload);
   /// On rank 0. Answers in `broadcasts` once the bytes are on their way.
   void broadcast(std::string payload);
+  /// Tells the hubs, which ping all ranks and may find the real cause elsewhere.
   void report(const RankError& error);
-  void conclude(EarlyEnd early_end);
-  /// On rank 0.
-  void finish(int exit_code);
+
+  // Only the loop's thread may call these.
+
+  ChannelState state() const;
+  /// What this rank alone can say about the loss of rank 0.
+  EarlyEnd describe_leader_loss() const;
+  /// Passes the message on if this rank has a hub, and wakes the frozen ranks of this host.
+  void announce(ExitMessage message);
+  /// Closes the links and the mailboxes.
+  void close();
 
   Mailbox<bool> welcomed;
   Mailbox<Start> started;
   Mailbox<Hub::Contributions> gathered;
   Mailbox<std::string> broadcasts;
   Mailbox<StoreReply> replies;
-  Mailbox<int> finished;
 
  private:
   struct HubLink {
@@ -53,10 +70,6 @@ class Client {
   void send_to_hubs(FrameType type, std::string_view payload);
   void tick();
   void watch_for_welcome(Seconds now);
-  void watch_leader(Seconds now);
-  void begin_conclusion(const EarlyEnd& early_end);
-  void accept(const ExitMessage& exit_message);
-  void depart_when_all_are_told();
 
   const SessionOptions& options_;
   SessionEvents events_;
@@ -72,11 +85,7 @@ class Client {
   Seconds last_heartbeat_{0};
   Seconds last_notice_{0};
   std::optional<Seconds> failed_at_;
-  std::optional<Seconds> concluding_since_;
-  std::thread concluder_;
-  std::optional<ExitMessage> exit_message_;
-  Seconds exit_message_at_{0};
-  bool departed_ = false;
+  bool has_announced_ = false;
 };
 
 }  // namespace collbench

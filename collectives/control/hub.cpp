@@ -7,11 +7,6 @@
 #include "collectives/results/finding_wording.hpp"
 
 namespace collbench {
-namespace {
-
-constexpr Seconds kHelloTimeout{10};
-
-}  // namespace
 
 Hub::Hub(EventLoop& loop, Options options, Events events)
     : options_(std::move(options)),
@@ -47,7 +42,8 @@ void Hub::drop_unknown_peers() {
   std::vector<Connection*> unknown_peers;
   for (const auto& [connection, peer] : peers_) {
     const bool known = peer.rank || peer.awaits_exit;
-    if (!known && clock_.now() - peer.arrived > kHelloTimeout) unknown_peers.push_back(connection);
+    if (!known && clock_.now() - peer.arrived > timings::kGreeting)
+      unknown_peers.push_back(connection);
   }
   for (Connection* unknown_peer : unknown_peers) drop(unknown_peer);
 }

@@ -12,18 +12,15 @@ namespace {
 
 constexpr const char* kLoopback = "127.0.0.1";
 
-[[noreturn]] void await_the_end() {
-  while (true) std::this_thread::sleep_for(std::chrono::hours(1));
-}
-
 }  // namespace
 
 Session::Session(SessionOptions options, SessionEvents events) : options_(std::move(options)) {
-  block_stop_signals();
   client_ = std::make_unique<Client>(options_, std::move(events), progress_);
 }
 
 Session::~Session() = default;
+
+void Session::start() { client_->start(); }
 
 void Session::join(const Rendezvous& rendezvous) {
   const ScopedPhase waiting(progress_, Phase::waiting);
@@ -44,7 +41,7 @@ void Session::join_as_leader(const Rendezvous& rendezvous) {
     address.port = client_->open_hub(rendezvous.token, rendezvous.loopback_only, rendezvous.port);
   } catch (const std::system_error& error) {
     // If another rank 0 of this job holds the port, its hub reports the repeated rank to all.
-    if (error.code().value() == EADDRINUSE && try_hub(address)) await_the_end();
+    if (error.code().value() == EADDRINUSE && try_hub(address)) return;
     throw EnvironmentError(
         "rank 0 cannot listen on port {}: {}. Choose a free port with MASTER_PORT or --rendezvous.",
         rendezvous.port, error.code().message());
@@ -127,22 +124,6 @@ std::optional<std::string> Session::ask(StoreRequest request, Deadline deadline)
     if (reply->id == request.id) return reply->value;  // others answer requests that timed out
   }
   return std::nullopt;
-}
-
-void Session::fail(const RankError& error) {
-  client_->report(error);
-  await_the_end();
-}
-
-void Session::fail_alone(EarlyEnd early_end) {
-  client_->conclude(std::move(early_end));
-  await_the_end();
-}
-
-int Session::finish(int exit_code) {
-  progress_.enter(Phase::waiting);
-  if (is_leader()) client_->finish(exit_code);
-  return client_->finished.take();
 }
 
 }  // namespace collbench

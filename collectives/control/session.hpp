@@ -24,23 +24,29 @@ struct SessionOptions {
   bool speaks_for_host = true;        // says so while it waits for rank 0
 };
 
-/// Called on threads of the session, while the rank's own thread may be stuck anywhere.
+/// Called on the control channel's thread, while the rank's own thread may be stuck anywhere. They
+/// must not block.
 struct SessionEvents {
   /// Whom the job is waiting for.
-  std::function<void(const std::string&)> notice;
-  /// This rank has to say why the job ends, and returns the exit code. It is rank 0; or, when that
-  /// is lost, its standby; or, when there is no one else to tell, any rank.
-  std::function<int(const EarlyEnd&)> conclude;
-  /// Ends the process.
-  std::function<void(int exit_code)> leave;
+  std::function<void(const std::string&)> on_notice;
+  /// This rank has found why the job must end: by its own hub, or because it has none to tell.
+  std::function<void(const EarlyEnd&)> on_failure;
+  std::function<void(const ExitMessage&)> on_exit_message;
+  std::function<void()> on_signal;
+  /// Time has passed, or a rank has left.
+  std::function<void()> on_tick;
 };
 
-/// One rank's part in the control channel. From construction on it watches for hangs and for stop
-/// signals, and ends the process through its events; so none of its calls needs a deadline.
+/// One rank's part in the control channel. Once started, it watches for hangs and for stop signals
+/// (which must be blocked), and tells its events, so its calls need no deadlines. They throw once
+/// the client is closed.
 class Session final : public Store {
  public:
   Session(SessionOptions options, SessionEvents events);
   ~Session() override;
+
+  void start();
+  Client& client() { return *client_; }
 
   /// Returns when all ranks have joined.
   void join(const Rendezvous& rendezvous);
@@ -79,13 +85,6 @@ class Session final : public Store {
 
   void set(const std::string& key, const std::string& value) override;
   std::optional<std::string> get(const std::string& key, Deadline deadline) override;
-
-  /// Ends the job from this rank, after a roll call that may find the real cause elsewhere.
-  [[noreturn]] void fail(const RankError& error);
-  /// Concludes on this rank with no roll call. On rank 0 that ends the whole job.
-  [[noreturn]] void fail_alone(EarlyEnd early_end);
-  /// The orderly end, on every rank. Returns the exit code that rank 0 gave.
-  int finish(int exit_code);
 
  private:
   std::vector<std::optional<std::string>> gather_bytes(std::string bytes);

@@ -4,12 +4,6 @@
 #include <utility>
 
 namespace collbench {
-namespace {
-
-/// How long after the last arrival a job that cannot start still waits for more ranks.
-constexpr Seconds kLateJoinTimeout{3};
-
-}  // namespace
 
 Watchdog::Watchdog(int world_size, int observer, Timeouts timeouts)
     : observer_(observer),
@@ -54,7 +48,7 @@ void Watchdog::start(Seconds now) {
 
 Watchdog::Step Watchdog::check(Seconds now) {
   if (has_join_errors()) {
-    const bool late = now > std::min(last_progress_ + kLateJoinTimeout, timeouts_.start);
+    const bool late = now > std::min(last_progress_ + timings::kLateJoin, timeouts_.start);
     return {.early_end = late ? std::optional(early_end_of_join_errors()) : std::nullopt};
   }
   if (!pinged_at_) {
@@ -62,7 +56,7 @@ Watchdog::Step Watchdog::check(Seconds now) {
     pinged_at_ = now;
     return {.ping_ranks = true};
   }
-  if (!all_answered_since(*pinged_at_) && now < *pinged_at_ + kPingTimeout) return {};
+  if (!all_answered_since(*pinged_at_) && now < *pinged_at_ + timings::kPing) return {};
   return {.early_end = find_early_end(now)};
 }
 
@@ -96,7 +90,7 @@ bool Watchdog::alarmed(Seconds now) const {
   };
   const bool error =
       std::ranges::any_of(ranks_, [](const RankState& state) { return state.error.has_value(); });
-  if (observer_ != 0) return error || is_lost(0, timeouts_.progress + kStandbyDelay);
+  if (observer_ != 0) return error || is_lost(0, timeouts_.progress + timings::kStandbyDelay);
 
   for (std::size_t rank = 0; rank < ranks_.size(); ++rank) {
     if (is_lost(rank, timeouts_.progress)) return true;

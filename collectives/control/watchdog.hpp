@@ -5,21 +5,9 @@
 #include <vector>
 
 #include "collectives/control/culprits.hpp"
+#include "collectives/control/timings.hpp"
 
 namespace collbench {
-
-struct Timeouts {
-  Seconds progress = std::chrono::minutes(2);
-  Seconds start = std::chrono::minutes(10);
-
-  Seconds heartbeat_interval() const { return std::min(progress / 8, Seconds(1)); }
-  Seconds notice_interval() const { return std::min(progress / 2, Seconds(5)); }
-};
-
-/// How long ranks have to answer a ping.
-inline constexpr Seconds kPingTimeout{1.0};
-/// How much longer the standby waits, so that rank 0 reports first if it can.
-inline constexpr Seconds kStandbyDelay{1.2};
 
 /// Why a rank that connected cannot be part of the job.
 struct JoinError {

@@ -93,6 +93,11 @@ std::optional<std::string> read_small_file(const fs::path& path) {
   }
 }
 
+bool is_pipe(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_fifo(path, ignored);
+}
+
 bool is_device_or_pipe(const fs::path& path) {
   std::error_code ignored;
   return fs::is_other(path, ignored);

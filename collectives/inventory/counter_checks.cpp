@@ -46,12 +46,12 @@ std::optional<Finding> risen_errors(const HostCounters& host) {
 
 }  // namespace
 
-std::vector<Finding> check_counters(std::span<const HostCounters> hosts, bool nccl_between_hosts) {
+std::vector<Finding> check_counters(std::span<const HostCounters> hosts, bool rdma_is_expected) {
   std::vector<Finding> findings;
   std::vector<std::string> idle;
   for (const HostCounters& host : hosts) {
     if (auto finding = risen_errors(host)) findings.push_back(std::move(*finding));
-    if (nccl_between_hosts && rdma_was_idle(host)) idle.push_back(host.host);
+    if (rdma_is_expected && rdma_was_idle(host)) idle.push_back(host.host);
   }
   if (!idle.empty()) findings.push_back(make_finding(Reason::rdma_unused, {}, {}, idle));
   return findings;

@@ -26,6 +26,6 @@ struct HostCounters {
 
 /// A warning for each host whose error counters rose. When NCCL carried data between hosts, also a
 /// `transport_fallback` for the hosts whose active RDMA ports carried none of it.
-std::vector<Finding> check_counters(std::span<const HostCounters> hosts, bool nccl_between_hosts);
+std::vector<Finding> check_counters(std::span<const HostCounters> hosts, bool rdma_is_expected);
 
 }  // namespace collbench

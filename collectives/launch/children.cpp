@@ -9,16 +9,12 @@
 #include <csignal>
 #include <cstring>
 
+#include "collectives/control/timings.hpp"
 #include "collectives/core/errors.hpp"
 #include "collectives/core/units.hpp"
 
 namespace collbench {
 namespace {
-
-/// Longer than the ranks take to agree that one of them is lost.
-constexpr Seconds kPatienceBeforeAsking{5};
-/// Long enough to write a large report.
-constexpr Seconds kPatienceBeforeKilling{30};
 
 std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
   std::vector<char*> pointers;
@@ -123,8 +119,8 @@ std::vector<Children::Exit> Children::wait(const std::function<void(int)>& forwa
     if (ended == running_.size()) return exits;
     if (!ending_since && (ended > 0 || should_have_ended())) ending_since = Clock::now();
     const Seconds overdue = ending_since ? Clock::now() - *ending_since : Seconds(0);
-    if (overdue > kPatienceBeforeKilling) signal_all(SIGKILL);
-    if (overdue > kPatienceBeforeAsking && !asked) {
+    if (overdue > timings::kKillRanks) signal_all(SIGKILL);
+    if (overdue > timings::kTerminateRanks && !asked) {
       asked = true;
       signal_all(SIGTERM);
       signal_all(SIGCONT);

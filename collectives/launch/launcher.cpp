@@ -1,5 +1,6 @@
 #include "collectives/launch/launcher.hpp"
 
+#include <cstdio>
 #include <cstdlib>
 
 #include "collectives/core/errors.hpp"
@@ -176,6 +177,11 @@ Launch detect_launch(const Environment& environment) {
 std::vector<std::string> spawned_rank_variables(int index, int count, const std::string& job_id) {
   return {fmt::format("COLLBENCH_LOCAL_RANK={}", index),
           fmt::format("COLLBENCH_LOCAL_SIZE={}", count), "COLLBENCH_JOB_ID=" + job_id};
+}
+
+void abort_hydra(const Launch& launch, int exit_code) {
+  if (launch.has_hydra_socket())
+    dprintf(launch.pmi_socket.value_or(-1), "cmd=abort exitcode=%d\n", exit_code);
 }
 
 std::string first_slurm_host(const std::string& host_list) {

@@ -51,6 +51,7 @@ struct Launch {
   bool has_pmi = false;
   std::optional<int> pmi_socket;  // to Hydra's proxy
 
+  bool has_hydra_socket() const { return launcher == Launcher::hydra && pmi_socket; }
   bool one_host() const { return hosts == 1; }
   bool by_mpirun() const { return launcher == Launcher::open_mpi || launcher == Launcher::hydra; }
 };
@@ -62,6 +63,11 @@ Launch detect_launch(const Environment& environment);
 
 /// What a process adds to the environment of the rank that it starts as `index` of `count`.
 std::vector<std::string> spawned_rank_variables(int index, int count, const std::string& job_id);
+
+/// Tells Hydra to end the job with this code. Otherwise it waits for ever for a process that never
+/// became a rank; and when a rank leaves MPI without finalising, it kills the rest and gives their
+/// signal as the exit code. Under other launchers this does nothing.
+void abort_hydra(const Launch& launch, int exit_code);
 
 /// "node01" for "node[01-04,07],other".
 std::string first_slurm_host(const std::string& host_list);

@@ -95,7 +95,7 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "{error}",
      "Run 'collbench diagnose' to find the host or link."},
     {Reason::driver_timed_out,
-     "waited {timeout_s} for the drivers and libraries of {observer_host}.",
+     "the drivers and libraries of {observer_host} did not answer within {timeout_s}.",
      "See whether nvidia-smi hangs too; --start-timeout allows more time."},
     {Reason::signal,
      "[{reporting_ranks}[ ({reporting_hosts})]|every rank] got signal {signal} ({signal_name})[ "

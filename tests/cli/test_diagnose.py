@@ -36,21 +36,28 @@ def test_every_stage_runs_on_every_back_end(collbench, backend):
     assert all(pair["status"] == "passed" and pair["bandwidth_gbytes_s"] > 0 for pair in pairs)
     assert all(pair["latency_us"] > 0 and pair["directed"] for pair in probes)
     assert len(pairs) - len(probes) == 3
-    if not outcome.errors:
-        assert [result["layout"] for result in outcome.report["results"]] == ["node", "world"]
-        assert outcome.code == 0
+    # A busy machine can make a host look slow. That is an error, and keeps the host out of the last stage.
+    suspects = {host for error in outcome.errors for host in error["hosts"]}
+    last_stage = {0: ["world"], 1: ["cleared"], 2: ["cleared"], 3: []}[len(suspects)]
+    assert [result["layout"] for result in outcome.report["results"]] == ["node", *last_stage]
+    assert outcome.code == (3 if outcome.errors else 0)
 
     again = collbench("diagnose", "--from", collbench.report_path, "--format", "json")
     assert again.code == outcome.code
     assert json.loads(again.stdout)["diagnosis"] == outcome.report["diagnosis"]
 
 
-def test_one_host_pairs_its_ranks_and_an_expectation_fails_a_slow_cluster(collbench):
-    outcome = diagnose(collbench, "gloo", 3, "--expect-busbw", "all_reduce@node=100000")
-    assert outcome.report["diagnosis"]["pairs_tested"] == 3
+def test_one_host_pairs_its_ranks(collbench):
+    outcome = diagnose(collbench, "gloo", 3)
+    assert not broken(outcome), outcome.text
+    assert {(pair["from_rank"], pair["to_rank"]) for pair in outcome.report["pairs"]} == set(itertools.permutations(range(3), 2))
+
+
+def test_an_expectation_fails_a_slow_cluster(collbench):
+    # A lone pair has nothing to be slower than but its other direction, and 4 KiB take alike both ways.
+    outcome = diagnose(collbench, "gloo", 2, "--expect-busbw", "all_reduce@node=100000", probe_size="4K")
     assert outcome.code == 3
-    if outcome.results:
-        assert [error["kind"] for error in broken(outcome)] == ["below_expectation"]
+    assert [error["evidence"]["reason"] for error in outcome.errors] == ["below_expected_bandwidth"]
 
 
 def test_a_signal_leaves_the_verdict_so_far(collbench):

@@ -1,4 +1,4 @@
-"""`run` and `info` as a user meets them: outputs, skips, gates and a host in trouble."""
+"""`run` and `info` as a user meets them: outputs, skips, gates and a faulty host."""
 
 import json
 import os
@@ -38,7 +38,7 @@ def test_a_driver_that_hangs_is_waited_for_aloud_and_not_for_ever(collbench):
     outcome = collbench("run", "--nccl-library", "./libnccl.so.2", "--timeout", "1s", "--start-timeout", "1s",
                         env=environment("nccl"))
     assert outcome.code == 4
-    assert "waiting for the drivers" in outcome.stderr and "in vain" in outcome.stderr
+    assert "waiting for the drivers" in outcome.stderr and "did not answer within 1 s" in outcome.stderr
 
 
 @pytest.mark.parametrize("variables", [{"WORLD_SIZE": 2}, {"OMPI_MCA_plm": "none-such"}], ids=str)

@@ -12,6 +12,7 @@ from support.ranks import BareJob, await_results, mpirun, own_family, rank_pids
 ENDLESS = ("--collectives", "all_reduce", "--sizes", "1K,2K", "--duration", "5m", "--timeout", "2s", *QUICK)
 STOP, KILL = signal.SIGSTOP, signal.SIGKILL
 SAYING = {STOP: "stopped answering", KILL: "died"}
+REASON = {STOP: "rank_silent", KILL: "rank_died"}
 VICTIMS = [{2: STOP}, {2: KILL}, {0: STOP}, {0: KILL}, {1: STOP, 3: STOP}, {2: KILL, 3: KILL}, {0: KILL, 3: KILL}]
 
 
@@ -19,10 +20,10 @@ def name_of(victims):
     return "-".join(f"{how.name}{rank}" for rank, how in victims.items())
 
 
-def named(report, saying=""):
+def named(report, reason=None):
     return {
         rank for finding in report["findings"] for rank in finding["ranks"]
-        if finding["severity"] == "error" and saying in finding["message"]
+        if finding["severity"] == "error" and reason in (None, finding["evidence"]["reason"])
     }
 
 
@@ -54,9 +55,9 @@ def test_in_mid_sweep(collbench, cpu_backend, victims):
     report = assert_hung(collbench, victims)
     assert report["results"], "what was measured must not be lost"
     for rank, how in victims.items():
-        assert rank in named(report, SAYING[how])
+        assert rank in named(report, REASON[how])
         assert SAYING[how] in outcome.stderr
-    assert "all_reduce/sum/float32/" in report["findings"][0]["message"]
+    assert report["findings"][0]["evidence"]["step"].startswith("all_reduce/sum/float32/")
     assert report["findings"][0]["hosts"] == [report["ranks"][0]["host"]]
 
 
@@ -138,18 +139,15 @@ def test_ranks_do_not_outlive_the_process_that_started_them(collbench, cpu_backe
     eventually(lambda: not collbench.leftovers(), "every process to be gone", timeout=20)
 
 
-def test_rank_0_once_woken_does_not_undo_a_survivors_verdict(collbench):
+def test_rank_0_once_woken_does_not_undo_a_survivors_report(collbench):
     require("gloo")
-    process = collbench.start("run", "--backend", "gloo", "--output", collbench.report_path, *ENDLESS, "--timeout", "1m")
+    job = BareJob(collbench, 3, *ENDLESS)
+    ranks = [job.start(rank) for rank in range(3)]
     await_results(collbench)
-    leader = rank_pids(process)[0]
-    os.kill(leader, STOP)
-    eventually(lambda: is_suspended(leader), "rank 0 to freeze")
-    verdict = collbench.report_path.read_text().replace('"incomplete"', '"hung"', 1)
-    collbench.report_path.write_text(verdict)
-    os.kill(leader, signal.SIGCONT)
-    time.sleep(1)
-    assert collbench.report_path.read_text() == verdict
+    ranks[0].popen.send_signal(STOP)
+    # The survivors wake it once they have written the report.
+    assert [process.wait().code for process in ranks] == [4, 4, 4]
+    assert assert_hung(collbench, {0})["results"]
 
 
 def test_ctrl_z_suspends_the_ranks_and_fg_resumes_them(collbench, cpu_backend):

@@ -59,18 +59,18 @@ def test_deepspeed_puts_its_flag_first(collbench):
     assert read_report(collbench.report_path)["run"]["launcher"] == "deepspeed"
 
 
-@pytest.mark.parametrize("rank, words, variables, cause", [
-    (1, (), {}, "is repeated"),
-    (0, (), {}, "is repeated"),
-    (2, (), {"WORLD_SIZE": 4}, "world size of 4"),
-    (2, ("--ops", "max"), {}, "ops max"),
+@pytest.mark.parametrize("rank, words, variables, evidence", [
+    (1, (), {}, {"reason": "rank_repeated"}),
+    (0, (), {}, {"reason": "rank_repeated"}),
+    (2, (), {"WORLD_SIZE": 4}, {"reason": "world_size_differs", "value": 4}),
+    (2, ("--ops", "max"), {}, {"reason": "setting_differs", "setting": "ops", "value": "max"}),
 ])
-def test_ranks_that_do_not_make_one_job(collbench, job, rank, words, variables, cause):
+def test_ranks_that_do_not_make_one_job(collbench, job, rank, words, variables, evidence):
     assert codes([job.start(0), job.start(1), job.start(rank, *words, **variables)]) == [5, 5, 5]
     report = read_report(collbench.report_path)
     (finding,) = report["findings"]
     assert (finding["kind"], finding["ranks"], report["results"]) == ("launcher_mismatch", [rank], [])
-    assert cause in finding["message"]
+    assert evidence.items() <= finding["evidence"].items()
 
 
 def test_rank_0_is_the_suspect_when_it_is_the_odd_one_out(collbench, job):

@@ -165,13 +165,14 @@ def test_the_default_is_one_rank_per_gpu_and_fewer_are_warned_of(run, collbench)
     assert [rank["pci_address"] for rank in outcome.report["ranks"]] == [
         "0000:a0:00.0", "0000:a1:00.0", "0000:a2:00.0"]
     assert not outcome.findings("unused_gpus")
-    assert "only 2 of the 8" in run(2, *ONE_CASE).findings("unused_gpus")[0]["message"]
+    assert run(2, *ONE_CASE).findings("unused_gpus")[0]["evidence"] == {
+        "reason": "gpus_unused", "tested_gpus": 2, "visible_gpus": 8}
 
 
 @pytest.mark.parametrize("variable, values, code, words", [
     ("CUDA_VISIBLE_DEVICES", ("5", "3"), 0, "PASSED"),  # as srun --gpus-per-task=1 shows them
     ("CUDA_VISIBLE_DEVICES", ("5", "5"), 5, "on one GPU"),
-    ("STANDIN_NCCL_VERSION", ("22809", "22105"), 5, "NCCL 2.21.5, against NCCL 2.28.9"),
+    ("STANDIN_NCCL_VERSION", ("22809", "22105"), 5, "nccl 2.21.5, against nccl 2.28.9"),
     ("STANDIN_DRIVER_VERSION", ("13000", "11080"), 5, "too old"),
 ])
 def test_ranks_that_differ(collbench, variable, values, code, words):

@@ -169,14 +169,15 @@ class Process:
 class Collbench:
     """The `collbench` fixture. Commands run in the test's own folder."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, program=PROGRAM):
+        self._program = program
         self.folder = folder
         self.report_path = folder / "report.json"
         self._processes = []
 
     def start(self, *words, env=None, launcher=()):
         process = Process(
-            [*launcher, PROGRAM, *words], self.folder, env or environment(), f"p{len(self._processes)}"
+            [*launcher, self._program, *words], self.folder, env or environment(), f"p{len(self._processes)}"
         )
         self._processes.append(process)
         return process

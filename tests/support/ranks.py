@@ -2,6 +2,7 @@
 
 import json
 import os
+from pathlib import Path
 
 from support.program import PROGRAM, QUICK, built_with_open_mpi, environment, eventually, free_port, installed, require
 
@@ -36,12 +37,15 @@ class BareJob:
 
 
 def rank_pids(process):
-    return {
-        int(variables[name]): pid
+    """By rank. Under Hydra a rank has a parent that runs the same program, which is left out."""
+    ranks = {
+        pid: int(variables[name])
         for pid, variables in process.members().items()
         for name in RANK_VARIABLES
         if name in variables and os.path.realpath(f"/proc/{pid}/exe") == os.path.realpath(PROGRAM)
     }
+    parents = {int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1]) for pid in ranks}
+    return {rank: pid for pid, rank in ranks.items() if pid not in parents}
 
 
 def await_results(collbench):

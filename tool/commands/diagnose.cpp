@@ -8,9 +8,13 @@
 #include "collectives/core/files.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/diagnose/blame/saved.hpp"
-#include "tool/diagnose/stages.hpp"
+#include "collectives/diagnose/diagnose.hpp"
+#include "collectives/job/gates.hpp"
+#include "tool/commands/job_command.hpp"
 #include "tool/io/inputs.hpp"
-#include "tool/job/gates.hpp"
+#include "tool/io/outputs.hpp"
+#include "tool/options/diagnose_options.hpp"
+#include "tool/options/job_options.hpp"
 
 namespace collbench {
 namespace {
@@ -27,9 +31,8 @@ std::vector<Option> live_options() {
   return options;
 }
 
-void require_writable_exclude_file(const DiagnoseSettings& settings, const Outputs& outputs,
-                                   const std::vector<std::string>& inputs) {
-  if (!settings.exclude_file) return;
+void require_writable_exclude_file(const Outputs& outputs, const std::vector<std::string>& inputs) {
+  if (!outputs.exclude_file) return;
   std::vector<std::filesystem::path> taken(inputs.begin(), inputs.end());
   for (const OutputFile& file : outputs.files) taken.push_back(file.path);
   const auto resolved = [](const std::filesystem::path& path) {
@@ -37,18 +40,18 @@ void require_writable_exclude_file(const DiagnoseSettings& settings, const Outpu
     const auto real = std::filesystem::weakly_canonical(absolute(path, unreadable), unreadable);
     return unreadable ? path : real;
   };
-  if (std::ranges::count(taken, resolved(*settings.exclude_file), resolved) > 0) {
+  if (std::ranges::count(taken, resolved(*outputs.exclude_file), resolved) > 0) {
     throw UsageError("--exclude-file {} is also an input or an output. Choose another path.",
-                     *settings.exclude_file);
+                     outputs.exclude_file->string());
   }
-  require_writable(*settings.exclude_file);
+  require_writable(*outputs.exclude_file);
 }
 
 /// A launch that fails early must not leave an earlier one's list standing.
-void empty_exclude_file(const DiagnoseSettings& settings) {
+void empty_exclude_file(const Outputs& outputs) {
   std::error_code missing;
-  if (settings.exclude_file && std::filesystem::is_regular_file(*settings.exclude_file, missing)) {
-    replace_file(*settings.exclude_file, "");
+  if (outputs.exclude_file && std::filesystem::is_regular_file(*outputs.exclude_file, missing)) {
+    replace_file(*outputs.exclude_file, "");
   }
 }
 
@@ -66,10 +69,14 @@ int diagnose_files(const Arguments& arguments) {
   const bool fail_on_warning = parse_job_settings(arguments).fail_on_warning;
   std::vector<Report> reports = read_every_run(arguments.values("from"));
   require_writable(outputs, sources_of(reports));
-  require_writable_exclude_file(settings, outputs, sources_of(reports));
+  require_writable_exclude_file(outputs, sources_of(reports));
 
   Report report = diagnose_saved(std::move(reports), settings.threshold);
-  write_exclude_file(settings, report);
+  try {
+    write_exclude_file(outputs, report);
+  } catch (const EnvironmentError& error) {
+    report.findings.push_back(make_finding(Reason::cannot_write, {{"error", error.what()}}));
+  }
   if (fail_on_warning) fail_on_warnings(report);
   set_status(report);
   tell_why_if_quiet(outputs, report);
@@ -102,9 +109,10 @@ int diagnose_live(const Arguments& flags) {
           "--probe-timeout must be under --timeout, or a dead link would end the job.");
     }
     if (launch.rank == 0) {
-      require_writable(job.outputs, arguments.values("config"));
-      require_writable_exclude_file(settings, job.outputs, arguments.values("config"));
-      empty_exclude_file(settings);
+      const Outputs outputs = parse_outputs(arguments);
+      require_writable(outputs, arguments.values("config"));
+      require_writable_exclude_file(outputs, arguments.values("config"));
+      empty_exclude_file(outputs);
     }
     return Properties();
   };

@@ -7,9 +7,10 @@
 #include "collectives/core/version.hpp"
 #include "collectives/inventory/facts.hpp"
 #include "collectives/inventory/variables.hpp"
+#include "collectives/job/backend_choice.hpp"
 #include "reporters/escape.hpp"
 #include "tool/io/terminal.hpp"
-#include "tool/job/backend_choice.hpp"
+#include "tool/options/job_options.hpp"
 
 namespace collbench {
 namespace {

@@ -3,6 +3,7 @@
 #include <exception>
 
 #include "collectives/core/files.hpp"
+#include "collectives/core/host_list.hpp"
 #include "reporters/writers/wording.hpp"
 #include "tool/io/terminal.hpp"
 
@@ -20,7 +21,7 @@ std::vector<Option> output_options() {
 }
 
 Outputs parse_outputs(const Arguments& arguments) {
-  Outputs outputs;
+  Outputs outputs{.exclude_file = arguments.value("exclude-file")};
   for (const std::string& path : arguments.values("output")) {
     outputs.files.push_back(
         {path, arguments.blaming("output", [&] { return &format_for_file(path); })});
@@ -58,6 +59,13 @@ void deliver(const Outputs& outputs, std::span<const Report> reports) {
   }
   if (outputs.standard_output != nullptr) print(outputs.standard_output->render_all(reports));
   if (failure) std::rethrow_exception(failure);
+}
+
+void write_exclude_file(const Outputs& outputs, const Report& report) {
+  if (!outputs.exclude_file || !report.diagnosis) return;
+  // Empty when no host is blamed, so that no earlier list is left standing.
+  const std::string list = host_list(report.diagnosis->drain);
+  replace_file(*outputs.exclude_file, list.empty() ? list : list + "\n");
 }
 
 void tell_why_if_quiet(const Outputs& outputs, const Report& report) {

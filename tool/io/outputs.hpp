@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -18,6 +19,7 @@ struct OutputFile {
 struct Outputs {
   std::vector<OutputFile> files;
   const Format* standard_output = nullptr;  // null: nothing is printed
+  std::optional<std::filesystem::path> exclude_file;
 };
 
 /// --output, --format and --quiet.
@@ -32,6 +34,10 @@ void deliver(const Outputs& outputs, std::span<const Report> reports);
 inline void deliver(const Outputs& outputs, const Report& report) {
   deliver(outputs, {&report, 1});
 }
+
+/// Writes the hosts to drain, if the report has a diagnosis and there is an exclude file. Throws
+/// EnvironmentError.
+void write_exclude_file(const Outputs& outputs, const Report& report);
 
 /// Says on standard error why a report fails, if nothing else is printed.
 void tell_why_if_quiet(const Outputs& outputs, const Report& report);

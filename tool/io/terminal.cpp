@@ -49,7 +49,7 @@ void ActivityLine::show(std::string_view activity) {
 }
 
 void ActivityLine::clear() {
-  if (std::exchange(shown_, false)) std::fputs("\r\033[K", stderr);
+  if (shown_.exchange(false)) std::fputs("\r\033[K", stderr);
 }
 
 }  // namespace collbench

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <span>
 #include <string_view>
 
@@ -21,7 +22,7 @@ class ActivityLine {
   void clear();
 
  private:
-  bool shown_ = false;
+  std::atomic<bool> shown_ = false;
 };
 
 }  // namespace collbench

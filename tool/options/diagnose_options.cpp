@@ -1,8 +1,5 @@
 #include "tool/options/diagnose_options.hpp"
 
-#include "collectives/core/files.hpp"
-#include "collectives/core/host_list.hpp"
-
 namespace collbench {
 namespace {
 
@@ -45,19 +42,7 @@ DiagnoseSettings parse_diagnose_settings(const Arguments& arguments) {
           .threshold = arguments.parsed("threshold", parse_threshold),
           .probe_timeout = arguments.parsed("probe-timeout", parse_duration),
           .probe_bytes = arguments.parsed("probe-size", parse_probe_bytes),
-          .exclude_file = arguments.value("exclude-file"),
           .seed = arguments.whole_number("seed", 0, UINT64_MAX).value_or(0)};
-}
-
-void write_exclude_file(const DiagnoseSettings& settings, Report& report) {
-  if (!settings.exclude_file || !report.diagnosis) return;
-  // Empty when nobody is blamed, so that no earlier list is left standing.
-  const std::string list = host_list(report.diagnosis->drain);
-  try {
-    replace_file(*settings.exclude_file, list.empty() ? list : list + "\n");
-  } catch (const EnvironmentError& error) {
-    report.findings.push_back(make_finding(Reason::cannot_write, {{"error", error.what()}}));
-  }
 }
 
 }  // namespace collbench

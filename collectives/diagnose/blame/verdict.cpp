@@ -146,8 +146,8 @@ void add_verdict(Report& report, std::span<const Site> sites, const std::string&
   update_drain_list(report);
 }
 
-bool update_drain_list(Report& report) {
-  if (!report.diagnosis) return false;
+void update_drain_list(Report& report) {
+  if (!report.diagnosis) return;
   std::set<std::string, decltype(&host_order)> drain(host_order);
   for (const Finding& finding : report.findings) {
     if (blames_a_host(finding)) drain.insert(finding.hosts.front());
@@ -156,9 +156,7 @@ bool update_drain_list(Report& report) {
         finding.hosts.empty() ? hosts_of(report.ranks, finding.ranks) : finding.hosts;
     if (hosts.size() == 1) drain.insert(hosts.front());
   }
-  if (std::ranges::equal(drain, report.diagnosis->drain)) return false;
   report.diagnosis->drain.assign(drain.begin(), drain.end());
-  return true;
 }
 
 bool is_from_verdict(const Finding& finding) {

@@ -18,8 +18,8 @@ void add_verdict(Report& report, std::span<const Site> sites, const std::string&
                  double threshold);
 
 /// Lists in the report's `diagnosis` each host that an error blames alone: by the verdict, or for a
-/// lost rank, a hang or wrong data. Returns whether the list changed.
-bool update_drain_list(Report& report);
+/// lost rank, a hang or wrong data.
+void update_drain_list(Report& report);
 
 /// Whether `add_verdict` makes findings of this kind.
 bool is_from_verdict(const Finding& finding);

@@ -64,6 +64,7 @@ class Injection {
 
   /// Whether the real call is to be left out.
   bool skips() const { return skips_; }
+  bool goes_wrong() const { return fault_ != nullptr; }
   void finish();
 
  private:

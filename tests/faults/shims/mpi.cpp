@@ -60,6 +60,18 @@ int MPI_Allreduce(const void* in, void* out, int count, MPI_Datatype type, MPI_O
   return intercept(call, [&] { return PMPI_Allreduce(in, out, count, type, op, comm); });
 }
 
+// One that goes wrong is complete when this returns, so that its result can be changed.
+int MPI_Iallreduce(const void* in, void* out, int count, MPI_Datatype type, MPI_Op op,
+                   MPI_Comm comm, MPI_Request* request) {
+  MpiCall call = reduction(in, out, count, type, comm);
+  call.gives(out, count);
+  faults::Injection injection(call);
+  const int result = PMPI_Iallreduce(in, out, count, type, op, comm, request);
+  if (injection.goes_wrong()) PMPI_Wait(request, MPI_STATUS_IGNORE);
+  injection.finish();
+  return result;
+}
+
 int MPI_Reduce(const void* in, void* out, int count, MPI_Datatype type, MPI_Op op, int root,
                MPI_Comm comm) {
   MpiCall call = reduction(in, out, count, type, comm);

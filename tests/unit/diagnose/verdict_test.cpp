@@ -211,7 +211,7 @@ TEST(Verdict, AFastMinorityHidesNoSlowHost) {
 
 TEST(Verdict, ABreakdownDrainsTheOneHostThatItNames) {
   Report report = verdict_on({.slow_hosts = {2}}, {});
-  EXPECT_FALSE(update_drain_list(report));
+  EXPECT_THAT(drain(report), ElementsAre("n2"));
   report.ranks = {{.rank = 4, .host = "n4"}};
   report.findings.insert(report.findings.end(),
                          {{.kind = FindingKind::hang, .hosts = {"n1"}},
@@ -219,7 +219,7 @@ TEST(Verdict, ABreakdownDrainsTheOneHostThatItNames) {
                           {.kind = FindingKind::wrong_data, .ranks = {4}},
                           {.kind = FindingKind::hang, .hosts = {"n5", "n6"}},
                           {.kind = FindingKind::environment, .hosts = {"n7"}}});
-  EXPECT_TRUE(update_drain_list(report));
+  update_drain_list(report);
   EXPECT_THAT(drain(report), ElementsAre("n1", "n2", "n3", "n4"));
 }
 

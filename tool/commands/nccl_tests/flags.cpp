@@ -4,14 +4,14 @@
 
 #include "collectives/core/append.hpp"
 #include "collectives/core/text.hpp"
+#include "collectives/launch/own_ranks.hpp"
 #include "collectives/workloads/collective.hpp"
 #include "collectives/workloads/plan/method.hpp"
 #include "collectives/workloads/plan/sizes.hpp"
 #include "reporters/readers/vocabulary.hpp"
 #include "tool/commands/nccl_tests/split.hpp"
-#include "tool/job/job_settings.hpp"
-#include "tool/job/own_ranks.hpp"
 #include "tool/options/baseline.hpp"
+#include "tool/options/job_options.hpp"
 
 namespace collbench {
 namespace {

@@ -6,14 +6,13 @@
 #include "collectives/analysis/history/compare.hpp"
 #include "collectives/analysis/sweeps/cliff.hpp"
 #include "collectives/core/append.hpp"
-#include "collectives/core/text.hpp"
-#include "collectives/measure/soak.hpp"
+#include "collectives/job/sweep.hpp"
 #include "collectives/reference/hash.hpp"
-#include "collectives/results/finding_wording.hpp"
+#include "tool/commands/job_command.hpp"
 #include "tool/commands/run/dry_run.hpp"
 #include "tool/io/terminal.hpp"
-#include "tool/job/job.hpp"
 #include "tool/options/baseline.hpp"
+#include "tool/options/job_options.hpp"
 #include "tool/options/run_options.hpp"
 
 namespace collbench {
@@ -67,102 +66,20 @@ void require_comparable(Report report, const Plan& plan, const Baseline& baselin
   compare_with_baselines(report, baseline.reports, baseline.threshold);
 }
 
-/// Measures a plan on one rank, once or for a duration.
-class Sweep {
- public:
-  Sweep(Job& job, const Plan& plan) : job_(job), plan_(plan) {
-    for (const Step& planned : plan.cases) {
-      const Layout& layout = plan.layouts[planned.layout];
-      if (reason_to_skip(planned.what, layout, plan.method.check, job.cluster)) continue;
-      job.runner.reserve(single_case(planned.what, layout), plan.method.check);
-      job.session.progress().tick();
-    }
-  }
-
-  void run_once() {
-    for (std::size_t row = 0; row < plan_.cases.size(); ++row) {
-      std::optional<Measurement> measured = measure(row, plan_.method, "");
-      job_.recorder.edit([&](Report& report) {
-        report.results.push_back(std::move(measured.value().result));
-        append(report.findings, measured.value().findings);
-      });
-    }
-  }
-
-  /// The first pass is always whole.
-  void run_for(Seconds duration) {
-    const Deadline end = deadline_in(duration);
-    Soak soak;
-    bool measures = false;
-    Method method = plan_.method;
-    for (std::uint64_t pass = 1;; method.seed = mix(plan_.method.seed, pass++)) {
-      for (std::size_t row = 0; row < plan_.cases.size(); ++row) {
-        if (pass > 1 && job_.session.broadcast(!measures || Clock::now() >= end)) return;
-        std::optional<Measurement> measured = measure(row, method, fmt::format("pass {}, ", pass));
-        std::vector<std::string> news;
-        job_.recorder.edit([&](Report& report) {
-          const std::size_t known = report.findings.size();
-          report.run.passes = pass;
-          measures |= measured.value().result.status != ResultStatus::skipped;
-          soak.add(report, row, std::move(measured.value()));
-          for (std::size_t i = known; pass > 1 && i < report.findings.size(); ++i) {
-            news.push_back(message_of(report.findings[i]));
-          }
-        });
-        for (const std::string& message : news) job_.recorder.notice(message);
-      }
-    }
-  }
-
- private:
-  void connect(std::size_t layout) {
-    if (!connected_.insert(layout).second) return;
-    job_.recorder.show("connecting " + plan_.layouts[layout].name);
-    const Layout made = job_.runner.connect(plan_.layouts[layout]);
-    job_.recorder.edit([&](Report& report) { report.layouts[layout] = made; });
-  }
-
-  std::optional<Measurement> measure(std::size_t row, const Method& method,
-                                     const std::string& pass) {
-    const Step& planned = plan_.cases[row];
-    const Layout& layout = plan_.layouts[planned.layout];
-    connect(planned.layout);
-    Result result = unmeasured_result(planned.what, layout);
-    result.reason = reason_to_skip(planned.what, layout, method.check, job_.cluster);
-    if (result.reason) {
-      result.status = ResultStatus::skipped;
-      return Measurement{std::move(result)};
-    }
-    job_.recorder.show(
-        fmt::format("[{}{}/{}] {}", pass, row + 1, plan_.cases.size(), result.case_id), result);
-    std::optional<Measurement> measured = job_.runner.measure(planned.what, layout, method);
-    job_.session.progress().enter(Phase::reporting);
-    return measured;
-  }
-
-  Job& job_;
-  const Plan& plan_;
-  std::set<std::size_t> connected_;
-};
-
 void measure_and_judge(Job& job, const RunSettings& settings,
                        const std::optional<Baseline>& baseline) {
   const Plan plan = make_plan(settings, job.cluster);
   require_a_case_for_each(job.settings.expectations, plan);
-  job.recorder.edit([&](Report& report) {
+  job.edit_report([&](Report& report) {
     report.layouts = plan.layouts;
     if (job.session.world_size() > 1) append(report.findings, lone_ranks(plan));
     if (baseline) require_comparable(report, plan, *baseline);
   });
-  job.recorder.open();
+  job.open_report();
 
-  Sweep sweep(job, plan);
-  if (settings.duration) {
-    sweep.run_for(*settings.duration);
-  } else {
-    sweep.run_once();
-  }
-  job.recorder.edit([&](Report& report) {
+  measure_plan(job, plan, settings.duration);
+
+  job.edit_report([&](Report& report) {
     // Ranks that wait for a processor make cliffs of their own, and are warned of already.
     if (std::ranges::count(report.findings, FindingKind::oversubscribed, &Finding::kind) == 0) {
       append(report.findings, find_cliffs(report.results));
@@ -197,14 +114,17 @@ int run_sweep(const Arguments& flags, const Printer& printer,
                .printer = printer};
   bool is_leader = true;
   bool plan_is_known = false;
-  spec.configure = [&](const Arguments& arguments, const JobSettings& job, const Launch& launch) {
+  bool prints_json = false;
+  spec.configure = [&](const Arguments& arguments, const JobSettings&, const Launch& launch) {
+    const Outputs outputs = parse_outputs(arguments);
+    prints_json = outputs.standard_output == &format_named("json");
     settings = parse_run_settings(arguments);
     is_leader = launch.rank == 0;
     plan_is_known = launch.launcher == Launcher::none;
     if (is_leader && arguments.has("baseline")) {
       baseline = read_baseline(arguments, {});
       // A folder of baselines may well be where this run's report goes; a named baseline is not.
-      require_writable(job.outputs, arguments.values("baseline"));
+      require_writable(outputs, arguments.values("baseline"));
     }
     return Properties{{"model", fingerprint(*settings.model)}};
   };
@@ -213,14 +133,13 @@ int run_sweep(const Arguments& flags, const Printer& printer,
     const Plan plan = make_plan(settings, cluster);
     require_a_case_for_each(job.expectations, plan);
     if (settings.dry_run && is_leader) {
-      print(describe_plan(plan, cluster, backend,
-                          job.outputs.standard_output == &format_named("json")));
+      print(describe_plan(plan, cluster, backend, prints_json));
     }
     return settings.dry_run;
   };
   spec.work = [&](Job& job) {
     measure_and_judge(job, settings, baseline);
-    if (judge) job.recorder.edit(judge);
+    if (judge) job.edit_report(judge);
   };
   return run_job(flags, spec);
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tool/job/recorder.hpp"
+#include "tool/io/console_sink.hpp"
 #include "tool/options/command.hpp"
 
 namespace collbench {

@@ -1,0 +1,205 @@
+#include "collectives/diagnose/diagnose.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <set>
+
+#include "collectives/core/append.hpp"
+#include "collectives/core/statistics.hpp"
+#include "collectives/core/text.hpp"
+#include "collectives/diagnose/blame/inside.hpp"
+#include "collectives/diagnose/blame/verdict.hpp"
+#include "collectives/diagnose/probe/all_reduce_stages.hpp"
+#include "collectives/diagnose/probe/pair_stage.hpp"
+
+namespace collbench {
+namespace {
+
+/// What suits a kind of back end.
+struct Defaults {
+  Seconds probe_timeout;  // NCCL takes seconds to connect two ranks
+  std::uint64_t most_probe_bytes;
+  std::uint64_t inside_bytes;
+  std::uint64_t most_all_reduce_bytes;
+};
+constexpr Defaults kOnCpus{Seconds(4), 16 * kMiB, 4 * kMiB, 16 * kMiB};
+constexpr Defaults kOnGpus{Seconds(30), 64 * kMiB, kGiB, kGiB};
+
+void record(Report& report, const StageOutcome& outcome) {
+  if (outcome.layout) report.layouts.push_back(*outcome.layout);
+  append(report.results, outcome.results);
+  append(report.pairs, outcome.insides);
+  append(report.findings, outcome.findings);
+}
+
+void report_absent_ranks(Report& report, const Job& job) {
+  std::vector<int> absent;
+  for (int rank = 0; rank < job.session.world_size(); ++rank) {
+    if (job.cluster.host_of_rank[static_cast<std::size_t>(rank)] < 0) absent.push_back(rank);
+  }
+  if (absent.empty()) return;
+  report.findings.push_back(make_finding(Reason::never_joined,
+                                         {{"timeout_s", job.settings.timeouts.start.count()},
+                                          {"observer_rank", 0},
+                                          {"job_went_on", true}},
+                                         absent));
+}
+
+/// The ranks of the hosts that no error names; on a lone host, the ranks that none names.
+std::vector<int> healthy_ranks(const Report& report, bool one_host) {
+  std::set<std::string> hosts;
+  std::set<int> ranks;
+  for (const Finding& finding : report.findings) {
+    if (finding.severity != Severity::error || finding.kind == FindingKind::environment) continue;
+    if (finding.hosts.empty() && finding.ranks.empty()) return {};  // it concerns them all
+    ranks.insert(finding.ranks.begin(), finding.ranks.end());
+    if (!one_host) hosts.insert(finding.hosts.begin(), finding.hosts.end());
+  }
+  std::vector<int> cleared;
+  for (const RankInfo& rank : report.ranks) {
+    if (!hosts.contains(rank.host) && !ranks.contains(rank.rank)) cleared.push_back(rank.rank);
+  }
+  return cleared;
+}
+
+/// What the usual pair moves in a tenth of a second.
+std::uint64_t bytes_to_fill_the_links(const Report& report) {
+  std::vector<double> speeds;
+  for (const PairMeasurement& pair : report.pairs) {
+    if (!is_inside_host(pair)) speeds.push_back(pair.bandwidth_gbytes_s.value_or(0));
+  }
+  return std::max(std::bit_floor(static_cast<std::uint64_t>(median_of(speeds) * 1e8)), 64 * kKiB);
+}
+
+class ClusterDiagnosis {
+ public:
+  ClusterDiagnosis(Job& job, const DiagnoseSettings& settings)
+      : job_(job),
+        settings_(settings),
+        defaults_(job.cluster.backend.uses_gpus ? kOnGpus : kOnCpus),
+        prober_(job.device, job.backend, job.session.progress(), job.session.rank(),
+                probe_timeout()) {}
+
+  void run() {
+    job_.edit_report([&](Report& report) { begin(report); });
+    job_.open_report();
+    reserve_all_reduce(job_.session, job_.runner, fitting(defaults_.most_all_reduce_bytes));
+    test_inside_hosts();
+    test_pairs();
+    job_.on_early_end(update_drain_list);
+    job_.edit_report([&](Report& report) { add_verdict_(report); });
+    test_whole_cluster();
+    job_.edit_report(update_drain_list);
+  }
+
+ private:
+  /// Within the watchdog's time-out, or a dead link would end the job.
+  Seconds probe_timeout() const {
+    return settings_.probe_timeout.value_or(
+        std::min(defaults_.probe_timeout, job_.settings.timeouts.progress / 2));
+  }
+
+  /// No stage holds more than eight buffers. Small probes ask for a small diagnosis throughout.
+  std::uint64_t fitting(std::uint64_t bytes) const {
+    const std::uint64_t room =
+        std::max(std::bit_floor(job_.cluster.memory_per_rank_bytes / 8), kKiB);
+    return std::min({bytes, room, 16 * std::bit_floor(settings_.probe_bytes.value_or(bytes))});
+  }
+
+  bool is_one_host() const { return std::ranges::max(job_.cluster.host_of_rank) == 0; }
+
+  /// Between CPU ranks of one machine there is no link: a probe times caches and the scheduler.
+  double default_threshold() const {
+    const bool one_machine = is_one_host() || job_.settings.virtual_hosts;
+    return one_machine && !job_.cluster.backend.uses_gpus ? 0.5 : Diagnosis().threshold;
+  }
+
+  void begin(Report& report) {
+    roster_ = report.ranks;
+    const std::vector<Site> sites = sites_of(roster_);
+    options_ = {.depth = settings_.depth.value_or(default_depth(sites.size())),
+                .threshold = settings_.threshold.value_or(default_threshold()),
+                .probe_bytes = settings_.probe_bytes,
+                .most_probe_bytes = fitting(defaults_.most_probe_bytes),
+                .seed = settings_.seed};
+    const Diagnosis begun{std::string(name_in(kDepths, options_.depth)), options_.threshold};
+    report.diagnosis = begun;
+    report_absent_ranks(report, job_);
+    // It holds no reference to this object, which an error may destroy first.
+    add_verdict_ = [sites, begun](Report& so_far) {
+      add_verdict(so_far, sites, begun.depth, begun.threshold);
+    };
+  }
+
+  void test_inside_hosts() {
+    job_.on_early_end(add_verdict_);
+    job_.show("all_reduce inside each host");
+    const StageOutcome outcome =
+        reduce_inside_hosts(job_.session, job_.runner, roster_, fitting(defaults_.inside_bytes),
+                            options_.threshold, settings_.seed);
+    job_.edit_report([&](Report& report) { record(report, outcome); });
+  }
+
+  void test_pairs() {
+    job_.show("sizing the probes");
+    probe_pairs(job_.session, prober_, roster_, options_,
+                [&](const Round& round, int rounds, std::span<const PairMeasurement> measured) {
+                  job_.session.progress().enter(Phase::reporting);
+                  job_.edit_report([&](Report& report) {
+                    report.pairs.insert(report.pairs.end(), measured.begin(), measured.end());
+                  });
+                  job_.show(round.number < rounds
+                                ? fmt::format("pairs: round {} of {}", round.number + 1, rounds)
+                                : "retesting suspects");
+                  // A library with a call still pending may never finish its orderly end.
+                  job_.skip_teardown |=
+                      std::ranges::count(measured, PairStatus::dead, &PairMeasurement::status) > 0;
+                });
+  }
+
+  void test_whole_cluster() {
+    Layout layout;
+    std::uint64_t bytes = 0;
+    job_.edit_report([&](Report& report) {
+      const std::vector<int> ranks = healthy_ranks(report, is_one_host());
+      // Under another name, so that no dashboard takes a part for the whole.
+      layout = {std::ssize(ranks) == job_.session.world_size() ? "world" : "cleared", {ranks}};
+      bytes = fitting(std::min(bytes_to_fill_the_links(report), defaults_.most_all_reduce_bytes));
+    });
+    job_.show("all_reduce across the cluster");
+    const StageOutcome outcome =
+        reduce_across(job_.session, job_.runner, layout, bytes, settings_.seed);
+    job_.edit_report([&](Report& report) {
+      record(report, outcome);
+      if (outcome.layout) return check_bandwidth(report);
+      report.findings.push_back(make_finding(Reason::too_few_healthy_ranks));
+    });
+  }
+
+  void check_bandwidth(Report& report) const {
+    std::vector<Result> results = report.results;
+    results.back().key.layout = "world";
+    std::vector<Expectation> expectations = job_.settings.expectations;
+    for (Expectation& expectation : expectations) {
+      if (is_one_host()) expectation.layout = "world";
+    }
+    append(report.findings, check_expectations(expectations, results));
+  }
+
+  Job& job_;
+  const DiagnoseSettings& settings_;
+  const Defaults& defaults_;
+  Prober prober_;
+  // On rank 0.
+  std::vector<RankInfo> roster_;
+  PairOptions options_;
+  std::function<void(Report&)> add_verdict_;
+};
+
+}  // namespace
+
+void diagnose_cluster(Job& job, const DiagnoseSettings& settings) {
+  ClusterDiagnosis(job, settings).run();
+}
+
+}  // namespace collbench

@@ -1,0 +1,103 @@
+#include "collectives/job/backend_choice.hpp"
+
+#include "collectives/core/files.hpp"
+
+namespace collbench {
+namespace {
+
+constexpr const char* kChoiceVariable = "COLLBENCH_BACKEND_CHOICE";
+
+BackendChoice take(std::string_view name, std::string reason, const JobSettings& settings) {
+  const BackendEntry& entry = row_named(all_backends(), "back end", name);
+  BackendChoice choice{&entry, std::move(reason), entry.probe(settings.backend_options)};
+  if (auto& problem = choice.availability.problem) {
+    problem = fmt::format("the {} back end cannot run: {}", entry.name, *problem);
+  }
+  return choice;
+}
+
+BackendChoice choose_on_cpu(const JobSettings& settings, const Launch& launch,
+                            const std::string& why_not_gpu) {
+  const auto because = [&](std::string_view why) {
+    return fmt::format("{}, and {}", why_not_gpu, why);
+  };
+  const std::optional<MpiServices> mpi = mpi_services();
+  if (!mpi) return take("gloo", because("this build has no MPI"), settings);
+  if (launch.launcher == Launcher::none) {
+    std::error_code unreadable;
+    return std::filesystem::exists(mpi->launcher, unreadable)
+               ? take("mpi", because("no launcher"), settings)
+               : take("gloo", because("MPI's launcher is not installed"), settings);
+  }
+  if (launch.spawned || settings.counts.ranks_per_host.value_or(1) != 1) {
+    return take("gloo", because("MPI cannot join ranks that --ranks-per-host starts"), settings);
+  }
+  // Under the wrong mpirun this is an error, not a reason to test another library.
+  if (launch.by_mpirun() || (launch.launcher == Launcher::slurm && mpi_spans_ranks(launch))) {
+    return take("mpi", because("an MPI launcher"), settings);
+  }
+  return take("gloo", because("no MPI launcher started the ranks"), settings);
+}
+
+}  // namespace
+
+std::string BackendChoice::as_variable() const {
+  return fmt::format("{}={}:{}", kChoiceVariable, entry->name, reason);
+}
+
+BackendChoice choose_backend(const JobSettings& settings, const Launch& launch) {
+  if (settings.backend != nullptr) {
+    return take(settings.backend->name, "it was asked for", settings);
+  }
+  if (const auto handed = environment_variable(kChoiceVariable)) {
+    const std::size_t colon = handed->find(':');
+    return take(handed->substr(0, colon), handed->substr(colon + 1), settings);
+  }
+  BackendChoice nccl = take("nccl", "there is a GPU", settings);
+  if (auto& problem = nccl.availability.problem) {
+    if (!nccl.availability.host_has_gpu) return choose_on_cpu(settings, launch, "there is no GPU");
+    *problem += " This host has a GPU; to test its processors instead, give --backend mpi or gloo.";
+    return nccl;
+  }
+  if (settings.is_smoke && launch.launcher == Launcher::none &&
+      nccl.availability.gpus.size() == 1 && settings.counts.ranks != 1) {
+    BackendChoice cpu =
+        choose_on_cpu(settings, launch, "there is only one GPU, where NCCL has no peer");
+    if (!cpu.availability.problem) return cpu;
+  }
+  return nccl;
+}
+
+bool mpi_spans_ranks(const Launch& launch) {
+  const std::optional<MpiServices> mpi = mpi_services();
+  if (!mpi || launch.spawned) return false;
+  switch (launch.launcher) {
+    case Launcher::open_mpi:
+      return mpi->is_open_mpi();
+    case Launcher::hydra:
+      return !mpi->is_open_mpi();
+    case Launcher::slurm:
+      // Open MPI aborts under PMI-2 unless it was built for it, which its own variable then says.
+      return mpi->is_open_mpi()
+                 ? launch.has_pmix || (launch.has_pmi && environment_variable("OMPI_MCA_pmix"))
+                 : launch.has_pmi || launch.has_pmix;
+    default:
+      return launch.world_size == 1;
+  }
+}
+
+std::string describe_wrong_launcher(const Launch& launch) {
+  const MpiServices mpi = mpi_services().value_or(MpiServices{"MPI", "mpirun"});
+  return fmt::format(
+      "the ranks were started by {}, but collbench was built with {}, which would not join them "
+      "into one world. Start it with {}{}, or give --backend gloo.",
+      launch.spawned                           ? "--ranks-per-host"
+      : launch.launcher == Launcher::variables ? "RANK and WORLD_SIZE"
+                                               : name_in(kLaunchers, launch.launcher),
+      mpi.library, mpi.launcher,
+      launch.launcher != Launcher::slurm ? ""
+      : mpi.is_open_mpi()                ? " or srun --mpi=pmix"
+                                         : " or srun --mpi=pmi2");
+}
+
+}  // namespace collbench

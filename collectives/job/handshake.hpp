@@ -1,0 +1,96 @@
+#pragma once
+
+// What the ranks say of themselves at the start, and what rank 0 makes of it.
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "collectives/backends/backend.hpp"
+#include "collectives/control/messages.hpp"
+#include "collectives/inventory/resources.hpp"
+#include "collectives/results/report.hpp"
+
+namespace collbench {
+
+/// Before any library is started.
+struct RankFacts {
+  std::string host;
+  std::optional<RankError> error;
+  std::string backend;
+  std::string backend_reason;
+  Properties plan;  // what all ranks must agree on
+  Properties versions;
+  Resources resources;
+  int visible_gpus = 0;
+};
+
+/// Once its back end is open.
+struct BackendFacts {
+  std::optional<RankError> error;
+  std::optional<Gpu> gpu;
+  std::string gpu_alias;  // differs between ranks that may share a GPU
+  Properties host_facts;  // from the first rank of each host
+};
+
+void fields(auto& wire, Resources& it) { wire(it.machine, it.free_memory, it.cpus); }
+void fields(auto& wire, Gpu& it) {
+  wire(it.name, it.uuid, it.pci_address, it.driver, it.memory_bytes, it.free_bytes);
+}
+void fields(auto& wire, RankFacts& it) {
+  wire(it.host, it.error, it.backend, it.backend_reason, it.plan, it.versions, it.resources,
+       it.visible_gpus);
+}
+void fields(auto& wire, BackendFacts& it) { wire(it.error, it.gpu, it.gpu_alias, it.host_facts); }
+
+class Handshake {
+ public:
+  /// By rank; empty for one that never joined. Throws UsageError when the virtual hosts do not fit.
+  Handshake(std::vector<std::optional<RankFacts>> ranks, std::optional<int> virtual_hosts,
+            std::string_view library_to_match);
+
+  void add_backend_facts(std::vector<std::optional<BackendFacts>> backend_facts);
+
+  /// Why the job cannot start, by all that is known so far.
+  std::vector<Finding> errors() const;
+  /// What is worth knowing, once the back ends are open.
+  std::vector<Finding> warnings() const;
+
+  std::vector<RankInfo> roster() const;
+  std::vector<HostInfo> hosts() const;
+  /// Hosts count from 0 in the order of their first ranks; -1 for a rank that never joined.
+  std::vector<int> host_of_rank() const;
+  /// The same by real hosts, whose ranks share their GPUs.
+  std::vector<int> real_host_of_rank() const;
+  std::uint64_t memory_per_rank_bytes() const;
+
+ private:
+  struct Member {
+    int rank;
+    std::string host;  // real or virtual
+    RankFacts facts;
+    BackendFacts backend_facts;
+  };
+
+  template <class Key>
+  auto ranks_by(const Key& key) const;
+  template <class Key>
+  std::vector<int> numbered_by(const Key& key) const;
+  template <class Value>
+  std::vector<Finding> find_minorities(Reason reason, const Evidence& evidence,
+                                       const Value& value_of) const;
+  Finding about(const std::vector<int>& ranks, Reason reason, Evidence evidence) const;
+  std::vector<Finding> rank_errors() const;
+  std::vector<Finding> differences() const;
+  void find_shared_gpus(std::vector<Finding>& findings, bool allowed) const;
+  void find_crowded_machines(std::vector<Finding>& findings) const;
+  void find_unused_gpus(std::vector<Finding>& findings) const;
+  const Member& member(int rank) const;
+
+  std::string library_to_match_;
+  std::size_t world_size_;
+  std::vector<Member> members_;  // by rank
+};
+
+}  // namespace collbench

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+
+#include "collectives/core/progress.hpp"
+#include "collectives/job/job_settings.hpp"
+#include "collectives/job/report_builder.hpp"
+#include "collectives/job/sinks.hpp"
+
+namespace collbench {
+
+/// Rank 0's report and its sinks. A sink is never called under the builder's lock, so one that
+/// blocks cannot keep an early end from the report. The rank's own thread makes all calls but the
+/// last three.
+class LiveReport {
+ public:
+  LiveReport(RunInfo run, FileSink& files, StreamSink& streams, Progress& progress)
+      : builder_(std::move(run)), files_(files), streams_(streams), progress_(progress) {}
+
+  ReportBuilder& builder() { return builder_; }
+
+  void claim_files();
+
+  /// Once the input is known to be good. Nothing is printed before this.
+  void open();
+
+  /// New rows are printed, and the report on disk is refreshed when that is due.
+  void edit(const ReportBuilder::Change& change);
+
+  /// Shows what is going on. If the job hangs now, `running` is the row that hung.
+  void show(const std::string& activity, std::optional<Result> running);
+  void notice(const std::string& message);
+
+  /// Sets the status and writes the files, before teardown.
+  void write(const JobSettings& settings);
+
+  /// Prints the end, after teardown. Returns the exit code.
+  int close();
+
+  /// The exit code, once `close` has returned.
+  std::optional<int> final_exit_code() const;
+
+  // These end the report from any state, and return the exit code.
+  int write_early_end(const EarlyEnd& end);
+  int print_early_end();
+
+ private:
+  int print_end(const Report& report, bool errors_are_told);
+
+  static constexpr int kNotClosed = -1;
+
+  ReportBuilder builder_;
+  FileSink& files_;
+  StreamSink& streams_;
+  Progress& progress_;
+  bool is_open_ = false;
+  std::atomic<int> final_exit_code_ = kNotClosed;
+  Report early_report_;
+};
+
+}  // namespace collbench

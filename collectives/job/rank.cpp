@@ -1,0 +1,321 @@
+#include "collectives/job/rank.hpp"
+
+#include <atomic>
+#include <future>
+
+#include "collectives/control/event_loop.hpp"
+#include "collectives/core/version.hpp"
+#include "collectives/core/worker_thread.hpp"
+#include "collectives/inventory/facts.hpp"
+#include "collectives/inventory/variables.hpp"
+#include "collectives/job/counter_watch.hpp"
+#include "collectives/job/handshake.hpp"
+#include "collectives/job/shutdown_driver.hpp"
+#include "collectives/job/survivor_report.hpp"
+
+namespace collbench {
+
+namespace {
+
+RunInfo describe_run(const RankSetup& setup) {
+  return {.tool_version = std::string(version()),
+          .command = setup.command,
+          .backend = std::string(setup.backend.entry->name),
+          .backend_reason = setup.backend.reason,
+          .launcher = std::string(name_in(kLaunchers, setup.launch.launcher)),
+          .world_size = setup.launch.world_size,
+          .started_at = now_utc(),
+          .labels = setup.settings.labels,
+          .settings = setup.reported_settings,
+          .libraries = setup.backend.availability.versions,
+          .variables = collective_variables()};
+}
+
+RankError rank_error_of(const std::exception& exception) {
+  const auto* const error = dynamic_cast<const Error*>(&exception);
+  if (dynamic_cast<const std::bad_alloc*>(&exception) != nullptr) {
+    return {Reason::cannot_run, "the host ran out of memory. Use smaller sizes or fewer ranks."};
+  }
+  const Reason reason = error == nullptr                               ? Reason::bug
+                        : dynamic_cast<const LauncherMismatch*>(error) ? Reason::wrong_launcher
+                        : error->code() == ExitCode::usage             ? Reason::bad_input
+                        : error->code() == ExitCode::hang              ? Reason::call_failed
+                                                                       : Reason::cannot_run;
+  return {reason, exception.what()};
+}
+
+/// A failure that needs no more looking into: rank 0 has found it, or every rank has.
+struct KnownFailure {
+  EarlyEnd end;
+};
+
+KnownFailure known_failure(const RankError& error) {
+  return {{{make_finding(error.reason, {{"error", error.message}})}}};
+}
+
+bool is_bad_input(const EarlyEnd& end) {
+  return std::ranges::count(end.findings, FindingKind::bad_input, &Finding::kind) > 0;
+}
+
+SessionOptions session_options(const RankSetup& setup) {
+  const Launch& launch = setup.launch;
+  Timeouts timeouts = setup.settings.timeouts;
+  if (setup.bad_input) timeouts.start = std::min(timeouts.start, timings::kJoinWithBadInput);
+  return {.rank = launch.rank,
+          .world_size = launch.world_size,
+          .host = setup.settings.host_name,
+          .interface = setup.settings.backend_options.interface,
+          .timeouts = timeouts,
+          .start_without_absent =
+              setup.start_without_absent && !setup.backend.capabilities().joins_through_mpi,
+          .speaks_for_host = launch.rank <= 1 || launch.local_rank == 0};
+}
+
+class Rank {
+ public:
+  Rank(const RankSetup& setup, const RankOutputs& outputs)
+      : setup_(setup),
+        outputs_(outputs),
+        shutdown_(session_options(setup), launch_.has_hydra_socket(),
+                  {.write_report = [this](const EarlyEnd& end) { return write_early_end(end); },
+                   .print_report = [this] { return print_early_end(); },
+                   .stop_backend = [this](int exit_code) { stop_backend(exit_code); },
+                   .exit = [this](int exit_code) { exit(exit_code); }},
+                  [this](const std::string& message) {
+                    messages_.run([this, message] { outputs_.streams.notice(message); });
+                  }) {
+    options_.rank = launch_.rank;
+    options_.world_size = launch_.world_size;
+    if (session_.is_leader())
+      report_.emplace(run_, outputs.files, outputs.streams, session_.progress());
+    session_.start();
+  }
+
+  int run(const std::function<void(Job&)>& work) {
+    try {
+      return parent_.hand_over(run_to_the_end(work));
+    } catch (const KnownFailure& failure) {
+      return fail(failure);
+    } catch (const std::exception& exception) {
+      const RankError error = rank_error_of(exception);
+      return error.reason == Reason::bad_input ? fail(known_failure(error))
+                                               : shutdown_.report_error(error);
+    }
+  }
+
+ private:
+  int run_to_the_end(const std::function<void(Job&)>& work) {
+    if (report_ && !setup_.bad_input) report_->claim_files();
+    join();
+    Cluster cluster = shake_hands();
+    CaseRunner runner(session_, *device_, *backend_, capabilities_, [this](Measurement so_far) {
+      report_->builder().set_wrong_case(std::move(so_far.result), std::move(so_far.findings));
+    });
+    Job job{settings_,
+            session_,
+            *device_,
+            *backend_,
+            runner,
+            std::move(cluster),
+            report_ ? &*report_ : nullptr};
+    const CounterWatch counters(reports_for_host_);
+    work(job);
+    return finish(job, counters);
+  }
+
+  int fail(const KnownFailure& failure) {
+    return shutdown_.fail(failure.end,
+                          static_cast<int>(exit_code_of(failure.end.findings.front().kind)));
+  }
+
+  void join() {
+    const std::optional<MpiServices> mpi = mpi_services();
+    const bool spans = mpi && mpi_spans_ranks(launch_);
+    if (mpi && !spans && capabilities_.joins_through_mpi) {
+      throw known_failure({Reason::wrong_launcher, describe_wrong_launcher(launch_)});
+    }
+    // MPI_Init waits for every rank and cannot say for which, so it is the last resort. Under
+    // mpirun, a MASTER_ADDR may be left over from something else.
+    const bool needed =
+        !launch_.one_host() && (capabilities_.joins_through_mpi || !launch_.master_host);
+    ShareText share;
+    if (spans && needed) {
+      share = [this, share = mpi->share](const std::string& text) { return share(options_, text); };
+    }
+    Rendezvous rendezvous;
+    try {
+      rendezvous = choose_rendezvous(launch_, settings_.rendezvous, share);
+    } catch (const EnvironmentError& error) {
+      throw known_failure(setup_.bad_input ? RankError{Reason::bad_input, *setup_.bad_input}
+                                           : rank_error_of(error));
+    }
+    try {
+      session_.join(rendezvous);
+    } catch (const LauncherMismatch& error) {
+      throw known_failure({Reason::wrong_launcher,
+                           fmt::format("{}: {}", error.what(), describe_wrong_launcher(launch_))});
+    }
+  }
+
+  RankFacts facts() const {
+    const BackendChoice& choice = setup_.backend;
+    std::optional<RankError> rank_error;
+    if (const auto& problem = choice.availability.problem) {
+      rank_error = {Reason::cannot_run, *problem};
+    }
+    if (setup_.bad_input) rank_error = {Reason::bad_input, *setup_.bad_input};
+    return {settings_.host_name,
+            rank_error,
+            std::string(choice.entry->name),
+            choice.reason,
+            setup_.plan,
+            choice.availability.versions,
+            own_resources(),
+            static_cast<int>(choice.availability.gpus.size())};
+  }
+
+  BackendFacts open_backend() {
+    BackendFacts backend_facts;
+    try {
+      session_.progress().enter(Phase::starting_library);
+      device_ = setup_.backend.entry->open_device(options_);
+      backend_ = setup_.backend.entry->open(*device_, options_, session_);
+      abortable_ = backend_.get();
+      backend_facts.gpu = device_->gpu();
+      backend_facts.gpu_alias = backend_->gpu_alias();
+    } catch (const EnvironmentError& error) {
+      backend_facts.error = rank_error_of(error);
+    }
+    session_.progress().enter(Phase::starting);
+    if (reports_for_host_) backend_facts.host_facts = collect_host_facts();
+    return backend_facts;
+  }
+
+  void end_on_errors(const Handshake& handshake) {
+    report_->edit([&](Report& report) { report.ranks = handshake.roster(); });
+    if (std::vector<Finding> errors = handshake.errors(); !errors.empty()) {
+      throw KnownFailure{{std::move(errors)}};
+    }
+  }
+
+  Cluster shake_hands() {
+    std::optional<Handshake> handshake;
+    const auto hosts = session_.agree(facts(), [&](auto& all) {
+      end_on_errors(handshake.emplace(std::move(all), settings_.virtual_hosts,
+                                      capabilities_.library_to_match));
+      return std::vector{handshake->host_of_rank(), handshake->real_host_of_rank()};
+    });
+    const auto ranks_before = [&](const std::vector<int>& host_of, int end) {
+      return static_cast<int>(std::count(host_of.begin(), host_of.begin() + end,
+                                         host_of[static_cast<std::size_t>(launch_.rank)]));
+    };
+    reports_for_host_ = ranks_before(hosts[0], launch_.rank) == 0;
+    // Several pods on one host each number their own ranks, and see their own GPUs.
+    options_.local_rank = launch_.local_rank.value_or(ranks_before(hosts[1], launch_.rank));
+    options_.local_size = ranks_before(hosts[1], launch_.world_size);
+    options_.address = session_.address();
+    spans_hosts_ = std::ranges::max(hosts[1]) > 0;
+
+    const std::uint64_t memory_bytes = session_.agree(open_backend(), [&](auto& all) {
+      handshake.value().add_backend_facts(std::move(all));
+      end_on_errors(*handshake);
+      report_->edit([&](Report& report) {
+        report.hosts = handshake->hosts();
+        report.findings = handshake->warnings();
+      });
+      return handshake->memory_per_rank_bytes();
+    });
+    return {hosts[0], capabilities_, memory_bytes};
+  }
+
+  int finish(const Job& job, const CounterWatch& counters) {
+    session_.progress().begin_call("the end of the run");
+    session_.progress().enter(Phase::reporting);
+    counters.check(job, capabilities_.prefers_rdma && spans_hosts_);
+    if (report_) report_->write(settings_);
+    if (!session_.broadcast(job.skip_teardown)) {
+      session_.progress().begin_call("teardown");
+      session_.progress().enter(Phase::finishing);
+      abortable_ = nullptr;
+      backend_->finish();
+      device_->close();
+      if (const auto mpi = mpi_services()) mpi->finish();
+    }
+    session_.gather(true);
+    session_.progress().enter(Phase::reporting);
+    return shutdown_.finish(report_ ? report_->close() : 0);
+  }
+
+  // The steps of an early end, on other threads.
+
+  int write_early_end(EarlyEnd end) {
+    if (const auto code = report_ ? report_->final_exit_code() : std::nullopt)
+      return early_exit_code_ = *code;
+    // A rank with bad input reports that, even if the job failed in another way first.
+    if (setup_.bad_input && !is_bad_input(end))
+      end = known_failure({Reason::bad_input, *setup_.bad_input}).end;
+    // Neither a blocked standard error nor a file system that hangs may hold up the other.
+    errors_told_ = messages_.run([this, end] { outputs_.streams.tell_errors(end.findings); });
+    if (is_bad_input(end)) {
+      outputs_.files.restore();
+      return early_exit_code_ = static_cast<int>(ExitCode::usage);
+    }
+    has_report_to_print_ = report_.has_value();
+    return early_exit_code_ =
+               report_ ? report_->write_early_end(end)
+                       : write_survivor_report(run_, end, outputs_.files, outputs_.streams);
+  }
+
+  int print_early_end() {
+    if (errors_told_.valid()) errors_told_.wait();
+    return has_report_to_print_ ? report_->print_early_end() : early_exit_code_;
+  }
+
+  void stop_backend(int exit_code) {
+    parent_.hand_over(exit_code);
+    Backend* const backend = abortable_.exchange(nullptr);
+    if (backend == nullptr) return;
+    leaves_mpi_ = capabilities_.joins_through_mpi;
+    backend->abort();
+  }
+
+  void exit(int exit_code) {
+    if (leaves_mpi_ || exit_code == static_cast<int>(ExitCode::hang))
+      abort_hydra(launch_, exit_code);
+    outputs_.exit(exit_code);
+  }
+
+  const RankSetup& setup_;
+  const RankOutputs& outputs_;
+  const Launch& launch_ = setup_.launch;
+  const JobSettings& settings_ = setup_.settings;
+  const Capabilities& capabilities_ = setup_.backend.capabilities();
+  const RunInfo run_ = describe_run(setup_);
+  BackendOptions options_ = settings_.backend_options;
+  bool reports_for_host_ = false;
+  bool spans_hosts_ = false;
+  const OwnMpirunRank parent_{launch_.rank};
+  std::optional<LiveReport> report_;  // on rank 0
+  std::unique_ptr<Device> device_;
+  std::unique_ptr<Backend> backend_;
+
+  std::atomic<Backend*> abortable_ = nullptr;
+  std::atomic<bool> leaves_mpi_ = false;
+  int early_exit_code_ = 0;
+  bool has_report_to_print_ = false;
+  std::future<void> errors_told_;
+  WorkerThread messages_;  // standard error may block
+
+  ShutdownDriver shutdown_;  // last, as its threads use the rest
+  Session& session_ = shutdown_.session();
+};
+
+}  // namespace
+
+int run_rank(const RankSetup& setup, const RankOutputs& outputs,
+             const std::function<void(Job&)>& work) {
+  block_stop_signals();  // before any thread starts
+  return Rank(setup, outputs).run(work);
+}
+
+}  // namespace collbench

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "collectives/job/backend_choice.hpp"
+#include "collectives/job/job.hpp"
+
+namespace collbench {
+
+/// All that a process knows before it meets the other ranks.
+struct RankSetup {
+  std::string command;
+  Launch launch;
+  JobSettings settings;
+  Properties reported_settings;
+  Properties plan;  // what all ranks must agree on
+  std::optional<std::string> bad_input;
+  BackendChoice backend;
+  /// Go on after the start time-out with the ranks that have joined, if the back end can.
+  bool start_without_absent = false;
+};
+
+/// What a rank does to the world outside the job.
+struct RankOutputs {
+  FileSink& files;
+  StreamSink& streams;
+  /// Ends the process after an early end, as the rank's own thread may be stuck in a call.
+  std::function<void(int exit_code)> exit;
+};
+
+/// Joins the other ranks, does the work and ends the job. Returns the exit code.
+///
+/// `work` runs on every rank, and opens the report once the input is known to be good. If any
+/// rank's `work` throws UsageError, that of rank 0 must too.
+int run_rank(const RankSetup& setup, const RankOutputs& outputs,
+             const std::function<void(Job&)>& work);
+
+}  // namespace collbench

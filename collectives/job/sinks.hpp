@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "collectives/results/report.hpp"
+
+namespace collbench {
+
+// Where a job's report goes. A call may block, and the thread that ends a job early may call while
+// the rank's own thread is inside another call. A sink keeps no reference to a report.
+
+/// The output files. Writing throws EnvironmentError.
+class FileSink {
+ public:
+  struct LeaderFiles {
+    bool are_final = false;
+    std::optional<Report> unfinished;  // the last state that rank 0 saved
+  };
+
+  virtual ~FileSink() = default;
+
+  /// Marks the report on disk as incomplete, so that no earlier pass stands for this run.
+  virtual void claim(const Report& report) = 0;
+  /// Undoes `claim` for bad input, which comes before any `update`.
+  virtual void restore() = 0;
+  /// Saves the report so far, if that is due.
+  virtual void update(const Report& report) = 0;
+  virtual void write(const Report& report) = 0;
+  /// The same, and the calls above do nothing from then on.
+  virtual void write_early_end(const Report& report) = 0;
+
+  /// On another rank: what this job's rank 0 has written, as far as it can be seen from here.
+  virtual LeaderFiles read_leader_files() = 0;
+};
+
+/// Standard output, standard error and other streams, whose readers may pause. Printing throws
+/// EnvironmentError.
+class StreamSink {
+ public:
+  virtual ~StreamSink() = default;
+
+  virtual void open(const Report& report) = 0;
+  /// Prints the rows that are new.
+  virtual void update(const Report& report) = 0;
+  /// Prints the rest, once. Unless `errors_are_told`, it sees to it that the errors show somewhere.
+  virtual void finish(const Report& report, bool errors_are_told) = 0;
+
+  /// What is going on, until the next call.
+  virtual void show(const std::string& activity) = 0;
+  virtual void notice(const std::string& message) = 0;
+  virtual void tell_errors(std::span<const Finding> findings) = 0;
+};
+
+}  // namespace collbench

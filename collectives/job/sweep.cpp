@@ -1,0 +1,100 @@
+#include "collectives/job/sweep.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "collectives/core/append.hpp"
+#include "collectives/measure/soak.hpp"
+#include "collectives/reference/hash.hpp"
+#include "collectives/results/finding_wording.hpp"
+
+namespace collbench {
+
+namespace {
+
+class Sweep {
+ public:
+  Sweep(Job& job, const Plan& plan) : job_(job), plan_(plan) {
+    for (const Step& planned : plan.cases) {
+      const Layout& layout = plan.layouts[planned.layout];
+      if (reason_to_skip(planned.what, layout, plan.method.check, job.cluster)) continue;
+      job.runner.reserve(single_case(planned.what, layout), plan.method.check);
+      job.session.progress().tick();
+    }
+  }
+
+  void run_once() {
+    for (std::size_t row = 0; row < plan_.cases.size(); ++row) {
+      std::optional<Measurement> measured = measure(row, plan_.method, "");
+      job_.edit_report([&](Report& report) {
+        report.results.push_back(std::move(measured.value().result));
+        append(report.findings, measured.value().findings);
+      });
+    }
+  }
+
+  /// The first pass is always whole.
+  void run_for(Seconds duration) {
+    const Deadline end = deadline_in(duration);
+    Soak soak;
+    bool measures = false;
+    Method method = plan_.method;
+    for (std::uint64_t pass = 1;; method.seed = mix(plan_.method.seed, pass++)) {
+      for (std::size_t row = 0; row < plan_.cases.size(); ++row) {
+        if (pass > 1 && job_.session.broadcast(!measures || Clock::now() >= end)) return;
+        std::optional<Measurement> measured = measure(row, method, fmt::format("pass {}, ", pass));
+        std::vector<std::string> news;
+        job_.edit_report([&](Report& report) {
+          const std::size_t known = report.findings.size();
+          report.run.passes = pass;
+          measures |= measured.value().result.status != ResultStatus::skipped;
+          soak.add(report, row, std::move(measured.value()));
+          for (std::size_t i = known; pass > 1 && i < report.findings.size(); ++i) {
+            news.push_back(message_of(report.findings[i]));
+          }
+        });
+        for (const std::string& message : news) job_.report->notice(message);
+      }
+    }
+  }
+
+ private:
+  void connect(std::size_t layout) {
+    if (!connected_.insert(layout).second) return;
+    job_.show("connecting " + plan_.layouts[layout].name);
+    const Layout made = job_.runner.connect(plan_.layouts[layout]);
+    job_.edit_report([&](Report& report) { report.layouts[layout] = made; });
+  }
+
+  std::optional<Measurement> measure(std::size_t row, const Method& method,
+                                     const std::string& pass) {
+    const Step& planned = plan_.cases[row];
+    const Layout& layout = plan_.layouts[planned.layout];
+    connect(planned.layout);
+    Result result = unmeasured_result(planned.what, layout);
+    result.reason = reason_to_skip(planned.what, layout, method.check, job_.cluster);
+    if (result.reason) {
+      result.status = ResultStatus::skipped;
+      return Measurement{std::move(result)};
+    }
+    job_.show(fmt::format("[{}{}/{}] {}", pass, row + 1, plan_.cases.size(), result.case_id),
+              result);
+    std::optional<Measurement> measured = job_.runner.measure(planned.what, layout, method);
+    job_.session.progress().enter(Phase::reporting);
+    return measured;
+  }
+
+  Job& job_;
+  const Plan& plan_;
+  std::set<std::size_t> connected_;
+};
+
+}  // namespace
+
+void measure_plan(Job& job, const Plan& plan, std::optional<Seconds> duration) {
+  Sweep sweep(job, plan);
+  duration ? sweep.run_for(*duration) : sweep.run_once();
+}
+
+}  // namespace collbench

@@ -1,0 +1,73 @@
+#include <gmock/gmock.h>
+
+#include "collectives/core/files.hpp"
+#include "reporters/json/json.hpp"
+#include "support/scratch_folder.hpp"
+#include "tool/io/output_file_sink.hpp"
+
+namespace collbench {
+
+namespace {
+
+class OutputFiles : public testing::Test {
+ protected:
+  Report saved() const { return parse_json_reports(read_file(json, kMiB)).at(0); }
+
+  const ScratchFolder folder;
+  const std::filesystem::path json = folder.path() / "report.json";
+  const Outputs outputs{
+      {{folder.path() / "report.md", &format_named("markdown")}, {json, &format_named("json")}}};
+  const Report running{.results = {{.case_id = "first"}}};
+  const Report hung{.status = Status::hung};
+  const Report passed{.status = Status::passed, .exit_code = 0};
+};
+
+TEST_F(OutputFiles, RankZeroOnceWokenDoesNotUndoASurvivorsReport) {
+  OutputFileSink leader(outputs);
+  OutputFileSink survivor(outputs);
+  leader.claim(running);
+  survivor.write_early_end(hung);
+  leader.update(running);
+  EXPECT_EQ(saved().status, Status::hung);
+}
+
+TEST_F(OutputFiles, RankZeroUpdatesItsOwnReportUntilAnEarlyEnd) {
+  OutputFileSink leader(outputs);
+  leader.claim({});
+  leader.update(running);
+  EXPECT_EQ(saved().results.size(), 1);
+  leader.write_early_end(hung);
+  leader.write(passed);
+  EXPECT_EQ(saved().status, Status::hung);
+}
+
+TEST_F(OutputFiles, ASurvivorTellsThisJobsFilesFromAnEarlierOnesWhateverTheirTimes) {
+  const auto set_time = [&](int hours) {
+    last_write_time(json,
+                    std::filesystem::file_time_type::clock::now() + std::chrono::hours(hours));
+  };
+  OutputFileSink(outputs).write(passed);
+  set_time(+1);
+  OutputFileSink survivor(outputs);
+  EXPECT_FALSE(survivor.read_leader_files().are_final || survivor.read_leader_files().unfinished);
+
+  OutputFileSink leader(outputs);
+  leader.claim(running);
+  set_time(-1);
+  EXPECT_EQ(survivor.read_leader_files().unfinished.value_or(Report()).results.size(), 1);
+  leader.write(hung);
+  EXPECT_TRUE(survivor.read_leader_files().are_final);
+}
+
+TEST_F(OutputFiles, BadInputPutsTheEarlierReportBack) {
+  OutputFileSink(outputs).write(passed);
+  OutputFileSink leader(outputs);
+  leader.claim(running);
+  EXPECT_EQ(saved().status, Status::incomplete);
+  leader.restore();
+  EXPECT_EQ(saved().status, Status::passed);
+}
+
+}  // namespace
+
+}  // namespace collbench

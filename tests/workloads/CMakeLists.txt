@@ -1,0 +1,3 @@
+add_executable(run_workload run_workload.cpp)
+target_link_libraries(run_workload PRIVATE collbench_tool)
+collbench_warnings(run_workload)

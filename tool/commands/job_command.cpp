@@ -1,0 +1,158 @@
+#include "tool/commands/job_command.hpp"
+
+#include <unistd.h>
+
+#include <thread>
+
+#include "collectives/control/event_loop.hpp"
+#include "collectives/core/append.hpp"
+#include "collectives/core/files.hpp"
+#include "collectives/job/rank.hpp"
+#include "collectives/job/startup_timeout.hpp"
+#include "tool/io/output_file_sink.hpp"
+#include "tool/options/config.hpp"
+#include "tool/options/job_options.hpp"
+
+namespace collbench {
+
+namespace {
+
+/// With no other rank to ask: the ranks are taken to be spread evenly over the hosts.
+Cluster expected_cluster(const JobSettings& settings, const Launch& launch, int local_ranks,
+                         const BackendChoice& backend) {
+  const int world_size = launch.world_size * local_ranks;
+  const int hosts = settings.virtual_hosts.value_or(std::max(launch.hosts, 1));
+  if (settings.virtual_hosts) require_equal_hosts(hosts, world_size);
+  Cluster cluster{.backend = backend.capabilities()};
+  for (std::int64_t rank = 0; rank < world_size; ++rank) {
+    cluster.host_of_rank.push_back(static_cast<int>(rank * hosts / world_size));
+  }
+  return cluster;
+}
+
+/// So that an earlier run's report does not stand for one that never had ranks. Returns the exit
+/// code.
+int report_failed_start(const Outputs& outputs, const JobSpec& spec, const EarlyEnd& end) {
+  Report report{.run = {.command = std::string(spec.command), .started_at = now_utc()}};
+  add_findings(report, end);
+  finalise(report, end.signal);
+  try {
+    deliver({outputs.files}, report);
+  } catch (const EnvironmentError& unwritten) {
+    tell(unwritten.what());
+  }
+  return report.exit_code;
+}
+
+template <class Action>
+auto reporting_failure(const Outputs& outputs, const JobSpec& spec, const Action& action) {
+  try {
+    return action();
+  } catch (const EnvironmentError& error) {
+    report_failed_start(outputs, spec,
+                        {{make_finding(Reason::cannot_run, {{"error", error.what()}})}});
+    throw;
+  }
+}
+
+struct Settings {
+  RankSetup rank;
+  Outputs outputs;
+  bool quiet = false;
+};
+
+/// Files can differ from host to host, so when there are other ranks an error is told to rank 0,
+/// which says it once and names the hosts that have it.
+Settings read_settings(const Arguments& flags, const JobSpec& spec, const Launch& launch) {
+  Settings settings{{.command = std::string(spec.command),
+                     .launch = launch,
+                     .start_without_absent = spec.start_without_absent}};
+  RankSetup& setup = settings.rank;
+  const auto take = [&](const Arguments& arguments) {
+    setup.settings = parse_job_settings(arguments);
+    setup.settings.backend_options.makes_links = spec.makes_links;
+    setup.reported_settings = settings_of(arguments);
+    settings.outputs = parse_outputs(arguments);
+    settings.quiet = arguments.toggle("quiet");
+  };
+  take(flags);
+  try {
+    Arguments arguments = with_config_and_preset(flags, spec.options);
+    arguments.fall_back_on(spec.defaults);
+    take(arguments);
+    setup.plan = spec.configure(arguments, setup.settings, launch);
+    setup.plan.merge(shared_settings_of(arguments));
+    if (launch.rank == 0 && !arguments.toggle("dry-run")) {
+      std::vector<std::string> inputs = arguments.values("config");
+      append(inputs, arguments.values("model"));
+      require_writable(settings.outputs, inputs);
+    }
+  } catch (const UsageError& error) {
+    if (launch.world_size == 1 || flags.toggle("dry-run")) throw;
+    setup.bad_input = error.what();
+  }
+  return settings;
+}
+
+void choose_backend_or_exit(Settings& settings, const JobSpec& spec) {
+  RankSetup& setup = settings.rank;
+  block_stop_signals();
+  const std::optional<EarlyEnd> end =
+      ask_drivers([&] { setup.backend = choose_backend(setup.settings, setup.launch); },
+                  setup.launch.rank, setup.settings.host_name, setup.settings.timeouts, tell);
+  if (!end) return;
+  tell_errors(end->findings);
+  _exit(report_failed_start(setup.launch.rank == 0 ? settings.outputs : Outputs(), spec, *end));
+}
+
+int be_rank(const Settings& settings, const JobSpec& spec) {
+  OutputFileSink files(settings.outputs);
+  ConsoleSink streams(settings.outputs, spec.printer, settings.quiet);
+  return run_rank(settings.rank, {files, streams, _exit}, spec.work);
+}
+
+}  // namespace
+
+int run_job(const Arguments& flags, const JobSpec& spec) {
+  hide_death_from_hydra();
+  const Launch launch = reporting_failure(parse_outputs(flags), spec,
+                                          [] { return detect_launch(environment_variable); });
+  Settings settings = read_settings(flags, spec, launch);
+  choose_backend_or_exit(settings, spec);
+  const RankSetup& setup = settings.rank;
+  const BackendChoice& backend = setup.backend;
+
+  const int local_ranks = ranks_to_start(setup.settings.counts, launch,
+                                         static_cast<int>(backend.availability.gpus.size()));
+  if (spec.preview && !setup.bad_input &&
+      spec.preview(setup.settings, expected_cluster(setup.settings, launch, local_ranks, backend),
+                   backend.entry->name)) {
+    return 0;
+  }
+  const bool has_launcher = launch.launcher != Launcher::none;
+  // With no launcher, one rank is enough to report a back end that cannot run.
+  if (local_ranks == 1 || (backend.availability.problem && !has_launcher))
+    return be_rank(settings, spec);
+
+  const bool needs_mpirun = backend.capabilities().joins_through_mpi && !has_launcher;
+  const OwnRanks ranks{local_ranks, needs_mpirun ? mpi_services() : std::nullopt,
+                       backend.as_variable(), print, tell};
+  return reporting_failure(settings.outputs, spec, [&] { return start_own_ranks(ranks, launch); });
+}
+
+int fail_once(const Error& error) {
+  int rank = 0;
+  try {
+    rank = detect_launch(environment_variable).rank;
+  } catch (const EnvironmentError&) {
+    rank = 0;  // with no rank to go by, every process prints it
+  }
+  if (rank == 0) {
+    tell(error.what());
+  } else {
+    std::this_thread::sleep_for(timings::kLeaderReport);
+  }
+  return static_cast<int>(error.code());
+}
+
+}  // namespace collbench

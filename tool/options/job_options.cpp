@@ -1,0 +1,146 @@
+#include "tool/options/job_options.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "collectives/control/network.hpp"
+#include "collectives/core/append.hpp"
+#include "collectives/core/text.hpp"
+#include "collectives/workloads/collective.hpp"
+#include "collectives/workloads/plan/layouts.hpp"
+#include "tool/io/outputs.hpp"
+
+namespace collbench {
+namespace {
+
+/// Processes on one host. It is far more than any has GPUs, and stops a slip from flooding it.
+constexpr int kMostLocalRanks = 1024;
+
+std::optional<int> count_of(const Arguments& arguments, std::string_view name, int most) {
+  const auto count = arguments.whole_number(name, 1, static_cast<std::uint64_t>(most));
+  return count ? std::optional(static_cast<int>(*count)) : std::nullopt;
+}
+
+const BackendEntry* parse_backend(const std::string& name) {
+  if (names_match(name, "auto")) return nullptr;
+  if (const BackendEntry* entry = find_named(all_backends(), name)) return entry;
+  std::vector<std::string> names{"auto"};
+  for (const BackendEntry& entry : all_backends()) names.emplace_back(entry.name);
+  reject_name("back end", name, names);
+}
+
+Expectation parse_canonical_expectation(const std::string& text) {
+  Expectation expectation = parse_expectation(text);
+  expectation.collective = row_named(all_collectives(), "collective", expectation.collective).name;
+  if (expectation.layout) expectation.layout = parse_layout(*expectation.layout).name;
+  return expectation;
+}
+
+void parse_gates(const Arguments& arguments, JobSettings& settings) {
+  const std::array<Named<bool*>, 2> gates{{{&settings.fail_on_warning, "warning", "warnings"},
+                                           {&settings.fail_on_skipped, "skipped", "skip skips"}}};
+  for (const std::string& text : arguments.values("fail-on")) {
+    for (const std::string_view item : split(text, ',')) {
+      *arguments.blaming("fail-on", [&] { return row_named(gates, "value", item).value; }) = true;
+    }
+  }
+  for (const std::string& text : arguments.values("expect-busbw")) {
+    settings.expectations.push_back(
+        arguments.blaming("expect-busbw", [&] { return parse_canonical_expectation(text); }));
+  }
+}
+
+Properties parse_labels(const Arguments& arguments) {
+  Properties labels;
+  arguments.blaming("label", [&] {
+    for (const std::string& text : arguments.values("label")) {
+      const std::size_t equals = text.find('=');
+      if (equals == text.npos || equals == 0) {
+        throw UsageError("'{}' is not a label. Write KEY=VALUE.", text);
+      }
+      labels[text.substr(0, equals)] = text.substr(equals + 1);
+    }
+  });
+  return labels;
+}
+
+}  // namespace
+
+std::vector<Option> job_options() {
+  constexpr auto kValue = Option::Kind::value;
+  constexpr auto kRepeated = Option::Kind::repeated;
+  constexpr std::string_view kRanks = "Ranks";
+  constexpr std::string_view kVerdict = "Verdict";
+  std::vector<Option> options{
+      {"config", kValue, "FILE", "A JSON file of these flags, with underscores; flags win"},
+      {"seed", kValue, "N", "Chooses the data (default 0)"},
+      {"backend", kValue, "NAME", "auto (default), nccl, mpi, gloo", kRanks},
+      {"nccl-library", kValue, "PATH", "The libnccl.so.2 to load", kRanks},
+      {"ranks", kValue, "N", "With no launcher: start N ranks here (one per GPU, or 2)", kRanks},
+      {"ranks-per-host", kValue, "N", "Each launched process starts N ranks; auto is one per GPU",
+       kRanks},
+      {"rendezvous", kValue, "WHERE", "How ranks find rank 0: HOST:PORT or file:PATH", kRanks},
+      {"interface", kValue, "NAME", "The network interface to use", kRanks},
+      {"host-name", kValue, "NAME", "The name to report for this host, such as a pod's node",
+       kRanks},
+      {"virtual-hosts", kValue, "N", "Treat the ranks as N equal hosts", kRanks},
+      {"timeout", kValue, "TIME", "The longest time without progress (120s)", kRanks},
+      {"start-timeout", kValue, "TIME", "The longest wait for ranks to join (10m)", kRanks},
+      {"expect-busbw", kRepeated, "RULE", "Fail below this many GB/s: all_reduce@node=450",
+       kVerdict},
+      {"fail-on", kRepeated, "LIST", "warning, skipped: these too give exit code 5", kVerdict},
+      {"label", kRepeated, "KEY=VALUE", "Put a label in the report", "Output"},
+  };
+  append(options, output_options());
+  return options;
+}
+
+JobSettings parse_job_settings(const Arguments& arguments) {
+  JobSettings settings;
+  settings.backend = arguments.parsed("backend", parse_backend).value_or(nullptr);
+  settings.backend_options = {.nccl_library = arguments.value("nccl-library").value_or(""),
+                              .interface = arguments.value("interface").value_or(""),
+                              .register_buffers = arguments.toggle("register")};
+  settings.is_smoke = arguments.value("preset") == "smoke";
+  settings.counts.ranks =
+      count_of(arguments, "ranks", arguments.toggle("dry-run") ? kMostRanks : kMostLocalRanks);
+  settings.counts.ranks_per_host =
+      names_match(arguments.value("ranks-per-host").value_or(""), "auto")
+          ? RankCounts::kOnePerGpu
+          : count_of(arguments, "ranks-per-host", kMostLocalRanks);
+  settings.virtual_hosts = count_of(arguments, "virtual-hosts", kMostRanks);
+  settings.rendezvous = arguments.parsed("rendezvous", RendezvousChoice::parse);
+  settings.host_name = arguments.value("host-name").value_or("");
+  if (settings.host_name.empty()) settings.host_name = own_host_name();
+  settings.timeouts = {
+      arguments.parsed("timeout", parse_duration).value_or(Timeouts().progress),
+      arguments.parsed("start-timeout", parse_duration).value_or(Timeouts().start)};
+  parse_gates(arguments, settings);
+  settings.labels = parse_labels(arguments);
+  return settings;
+}
+
+Properties settings_of(const Arguments& arguments) {
+  Properties settings;
+  for (const auto& [name, entry] : arguments.entries()) {
+    std::string key = name;
+    std::ranges::replace(key, '-', '_');
+    settings[key] = fmt::format("{}", fmt::join(entry.values, ","));
+  }
+  return settings;
+}
+
+Properties shared_settings_of(const Arguments& arguments) {
+  Properties settings = settings_of(arguments);
+  // These differ from host to host by nature, matter on rank 0 alone, or are compared by content.
+  for (const char* key :
+       {"config", "preset", "backend", "nccl_library", "ranks", "ranks_per_host", "rendezvous",
+        "interface", "host_name", "timeout", "start_timeout", "label", "output", "format", "quiet",
+        "baseline", "threshold", "exclude_file", "model"}) {
+    settings.erase(key);
+  }
+  return settings;
+}
+
+}  // namespace collbench

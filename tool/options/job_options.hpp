@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "collectives/job/job_settings.hpp"
+#include "tool/options/command.hpp"
+
+namespace collbench {
+
+/// Those of JobSettings, the outputs' among them, and --config and --seed.
+std::vector<Option> job_options();
+/// Throws UsageError.
+JobSettings parse_job_settings(const Arguments& arguments);
+
+/// The arguments by config key, for the report.
+Properties settings_of(const Arguments& arguments);
+/// Those that every rank must have been given alike.
+Properties shared_settings_of(const Arguments& arguments);
+
+}  // namespace collbench
