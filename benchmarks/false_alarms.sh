@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Counts how often `compare` fails a run on a machine where nothing has changed. Each of 20 runs is
-# held against the five before it. Fails on more than one false alarm.
+# compared with the five before it. Fails on more than one false alarm.
 #
 #   benchmarks/false_alarms.sh [FLAGS OF RUN]
 #

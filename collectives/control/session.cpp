@@ -83,7 +83,7 @@ bool Session::try_hub(const HubAddress& address) {
 }
 
 void Session::meet_standby(int standby, const std::string& own_address) {
-  const std::string key = "deputy";
+  const std::string key = "standby";
   if (rank() == standby) {
     HubAddress address{{own_address}, 0, random_token()};
     address.port = client_->open_hub(address.token, is_loopback(own_address), 0);

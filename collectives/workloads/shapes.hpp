@@ -1,6 +1,6 @@
 #pragma once
 
-// What the collectives' sizes, blueprints and bus factors are built from.
+// What the collectives' sizes, buffer plans and bus factors are built from.
 
 #include "collectives/workloads/collective.hpp"
 

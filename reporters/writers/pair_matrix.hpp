@@ -29,7 +29,7 @@ struct PairMatrix {
   std::vector<bool> suspect;       // by name: a finding blames it or a link of it
   std::vector<PairCell> cells;     // by sender, then receiver
   double threshold = 0.1;
-  bool one_test = true;  // so that bandwidths can be held against each other
+  bool one_test = true;  // so that bandwidths can be compared
   std::vector<std::string> notes;
 
   const PairCell& at(std::size_t from, std::size_t to) const {

@@ -93,9 +93,9 @@ class Rig:
         self._limit(host, 1, share)
 
     def slow_link(self, sender: int, receiver: int, share: float) -> None:
-        lane = receiver + 1
-        self._limit(sender, lane, share)
-        match = f"u32 match ip dst {self.address(receiver)} classid 1:{lane}"
+        traffic_class = receiver + 1
+        self._limit(sender, traffic_class, share)
+        match = f"u32 match ip dst {self.address(receiver)} classid 1:{traffic_class}"
         self._batch(sender, "tc", f"filter add dev eth0 parent 1: protocol ip {match}")
 
     def corrupt(self, sender: int, receiver: int) -> None:
@@ -140,9 +140,9 @@ class Rig:
         if not self._holders[host].stdout.readline():
             raise RuntimeError("unshare failed")
 
-    def _limit(self, host: int, lane: int, share: float) -> None:
+    def _limit(self, host: int, traffic_class: int, share: float) -> None:
         rate = f"rate {round(1000 * RATE_MBIT * share)}kbit burst 16k cburst 16k quantum 65536"
-        self._batch(host, "tc", f"class replace dev eth0 parent 1: classid 1:{lane} htb {rate}")
+        self._batch(host, "tc", f"class replace dev eth0 parent 1: classid 1:{traffic_class} htb {rate}")
 
     def _filter(self, sender: int, receiver: int, action: str) -> None:
         chain = "add chain ip faults sent { type filter hook postrouting priority 0; }"

@@ -64,8 +64,8 @@ class QuickRound {
     for (SiteIndex site = 0; site < good_.size(); ++site) {
       if (bad_partners[site].size() == partners[site].size()) good_[site] = false;
     }
-    // Among few sites a fault leaves none above suspicion, and they must try each other.
-    has_witnesses_ = std::ranges::count(good_, true) >= 2;
+    // Among few sites, one fault makes all of them suspects, so they retest with each other.
+    has_good_partners_ = std::ranges::count(good_, true) >= 2;
     if (const auto& tiers = assessment.fabric.tiers) find_rack_mates(*tiers, assessment.channels);
   }
 
@@ -149,7 +149,7 @@ class QuickRound {
   std::optional<SiteIndex> nearest(SiteIndex site, int step, const Suits& suits) const {
     const auto onward = [&](SiteIndex at) { return step < 0 ? at - 1 : at + 1; };
     for (SiteIndex other = onward(site); other < good_.size(); other = onward(other)) {
-      if ((good_[other] || !has_witnesses_) && suits(other)) return other;
+      if ((good_[other] || !has_good_partners_) && suits(other)) return other;
     }
     return std::nullopt;
   }
@@ -163,7 +163,7 @@ class QuickRound {
 
   std::vector<bool> good_;
   std::vector<bool> busy_;
-  bool has_witnesses_ = true;
+  bool has_good_partners_ = true;
   std::map<std::pair<SiteIndex, SiteIndex>, int> retests_;  // of each pair that was measured
   std::map<SiteIndex, std::set<SiteIndex>> rack_mates_;     // of each suspect
   std::vector<Pairing> pairings_;

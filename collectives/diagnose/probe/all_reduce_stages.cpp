@@ -51,8 +51,8 @@ void add_insides(StageOutcome& outcome, Measurement measured, const RankGroups& 
                            .bytes = measured.result.key.bytes,
                            .bandwidth_gbytes_s = group.busbw_gbytes_s};
     std::erase_if(measured.findings, [&](const Finding& wrong) {
-      const int witness = wrong.mismatch ? wrong.mismatch->rank : -1;
-      if (std::ranges::count(ranks, wrong.ranks.empty() ? witness : wrong.ranks[0]) == 0) {
+      const int receiver = wrong.mismatch ? wrong.mismatch->rank : -1;
+      if (std::ranges::count(ranks, wrong.ranks.empty() ? receiver : wrong.ranks[0]) == 0) {
         return false;
       }
       inside.status = PairStatus::wrong;

@@ -112,7 +112,7 @@ Measurement pass_at(double time_us, bool wrong = false) {
   return pass;
 }
 
-TEST(Soak, FoldsPassesIntoOneRowAndDatesFaultsAndSlowSpells) {
+TEST(Soak, FoldsPassesIntoOneRowAndDatesFaultsAndSlowPeriods) {
   Soak soak;
   Report report;
   for (int pass = 0; pass < 5000; ++pass) {
