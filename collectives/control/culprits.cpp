@@ -41,8 +41,9 @@ std::string_view doing(Phase phase) {
 }
 
 std::string doing(const Position& position) {
-  if (position.phase != Phase::calling || position.calls.size() != 1)
+  if (position.phase != Phase::calling || position.calls.size() != 1) {
     return std::string(doing(position.phase));
+  }
   return fmt::format("in call {}", position.calls.front().issued);
 }
 
@@ -59,8 +60,9 @@ class RankTable {
     std::vector<int> ranks;
     for (int rank = 0; std::cmp_less(rank, states_.size()); ++rank) {
       const RankState& state = (*this)[rank];
-      if (state.presence == presence && (in_phase == nullptr || in_phase(state.position.phase)))
+      if (state.presence == presence && (in_phase == nullptr || in_phase(state.position.phase))) {
         ranks.push_back(rank);
+      }
     }
     return ranks;
   }
@@ -130,8 +132,9 @@ std::vector<Finding> lost_ranks(const RankTable& table, const WatchState& watch)
                                                             : Reason::died_starting_library,
          {});
   report(Presence::silent, Reason::rank_silent, {});
-  if (watch.joining_for)
+  if (watch.joining_for) {
     report(Presence::absent, Reason::never_joined, {{"timeout_s", watch.joining_for->count()}});
+  }
   return findings;
 }
 

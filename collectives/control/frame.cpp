@@ -30,8 +30,9 @@ std::optional<Frame> FrameParser::next() {
   const auto mark = header.next<std::uint32_t>();
   const auto type = header.next<FrameType>();
   const auto length = header.next<std::uint64_t>();
-  if (mark != kMark || type > FrameType::exit_message || length > limit_bytes_)
+  if (mark != kMark || type > FrameType::exit_message || length > limit_bytes_) {
     throw MalformedMessage();
+  }
   if (rest.size() < kHeaderBytes + length) return std::nullopt;
   consumed_ += kHeaderBytes + length;
   return Frame{type, std::string(rest.substr(kHeaderBytes, length))};

@@ -42,8 +42,9 @@ void Hub::drop_unknown_peers() {
   std::vector<Connection*> unknown_peers;
   for (const auto& [connection, peer] : peers_) {
     const bool known = peer.rank || peer.awaits_exit;
-    if (!known && clock_.now() - peer.arrived > timings::kGreeting)
+    if (!known && clock_.now() - peer.arrived > timings::kGreeting) {
       unknown_peers.push_back(connection);
+    }
   }
   for (Connection* unknown_peer : unknown_peers) drop(unknown_peer);
 }

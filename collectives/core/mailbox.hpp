@@ -40,8 +40,9 @@ class Mailbox {
   std::optional<Value> take_until(Deadline deadline) {
     if (deadline == Deadline::max()) return take();
     std::unique_lock lock(mutex_);
-    if (!filled_.wait_until(lock, deadline, [&] { return !values_.empty() || is_closed_; }))
+    if (!filled_.wait_until(lock, deadline, [&] { return !values_.empty() || is_closed_; })) {
       return std::nullopt;
+    }
     return pop();
   }
 

@@ -99,8 +99,9 @@ std::vector<Finding> Handshake::rank_errors() const {
 std::vector<Finding> Handshake::differences() const {
   std::vector<Finding> findings = find_minorities(
       Reason::backend_differs, {}, [](const Member& one) { return one.facts.backend; });
-  for (Finding& finding : findings)
+  for (Finding& finding : findings) {
     finding.evidence["backend_reason"] = member(finding.ranks.front()).facts.backend_reason;
+  }
   if (!findings.empty()) return findings;
 
   std::set<std::string> keys;

@@ -86,8 +86,9 @@ class Rank {
                   }) {
     options_.rank = launch_.rank;
     options_.world_size = launch_.world_size;
-    if (session_.is_leader())
+    if (session_.is_leader()) {
       report_.emplace(run_, outputs.files, outputs.streams, session_.progress());
+    }
     session_.start();
   }
 
@@ -249,11 +250,13 @@ class Rank {
   // The steps of an early end, on other threads.
 
   int write_early_end(EarlyEnd end) {
-    if (const auto code = report_ ? report_->final_exit_code() : std::nullopt)
+    if (const auto code = report_ ? report_->final_exit_code() : std::nullopt) {
       return early_exit_code_ = *code;
+    }
     // A rank with bad input reports that, even if the job failed in another way first.
-    if (setup_.bad_input && !is_bad_input(end))
+    if (setup_.bad_input && !is_bad_input(end)) {
       end = known_failure({Reason::bad_input, *setup_.bad_input}).end;
+    }
     // Neither a blocked standard error nor a file system that hangs may hold up the other.
     errors_told_ = messages_.run([this, end] { outputs_.streams.tell_errors(end.findings); });
     if (is_bad_input(end)) {
@@ -280,8 +283,9 @@ class Rank {
   }
 
   void exit(int exit_code) {
-    if (leaves_mpi_ || exit_code == static_cast<int>(ExitCode::hang))
+    if (leaves_mpi_ || exit_code == static_cast<int>(ExitCode::hang)) {
       abort_hydra(launch_, exit_code);
+    }
     outputs_.exit(exit_code);
   }
 

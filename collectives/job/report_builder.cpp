@@ -84,8 +84,9 @@ void name_hosts(Report& report) {
   for (Finding& finding : report.findings) {
     // The watchdog knows only real hosts, and the report may have virtual ones.
     if (!finding.ranks.empty() && (finding.hosts.empty() || is_from_watchdog(finding))) {
-      if (auto hosts = hosts_of(report.ranks, finding.ranks); !hosts.empty())
+      if (auto hosts = hosts_of(report.ranks, finding.ranks); !hosts.empty()) {
         finding.hosts = std::move(hosts);
+      }
     }
     const auto affected = evidence_as<EvidenceValue::Numbers>(finding.evidence, "affected_ranks");
     if (affected.empty()) continue;

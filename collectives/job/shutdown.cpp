@@ -40,8 +40,9 @@ bool Shutdown::leader_is_lost(const ChannelState& channel) const {
   Seconds lost_at = *channel.leader_heard_at + progress_timeout_;
   // A rank with an error does not wait for the whole time-out, as a live hub answers its
   // heartbeats.
-  if (channel.error_sent_at)
+  if (channel.error_sent_at) {
     lost_at = std::min(lost_at, std::max(*channel.error_sent_at, *channel.leader_heard_at));
+  }
   return channel.now >= lost_at + timings::kStandbyReport;
 }
 

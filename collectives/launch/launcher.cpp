@@ -180,8 +180,9 @@ std::vector<std::string> spawned_rank_variables(int index, int count, const std:
 }
 
 void abort_hydra(const Launch& launch, int exit_code) {
-  if (launch.has_hydra_socket())
+  if (launch.has_hydra_socket()) {
     dprintf(launch.pmi_socket.value_or(-1), "cmd=abort exitcode=%d\n", exit_code);
+  }
 }
 
 std::string first_slurm_host(const std::string& host_list) {

@@ -90,8 +90,9 @@ std::uint64_t CaseRunner::bytes_needed(const Workload& workload, CheckMode check
   if (std::ranges::any_of(support_for(workload), is_unsupported)) return 0;
   std::uint64_t bytes = 0;
   for (const Step& step : workload.steps) {
-    if (const auto member = member_in(workload.layouts[step.layout]))
+    if (const auto member = member_in(workload.layouts[step.layout])) {
       bytes += arena_bytes(step.what, *member, check);
+    }
   }
   return bytes;
 }

@@ -64,8 +64,9 @@ RankWorkload::RankWorkload(const Workload& workload, const std::vector<OwnGroup>
   for (std::size_t index = 0; index < workload.steps.size(); ++index) {
     const Step& step = workload.steps[index];
     if (groups[step.layout].communicator == nullptr) continue;
-    if (has_several_queues && !queues_[step.queue])
+    if (has_several_queues && !queues_[step.queue]) {
       queues_[step.queue] = resources.device.make_queue();
+    }
     Queue& queue = has_several_queues ? *queues_[step.queue] : resources.device.main_queue();
     RankStep& own = steps_.emplace_back(step.what, index, workload.layouts[step.layout],
                                         groups[step.layout], queue, resources, check, seeds[index]);

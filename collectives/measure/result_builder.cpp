@@ -39,8 +39,9 @@ void require(std::optional<bool>& so_far, bool holds) { so_far = so_far.value_or
 
 void keep_slowest(std::vector<double>& slowest_us, const std::vector<double>& samples_us) {
   slowest_us.resize(std::max(slowest_us.size(), samples_us.size()));
-  for (std::size_t i = 0; i < samples_us.size(); ++i)
+  for (std::size_t i = 0; i < samples_us.size(); ++i) {
     slowest_us[i] = std::max(slowest_us[i], samples_us[i]);
+  }
 }
 
 ResultBuilder::ResultBuilder(const Case& the_case, const Layout& layout, const Method& method,

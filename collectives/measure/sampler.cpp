@@ -128,8 +128,9 @@ void Sampler::inspect() {
     Readings& readings = readings_.steps[step.index()];
     ++readings.checked_calls;
     readings.wrong_elements += inspection.wrong_elements;
-    if (!readings.inspection || !readings.inspection->failed())
+    if (!readings.inspection || !readings.inspection->failed()) {
       readings.inspection = std::move(inspection);
+    }
   }
 }
 
@@ -141,8 +142,9 @@ void Sampler::time_alone(const Queue::Work& work, std::uint64_t calls) {
   const double time_us = stopwatch_.between(0, 1).count() / static_cast<double>(calls);
   if (workload_.steps.size() == 1) return readings_.steps.front().samples_us.push_back(time_us);
   readings_.samples_us.push_back(time_us);
-  for (const auto& step : own_.steps())
+  for (const auto& step : own_.steps()) {
     readings_.steps[step.index()].samples_us.push_back(step.duration().count());
+  }
 }
 
 void Sampler::time_checked(const Queue::Work& work) {

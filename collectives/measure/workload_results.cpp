@@ -23,8 +23,9 @@ WorkloadResults::WorkloadResults(const Workload& workload, const Method& method,
                                  const Capabilities& capabilities,
                                  const std::function<void(Measurement)>& on_wrong)
     : on_wrong_(on_wrong), policy_(policy_for(workload, method)) {
-  for (const Step& step : workload.steps)
+  for (const Step& step : workload.steps) {
     steps_.emplace_back(step.what, workload.layouts[step.layout], method, capabilities);
+  }
 }
 
 Instruction WorkloadResults::begin(
@@ -48,8 +49,9 @@ Instruction WorkloadResults::add(const Instruction& done,
   for (std::size_t step = 0; step < steps_.size(); ++step) {
     std::vector<Readings> by_rank(readings.size());
     for (std::size_t rank = 0; rank < readings.size(); ++rank) {
-      if (readings[rank] && !readings[rank]->steps.empty())
+      if (readings[rank] && !readings[rank]->steps.empty()) {
         by_rank[rank] = std::move(readings[rank]->steps[step]);
+      }
     }
     const bool was_wrong = steps_[step].wrong();
     steps_[step].add(done, by_rank, state);

@@ -40,8 +40,9 @@ std::vector<FailedRank> first_failed_ranks(std::span<const Inspection> inspectio
   std::vector<FailedRank> failed_ranks;
   for (std::size_t i = 0; i < inspections.size(); ++i) {
     if (!inspections[i].failed()) continue;
-    if (!failed_ranks.empty() && order(inspections[i]) < order(*failed_ranks[0].inspection))
+    if (!failed_ranks.empty() && order(inspections[i]) < order(*failed_ranks[0].inspection)) {
       failed_ranks.clear();
+    }
     if (failed_ranks.empty() || order(inspections[i]) == order(*failed_ranks[0].inspection)) {
       failed_ranks.push_back({world_ranks[i], &inspections[i]});
     }

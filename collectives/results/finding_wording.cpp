@@ -20,8 +20,9 @@ std::string format_value(std::string_view name, double number) {
   if (name.ends_with("_gbytes_s")) return fmt::format("{:.4g} GB/s", number);
   if (name.ends_with("_us")) return fmt::format("{:.2f} us", number);
   if (name.ends_with("_s")) return format_duration(Seconds(number));
-  if (name.ends_with("_share"))
+  if (name.ends_with("_share")) {
     return fmt::format("{:.{}f}%", 100 * number, number < 0.0995 ? 1 : 0);
+  }
   return fmt::format("{:.1f}", number);
 }
 

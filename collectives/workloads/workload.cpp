@@ -15,8 +15,9 @@ Workload single_case(const Case& the_case, const Layout& layout) {
 }
 
 void require_valid(const Workload& workload) {
-  if (workload.steps.empty())
+  if (workload.steps.empty()) {
     throw UsageError("the workload {} has no steps. Give it one.", workload.name);
+  }
   for (std::size_t index = 0; index < workload.steps.size(); ++index) {
     const Step& step = workload.steps[index];
     const auto require = [&](bool holds, std::string_view what) {
@@ -45,8 +46,9 @@ std::vector<std::uint64_t> step_seeds(const Workload& workload, std::uint64_t se
     CaseKey key = key_of(step.what, workload.layouts[step.layout].name);
     key.model.reset();  // its name comes from a path, which may differ from host to host
     const std::uint64_t repeat = times_seen[{case_id(key), step.what.receiver}]++;
-    if (step.what.collective->takes(kOneWay))
+    if (step.what.collective->takes(kOneWay)) {
       key.collective = fmt::format("to {}", step.what.receiver);
+    }
     seeds.push_back(mix(seed, case_id(key)) + repeat);
   }
   return seeds;

@@ -75,9 +75,10 @@ Workload workload_for(const Arguments& arguments) {
                      {"right", {{1, 2, 3}}},
                      {"ends", {{3, 0}}},
                      {"stalled", {{int(stalled.value_or(0))}}}}};
-  if (stalled)
+  if (stalled) {
     workload.steps = {compute(kStalled, arguments.whole_number("stall-queue", 0, 1).value_or(0),
                               std::chrono::hours(1))};
+  }
   append(workload.steps, name == "interlocked"            ? interlocked()
                          : name == "interlocked_in_order" ? interlocked_in_order()
                          : name == "every_kind"

@@ -131,8 +131,9 @@ int run_job(const Arguments& flags, const JobSpec& spec) {
   }
   const bool has_launcher = launch.launcher != Launcher::none;
   // With no launcher, one rank is enough to report a back end that cannot run.
-  if (local_ranks == 1 || (backend.availability.problem && !has_launcher))
+  if (local_ranks == 1 || (backend.availability.problem && !has_launcher)) {
     return be_rank(settings, spec);
+  }
 
   const bool needs_mpirun = backend.capabilities().joins_through_mpi && !has_launcher;
   const OwnRanks ranks{local_ranks, needs_mpirun ? mpi_services() : std::nullopt,

@@ -30,8 +30,9 @@ void OutputFileSink::claim(const Report& report) {
   if (has_ended_) return;
   for (RegularFile& file : regular_files_) {
     file.is_claimed = file.is_json();
-    if (file.is_claimed && access(file.output.path.c_str(), R_OK) == 0)
+    if (file.is_claimed && access(file.output.path.c_str(), R_OK) == 0) {
       file.earlier_content = read_file(file.output.path, SIZE_MAX);
+    }
   }
   save_json(report);
 }

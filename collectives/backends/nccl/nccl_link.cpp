@@ -65,8 +65,9 @@ class NcclLink : public Link {
 
   bool stream_is_idle() const {
     const CUresult result = runtime_->context->cuda.query_stream(stream_);
-    if (result != CUDA_ERROR_NOT_READY)
+    if (result != CUDA_ERROR_NOT_READY) {
       runtime_->context->cuda.check(result, "run a send or a receive");
+    }
     return result == CUDA_SUCCESS;
   }
 

@@ -29,8 +29,9 @@ void Runtime::await_result(ncclComm_t comm, ncclResult_t result, std::string_vie
 
 void Runtime::check_groups() {
   context->guarded([&] {
-    for (const Group& group : groups_)
+    for (const Group& group : groups_) {
       await_result(group.comm, state_of(group.comm), "complete a collective");
+    }
   });
 }
 

@@ -51,8 +51,9 @@ Staging::Staging(CudaContext& context, std::size_t threads) : context_(context) 
 
 void Staging::free() {
   const CudaApi& cuda = context_.cuda;
-  for (const Worker& worker : workers_)
+  for (const Worker& worker : workers_) {
     cuda.check(cuda.destroy_stream(worker.stream), "destroy a stream");
+  }
   cuda.check(cuda.free_pinned(pinned_), "free pinned memory");
 }
 

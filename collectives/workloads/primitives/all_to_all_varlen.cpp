@@ -44,8 +44,9 @@ class AllToAllVarlen final : public BufferOperation {
   explicit AllToAllVarlen(const OperationContext& context)
       : BufferOperation(context),
         sent_(routes(context.the_case, context.member.size, context.member.rank)) {
-    for (const Segment& segment : workspace_.buffer_plan().output)
+    for (const Segment& segment : workspace_.buffer_plan().output) {
       received_.push_back(segment.count);
+    }
   }
 
   void call(BufferSet set) override {

@@ -7,8 +7,9 @@ namespace {
 
 BufferPlan buffer_plan(const Case& the_case, const GroupMember& member) {
   const std::uint64_t count = whole_extent(the_case, member.size).count;
-  if (member.rank == the_case.root)
+  if (member.rank == the_case.root) {
     return {Primitive::reduce, count, count, {{kReduced, 0, count}}};
+  }
   return {.primitive = Primitive::reduce,
           .call_count = count,
           .input = count,

@@ -60,8 +60,9 @@ class FakeCommunicator final : public Communicator {
     };
     store_.set(key(rank_), own);
     std::vector<std::string> all(static_cast<std::size_t>(size_));
-    for (int rank = 0; std::string & bytes : all)
+    for (int rank = 0; std::string & bytes : all) {
       bytes = store_.get(key(rank++), Deadline::max()).value_or("");
+    }
     return all;
   }
 

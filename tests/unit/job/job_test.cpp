@@ -49,8 +49,9 @@ TEST(Handshake, DescribesEveryRankAndHost) {
   EXPECT_EQ(job.report().hosts.size(), 2);
   EXPECT_EQ(job.report().ranks.at(2).local_rank, 1);
   EXPECT_TRUE(job.ranks[0].sinks.is_claimed);
-  for (const std::size_t rank : {1U, 2U})
+  for (const std::size_t rank : {1U, 2U}) {
     EXPECT_FALSE(job.ranks[rank].sinks.is_claimed || job.ranks[rank].sinks.written);
+  }
 }
 
 TEST(Handshake, NamesTheRankWithAnotherPlanEvenIfItIsRankZero) {
