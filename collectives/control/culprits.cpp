@@ -150,9 +150,11 @@ Finding error_finding(const RankTable& table, const std::vector<int>& ranks) {
   if (!everywhere || ranks.size() == 1) {
     evidence.insert({{"reporting_ranks", ranks}, {"reporting_hosts", table.hosts_of(ranks)}});
   }
-  // A rank that gets a signal, sees a connection fail or meets a bug of ours is no suspect.
+  // A rank that gets a signal, sees a connection fail, cannot write an output or meets a bug of
+  // ours is no suspect.
   const bool has_suspects = !everywhere && error.reason != Reason::signal &&
-                            error.reason != Reason::call_failed && error.reason != Reason::bug;
+                            error.reason != Reason::call_failed &&
+                            error.reason != Reason::cannot_write && error.reason != Reason::bug;
   return table.finding(error.reason, has_suspects ? ranks : std::vector<int>(),
                        std::move(evidence));
 }

@@ -46,7 +46,7 @@ inline constexpr Seconds kLeaderReport{1};
 /// For the output files, whose file system may hang.
 inline constexpr Seconds kWriteReport{60};
 /// For the reader of standard output, which may be a paused pager.
-inline constexpr Seconds kPrintReport{60};
+inline constexpr Seconds kPrintReport{10};
 inline constexpr Seconds kPrintReportAfterSignal{1.5};
 /// For the other ranks to read the exit message. Closing a socket can discard what is unread.
 inline constexpr Seconds kDisconnect{0.5};

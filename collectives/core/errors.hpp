@@ -51,6 +51,12 @@ class LauncherMismatch : public EnvironmentError {
   using EnvironmentError::EnvironmentError;
 };
 
+/// An output file or standard output could not be written.
+class WriteError : public EnvironmentError {
+ public:
+  using EnvironmentError::EnvironmentError;
+};
+
 /// A buffer did not fit. The case is skipped and the run goes on.
 class OutOfMemory : public EnvironmentError {
  public:

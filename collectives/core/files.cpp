@@ -142,7 +142,7 @@ void replace_file(const fs::path& path, std::string_view content,
     error = write_and_rename(link_target(path), content, still_wanted);
   }
   if (error != 0) {
-    throw EnvironmentError(
+    throw WriteError(
         "cannot write {}: {}. Any earlier version of it is intact. Free some space or choose "
         "another path.",
         path.string(), std::strerror(error));

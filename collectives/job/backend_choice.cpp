@@ -47,7 +47,7 @@ std::string BackendChoice::as_variable() const {
 
 BackendChoice choose_backend(const JobSettings& settings, const Launch& launch) {
   if (settings.backend != nullptr) {
-    return take(settings.backend->name, "it was asked for", settings);
+    return take(settings.backend->name, "--backend names it", settings);
   }
   if (const auto handed = environment_variable(kChoiceVariable)) {
     const std::size_t colon = handed->find(':');

@@ -2,28 +2,26 @@
 
 #include <algorithm>
 
+#include "collectives/core/append.hpp"
 #include "collectives/job/gates.hpp"
 
 namespace collbench {
 
 namespace {
 
-/// The finding for a file that could not be written, unless the report has one already.
-template <class Write>
-std::optional<Finding> try_to_write(const Report& report, const Write& write) {
-  try {
-    write(report);
-  } catch (const EnvironmentError& error) {
-    if (std::ranges::count(report.findings, Reason::cannot_write, reason_of) == 0) {
-      return make_finding(Reason::cannot_write, {{"error", error.what()}});
-    }
+/// Adds a finding for each error that the report does not have yet, and returns those.
+std::vector<Finding> add_write_errors(Report& report, const WriteErrors& errors) {
+  std::vector<Finding> added;
+  for (const std::string& error : errors) {
+    const auto is_same = [&](const Finding& known) {
+      return evidence_as<std::string>(known.evidence, "error") == error;
+    };
+    if (std::ranges::any_of(report.findings, is_same)) continue;
+    added.push_back(make_finding(Reason::cannot_write, {{"error", error}}));
+    report.findings.push_back(added.back());
+    set_status(report);
   }
-  return std::nullopt;
-}
-
-void add_error(Report& report, const Finding& error) {
-  report.findings.push_back(error);
-  set_status(report);
+  return added;
 }
 
 }  // namespace
@@ -61,53 +59,77 @@ void LiveReport::notice(const std::string& message) {
 }
 
 void LiveReport::write(const JobSettings& settings) {
-  const auto write = [&](const Report& report) { files_.write(report); };
-  const Report* report = builder_.edit([&](Report& whole) {
-    apply_gates(whole, settings);
-    finalise(whole);
+  builder_.edit([&](Report& report) {
+    apply_gates(report, settings);
+    finalise(report);
   });
-  // The other files must show that one could not be written.
-  while (const auto error = report != nullptr ? try_to_write(*report, write) : std::nullopt) {
-    report = builder_.edit([&](Report& whole) { add_error(whole, *error); });
+  write_files();
+  const Report* report = builder_.report();
+  if (report != nullptr && add_errors(files_.write_pipes(*report))) write_files();
+}
+
+/// When one file cannot be written, the others are written again to show that.
+void LiveReport::write_files() {
+  while (const Report* report = builder_.report()) {
+    if (!add_errors(files_.write(*report))) return;
   }
+}
+
+/// Returns whether any of them is new.
+bool LiveReport::add_errors(const WriteErrors& errors) {
+  if (errors.empty()) return false;
+  bool is_new = false;
+  builder_.edit([&](Report& report) { is_new = !add_write_errors(report, errors).empty(); });
+  return is_new;
 }
 
 int LiveReport::close() {
   const Report* report = builder_.report();
-  if (report == nullptr) return static_cast<int>(ExitCode::hang);  // the early end has its own code
+  if (report != nullptr) exit_code_at_close_ = report->exit_code;
+  if (!builder_.close()) return static_cast<int>(ExitCode::hang);  // the early end has its own code
   const ScopedPhase printing(progress_, Phase::printing);
-  return final_exit_code_ = print_end(*report, /*errors_are_told=*/false);
+  if (add_errors(print_end(*report, /*errors_are_told=*/false))) write_files();
+  closed_.set_value(report->exit_code);
+  return report->exit_code;
 }
 
-std::optional<int> LiveReport::final_exit_code() const {
-  const int code = final_exit_code_;
-  return code == kNotClosed ? std::nullopt : std::optional(code);
-}
-
-int LiveReport::write_early_end(const EarlyEnd& end) {
+bool LiveReport::end_early(const EarlyEnd& end) {
   early_report_ = builder_.end_early(end);
-  const auto write = [&](const Report& report) { files_.write_early_end(report); };
-  while (const auto error = try_to_write(early_report_, write)) add_error(early_report_, *error);
-  return early_report_.exit_code;
+  untold_errors_ = builder_.wrong_case_findings();
+  return early_report_.has_value();
+}
+
+int LiveReport::write_early_end() {
+  if (!early_report_) return exit_code_at_close_;
+  while (true) {
+    const auto added = add_write_errors(*early_report_, files_.write_early_end(*early_report_));
+    if (added.empty()) return early_report_->exit_code;
+    append(untold_errors_, added);
+  }
+}
+
+void LiveReport::write_early_pipes() {
+  if (!early_report_) return;
+  const auto added = add_write_errors(*early_report_, files_.write_pipes(*early_report_));
+  append(untold_errors_, added);
+  if (!added.empty()) write_early_end();
 }
 
 int LiveReport::print_early_end() {
-  // The cause of the end was told at once. These may be just as urgent.
-  std::vector<Finding> errors = early_report_.findings;
-  std::erase_if(errors, [](const Finding& one) {
-    return one.kind != FindingKind::wrong_data && reason_of(one) != Reason::cannot_write;
-  });
-  streams_.tell_errors(errors);
-  return print_end(early_report_, /*errors_are_told=*/true);
+  if (!early_report_) return closed_.get_future().get();
+  streams_.tell_errors(untold_errors_);
+  const WriteErrors errors = print_end(*early_report_, /*errors_are_told=*/true);
+  if (!add_write_errors(*early_report_, errors).empty()) write_early_end();
+  return early_report_->exit_code;
 }
 
-int LiveReport::print_end(const Report& report, bool errors_are_told) {
+WriteErrors LiveReport::print_end(const Report& report, bool errors_are_told) {
   try {
     streams_.finish(report, errors_are_told);
-    return report.exit_code;
-  } catch (const EnvironmentError& error) {
+    return {};
+  } catch (const WriteError& error) {
     streams_.notice(error.what());
-    return worse_exit_code(report.exit_code, static_cast<int>(error.code()));
+    return {error.what()};
   }
 }
 

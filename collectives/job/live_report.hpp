@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <future>
 #include <optional>
 
 #include "collectives/core/progress.hpp"
@@ -12,7 +13,7 @@ namespace collbench {
 
 /// Rank 0's report and its sinks. A sink is never called under the builder's lock, so one that
 /// blocks cannot keep an early end from the report. The rank's own thread makes all calls but the
-/// last three.
+/// last four.
 class LiveReport {
  public:
   LiveReport(RunInfo run, FileSink& files, StreamSink& streams, Progress& progress)
@@ -38,25 +39,27 @@ class LiveReport {
   /// Prints the end, after teardown. Returns the exit code.
   int close();
 
-  /// The exit code, once `close` has returned.
-  std::optional<int> final_exit_code() const;
-
-  // These end the report from any state, and return the exit code.
-  int write_early_end(const EarlyEnd& end);
-  int print_early_end();
+  /// Takes the report from the rank's own thread, in any state. Returns false if `close` has begun,
+  /// after which the next three calls change nothing.
+  bool end_early(const EarlyEnd& end);
+  int write_early_end();  // returns the exit code
+  void write_early_pipes();
+  int print_early_end();  // likewise
 
  private:
-  int print_end(const Report& report, bool errors_are_told);
-
-  static constexpr int kNotClosed = -1;
+  void write_files();
+  bool add_errors(const WriteErrors& errors);
+  WriteErrors print_end(const Report& report, bool errors_are_told);
 
   ReportBuilder builder_;
   FileSink& files_;
   StreamSink& streams_;
   Progress& progress_;
   bool is_open_ = false;
-  std::atomic<int> final_exit_code_ = kNotClosed;
-  Report early_report_;
+  std::atomic<int> exit_code_at_close_ = 0;
+  std::promise<int> closed_;
+  std::optional<Report> early_report_;
+  std::vector<Finding> untold_errors_;
 };
 
 }  // namespace collbench

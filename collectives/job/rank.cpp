@@ -38,6 +38,7 @@ RankError rank_error_of(const std::exception& exception) {
   }
   const Reason reason = error == nullptr                               ? Reason::bug
                         : dynamic_cast<const LauncherMismatch*>(error) ? Reason::wrong_launcher
+                        : dynamic_cast<const WriteError*>(error)       ? Reason::cannot_write
                         : error->code() == ExitCode::usage             ? Reason::bad_input
                         : error->code() == ExitCode::hang              ? Reason::call_failed
                                                                        : Reason::cannot_run;
@@ -99,8 +100,10 @@ class Rank {
       return fail(failure);
     } catch (const std::exception& exception) {
       const RankError error = rank_error_of(exception);
-      return error.reason == Reason::bad_input ? fail(known_failure(error))
-                                               : shutdown_.report_error(error);
+      // Every rank has the same bad input. Those that can tell rank 0 then wait for it.
+      const bool is_known =
+          error.reason == Reason::bad_input && (session_.is_leader() || !has_joined_);
+      return is_known ? fail(known_failure(error)) : shutdown_.report_error(error);
     }
   }
 
@@ -108,6 +111,7 @@ class Rank {
   int run_to_the_end(const std::function<void(Job&)>& work) {
     if (report_ && !setup_.bad_input) report_->claim_files();
     join();
+    has_joined_ = true;
     Cluster cluster = shake_hands();
     CaseRunner runner(session_, *device_, *backend_, capabilities_, [this](Measurement so_far) {
       report_->builder().set_wrong_case(std::move(so_far.result), std::move(so_far.findings));
@@ -250,28 +254,30 @@ class Rank {
   // The steps of an early end, on other threads.
 
   int write_early_end(EarlyEnd end) {
-    if (const auto code = report_ ? report_->final_exit_code() : std::nullopt) {
-      return early_exit_code_ = *code;
-    }
     // A rank with bad input reports that, even if the job failed in another way first.
     if (setup_.bad_input && !is_bad_input(end)) {
       end = known_failure({Reason::bad_input, *setup_.bad_input}).end;
     }
-    // Neither a blocked standard error nor a file system that hangs may hold up the other.
-    errors_told_ = messages_.run([this, end] { outputs_.streams.tell_errors(end.findings); });
-    if (is_bad_input(end)) {
-      outputs_.files.restore();
-      return early_exit_code_ = static_cast<int>(ExitCode::usage);
+    if (!report_ || report_->end_early(end)) {
+      // Neither a blocked standard error nor a file system that hangs may hold up the other.
+      errors_told_ = messages_.run([this, end] { outputs_.streams.tell_errors(end.findings); });
     }
-    has_report_to_print_ = report_.has_value();
-    return early_exit_code_ =
-               report_ ? report_->write_early_end(end)
-                       : write_survivor_report(run_, end, outputs_.files, outputs_.streams);
+    has_bad_input_ = is_bad_input(end);
+    if (has_bad_input_) {
+      outputs_.files.restore();
+      return static_cast<int>(ExitCode::usage);
+    }
+    if (report_) return report_->write_early_end();
+    survivor_report_ = write_survivor_report(run_, end, outputs_.files, outputs_.streams);
+    return survivor_report_.exit_code;
   }
 
-  int print_early_end() {
+  std::optional<int> print_early_end() {
+    const bool has_report = report_ && !has_bad_input_;
+    if (has_report) report_->write_early_pipes();
+    if (survivor_report_.written) outputs_.files.write_pipes(*survivor_report_.written);
     if (errors_told_.valid()) errors_told_.wait();
-    return has_report_to_print_ ? report_->print_early_end() : early_exit_code_;
+    return has_report ? std::optional(report_->print_early_end()) : std::nullopt;
   }
 
   void stop_backend(int exit_code) {
@@ -298,6 +304,7 @@ class Rank {
   BackendOptions options_ = settings_.backend_options;
   bool reports_for_host_ = false;
   bool spans_hosts_ = false;
+  bool has_joined_ = false;
   const OwnMpirunRank parent_{launch_.rank};
   std::optional<LiveReport> report_;  // on rank 0
   std::unique_ptr<Device> device_;
@@ -305,8 +312,8 @@ class Rank {
 
   std::atomic<Backend*> abortable_ = nullptr;
   std::atomic<bool> leaves_mpi_ = false;
-  int early_exit_code_ = 0;
-  bool has_report_to_print_ = false;
+  bool has_bad_input_ = false;
+  SurvivorReport survivor_report_;
   std::future<void> errors_told_;
   WorkerThread messages_;  // standard error may block
 

@@ -51,8 +51,19 @@ void ReportBuilder::on_early_end(Change sum_up) {
   sum_up_ = std::move(sum_up);
 }
 
-Report ReportBuilder::end_early(const EarlyEnd& end) {
+bool ReportBuilder::close() {
   const std::lock_guard lock(mutex_);
+  return is_closed_ = !has_ended_early_;
+}
+
+std::vector<Finding> ReportBuilder::wrong_case_findings() {
+  const std::lock_guard lock(mutex_);
+  return wrong_case_ ? wrong_case_->second : std::vector<Finding>();
+}
+
+std::optional<Report> ReportBuilder::end_early(const EarlyEnd& end) {
+  const std::lock_guard lock(mutex_);
+  if (is_closed_) return std::nullopt;
   has_ended_early_ = true;
   Report report = report_;
   add_findings(report, end, running_case_ ? std::optional(running_case_->case_id) : std::nullopt);

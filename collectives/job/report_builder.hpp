@@ -33,7 +33,12 @@ class ReportBuilder {
   /// What an early end does to the report before it sets the status.
   void on_early_end(Change sum_up);
 
-  Report end_early(const EarlyEnd& end);
+  /// Empty once the report is closed.
+  std::optional<Report> end_early(const EarlyEnd& end);
+  /// The job has run to its end. Returns false if it has ended early.
+  bool close();
+  /// What `set_wrong_case` has kept.
+  std::vector<Finding> wrong_case_findings();
 
  private:
   void add_wrong_case(Report& report) const;
@@ -47,6 +52,7 @@ class ReportBuilder {
   std::optional<std::pair<Result, std::vector<Finding>>> wrong_case_;
   Change sum_up_;
   bool has_ended_early_ = false;
+  bool is_closed_ = false;
 };
 
 /// Fills in the findings' hosts from their ranks.

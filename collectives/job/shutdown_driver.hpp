@@ -15,7 +15,7 @@ namespace collbench {
 struct ShutdownActions {
   /// These two return the exit code.
   std::function<int(const EarlyEnd&)> write_report;
-  std::function<int()> print_report;
+  std::function<std::optional<int>()> print_report;
   std::function<void(int exit_code)> stop_backend;
   /// Ends the process, unless the end is orderly.
   std::function<void(int exit_code)> exit;

@@ -11,7 +11,10 @@ namespace collbench {
 // Where a job's report goes. A call may block, and the thread that ends a job early may call while
 // the rank's own thread is inside another call. A sink keeps no reference to a report.
 
-/// The output files. Writing throws EnvironmentError.
+/// One message for each output that could not be written.
+using WriteErrors = std::vector<std::string>;
+
+/// The output files. `claim` and `update` throw WriteError.
 class FileSink {
  public:
   struct LeaderFiles {
@@ -27,16 +30,17 @@ class FileSink {
   virtual void restore() = 0;
   /// Saves the report so far, if that is due.
   virtual void update(const Report& report) = 0;
-  virtual void write(const Report& report) = 0;
+  virtual WriteErrors write(const Report& report) = 0;
   /// The same, and the calls above do nothing from then on.
-  virtual void write_early_end(const Report& report) = 0;
+  virtual WriteErrors write_early_end(const Report& report) = 0;
+  /// The outputs that are pipes. They come last, as their readers may be late, and only once.
+  virtual WriteErrors write_pipes(const Report& report) = 0;
 
   /// On another rank: what this job's rank 0 has written, as far as it can be seen from here.
   virtual LeaderFiles read_leader_files() = 0;
 };
 
-/// Standard output, standard error and other streams, whose readers may pause. Printing throws
-/// EnvironmentError.
+/// Standard output and standard error, whose readers may pause. Printing throws WriteError.
 class StreamSink {
  public:
   virtual ~StreamSink() = default;

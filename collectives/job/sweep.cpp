@@ -13,9 +13,9 @@ namespace collbench {
 
 namespace {
 
-class Sweep {
+class SweepRunner {
  public:
-  Sweep(Job& job, const Plan& plan) : job_(job), plan_(plan) {
+  SweepRunner(Job& job, const Plan& plan) : job_(job), plan_(plan) {
     for (const Step& planned : plan.cases) {
       const Layout& layout = plan.layouts[planned.layout];
       if (reason_to_skip(planned.what, layout, plan.method.check, job.cluster)) continue;
@@ -93,7 +93,7 @@ class Sweep {
 }  // namespace
 
 void measure_plan(Job& job, const Plan& plan, std::optional<Seconds> duration) {
-  Sweep sweep(job, plan);
+  SweepRunner sweep(job, plan);
   duration ? sweep.run_for(*duration) : sweep.run_once();
 }
 

@@ -1,18 +1,12 @@
 #include "tool/io/console_sink.hpp"
 
-#include "collectives/core/files.hpp"
-
 namespace collbench {
 
 ConsoleSink::ConsoleSink(const Outputs& outputs, Printer printer, bool is_quiet)
     : printer_(std::move(printer)),
       is_quiet_(is_quiet),
-      has_console_format_(outputs.standard_output == &format_named("console")) {
-  if (!has_console_format_) at_the_end_.standard_output = outputs.standard_output;
-  for (const OutputFile& file : outputs.files) {
-    if (is_pipe(file.path)) at_the_end_.files.push_back(file);
-  }
-}
+      has_console_format_(outputs.standard_output == &format_named("console")),
+      format_(outputs.standard_output) {}
 
 void ConsoleSink::open(const Report& report) {
   const std::lock_guard lock(mutex_);
@@ -39,7 +33,7 @@ void ConsoleSink::finish(const Report& report, bool errors_are_told) {
   if (!is_printing_rows_ && !errors_are_told) tell_errors(report.findings);
   print_new_rows(report);
   if (is_printing_rows_) print(printer_.closing(report));
-  deliver(at_the_end_, report);
+  if (format_ != nullptr && !has_console_format_) print(format_->render(report));
 }
 
 void ConsoleSink::show(const std::string& activity) {

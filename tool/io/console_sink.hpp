@@ -18,7 +18,7 @@ struct Printer {
   std::function<std::string(const Report&)> closing = console_closing;
 };
 
-/// A job's standard output and standard error, and its --output files that are pipes.
+/// A job's standard output and standard error.
 class ConsoleSink final : public StreamSink {
  public:
   ConsoleSink(const Outputs& outputs, Printer printer, bool is_quiet);
@@ -36,7 +36,7 @@ class ConsoleSink final : public StreamSink {
   Printer printer_;
   bool is_quiet_;
   bool has_console_format_;
-  Outputs at_the_end_;
+  const Format* format_;  // null when standard output gets nothing
   ActivityLine activity_;
 
   std::mutex mutex_;  // keeps the pieces of standard output in order

@@ -15,12 +15,24 @@ namespace {
 /// The share of the run's time that keeping the JSON fresh may take.
 constexpr double kSavingShare = 0.02;
 
+WriteErrors write_each(const std::vector<OutputFile>& files, const Report& report) {
+  WriteErrors errors;
+  for (const OutputFile& file : files) {
+    try {
+      replace_file(file.path, file.format->render(report));
+    } catch (const WriteError& error) {
+      errors.emplace_back(error.what());
+    }
+  }
+  return errors;
+}
+
 }  // namespace
 
 OutputFileSink::OutputFileSink(const Outputs& outputs)
     : outputs_{.exclude_file = outputs.exclude_file} {
   for (const OutputFile& file : outputs.files) {
-    if (!is_pipe(file.path)) outputs_.files.push_back(file);
+    (is_pipe(file.path) ? pipes_ : outputs_.files).push_back(file);
     if (!is_device_or_pipe(file.path)) regular_files_.emplace_back(file);
   }
 }
@@ -55,8 +67,12 @@ void OutputFileSink::update(const Report& report) {
   const std::lock_guard lock(mutex_);
   if (has_ended_) return;
   const bool is_first = !std::exchange(is_updating_, true);
-  if (is_first || time_spent_saving_ <= kSavingShare * (Clock::now() - started_)) save_json(report);
-  if (!report.diagnosis || report.diagnosis->drain == saved_drain_list_) return;
+  // A survivor writes the list again from the JSON, which must therefore not be older.
+  const bool has_new_list = report.diagnosis && report.diagnosis->drain != saved_drain_list_;
+  if (is_first || has_new_list || time_spent_saving_ <= kSavingShare * (Clock::now() - started_)) {
+    save_json(report);
+  }
+  if (!has_new_list) return;
   try {
     write_exclude_file(outputs_, report);
     saved_drain_list_ = report.diagnosis->drain;
@@ -78,25 +94,29 @@ void OutputFileSink::save_json(const Report& report) {
   time_spent_saving_ += Clock::now() - start;
 }
 
-void OutputFileSink::write(const Report& report) {
+WriteErrors OutputFileSink::write(const Report& report) {
   const std::lock_guard lock(mutex_);
-  if (!has_ended_) write_all(report);
+  return has_ended_ ? WriteErrors() : write_all(report);
 }
 
-void OutputFileSink::write_early_end(const Report& report) {
+WriteErrors OutputFileSink::write_early_end(const Report& report) {
   const std::lock_guard lock(mutex_);
   has_ended_ = true;
-  write_all(report);
+  return write_all(report);
 }
 
-void OutputFileSink::write_all(const Report& report) const {
+WriteErrors OutputFileSink::write_pipes(const Report& report) {
+  return has_written_pipes_.exchange(true) ? WriteErrors() : write_each(pipes_, report);
+}
+
+WriteErrors OutputFileSink::write_all(const Report& report) const {
+  WriteErrors errors = write_each(outputs_.files, report);
   try {
-    deliver(outputs_, report);
-  } catch (const EnvironmentError&) {
     write_exclude_file(outputs_, report);
-    throw;
+  } catch (const WriteError& error) {
+    errors.emplace_back(error.what());
   }
-  write_exclude_file(outputs_, report);
+  return errors;
 }
 
 FileSink::LeaderFiles OutputFileSink::read_leader_files() {

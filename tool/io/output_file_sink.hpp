@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <list>
 #include <mutex>
 #include <optional>
@@ -13,7 +14,7 @@
 
 namespace collbench {
 
-/// A job's --output files, less those that are pipes, and its --exclude-file.
+/// A job's --output files and its --exclude-file.
 class OutputFileSink final : public FileSink {
  public:
   explicit OutputFileSink(const Outputs& outputs);
@@ -21,8 +22,9 @@ class OutputFileSink final : public FileSink {
   void claim(const Report& report) override;
   void restore() override;
   void update(const Report& report) override;
-  void write(const Report& report) override;
-  void write_early_end(const Report& report) override;
+  WriteErrors write(const Report& report) override;
+  WriteErrors write_early_end(const Report& report) override;
+  WriteErrors write_pipes(const Report& report) override;
   LeaderFiles read_leader_files() override;
 
  private:
@@ -38,9 +40,11 @@ class OutputFileSink final : public FileSink {
   };
 
   void save_json(const Report& report);
-  void write_all(const Report& report) const;
+  WriteErrors write_all(const Report& report) const;
 
-  Outputs outputs_;
+  Outputs outputs_;  // less the pipes
+  std::vector<OutputFile> pipes_;
+  std::atomic<bool> has_written_pipes_ = false;
   const Clock::time_point started_ = Clock::now();
 
   std::mutex mutex_;  // keeps an older report from being written over a newer one

@@ -20,8 +20,8 @@ void print(std::string_view text) {
                        std::fwrite(text.data(), 1, text.size(), out) == text.size() &&
                        std::fflush(out) == 0;
   if (!written && errno != EPIPE) {
-    throw EnvironmentError("cannot write to standard output: {}. Free some space, or use --output.",
-                           std::strerror(errno));
+    throw WriteError("cannot write to standard output: {}. Free some space, or use --output.",
+                     std::strerror(errno));
   }
 }
 
@@ -35,7 +35,9 @@ void tell_errors(std::span<const Finding> findings) {
   for (const Finding& finding : findings) {
     if (finding.severity != Severity::error || ++told > kMostTold) continue;
     const std::string advice = advice_of(finding);
-    tell(message_of(finding) + (advice.empty() ? "" : " Next: " + advice));
+    const auto origin = evidence_as<std::string>(finding.evidence, "origin");
+    tell((origin.empty() ? "" : origin + ": ") + message_of(finding) +
+         (advice.empty() ? "" : " Next: " + advice));
   }
   if (told > kMostTold) tell(fmt::format("and {} more errors.", told - kMostTold));
 }

@@ -19,8 +19,9 @@ class RecordingSinks final : public FileSink, public StreamSink {
  public:
   void claim(const Report&) override { is_claimed = true; }
   void restore() override { is_claimed = false; }
-  void write(const Report& report) override { keep(report); }
-  void write_early_end(const Report& report) override { keep(report); }
+  WriteErrors write(const Report& report) override { return keep(report); }
+  WriteErrors write_early_end(const Report& report) override { return keep(report); }
+  WriteErrors write_pipes(const Report&) override { return {}; }
   LeaderFiles read_leader_files() override { return leader_files; }
 
   void open(const Report&) override {}
@@ -42,9 +43,10 @@ class RecordingSinks final : public FileSink, public StreamSink {
   std::vector<Finding> told;
 
  private:
-  void keep(const Report& report) {
+  WriteErrors keep(const Report& report) {
     const std::lock_guard lock(mutex_);
     written = report;
+    return {};
   }
 
   std::mutex mutex_;
@@ -86,6 +88,7 @@ class InProcessJob {
     block_stop_signals();  // so that the sessions get them
     std::vector<int> codes(ranks.size(), kCrashed);
     std::vector<std::jthread> threads;
+    threads.reserve(ranks.size());
     for (std::size_t index = 0; index < ranks.size(); ++index) {
       threads.emplace_back([&, index] { codes[index] = run_one(ranks[index]); });
     }

@@ -59,6 +59,16 @@ TEST_F(OutputFiles, ASurvivorTellsThisJobsFilesFromAnEarlierOnesWhateverTheirTim
   EXPECT_TRUE(survivor.read_leader_files().are_final);
 }
 
+TEST_F(OutputFiles, TheSavedReportIsNeverOlderThanTheDrainList) {
+  OutputFileSink leader({.files = outputs.files, .exclude_file = folder.path() / "drain"});
+  Report report{.diagnosis = Diagnosis()};
+  for (const char* host : {"a", "b", "c"}) {
+    report.diagnosis->drain.emplace_back(host);
+    leader.update(report);
+    EXPECT_EQ(saved().diagnosis->drain, report.diagnosis->drain);
+  }
+}
+
 TEST_F(OutputFiles, BadInputPutsTheEarlierReportBack) {
   OutputFileSink(outputs).write(passed);
   OutputFileSink leader(outputs);
