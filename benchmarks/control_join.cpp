@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdio>
 
 #include "collectives/control/hub.hpp"
 #include "collectives/control/network.hpp"
@@ -87,10 +88,13 @@ int join(int ranks) {
 }  // namespace
 }  // namespace collbench
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = std::min<rlim_t>(1024, files.rlim_max);
   setrlimit(RLIMIT_NOFILE, &files);
   return collbench::join(argc > 1 ? std::stoi(argv[1]) : 1024);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
 }

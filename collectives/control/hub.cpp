@@ -190,12 +190,12 @@ void Hub::tick() {
   if (ended_) return;
   if (options_.start_without_absent && now > options_.timeouts.start) start();
 
-  const Watchdog::Step step = watchdog_.check(now);
-  if (step.ping_ranks) send_to_members(FrameType::ping, {}, /*own_rank_too=*/true);
-  if (step.notice) events_.on_notice(*step.notice);
-  if (step.early_end) {
+  const Watchdog::Actions actions = watchdog_.check(now);
+  if (actions.ping_ranks) send_to_members(FrameType::ping, {}, /*own_rank_too=*/true);
+  if (actions.notice) events_.on_notice(*actions.notice);
+  if (actions.early_end) {
     ended_ = true;
-    events_.on_early_end(*step.early_end);
+    events_.on_early_end(*actions.early_end);
   }
 }
 

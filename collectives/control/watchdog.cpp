@@ -46,7 +46,7 @@ void Watchdog::start(Seconds now) {
   }
 }
 
-Watchdog::Step Watchdog::check(Seconds now) {
+Watchdog::Actions Watchdog::check(Seconds now) {
   if (has_join_errors()) {
     const bool late = now > std::min(last_progress_ + timings::kLateJoin, timeouts_.start);
     return {.early_end = late ? std::optional(early_end_of_join_errors()) : std::nullopt};

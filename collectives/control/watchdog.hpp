@@ -20,7 +20,7 @@ struct JoinError {
 /// Rank 0's watches everyone. The standby's, on another rank, acts only when rank 0 is lost.
 class Watchdog {
  public:
-  struct Step {
+  struct Actions {
     bool ping_ranks = false;  // ask every rank for a heartbeat now
     std::optional<std::string> notice;
     std::optional<EarlyEnd> early_end;
@@ -39,7 +39,7 @@ class Watchdog {
   /// The job starts, without those who have not joined.
   void start(Seconds now);
 
-  Step check(Seconds now);
+  Actions check(Seconds now);
 
   const std::vector<RankState>& ranks() const { return ranks_; }
 

@@ -18,4 +18,9 @@ double quantile(std::vector<double> values, double share) {
   return quantile_of_sorted(values, share);
 }
 
+double upper_quantile(std::vector<double> values, double share) {
+  std::ranges::sort(values);
+  return values.empty() ? 0 : *std::ranges::lower_bound(values, quantile_of_sorted(values, share));
+}
+
 }  // namespace collbench

@@ -68,7 +68,8 @@ std::uint64_t bytes_to_fill_the_links(const Report& report) {
   for (const PairMeasurement& pair : report.pairs) {
     if (!is_inside_host(pair)) speeds.push_back(pair.bandwidth_gbytes_s.value_or(0));
   }
-  return std::max(std::bit_floor(static_cast<std::uint64_t>(median_of(speeds) * 1e8)), 64 * kKiB);
+  return std::max(std::bit_floor(static_cast<std::uint64_t>(upper_median(speeds) * 1e8)),
+                  64 * kKiB);
 }
 
 class ClusterDiagnosis {

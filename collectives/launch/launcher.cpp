@@ -9,7 +9,7 @@
 namespace collbench {
 namespace {
 
-struct Family {
+struct LauncherVariables {
   Launcher launcher;
   const char* marker;
   const char* rank;
@@ -20,7 +20,7 @@ struct Family {
 
 /// Launchers nest, so the innermost come first. A batch script has SLURM_PROCID without any srun,
 /// so Slurm is known by a step's variable.
-constexpr std::array<Family, 7> kFamilies{{
+constexpr std::array<LauncherVariables, 7> kFamilies{{
     {Launcher::torchrun, "TORCHELASTIC_RUN_ID", "RANK", "WORLD_SIZE", "LOCAL_RANK",
      "LOCAL_WORLD_SIZE"},
     {Launcher::deepspeed, "CROSS_SIZE", "RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_SIZE"},
@@ -96,7 +96,7 @@ std::string job_id(Launcher launcher, const Variables& variables) {
   }
 }
 
-Launch read_family(const Family& family, const Variables& variables) {
+Launch read_family(const LauncherVariables& family, const Variables& variables) {
   Launch launch{family.launcher};
   launch.world_size = variables.required(family.size, 1, kMostRanks, family.marker);
   launch.rank = variables.required(family.rank, 0, launch.world_size - 1, family.marker);
@@ -128,7 +128,7 @@ bool is_interactive_shell(const Variables& variables) {
 }
 
 /// Variables that are left over from elsewhere would make each task a separate job of one rank.
-bool is_left_over(const Family& family, const Variables& variables) {
+bool is_left_over(const LauncherVariables& family, const Variables& variables) {
   if (family.launcher == Launcher::variables) {
     return variables.text(family.size) == "1" &&
            variables.number("SLURM_STEP_NUM_TASKS", 1, kMostRanks) > 1;
@@ -139,7 +139,7 @@ bool is_left_over(const Family& family, const Variables& variables) {
 }
 
 Launch read_launcher(const Variables& variables) {
-  for (const Family& family : kFamilies) {
+  for (const LauncherVariables& family : kFamilies) {
     if (variables.has(family.marker) && !is_left_over(family, variables)) {
       return read_family(family, variables);
     }

@@ -116,7 +116,7 @@ void CaseRunner::allocate_arena() {
       }
       return resources_.device.main_queue().wait();
     } catch (const OutOfMemory& error) {
-      memory_shortage_ = fmt::format("on rank {}, {}", session_.rank(), error.what());
+      allocation_errors_[bytes] = fmt::format("on rank {}, {}", session_.rank(), error.what());
     }
   }
 }
@@ -135,8 +135,9 @@ std::optional<WorkloadMeasurement> CaseRunner::measure(const Workload& workload,
       allocate_arena();
     }
     arena_.clear();
-    if (bytes > arena_.bytes() && memory_shortage_) {
-      supports.assign(supports.size(), {Support::Level::unsupported, *memory_shortage_});
+    if (const auto error = allocation_errors_.upper_bound(bytes);
+        error != allocation_errors_.begin()) {
+      supports.assign(supports.size(), {Support::Level::unsupported, std::prev(error)->second});
     } else {
       sampler.emplace(workload, own_groups(workload), resources_, method);
     }

@@ -48,7 +48,7 @@ class CaseRunner {
   std::map<std::pair<std::string, std::vector<int>>, Communicator*> communicators_;
   std::uint32_t next_id_ = 0;
   std::set<std::uint64_t, std::greater<>> wanted_bytes_;
-  std::optional<std::string> memory_shortage_;
+  std::map<std::uint64_t, std::string> allocation_errors_;  // by the bytes that were tried
 };
 
 }  // namespace collbench

@@ -16,7 +16,7 @@
 namespace collbench::exact {
 
 template <DataType kType>
-struct Format {
+struct NumberFormat {
   static constexpr DataTypeInfo kInfo = info(kType);
   static constexpr bool kWide = kInfo.bytes == 8;
   using Word = std::conditional_t<kWide, std::uint64_t, std::uint32_t>;
@@ -101,7 +101,7 @@ class Carriers {
 /// Every addend has the result's sign and is a multiple of one unit, so every partial sum fits.
 template <DataType kType>
 class Sum {
-  using F = Format<kType>;
+  using F = NumberFormat<kType>;
   using Word = typename F::Word;
   static constexpr Word kQuarter = F::bit(F::kPrecision - 2);
   static constexpr bool kHasRoom = kQuarter > 4;  // for fillers, on even two ranks
@@ -141,7 +141,7 @@ class Sum {
 /// Only the carriers hold anything, so there are at most three roundings at any rank count.
 template <DataType kType>
 class FloatMean {
-  using F = Format<kType>;
+  using F = NumberFormat<kType>;
   using Word = typename F::Word;
 
  public:
@@ -174,7 +174,7 @@ class FloatMean {
 /// The quotient is hashed, and the sum is made from it and a remainder.
 template <DataType kType>
 class IntegerMean {
-  using F = Format<kType>;
+  using F = NumberFormat<kType>;
   using Word = typename F::Word;
 
  public:
@@ -209,7 +209,7 @@ class IntegerMean {
 /// Two factors, each 2 or more, share the significand; the other ranks hold 1.
 template <DataType kType>
 class Product {
-  using F = Format<kType>;
+  using F = NumberFormat<kType>;
   using Word = typename F::Word;
   using Stored = typename F::Stored;
   static constexpr int kSecondBits = F::kPrecision / 2;
@@ -254,7 +254,7 @@ class Product {
 /// Values are chosen by their place in a sorted range; the first carrier's beats all others.
 template <DataType kType>
 class Extreme {
-  using F = Format<kType>;
+  using F = NumberFormat<kType>;
   using Word = typename F::Word;
   static constexpr Word kPlaces = F::bit(F::kInfo.is_float() ? F::kPrecision + 2 : F::kPrecision);
 

@@ -28,6 +28,6 @@ inline constexpr std::string_view kAfterCauseOfWrongData =
     ".[ Rank {mismatch_rank} has {wrong_elements:wrong element}"
     "[ ({other_failed_count:other rank} failed too)]; the first is at index {first_index}"
     "[ of {place}]: expected {expected}, got {actual}.]"
-    "[ It was seen {times_seen:time} in {passes} passes: first at {at}, last at {last_seen_at}.]";
+    "[ It was seen {times_seen:time} in {passes} passes, last at {last_seen_at}.]";
 
 }  // namespace collbench

@@ -145,10 +145,9 @@ class TemplateReader {
   Evidence values_;
 };
 
-/// Empty when the finding has its message already.
 std::string message_template(const Finding& finding) {
   const std::optional<Reason> reason = reason_of(finding);
-  if (!reason || !finding.message.empty()) return {};
+  if (!reason) return {};
   const FindingText& text = text_for(*reason);
   if (!text.is_cause_of_wrong_data) return std::string(text.message);
   return fmt::format("{}{}{}", kBeforeCauseOfWrongData, text.message, kAfterCauseOfWrongData);
@@ -157,8 +156,9 @@ std::string message_template(const Finding& finding) {
 }  // namespace
 
 std::string message_of(const Finding& finding) {
+  if (!finding.message.empty()) return finding.message;
   const std::string text = message_template(finding);
-  return text.empty() ? finding.message : TemplateReader(text, finding).fill();
+  return TemplateReader(text, finding).fill();
 }
 
 std::string advice_of(const Finding& finding) {

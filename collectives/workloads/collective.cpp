@@ -19,7 +19,8 @@ Footprint footprint(const Case& the_case, int ranks, CheckMode check) {
   for (const int rank : {the_case.root, ranks - 1}) {
     const BufferPlan buffer_plan = the_case.collective->buffer_plan(the_case, {rank, ranks});
     const std::uint64_t total = Workspace::elements(buffer_plan, the_case.in_place, check);
-    most.total_bytes = std::max(most.total_bytes, (total + buffer_plan.scratch) * size);
+    most.total_bytes =
+        std::max(most.total_bytes, (total + buffer_plan.scratch + buffer_plan.host_scratch) * size);
     most.largest_buffer_bytes = std::max(
         {most.largest_buffer_bytes, buffer_plan.input * size, buffer_plan.output_count() * size});
   }

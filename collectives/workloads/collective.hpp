@@ -46,6 +46,7 @@ struct BufferPlan {
   std::uint64_t input_offset = 0;
   std::uint64_t output_offset = 0;
   std::uint64_t scratch = 0;
+  std::uint64_t host_scratch = 0;         // outside the arena
   DataKind first_data = DataKind::exact;  // of the first checked call
 
   std::uint64_t output_count() const;

@@ -10,6 +10,7 @@
 #include "reporters/escape.hpp"
 #include "reporters/json/json.hpp"
 #include "reporters/json/json_fields.hpp"
+#include "reporters/json/migrations.hpp"
 
 namespace collbench {
 namespace {
@@ -311,6 +312,10 @@ class Parser final : public Json::json_sax_t {
 
 }  // namespace
 
-std::vector<Report> parse_json_reports(std::string_view text) { return Parser().parse(text); }
+std::vector<Report> parse_json_reports(std::string_view text) {
+  std::vector<Report> reports = Parser().parse(text);
+  for (Report& report : reports) migrate(report);
+  return reports;
+}
 
 }  // namespace collbench

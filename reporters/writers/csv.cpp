@@ -127,7 +127,7 @@ std::string cells(const Record* record) {
   return text;
 }
 
-struct Line {
+struct CsvRow {
   std::string_view record;
   std::string_view case_id;
   const Result* result = nullptr;
@@ -135,8 +135,8 @@ struct Line {
   const PairMeasurement* pair = nullptr;
 };
 
-std::vector<Line> lines_of(const Report& report) {
-  std::vector<Line> lines;
+std::vector<CsvRow> lines_of(const Report& report) {
+  std::vector<CsvRow> lines;
   std::unordered_map<std::string_view, std::size_t> places;
   for (const Result& result : report.results) {
     if (report.comparison) places.emplace(result.case_id, lines.size());
@@ -171,7 +171,7 @@ std::string render_csv(std::span<const Report> reports) {
   text += '\n';
   for (const Report& report : reports) {
     const std::string run = cells(&report);
-    for (const Line& line : lines_of(report)) {
+    for (const CsvRow& line : lines_of(report)) {
       text += fmt::format("{},{}{}{}", line.record, cell(line.case_id), cells(line.result), run);
       if (comparisons) text += cells(line.compared);
       if (pairs) text += cells(line.pair);

@@ -114,7 +114,7 @@ std::map<std::string, double> medians_by_test(const Pairs& pairs) {
     bandwidths[pair->test].push_back(bandwidth_of(*pair));
   }
   std::map<std::string, double> medians;
-  for (auto& [test, values] : bandwidths) medians[test] = median_of(std::move(values));
+  for (auto& [test, values] : bandwidths) medians[test] = upper_median(std::move(values));
   return medians;
 }
 

@@ -73,29 +73,29 @@ class Exposition {
     const std::string series =
         fmt::format("collbench_{}{}", name, all.empty() ? "" : "{" + all.substr(1) + "}");
     if (!seen_.insert(series).second) return;
-    auto family = std::ranges::find(families_, name, &Family::name);
-    if (family == families_.end()) {
+    auto metric = std::ranges::find(metrics_, name, &Metric::name);
+    if (metric == metrics_.end()) {
       const auto head =
           fmt::format("# HELP collbench_{0} {1}\n# TYPE collbench_{0} gauge\n", name, help);
-      family = families_.insert(family, {name, head});
+      metric = metrics_.insert(metric, {name, head});
     }
-    family->text += fmt::format("{} {:.12g}\n", series, *value * unit);
+    metric->text += fmt::format("{} {:.12g}\n", series, *value * unit);
   }
 
   std::string text() const {
     std::string all;
-    for (const Family& family : families_) all += family.text;
+    for (const Metric& metric : metrics_) all += metric.text;
     return all;
   }
 
  private:
-  struct Family {
+  struct Metric {
     std::string_view name;
     std::string text;
   };
 
   std::string common_;
-  std::vector<Family> families_;
+  std::vector<Metric> metrics_;
   std::unordered_set<std::string> seen_;
 };
 

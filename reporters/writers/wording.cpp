@@ -191,7 +191,7 @@ std::vector<std::string> finding_details(const Finding& finding, const Finding* 
   if (!message_names(finding, "suspects") && !message_names(finding, "hosts")) {
     add("Suspects", describe_suspects(finding));
   }
-  add("Also affected", join_some(finding.affected_hosts, kMostHostsNamed));
+  add("Affected", join_some(finding.affected_hosts, kMostHostsNamed));
   add("Test", evidence_as<std::string>(finding.evidence, "test"));
   if (const auto count = evidence_as<std::int64_t>(finding.evidence, "agreeing_tests")) {
     add("Also shown by", counted(static_cast<std::size_t>(count), "other test"));

@@ -111,3 +111,13 @@ def test_a_saved_comparison_gives_way_to_a_new_one(collbench):
         return [(finding["kind"], finding["evidence"]) for finding in outcome.report["findings"]]
 
     assert findings("compare.json") == findings("run.json")
+
+
+def test_so_does_one_whose_baseline_had_no_end(collbench):
+    old = released("compare")
+    old["findings"].append({**old["findings"][-1], "message": "The baseline b.log has no end; its finished cases were used.",
+                            "advice": "If it did finish and only its footer is lost, add --complete."})
+    (collbench.folder / "old.json").write_text(json.dumps(old))
+    new, plain = (collbench.with_report("compare", path, "--baseline", RELEASED / "baseline.json").report
+                  for path in ("old.json", RELEASED / "run.json"))
+    assert new["findings"] == plain["findings"]

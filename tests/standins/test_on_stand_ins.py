@@ -130,6 +130,11 @@ def test_a_failed_allocation_skips_its_case_on_every_rank(run, mode):
     assert outcome.devices("context closed") == [0, 1, 2]
 
 
+def test_each_size_that_cannot_be_allocated_says_how_much_it_needed(run):
+    outcome = run(2, "--collectives", "all_reduce", "--sizes", "1M,2M", *QUICK, STANDIN_FAULT="allocation_failure")
+    assert [reason.split()[3][0] for reason in reasons(outcome).values()] == ["3", "6"]
+
+
 def test_what_does_not_fit_the_gpu_is_skipped(run):
     outcome = run(2, "--collectives", "all_reduce", "--sizes", "1K,1G", *QUICK)
     [reason] = reasons(outcome).values()

@@ -176,7 +176,7 @@ void compare_into(Report& report, std::span<const Report> fresh, std::span<const
 /// A saved run may hold the verdict of an earlier comparison.
 Report without_comparison(Report report) {
   if (!report.comparison) return report;
-  remove_comparison_findings(report.findings, *report.comparison);
+  remove_comparison_findings(report.findings);
   report.comparison.reset();
   if (report.status == Status::slow) set_status(report);
   return report;

@@ -91,18 +91,7 @@ std::vector<Finding> comparison_findings(const Comparison& comparison,
   return findings;
 }
 
-void remove_comparison_findings(std::vector<Finding>& findings, const Comparison& comparison) {
-  // Release 0.1.0 gave no reasons, but a comparison's `limited` warnings were always the last ones.
-  const bool has_reasons =
-      std::ranges::any_of(findings, [](const Finding& one) { return reason_of(one).has_value(); });
-  std::size_t left = has_reasons ? 0 : limits_of(comparison).size();
-  for (std::size_t i = findings.size(); i-- > 0 && left > 0;) {
-    const Finding& finding = findings[i];
-    if (finding.kind == FindingKind::limited && finding.severity == Severity::warning) {
-      findings.erase(findings.begin() + static_cast<std::ptrdiff_t>(i));
-      --left;
-    }
-  }
+void remove_comparison_findings(std::vector<Finding>& findings) {
   std::erase_if(findings, [](const Finding& finding) {
     const std::optional<Reason> reason = reason_of(finding);
     return finding.kind == FindingKind::regression || finding.kind == FindingKind::noisy ||

@@ -12,6 +12,6 @@ std::vector<Finding> comparison_findings(const Comparison& comparison,
                                          const BaselineChoice& choice);
 
 /// Removes the findings that came from this comparison.
-void remove_comparison_findings(std::vector<Finding>& findings, const Comparison& comparison);
+void remove_comparison_findings(std::vector<Finding>& findings);
 
 }  // namespace collbench

@@ -27,7 +27,7 @@ struct Point {
   double usual_gbytes_s() const { return static_cast<double>(bytes) / usual_us / 1e3; }
   double fastest_gbytes_s() const { return static_cast<double>(bytes) / fastest_us / 1e3; }
 };
-using Sweep = std::vector<Point>;
+using Curve = std::vector<Point>;
 
 std::optional<Point> point_of(const Result& result) {
   const double usual_us = result.time_us.typical().value_or(0);
@@ -37,9 +37,9 @@ std::optional<Point> point_of(const Result& result) {
   return Point{&result, bytes, usual_us, fastest_us > 0 ? fastest_us : usual_us};
 }
 
-std::vector<Sweep> sweeps_of(std::span<const Result> results) {
+std::vector<Curve> sweeps_of(std::span<const Result> results) {
   std::unordered_map<std::string, std::size_t> index_of;
-  std::vector<Sweep> sweeps;
+  std::vector<Curve> sweeps;
   for (const Result& result : results) {
     const auto point = point_of(result);
     if (!point) continue;
@@ -47,7 +47,7 @@ std::vector<Sweep> sweeps_of(std::span<const Result> results) {
     if (is_new) sweeps.emplace_back();
     sweeps[entry->second].push_back(*point);
   }
-  for (Sweep& sweep : sweeps) {
+  for (Curve& sweep : sweeps) {
     if (!std::ranges::is_sorted(sweep, {}, &Point::bytes)) {
       std::ranges::stable_sort(sweep, {}, &Point::bytes);
     }
@@ -68,7 +68,7 @@ struct Worst {
   }
 };
 
-Worst worst_collapse(const Sweep& sweep) {
+Worst worst_collapse(const Curve& sweep) {
   Worst worst;
   const Point* peak = nullptr;
   double floor_gbytes_s = 0;
@@ -86,7 +86,7 @@ Worst worst_collapse(const Sweep& sweep) {
   return worst;
 }
 
-Worst worst_inversion(const Sweep& sweep) {
+Worst worst_inversion(const Curve& sweep) {
   Worst worst;
   const Point* quickest = &sweep.back();
   for (std::size_t i = sweep.size(); i-- > 0;) {
@@ -106,7 +106,7 @@ Finding cliff_at(const Point& point, Reason reason, Evidence evidence) {
   return finding;
 }
 
-std::optional<Finding> cliff_in(const Sweep& sweep) {
+std::optional<Finding> cliff_in(const Curve& sweep) {
   if (const Worst worst = worst_inversion(sweep); worst.slow != nullptr) {
     return cliff_at(*worst.slow, Reason::slower_than_larger_size,
                     {{"time_us", worst.slow->usual_us},
@@ -126,7 +126,7 @@ std::optional<Finding> cliff_in(const Sweep& sweep) {
 
 std::vector<Finding> find_cliffs(std::span<const Result> results) {
   std::vector<Finding> findings;
-  for (const Sweep& sweep : sweeps_of(results)) {
+  for (const Curve& sweep : sweeps_of(results)) {
     if (auto finding = cliff_in(sweep)) findings.push_back(std::move(*finding));
   }
   return findings;

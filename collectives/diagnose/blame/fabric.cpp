@@ -3,9 +3,9 @@
 #include <set>
 
 #include "collectives/core/append.hpp"
+#include "collectives/core/statistics.hpp"
 #include "collectives/diagnose/blame/racks.hpp"
 #include "collectives/diagnose/blame/threshold.hpp"
-#include "collectives/diagnose/blame/upper_sample.hpp"
 
 namespace collbench {
 namespace {

@@ -1,8 +1,7 @@
 #include "collectives/diagnose/blame/racks.hpp"
+#include "collectives/core/statistics.hpp"
 
 #include <numeric>
-
-#include "collectives/diagnose/blame/upper_sample.hpp"
 
 namespace collbench {
 namespace {

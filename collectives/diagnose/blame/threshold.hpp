@@ -2,8 +2,7 @@
 
 #include <algorithm>
 #include <vector>
-
-#include "collectives/diagnose/blame/upper_sample.hpp"
+#include "collectives/core/statistics.hpp"
 
 namespace collbench {
 

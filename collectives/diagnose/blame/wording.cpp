@@ -7,8 +7,8 @@
 
 #include "collectives/core/append.hpp"
 #include "collectives/core/host_list.hpp"
+#include "collectives/core/statistics.hpp"
 #include "collectives/core/text.hpp"
-#include "collectives/diagnose/blame/upper_sample.hpp"
 
 namespace collbench {
 namespace {

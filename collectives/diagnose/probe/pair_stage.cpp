@@ -40,7 +40,7 @@ double usual_gbytes_s(std::span<const Measurements> measured) {
       if (one.bandwidth_gbytes_s) speeds.push_back(*one.bandwidth_gbytes_s);
     }
   }
-  return median_of(std::move(speeds));
+  return upper_median(std::move(speeds));
 }
 
 /// A pair that was dead or wrong keeps that result, less its figures, and leaves the round.

@@ -9,13 +9,13 @@
 namespace collbench {
 namespace {
 
-struct Step {
+struct Stride {
   double factor = 1;
   double added_bytes = 0;
 };
 
-Step parse_step(std::string_view text) {
-  Step step;
+Stride parse_step(std::string_view text) {
+  Stride step;
   if (text.starts_with('x') || text.starts_with('X') || text.starts_with('*')) {
     step.factor = parse_positive_number(text.substr(1));
   } else if (text.starts_with('+')) {
@@ -49,7 +49,7 @@ std::vector<Size> parse_sizes(std::string_view item) {
   if (first > last) {
     throw UsageError("the range '{}' is reversed. Write {}:{}.", item, parts[1], parts[0]);
   }
-  const Step step = parse_step(parts.size() == 3 ? parts[2] : "x2");
+  const Stride step = parse_step(parts.size() == 3 ? parts[2] : "x2");
   std::vector<Size> sizes;
   // Sizes are at most 2^50, which a double holds exactly.
   double bytes = first;

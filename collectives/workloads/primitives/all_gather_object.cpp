@@ -34,11 +34,14 @@ std::vector<std::size_t> lengths_of(const Case& the_case, int ranks) {
 }
 
 BufferPlan buffer_plan(const Case& the_case, const GroupMember& member) {
-  // The bytes on the device and on the host, the decoded objects, and the expected ones.
-  constexpr std::uint64_t kCopies = 6;
+  // The device has the bytes that are sent, and two outputs. The host has the received bytes, the
+  // decoded objects and the expected ones.
+  constexpr std::uint64_t kCopies = 3;
   const std::uint64_t bytes = extent(the_case, member.size).bytes;
-  return {
-      .primitive = Primitive::all_gather_varlen, .call_count = bytes, .scratch = kCopies * bytes};
+  return {.primitive = Primitive::all_gather_varlen,
+          .call_count = bytes,
+          .scratch = kCopies * bytes,
+          .host_scratch = kCopies * bytes};
 }
 
 Object make_object(std::uint64_t key, std::size_t rank, std::size_t length) {

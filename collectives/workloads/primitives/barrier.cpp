@@ -13,9 +13,9 @@ namespace collbench {
 namespace {
 
 /// Long enough for a rank that does not wait to get out and look.
-constexpr std::chrono::milliseconds kHold{15};
-/// The first check holds this many ranks in turn; each later one holds the next.
-constexpr int kFirstHolds = 4;
+constexpr std::chrono::milliseconds kDelay{15};
+/// The first check delays this many ranks in turn; each later one delays the next.
+constexpr int kFirstDelays = 4;
 
 class Barrier final : public Operation {
  public:
@@ -27,48 +27,48 @@ class Barrier final : public Operation {
   Inspection inspect() override {
     Inspection inspection{.call = call_};
     const int size = context_.member.size;
-    const int holds = size == 1 ? 0 : call_ == 0 ? std::min(size, kFirstHolds) : 1;
-    for (int i = 0; i < holds; ++i) {
-      const int held =
-          static_cast<int>((context_.seed % 1024 + holds_++) % context_.member.ranks());
-      if (!waits_for(held) && !inspection.failed()) {
-        inspection.explanations = {{Cause::left_early, -1, held}};
+    const int delays = size == 1 ? 0 : call_ == 0 ? std::min(size, kFirstDelays) : 1;
+    for (int i = 0; i < delays; ++i) {
+      const int late =
+          static_cast<int>((context_.seed % 1024 + delays_++) % context_.member.ranks());
+      if (!waits_for(late) && !inspection.failed()) {
+        inspection.explanations = {{Cause::left_early, -1, late}};
       }
     }
     return inspection;
   }
 
  private:
-  bool waits_for(int held) {
+  bool waits_for(int late) {
     const Phase before = context_.progress.enter(Phase::calling);
     context_.calls.issue_and_start();
-    if (context_.member.rank == held) {
-      // A barrier that does not wait lets the holds overlap, and the first held rank go unseen.
-      while (holds_ > 1 && !is_noted(holds_ - 1)) std::this_thread::sleep_for(kHold / 10);
-      std::this_thread::sleep_for(kHold);
-      context_.store.set(key(), note(holds_));
+    if (context_.member.rank == late) {
+      // A barrier that does not wait lets the delays overlap, and the first late rank go unseen.
+      while (delays_ > 1 && !is_marked(delays_ - 1)) std::this_thread::sleep_for(kDelay / 10);
+      std::this_thread::sleep_for(kDelay);
+      context_.store.set(key(), marker(delays_));
     }
     context_.communicator.barrier(context_.queue);
     context_.queue.wait();
     context_.progress.enter(before);
-    return is_noted(holds_);
+    return is_marked(delays_);
   }
 
   std::string key() const { return "barrier/" + context_.calls.communicator(); }
 
-  /// Of fixed width, so that a later hold's note sorts after this one's.
-  std::string note(std::uint64_t hold) const {
-    return fmt::format("{:016x}/{:016x}", context_.seed, hold);
+  /// Of fixed width, so that a later delay's marker sorts after this one's.
+  std::string marker(std::uint64_t delay) const {
+    return fmt::format("{:016x}/{:016x}", context_.seed, delay);
   }
 
-  bool is_noted(std::uint64_t hold) const {
+  bool is_marked(std::uint64_t delay) const {
     const std::string seen = context_.store.get(key(), Clock::now()).value_or("");
-    return seen.starts_with(note(hold).substr(0, 16)) && seen >= note(hold);
+    return seen.starts_with(marker(delay).substr(0, 16)) && seen >= marker(delay);
   }
 
   const OperationContext& context_;
   std::uint64_t call_ = 0;
-  std::uint64_t holds_ = 0;
+  std::uint64_t delays_ = 0;
 };
 
 BufferPlan buffer_plan(const Case&, const GroupMember&) { return {Primitive::barrier}; }

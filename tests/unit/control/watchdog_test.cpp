@@ -31,7 +31,7 @@ Story watch(Watchdog& watchdog, const Behaviour& behaviour) {
     for (int rank = 0; rank < kRanks; ++rank) {
       if (const auto position = behaviour(rank, tick)) watchdog.heard(rank, *position, story.at);
     }
-    const Watchdog::Step step = watchdog.check(story.at);
+    const Watchdog::Actions step = watchdog.check(story.at);
     if (step.notice) story.notices.push_back(*step.notice);
     if (!step.early_end) continue;
     story.early_end = *step.early_end;

@@ -224,6 +224,12 @@ TEST(PairMatrix, ShowsTheBestAttemptOfTheWorstRail) {
   EXPECT_EQ(matrix.at(0, 9).share, 0.5);
 }
 
+TEST(PairMatrix, ComparesWithTheHealthyPairsWhenHalfAreSlow) {
+  const Report report{.pairs = {{.from = "a", .to = "b", .bandwidth_gbytes_s = 10},
+                                {.from = "b", .to = "a", .bandwidth_gbytes_s = 7.5}}};
+  EXPECT_EQ(pair_matrix(report, 10).at(1, 0).share, 0.75);
+}
+
 TEST(PairMatrix, NamesTheRanksOfALoneHost) {
   const Report report{.pairs = {{.from = "a",
                                  .to = "a",
