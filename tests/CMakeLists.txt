@@ -15,6 +15,7 @@ foreach(folder IN LISTS unit_folders)
   add_test(NAME unit/${part} COMMAND ${part}_tests)
   set_tests_properties(unit/${part} PROPERTIES LABELS unit ENVIRONMENT RC_PARAMS=seed=1)
 endforeach()
+target_link_libraries(job_tests PRIVATE collbench_reporters)
 
 if(TARGET collbench_nccl)
   add_subdirectory(standins)

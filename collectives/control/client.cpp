@@ -12,6 +12,8 @@
 namespace collbench {
 namespace {
 
+constexpr const char* kReportKey = "report";
+
 ProcessId own_process() {
   std::error_code unreadable;
   return {read_small_file("/proc/sys/kernel/random/boot_id").value_or("") +
@@ -140,6 +142,21 @@ void Client::broadcast(std::string payload) {
     hub_->broadcast(payload);
     broadcasts.put(payload);
   });
+}
+
+void Client::send_to_standby(std::string report) {
+  // Without a copy, the standby rank reads the file.
+  if (report.size() > kMemberLimitBytes - kKiB) report.clear();
+  loop_.post(
+      [this, request = to_wire(StoreRequest{.key = kReportKey, .value = std::move(report)})] {
+        if (standby_.connection && standby_.welcomed) {
+          standby_.connection->send(FrameType::request, request);
+        }
+      });
+}
+
+std::string Client::leader_report() const {
+  return hub_ ? hub_->stored(kReportKey).value_or("") : "";
 }
 
 void Client::report(const RankError& error) {

@@ -36,6 +36,8 @@ class Client {
   void send(FrameType type, std::string payload);
   /// On rank 0. Answers in `broadcasts` once the bytes are on their way.
   void broadcast(std::string payload);
+  /// On rank 0. Replaces the copy of the report that the standby rank would finish.
+  void send_to_standby(std::string report);
   /// Tells the hubs, which ping all ranks and may find the real cause elsewhere.
   void report(const RankError& error);
 
@@ -44,6 +46,8 @@ class Client {
   ChannelState state() const;
   /// What this rank alone can say about the loss of rank 0.
   EarlyEnd describe_leader_loss() const;
+  /// On the standby rank, what `send_to_standby` sent last; or else empty.
+  std::string leader_report() const;
   /// Passes the message on if this rank has a hub, and wakes the frozen ranks of this host.
   void announce(ExitMessage message);
   /// Closes the links and the mailboxes.

@@ -93,6 +93,20 @@ class RankTable {
     return waits;
   }
 
+  /// Those of the ranks whose calls involve no other rank.
+  std::vector<int> alone_in_their_calls(std::vector<int> ranks) const {
+    std::map<std::string, int> members;
+    for (const RankState& state : states_) {
+      for (const CallCounts& calls : state.position.calls) ++members[calls.communicator];
+    }
+    const auto is_shared = [&](const CallCounts& calls) { return members[calls.communicator] > 1; };
+    std::erase_if(ranks, [&](int rank) {
+      const std::vector<CallCounts>& calls = (*this)[rank].position.calls;
+      return size() > 1 && (calls.empty() || std::ranges::any_of(calls, is_shared));
+    });
+    return ranks;
+  }
+
   /// By the latest heartbeat of a rank that is still there. Empty during start-up.
   std::optional<std::string> step() const {
     std::vector<int> ranks = busy();
@@ -188,6 +202,10 @@ Finding stall(const RankTable& table, const Waits& waits, Seconds stalled_for) {
   std::vector<int> stuck;
   std::ranges::set_difference(busy, waits.blocked, std::back_inserter(stuck));
   if (stuck.empty()) return table.finding(Reason::no_progress, {}, evidence);
+  if (const std::vector<int> alone = table.alone_in_their_calls(stuck); !alone.empty()) {
+    evidence["activity"] = doing(table[alone.front()].position);
+    return table.finding(Reason::rank_stuck, alone, evidence);
+  }
   evidence.insert({{"activity", doing(table[stuck.front()].position)},
                    {"affected_ranks", stuck},
                    {"all_ranks", stuck == table.with(Presence::present)}});

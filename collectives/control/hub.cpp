@@ -144,7 +144,8 @@ void Hub::start() {
     const std::string seen = member.connection->remote_address();
     member.connection->send(
         FrameType::start,
-        to_wire(Start{is_loopback(seen) ? outer_address.value_or(seen) : seen, int(standby)}));
+        to_wire(
+            Start{is_loopback(seen) ? outer_address.value_or("127.0.0.1") : seen, int(standby)}));
   }
 }
 
@@ -177,11 +178,15 @@ void Hub::serve(Member& member, StoreRequest request) {
     }
     return reply(member, request.id, std::nullopt);
   }
-  const auto found = store_.find(request.key);
-  if (found != store_.end()) return reply(member, request.id, found->second);
-  if (!request.wait) return reply(member, request.id, std::nullopt);
+  const std::optional<std::string> value = stored(request.key);
+  if (value || !request.wait) return reply(member, request.id, value);
   store_waiters_.emplace(request.key, &member);
   member.waiting_for = std::move(request);
+}
+
+std::optional<std::string> Hub::stored(const std::string& key) const {
+  const auto found = store_.find(key);
+  return found == store_.end() ? std::nullopt : std::optional(found->second);
 }
 
 void Hub::tick() {

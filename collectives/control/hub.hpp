@@ -42,6 +42,7 @@ class Hub {
 
   std::uint16_t port() const { return port_; }
 
+  std::optional<std::string> stored(const std::string& key) const;
   /// Sends to every rank but the hub's own.
   void broadcast(std::string_view payload);
   /// Tells every rank, and whoever still comes, how the job ended, and adds the frozen ranks.

@@ -24,6 +24,15 @@ struct FileCloser {
 };
 using File = std::unique_ptr<std::FILE, FileCloser>;
 
+/// Such an error says nothing about the path, and so is no bad input.
+void reject_shortage(std::string_view action, const fs::path& path) {
+  if (errno != EMFILE && errno != ENFILE && errno != ENOMEM && errno != ENOSPC && errno != EDQUOT) {
+    return;
+  }
+  throw EnvironmentError("cannot {} {}: {}. Free some, or raise the limit.", action, path.string(),
+                         std::strerror(errno));
+}
+
 fs::path link_target(fs::path path) {
   constexpr int kMostLinks = 40;
   std::error_code ignored;
@@ -71,7 +80,10 @@ std::string read_file(const fs::path& path, std::size_t limit_bytes) {
                       path.string(), format_bytes(limit_bytes));
   };
   const File file(std::fopen(path.c_str(), "rbe"));
-  if (!file) throw unreadable();
+  if (!file) {
+    reject_shortage("read", path);
+    throw unreadable();
+  }
   std::error_code no_size;
   if (fs::file_size(path, no_size) > limit_bytes && !no_size) throw oversized();
 
@@ -88,7 +100,7 @@ std::string read_file(const fs::path& path, std::size_t limit_bytes) {
 std::optional<std::string> read_small_file(const fs::path& path) {
   try {
     return std::string(trim(read_file(path, kMiB)));
-  } catch (const UsageError&) {
+  } catch (const Error&) {
     return std::nullopt;
   }
 }
@@ -128,7 +140,10 @@ void require_writable(const fs::path& path) {
     fs::create_directories(trial.parent_path(), error);
     if (error) reject(error.message());
   }
-  if (!File(std::fopen(trial.c_str(), "wbxe"))) reject(std::strerror(errno));
+  if (!File(std::fopen(trial.c_str(), "wbxe"))) {
+    reject_shortage("write", path);
+    reject(std::strerror(errno));
+  }
   std::remove(trial.c_str());
 }
 
@@ -142,11 +157,13 @@ void replace_file(const fs::path& path, std::string_view content,
     error = write_and_rename(link_target(path), content, still_wanted);
   }
   if (error != 0) {
-    throw WriteError(
-        "cannot write {}: {}. Any earlier version of it is intact. Free some space or choose "
-        "another path.",
-        path.string(), std::strerror(error));
+    throw WriteError("cannot write {}: {}. Free some space or choose another path.", path.string(),
+                     std::strerror(error));
   }
+}
+
+void remove_file(const fs::path& path) {
+  if (!is_device_or_pipe(path)) unlink(link_target(path).c_str());
 }
 
 fs::path temporary_folder() { return environment_variable("TMPDIR").value_or("/tmp"); }

@@ -31,6 +31,9 @@ void require_writable(const std::filesystem::path& path);
 void replace_file(const std::filesystem::path& path, std::string_view content,
                   const std::function<bool()>& still_wanted = {});
 
+/// Removes the file that `replace_file` would replace, if it can.
+void remove_file(const std::filesystem::path& path);
+
 /// TMPDIR, or /tmp.
 std::filesystem::path temporary_folder();
 

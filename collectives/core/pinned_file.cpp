@@ -1,4 +1,5 @@
 #include "collectives/core/pinned_file.hpp"
+#include "collectives/core/files.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -16,7 +17,7 @@ PinnedFile::~PinnedFile() {
 
 void PinnedFile::renew() {
   if (descriptor_ >= 0) close(descriptor_);
-  descriptor_ = open(path_.c_str(), O_RDONLY | O_CLOEXEC);
+  descriptor_ = is_device_or_pipe(path_) ? -1 : open(path_.c_str(), O_RDONLY | O_CLOEXEC);
 }
 
 bool PinnedFile::was_replaced() const {

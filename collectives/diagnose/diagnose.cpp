@@ -25,6 +25,8 @@ struct Defaults {
 constexpr Defaults kOnCpus{Seconds(4), 16 * kMiB, 4 * kMiB, 16 * kMiB};
 constexpr Defaults kOnGpus{Seconds(30), 64 * kMiB, kGiB, kGiB};
 
+constexpr int kRoundsAlwaysCopied = 16;
+
 void record(Report& report, const StageOutcome& outcome) {
   if (outcome.layout) report.layouts.push_back(*outcome.layout);
   append(report.results, outcome.results);
@@ -87,8 +89,8 @@ class ClusterDiagnosis {
     reserve_all_reduce(job_.session, job_.runner, fitting(defaults_.most_all_reduce_bytes));
     test_inside_hosts();
     test_pairs();
-    job_.on_early_end(update_drain_list);
-    job_.edit_report([&](Report& report) { add_verdict_(report); });
+    job_.edit_report(judge_finished_rounds);
+    job_.copy_report_to_standby();
     test_whole_cluster();
     job_.edit_report(update_drain_list);
   }
@@ -123,39 +125,40 @@ class ClusterDiagnosis {
                 .probe_bytes = settings_.probe_bytes,
                 .most_probe_bytes = fitting(defaults_.most_probe_bytes),
                 .seed = settings_.seed};
-    const Diagnosis begun{std::string(name_in(kDepths, options_.depth)), options_.threshold};
-    report.diagnosis = begun;
+    report.diagnosis = {std::string(name_in(kDepths, options_.depth)), options_.threshold};
     report_absent_ranks(report, job_);
-    // It holds no reference to this object, which an error may destroy first.
-    add_verdict_ = [sites, begun](Report& so_far) {
-      add_verdict(so_far, sites, begun.depth, begun.threshold);
-    };
   }
 
   void test_inside_hosts() {
-    job_.on_early_end(add_verdict_);
     job_.show("all_reduce inside each host");
     const StageOutcome outcome =
         reduce_inside_hosts(job_.session, job_.runner, roster_, fitting(defaults_.inside_bytes),
                             options_.threshold, settings_.seed);
     job_.edit_report([&](Report& report) { record(report, outcome); });
+    job_.copy_report_to_standby();
   }
 
   void test_pairs() {
     job_.show("sizing the probes");
-    probe_pairs(job_.session, prober_, roster_, options_,
-                [&](const Round& round, int rounds, std::span<const PairMeasurement> measured) {
-                  job_.session.progress().enter(Phase::reporting);
-                  job_.edit_report([&](Report& report) {
-                    report.pairs.insert(report.pairs.end(), measured.begin(), measured.end());
-                  });
-                  job_.show(round.number < rounds
-                                ? fmt::format("pairs: round {} of {}", round.number + 1, rounds)
-                                : "retesting suspects");
-                  // A library with a call still pending may never finish its orderly end.
-                  job_.skip_teardown |=
-                      std::ranges::count(measured, PairStatus::dead, &PairMeasurement::status) > 0;
-                });
+    probe_pairs(
+        job_.session, prober_, roster_, options_,
+        [&](const Round& round, int rounds, std::span<const PairMeasurement> measured) {
+          job_.session.progress().enter(Phase::reporting);
+          job_.edit_report([&](Report& report) {
+            report.pairs.insert(report.pairs.end(), measured.begin(), measured.end());
+          });
+          // Less often as the report grows, unless the round has found wrong data.
+          if (std::has_single_bit(unsigned(round.number)) || round.number < kRoundsAlwaysCopied ||
+              std::ranges::count(measured, PairStatus::wrong, &PairMeasurement::status) > 0) {
+            job_.copy_report_to_standby();
+          }
+          job_.show(round.number < rounds
+                        ? fmt::format("pairs: round {} of {}", round.number + 1, rounds)
+                        : "retesting suspects");
+          // A library with a call still pending may never finish its orderly end.
+          job_.skip_teardown |=
+              std::ranges::count(measured, PairStatus::dead, &PairMeasurement::status) > 0;
+        });
   }
 
   void test_whole_cluster() {
@@ -194,10 +197,16 @@ class ClusterDiagnosis {
   // On rank 0.
   std::vector<RankInfo> roster_;
   PairOptions options_;
-  std::function<void(Report&)> add_verdict_;
 };
 
 }  // namespace
+
+void judge_finished_rounds(Report& report) {
+  if (!report.diagnosis) return;
+  const Diagnosis settings = *report.diagnosis;
+  std::erase_if(report.findings, is_from_verdict);
+  add_verdict(report, sites_of(report.ranks), settings.depth, settings.threshold);
+}
 
 void diagnose_cluster(Job& job, const DiagnoseSettings& settings) {
   ClusterDiagnosis(job, settings).run();

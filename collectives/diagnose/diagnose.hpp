@@ -19,4 +19,7 @@ struct DiagnoseSettings {
 /// One rank's part in a diagnosis, after the hosts have been compared.
 void diagnose_cluster(Job& job, const DiagnoseSettings& settings);
 
+/// Replaces the report's verdict by that on the pairs which it has so far.
+void judge_finished_rounds(Report& report);
+
 }  // namespace collbench

@@ -4,6 +4,8 @@
 #include <sched.h>
 #include <sys/stat.h>
 
+#include <sys/resource.h>
+#include <unistd.h>
 #include <algorithm>
 
 #include "collectives/core/files.hpp"
@@ -74,6 +76,11 @@ Resources own_resources(const fs::path& root) {
     resources.free_memory[resources.machine] = *kib * kKiB;
   }
   add_cgroups(resources, root);
+  if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
+    const std::uint64_t used = read_number(root / "proc/self/status", "VmSize").value_or(0) * kKiB;
+    resources.free_memory[fmt::format("{}/process {}", resources.machine, getpid())] =
+        limit.rlim_cur - std::min<std::uint64_t>(used, limit.rlim_cur);
+  }
   resources.cpus = allowed_cpus();
   return resources;
 }

@@ -27,10 +27,10 @@ struct Job {
     if (report != nullptr) report->edit(change);
   }
 
-  void on_early_end(const ReportBuilder::Change& sum_up) const {
-    if (report != nullptr) report->builder().on_early_end(sum_up);
+  /// So that the standby rank can finish it, even with no shared file system.
+  void copy_report_to_standby() const {
+    if (report != nullptr) report->copy_to_standby();
   }
-
   void show(const std::string& activity, std::optional<Result> running = std::nullopt) const {
     if (report != nullptr) report->show(activity, std::move(running));
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "collectives/control/client.hpp"
 #include "collectives/core/append.hpp"
 #include "collectives/job/gates.hpp"
 
@@ -58,6 +59,14 @@ void LiveReport::notice(const std::string& message) {
   streams_.notice(message);
 }
 
+void LiveReport::copy_to_standby() {
+  if (const Report* report = builder_.report()) send_to_standby(*report);
+}
+
+void LiveReport::send_to_standby(const Report& report) {
+  if (session_.world_size() > 1) session_.client().send_to_standby(files_.encode(report));
+}
+
 void LiveReport::write(const JobSettings& settings) {
   builder_.edit([&](Report& report) {
     apply_gates(report, settings);
@@ -66,6 +75,7 @@ void LiveReport::write(const JobSettings& settings) {
   write_files();
   const Report* report = builder_.report();
   if (report != nullptr && add_errors(files_.write_pipes(*report))) write_files();
+  copy_to_standby();
 }
 
 /// When one file cannot be written, the others are written again to show that.
@@ -93,10 +103,13 @@ int LiveReport::close() {
   return report->exit_code;
 }
 
-bool LiveReport::end_early(const EarlyEnd& end) {
+std::vector<Finding> LiveReport::end_early(const EarlyEnd& end,
+                                           const ReportBuilder::Change& sum_up) {
   early_report_ = builder_.end_early(end);
-  untold_errors_ = builder_.wrong_case_findings();
-  return early_report_.has_value();
+  if (!early_report_) return {};
+  conclude_early(*early_report_, end, sum_up);
+  send_to_standby(*early_report_);
+  return errors_added_to(builder_.earlier_findings(), *early_report_);
 }
 
 int LiveReport::write_early_end() {

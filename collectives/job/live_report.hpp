@@ -4,7 +4,7 @@
 #include <future>
 #include <optional>
 
-#include "collectives/core/progress.hpp"
+#include "collectives/control/session.hpp"
 #include "collectives/job/job_settings.hpp"
 #include "collectives/job/report_builder.hpp"
 #include "collectives/job/sinks.hpp"
@@ -16,8 +16,8 @@ namespace collbench {
 /// last four.
 class LiveReport {
  public:
-  LiveReport(RunInfo run, FileSink& files, StreamSink& streams, Progress& progress)
-      : builder_(std::move(run)), files_(files), streams_(streams), progress_(progress) {}
+  LiveReport(RunInfo run, FileSink& files, StreamSink& streams, Session& session)
+      : builder_(std::move(run)), files_(files), streams_(streams), session_(session) {}
 
   ReportBuilder& builder() { return builder_; }
 
@@ -33,20 +33,23 @@ class LiveReport {
   void show(const std::string& activity, std::optional<Result> running);
   void notice(const std::string& message);
 
+  void copy_to_standby();
+
   /// Sets the status and writes the files, before teardown.
   void write(const JobSettings& settings);
 
   /// Prints the end, after teardown. Returns the exit code.
   int close();
 
-  /// Takes the report from the rank's own thread, in any state. Returns false if `close` has begun,
-  /// after which the next three calls change nothing.
-  bool end_early(const EarlyEnd& end);
+  /// Takes the report from the rank's own thread, in any state, and returns the errors that the end
+  /// has added. If `close` has begun, this and the next three calls change nothing.
+  std::vector<Finding> end_early(const EarlyEnd& end, const ReportBuilder::Change& sum_up);
   int write_early_end();  // returns the exit code
   void write_early_pipes();
   int print_early_end();  // likewise
 
  private:
+  void send_to_standby(const Report& report);
   void write_files();
   bool add_errors(const WriteErrors& errors);
   WriteErrors print_end(const Report& report, bool errors_are_told);
@@ -54,7 +57,8 @@ class LiveReport {
   ReportBuilder builder_;
   FileSink& files_;
   StreamSink& streams_;
-  Progress& progress_;
+  Session& session_;
+  Progress& progress_ = session_.progress();
   bool is_open_ = false;
   std::atomic<int> exit_code_at_close_ = 0;
   std::promise<int> closed_;

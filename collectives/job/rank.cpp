@@ -2,16 +2,20 @@
 
 #include <atomic>
 #include <future>
+#include <system_error>
 
 #include "collectives/control/event_loop.hpp"
+#include "collectives/core/append.hpp"
 #include "collectives/core/version.hpp"
 #include "collectives/core/worker_thread.hpp"
 #include "collectives/inventory/facts.hpp"
+#include "collectives/inventory/limits.hpp"
 #include "collectives/inventory/variables.hpp"
 #include "collectives/job/counter_watch.hpp"
 #include "collectives/job/handshake.hpp"
 #include "collectives/job/shutdown_driver.hpp"
 #include "collectives/job/survivor_report.hpp"
+#include "collectives/launch/own_mpirun.hpp"
 
 namespace collbench {
 
@@ -29,20 +33,6 @@ RunInfo describe_run(const RankSetup& setup) {
           .settings = setup.reported_settings,
           .libraries = setup.backend.availability.versions,
           .variables = collective_variables()};
-}
-
-RankError rank_error_of(const std::exception& exception) {
-  const auto* const error = dynamic_cast<const Error*>(&exception);
-  if (dynamic_cast<const std::bad_alloc*>(&exception) != nullptr) {
-    return {Reason::cannot_run, "the host ran out of memory. Use smaller sizes or fewer ranks."};
-  }
-  const Reason reason = error == nullptr                               ? Reason::bug
-                        : dynamic_cast<const LauncherMismatch*>(error) ? Reason::wrong_launcher
-                        : dynamic_cast<const WriteError*>(error)       ? Reason::cannot_write
-                        : error->code() == ExitCode::usage             ? Reason::bad_input
-                        : error->code() == ExitCode::hang              ? Reason::call_failed
-                                                                       : Reason::cannot_run;
-  return {reason, exception.what()};
 }
 
 /// A failure that needs no more looking into: rank 0 has found it, or every rank has.
@@ -77,18 +67,18 @@ class Rank {
   Rank(const RankSetup& setup, const RankOutputs& outputs)
       : setup_(setup),
         outputs_(outputs),
-        shutdown_(session_options(setup), launch_.has_hydra_socket(),
-                  {.write_report = [this](const EarlyEnd& end) { return write_early_end(end); },
-                   .print_report = [this] { return print_early_end(); },
-                   .stop_backend = [this](int exit_code) { stop_backend(exit_code); },
-                   .exit = [this](int exit_code) { exit(exit_code); }},
-                  [this](const std::string& message) {
-                    messages_.run([this, message] { outputs_.streams.notice(message); });
-                  }) {
+        shutdown_(
+            session_options(setup), launch_.has_hydra_socket(),
+            {.write_report = [this](const EarlyEnd& end,
+                                    const std::string& copy) { return write_early_end(end, copy); },
+             .print_report = [this] { return print_early_end(); },
+             .stop_backend = [this](int exit_code) { stop_backend(exit_code); },
+             .exit = [this](int exit_code) { exit(exit_code); }},
+            [this](const std::string& message) { notice(message); }) {
     options_.rank = launch_.rank;
     options_.world_size = launch_.world_size;
     if (session_.is_leader()) {
-      report_.emplace(run_, outputs.files, outputs.streams, session_.progress());
+      report_.emplace(run_, outputs.files, outputs.streams, session_);
     }
     session_.start();
   }
@@ -112,6 +102,7 @@ class Rank {
     if (report_ && !setup_.bad_input) report_->claim_files();
     join();
     has_joined_ = true;
+    gather_low_limits();
     Cluster cluster = shake_hands();
     CaseRunner runner(session_, *device_, *backend_, capabilities_, [this](Measurement so_far) {
       report_->builder().set_wrong_case(std::move(so_far.result), std::move(so_far.findings));
@@ -160,6 +151,24 @@ class Rank {
       throw known_failure({Reason::wrong_launcher,
                            fmt::format("{}: {}", error.what(), describe_wrong_launcher(launch_))});
     }
+  }
+
+  std::vector<LowLimit> own_low_limits() const {
+    return low_limits({launch_.world_size, capabilities_.joins_through_mpi});
+  }
+
+  void gather_low_limits() {
+    const auto all = session_.gather(own_low_limits());
+    if (!report_) return;
+    report_->edit([&](Report& report) {
+      for (int rank = 0; const auto& limits : all) {
+        note_low_limits(report, limits.value_or(std::vector<LowLimit>()), rank++);
+      }
+    });
+  }
+
+  void blame_limits(Report& report) const {
+    blame_low_limits(report, own_low_limits(), launch_.rank);
   }
 
   RankFacts facts() const {
@@ -226,7 +235,7 @@ class Rank {
       end_on_errors(*handshake);
       report_->edit([&](Report& report) {
         report.hosts = handshake->hosts();
-        report.findings = handshake->warnings();
+        append(report.findings, handshake->warnings());
       });
       return handshake->memory_per_rank_bytes();
     });
@@ -237,6 +246,7 @@ class Rank {
     session_.progress().begin_call("the end of the run");
     session_.progress().enter(Phase::reporting);
     counters.check(job, capabilities_.prefers_rdma && spans_hosts_);
+    job.edit_report([this](Report& report) { blame_limits(report); });
     if (report_) report_->write(settings_);
     if (!session_.broadcast(job.skip_teardown)) {
       session_.progress().begin_call("teardown");
@@ -253,30 +263,53 @@ class Rank {
 
   // The steps of an early end, on other threads.
 
-  int write_early_end(EarlyEnd end) {
+  int write_early_end(EarlyEnd end, const std::string& leader_report) {
     // A rank with bad input reports that, even if the job failed in another way first.
     if (setup_.bad_input && !is_bad_input(end)) {
       end = known_failure({Reason::bad_input, *setup_.bad_input}).end;
     }
-    if (!report_ || report_->end_early(end)) {
-      // Neither a blocked standard error nor a file system that hangs may hold up the other.
-      errors_told_ = messages_.run([this, end] { outputs_.streams.tell_errors(end.findings); });
-    }
     has_bad_input_ = is_bad_input(end);
     if (has_bad_input_) {
+      tell_errors(end.findings);
       outputs_.files.restore();
       return static_cast<int>(ExitCode::usage);
     }
-    if (report_) return report_->write_early_end();
-    survivor_report_ = write_survivor_report(run_, end, outputs_.files, outputs_.streams);
-    return survivor_report_.exit_code;
+    const auto sum_up = [this](Report& report) {
+      if (setup_.sum_up) setup_.sum_up(report);
+      blame_limits(report);
+    };
+    if (report_) {
+      tell_errors(report_->end_early(end, sum_up));
+      return report_->write_early_end();
+    }
+    // A rank that was refused, got a signal or could not start leaves the job's files alone.
+    if (exit_code_of(end.findings.front().kind) != ExitCode::hang) {
+      Report own;
+      add_findings(own, end);
+      conclude_early(own, end, sum_up);
+      tell_errors(own.findings);
+      return own.exit_code;
+    }
+    survivor_report_.emplace(run_, end, leader_report, sum_up, outputs_.files);
+    tell_errors(survivor_report_->errors());
+    for (const std::string& error : survivor_report_->write_files()) notice(error);
+    return survivor_report_->exit_code();
+  }
+
+  // Neither a blocked standard error nor a file system that hangs may hold up the other.
+  void tell_errors(std::vector<Finding> findings) {
+    messages_.run(
+        [this, findings = std::move(findings)] { outputs_.streams.tell_errors(findings); });
+  }
+  void notice(const std::string& message) {
+    messages_.run([this, message] { outputs_.streams.notice(message); });
   }
 
   std::optional<int> print_early_end() {
     const bool has_report = report_ && !has_bad_input_;
     if (has_report) report_->write_early_pipes();
-    if (survivor_report_.written) outputs_.files.write_pipes(*survivor_report_.written);
-    if (errors_told_.valid()) errors_told_.wait();
+    if (survivor_report_) survivor_report_->write_pipes();
+    messages_.run([] {}).wait();
     return has_report ? std::optional(report_->print_early_end()) : std::nullopt;
   }
 
@@ -305,7 +338,7 @@ class Rank {
   bool reports_for_host_ = false;
   bool spans_hosts_ = false;
   bool has_joined_ = false;
-  const OwnMpirunRank parent_{launch_.rank};
+  const OwnMpirunRank parent_;
   std::optional<LiveReport> report_;  // on rank 0
   std::unique_ptr<Device> device_;
   std::unique_ptr<Backend> backend_;
@@ -313,8 +346,7 @@ class Rank {
   std::atomic<Backend*> abortable_ = nullptr;
   std::atomic<bool> leaves_mpi_ = false;
   bool has_bad_input_ = false;
-  SurvivorReport survivor_report_;
-  std::future<void> errors_told_;
+  std::optional<SurvivorReport> survivor_report_;
   WorkerThread messages_;  // standard error may block
 
   ShutdownDriver shutdown_;  // last, as its threads use the rest
@@ -322,6 +354,26 @@ class Rank {
 };
 
 }  // namespace
+
+RankError rank_error_of(const std::exception& exception) {
+  const auto* const error = dynamic_cast<const Error*>(&exception);
+  if (dynamic_cast<const std::bad_alloc*>(&exception) != nullptr) {
+    return {Reason::cannot_run, "the host ran out of memory. Use smaller sizes or fewer ranks."};
+  }
+  if (const auto* const system = dynamic_cast<const std::system_error*>(&exception)) {
+    return {
+        Reason::cannot_run,
+        fmt::format("the system refused a request: {}. Check the limits that `ulimit -a` shows.",
+                    system->what())};
+  }
+  const Reason reason = error == nullptr                               ? Reason::bug
+                        : dynamic_cast<const LauncherMismatch*>(error) ? Reason::wrong_launcher
+                        : dynamic_cast<const WriteError*>(error)       ? Reason::cannot_write
+                        : error->code() == ExitCode::usage             ? Reason::bad_input
+                        : error->code() == ExitCode::hang              ? Reason::call_failed
+                                                                       : Reason::cannot_run;
+  return {reason, exception.what()};
+}
 
 int run_rank(const RankSetup& setup, const RankOutputs& outputs,
              const std::function<void(Job&)>& work) {

@@ -20,7 +20,12 @@ struct RankSetup {
   BackendChoice backend;
   /// Go on after the start time-out with the ranks that have joined, if the back end can.
   bool start_without_absent = false;
+  /// Optional. Draws what follows from the report so far, when the job ends early.
+  ReportBuilder::Change sum_up;
 };
+
+/// What an exception means for the rank that meets it.
+RankError rank_error_of(const std::exception& exception);
 
 /// What a rank does to the world outside the job.
 struct RankOutputs {

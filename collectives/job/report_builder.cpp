@@ -1,6 +1,7 @@
 #include "collectives/job/report_builder.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "collectives/analysis/sweeps/conclusions.hpp"
 #include "collectives/core/append.hpp"
@@ -46,19 +47,14 @@ void ReportBuilder::set_wrong_case(Result row, std::vector<Finding> findings) {
   append(wrong_case_->second, std::move(findings));
 }
 
-void ReportBuilder::on_early_end(Change sum_up) {
-  const std::lock_guard lock(mutex_);
-  sum_up_ = std::move(sum_up);
-}
-
 bool ReportBuilder::close() {
   const std::lock_guard lock(mutex_);
   return is_closed_ = !has_ended_early_;
 }
 
-std::vector<Finding> ReportBuilder::wrong_case_findings() {
+std::vector<Finding> ReportBuilder::earlier_findings() {
   const std::lock_guard lock(mutex_);
-  return wrong_case_ ? wrong_case_->second : std::vector<Finding>();
+  return report_.findings;
 }
 
 std::optional<Report> ReportBuilder::end_early(const EarlyEnd& end) {
@@ -69,10 +65,7 @@ std::optional<Report> ReportBuilder::end_early(const EarlyEnd& end) {
   add_findings(report, end, running_case_ ? std::optional(running_case_->case_id) : std::nullopt);
   add_wrong_case(report);
   mark_running_case(report, end);
-  name_hosts(report);
-  if (sum_up_) sum_up_(report);
   report.run.duration_s = elapsed_s();
-  finalise(report, end.signal);
   return report;
 }
 
@@ -114,6 +107,24 @@ void add_findings(Report& report, const EarlyEnd& end, const std::optional<std::
     finding.at = now_utc();
     report.findings.push_back(std::move(finding));
   }
+}
+
+void conclude_early(Report& report, const EarlyEnd& end, const ReportBuilder::Change& sum_up) {
+  name_hosts(report);
+  sum_up(report);
+  finalise(report, end.signal);
+}
+
+std::vector<Finding> errors_added_to(const std::vector<Finding>& earlier, const Report& report) {
+  const auto identity = [](const Finding& one) {
+    return std::tie(one.kind, one.severity, one.case_id, one.evidence);
+  };
+  std::vector<Finding> errors = report.findings;
+  std::erase_if(errors, [&](const Finding& finding) {
+    return finding.severity != Severity::error ||
+           std::ranges::count(earlier, identity(finding), identity) > 0;
+  });
+  return errors;
 }
 
 void finalise(Report& report, int signal) {

@@ -30,15 +30,12 @@ class ReportBuilder {
   /// Keeps a case that has gone wrong but has not ended, in case it never does.
   void set_wrong_case(Result row, std::vector<Finding> findings);
 
-  /// What an early end does to the report before it sets the status.
-  void on_early_end(Change sum_up);
-
-  /// Empty once the report is closed.
+  /// The report with the end in it, for `conclude_early`. Empty once the report is closed.
   std::optional<Report> end_early(const EarlyEnd& end);
   /// The job has run to its end. Returns false if it has ended early.
   bool close();
-  /// What `set_wrong_case` has kept.
-  std::vector<Finding> wrong_case_findings();
+  /// Those that the report had before an early end.
+  std::vector<Finding> earlier_findings();
 
  private:
   void add_wrong_case(Report& report) const;
@@ -50,7 +47,6 @@ class ReportBuilder {
   Report report_;
   std::optional<Result> running_case_;
   std::optional<std::pair<Result, std::vector<Finding>>> wrong_case_;
-  Change sum_up_;
   bool has_ended_early_ = false;
   bool is_closed_ = false;
 };
@@ -61,6 +57,12 @@ void name_hosts(Report& report);
 /// Adds the findings of an early end, with the time.
 void add_findings(Report& report, const EarlyEnd& end,
                   const std::optional<std::string>& case_id = std::nullopt);
+
+/// Lets `sum_up` draw what follows from an early end, and finalises the report.
+void conclude_early(Report& report, const EarlyEnd& end, const ReportBuilder::Change& sum_up);
+
+/// The report's errors that are not among the earlier findings.
+std::vector<Finding> errors_added_to(const std::vector<Finding>& earlier, const Report& report);
 
 /// Draws the conclusions and sets the status. After a signal the report is incomplete and has the
 /// signal's exit code, unless the job had failed already.

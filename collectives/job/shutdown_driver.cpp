@@ -1,5 +1,6 @@
 #include "collectives/job/shutdown_driver.hpp"
 
+#include <system_error>
 #include "collectives/control/client.hpp"
 
 namespace collbench {
@@ -66,10 +67,9 @@ void ShutdownDriver::begin(Shutdown::Step step) {
   const ExitMessage message = shutdown_.exit_message();
   switch (step) {
     case writing_report:
-      return run_in_background(step,
-                               [this, end = failure_ ? *failure_ : client.describe_leader_loss()] {
-                                 return actions_.write_report(end);
-                               });
+      return run_in_background(
+          step, [this, end = failure_ ? *failure_ : client.describe_leader_loss(),
+                 copy = client.leader_report()] { return actions_.write_report(end, copy); });
     case printing_report:
       return run_in_background(step, actions_.print_report);
     case announcing:
@@ -91,12 +91,17 @@ void ShutdownDriver::begin(Shutdown::Step step) {
 /// Heartbeats go on meanwhile, and work that hangs is left behind.
 void ShutdownDriver::run_in_background(Shutdown::Step step,
                                        std::function<std::optional<int>()> work) {
-  threads_.emplace_back([this, step, work = std::move(work)] {
+  const auto run = [this, step, work = std::move(work)] {
     session_.client().post([this, step, exit_code = work()] {
       shutdown_.complete(step, exit_code);
       advance();
     });
-  });
+  };
+  try {
+    threads_.emplace_back(run);
+  } catch (const std::system_error&) {
+    run();  // a limit on threads may be the very failure that has to be reported
+  }
 }
 
 }  // namespace collbench

@@ -13,8 +13,8 @@ namespace collbench {
 
 /// The work of the steps. The first three may block: each runs on a thread of its own.
 struct ShutdownActions {
-  /// These two return the exit code.
-  std::function<int(const EarlyEnd&)> write_report;
+  /// These two return the exit code. `leader_report` is the standby rank's copy, or empty.
+  std::function<int(const EarlyEnd&, const std::string& leader_report)> write_report;
   std::function<std::optional<int>()> print_report;
   std::function<void(int exit_code)> stop_backend;
   /// Ends the process, unless the end is orderly.

@@ -17,14 +17,10 @@ using WriteErrors = std::vector<std::string>;
 /// The output files. `claim` and `update` throw WriteError.
 class FileSink {
  public:
-  struct LeaderFiles {
-    bool are_final = false;
-    std::optional<Report> unfinished;  // the last state that rank 0 saved
-  };
-
   virtual ~FileSink() = default;
 
-  /// Marks the report on disk as incomplete, so that no earlier pass stands for this run.
+  /// Marks every file as incomplete, or else removes it, so that no earlier pass stands for this
+  /// run.
   virtual void claim(const Report& report) = 0;
   /// Undoes `claim` for bad input, which comes before any `update`.
   virtual void restore() = 0;
@@ -36,8 +32,12 @@ class FileSink {
   /// The outputs that are pipes. They come last, as their readers may be late, and only once.
   virtual WriteErrors write_pipes(const Report& report) = 0;
 
-  /// On another rank: what this job's rank 0 has written, as far as it can be seen from here.
-  virtual LeaderFiles read_leader_files() = 0;
+  /// In another process: what this job's rank 0 has saved, if that can be seen from here.
+  virtual std::optional<Report> read_leader_report() = 0;
+
+  /// The form in which a report is saved, and sent to the standby rank.
+  virtual std::string encode(const Report& report) const = 0;
+  virtual Report decode(const std::string& text) const = 0;
 };
 
 /// Standard output and standard error, whose readers may pause. Printing throws WriteError.

@@ -1,30 +1,47 @@
 #include "collectives/job/survivor_report.hpp"
 
-#include <fmt/format.h>
+#include <algorithm>
 
-#include "collectives/job/report_builder.hpp"
+#include "collectives/core/errors.hpp"
 
 namespace collbench {
 
-SurvivorReport write_survivor_report(const RunInfo& run, const EarlyEnd& end, FileSink& files,
-                                     StreamSink& streams) {
-  const auto ended = [&](Report report) {
-    add_findings(report, end);
-    finalise(report, end.signal);
-    return report;
-  };
-  Report report = ended({.run = run});
-  // A rank that was refused or got a signal leaves the job's files alone.
-  if (report.status != Status::hung) return {report.exit_code};
+namespace {
+
+std::optional<Report> last_report(const std::string& leader_report, FileSink& files) {
   try {
-    FileSink::LeaderFiles found = files.read_leader_files();
-    if (found.unfinished) report = ended(std::move(*found.unfinished));
-    if (found.are_final) return {report.exit_code};
-    for (const std::string& error : files.write_early_end(report)) streams.notice(error);
-  } catch (const std::exception& error) {
-    streams.notice(fmt::format("this rank could not finish rank 0's report: {}", error.what()));
+    return leader_report.empty() ? files.read_leader_report() : files.decode(leader_report);
+  } catch (const Error&) {
+    return std::nullopt;  // something else has been written there
   }
-  return {report.exit_code, report};
+}
+
+bool names_lost_leader(const Finding& finding) {
+  return finding.kind == FindingKind::lost_rank && std::ranges::count(finding.ranks, 0) > 0;
+}
+
+}  // namespace
+
+SurvivorReport::SurvivorReport(const RunInfo& run, const EarlyEnd& end,
+                               const std::string& leader_report,
+                               const ReportBuilder::Change& sum_up, FileSink& files)
+    : files_(files), report_(last_report(leader_report, files).value_or(Report{.run = run})) {
+  is_reported_already_ = std::ranges::any_of(report_.findings, names_lost_leader);
+  const std::vector<Finding> earlier =
+      is_reported_already_ ? std::vector<Finding>() : report_.findings;
+  if (!is_reported_already_) {
+    add_findings(report_, end);
+    conclude_early(report_, end, sum_up);
+  }
+  errors_ = errors_added_to(earlier, report_);
+}
+
+WriteErrors SurvivorReport::write_files() {
+  return is_reported_already_ ? WriteErrors() : files_.write_early_end(report_);
+}
+
+WriteErrors SurvivorReport::write_pipes() {
+  return is_reported_already_ ? WriteErrors() : files_.write_pipes(report_);
 }
 
 }  // namespace collbench

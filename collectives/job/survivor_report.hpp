@@ -1,19 +1,30 @@
 #pragma once
 
-#include "collectives/control/culprits.hpp"
+#include "collectives/job/report_builder.hpp"
 #include "collectives/job/sinks.hpp"
 
 namespace collbench {
 
-struct SurvivorReport {
-  int exit_code = 0;
-  std::optional<Report> written;
-};
+/// The report of a process that has to report a job's end in place of rank 0.
+class SurvivorReport {
+ public:
+  /// `leader_report` is the copy that rank 0 has sent, or empty.
+  SurvivorReport(const RunInfo& run, const EarlyEnd& end, const std::string& leader_report,
+                 const ReportBuilder::Change& sum_up, FileSink& files);
 
-/// What a rank other than 0 does to the files when it has to report the end itself. If it has lost
-/// rank 0, it adds its findings to the last report that rank 0 saved. It leaves a final report
-/// alone, because rank 0 may be alive behind a dead link.
-SurvivorReport write_survivor_report(const RunInfo& run, const EarlyEnd& end, FileSink& files,
-                                     StreamSink& streams);
+  /// Those that the end has added.
+  const std::vector<Finding>& errors() const { return errors_; }
+  int exit_code() const { return report_.exit_code; }
+
+  /// These do nothing if another survivor has reported the same.
+  WriteErrors write_files();
+  WriteErrors write_pipes();
+
+ private:
+  FileSink& files_;
+  Report report_;
+  std::vector<Finding> errors_;
+  bool is_reported_already_ = false;
+};
 
 }  // namespace collbench

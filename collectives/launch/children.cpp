@@ -5,9 +5,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <sys/auxv.h>
 #include <algorithm>
+#include <bit>
 #include <csignal>
 #include <cstring>
+#include <filesystem>
+#include <fstream>
 
 #include "collectives/control/timings.hpp"
 #include "collectives/core/errors.hpp"
@@ -52,12 +56,11 @@ void suspend_self() {
 }
 
 /// Between fork and exec, so only what is safe in a signal handler.
-[[noreturn]] void become(char* const* command, char* const* variables, int output, pid_t parent) {
+[[noreturn]] void become(char* const* command, char* const* variables, pid_t parent) {
   setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGTERM);
   // In the background, reading the terminal would stop the process, and writing to it might.
   dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
-  dup2(output, STDOUT_FILENO);
   std::signal(SIGTTOU, SIG_IGN);
   const sigset_t signals = awaited_signals();
   sigprocmask(SIG_UNBLOCK, &signals, nullptr);
@@ -66,6 +69,15 @@ void suspend_self() {
 }
 
 }  // namespace
+
+std::vector<std::string> own_command() {
+  std::vector<std::string> words;
+  std::ifstream stream("/proc/self/cmdline");
+  for (std::string word; std::getline(stream, word, '\0');) words.push_back(word);
+  words.at(0) = std::bit_cast<const char*>(getauxval(AT_EXECFN));
+  words[0] = std::filesystem::absolute(words[0]);
+  return words;
+}
 
 Children::Children() {
   std::signal(SIGCHLD, SIG_DFL);  // if it is inherited as ignored, exit codes are thrown away
@@ -76,13 +88,13 @@ Children::Children() {
 Children::~Children() { signal_all(SIGKILL); }
 
 void Children::start(const std::vector<std::string>& command,
-                     const std::vector<std::string>& variables, int output) {
+                     const std::vector<std::string>& variables) {
   const std::vector<std::string> environment = environment_with(variables);
   const std::vector<char*> command_pointers = pointers_to(command);
   const std::vector<char*> environment_pointers = pointers_to(environment);
   const pid_t parent = getpid();
   const pid_t child = access(command[0].c_str(), X_OK) == 0 ? fork() : -1;
-  if (child == 0) become(command_pointers.data(), environment_pointers.data(), output, parent);
+  if (child == 0) become(command_pointers.data(), environment_pointers.data(), parent);
   if (child < 0) {
     throw EnvironmentError("cannot start {}: {}. Install it, or start the ranks with a launcher.",
                            command[0], std::strerror(errno));
@@ -109,7 +121,7 @@ void Children::reap(std::vector<Exit>& exits, bool forced) {
 std::vector<Children::Exit> Children::wait(const std::function<void(int)>& forward,
                                            const std::function<bool()>& should_have_ended) {
   const sigset_t signals = awaited_signals();
-  const timespec poll{0, 100'000'000};
+  const timespec poll{0, 10'000'000};
   std::vector<Exit> exits(running_.size());
   std::optional<Clock::time_point> ending_since;
   bool asked = false;
@@ -117,7 +129,8 @@ std::vector<Children::Exit> Children::wait(const std::function<void(int)>& forwa
     reap(exits, asked);
     const auto ended = static_cast<std::size_t>(std::ranges::count(running_, 0));
     if (ended == running_.size()) return exits;
-    if (!ending_since && (ended > 0 || should_have_ended())) ending_since = Clock::now();
+    const bool should_end = should_have_ended();
+    if (!ending_since && (ended > 0 || should_end)) ending_since = Clock::now();
     const Seconds overdue = ending_since ? Clock::now() - *ending_since : Seconds(0);
     if (overdue > timings::kKillRanks) signal_all(SIGKILL);
     if (overdue > timings::kTerminateRanks && !asked) {

@@ -9,6 +9,9 @@
 
 namespace collbench {
 
+/// This program and its arguments. The path that it was called by is kept, as its name can matter.
+std::vector<std::string> own_command();
+
 /// Processes that this one starts, and that do not outlive it.
 class Children {
  public:
@@ -23,8 +26,7 @@ class Children {
 
   /// In a process group of its own, so that a stop signal reaches it only through `wait`.
   /// `variables` are NAME=VALUE. Throws EnvironmentError.
-  void start(const std::vector<std::string>& command, const std::vector<std::string>& variables,
-             int output = STDOUT_FILENO);
+  void start(const std::vector<std::string>& command, const std::vector<std::string>& variables);
 
   void signal_all(int signal) const;
 

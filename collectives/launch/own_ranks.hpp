@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "collectives/backends/registry/registry.hpp"
+#include "collectives/control/timings.hpp"
 #include "collectives/launch/launcher.hpp"
 
 namespace collbench {
@@ -29,30 +30,12 @@ struct OwnRanks {
   int count = 1;
   std::optional<MpiServices> mpi;  // whose launcher starts them; empty to start them directly
   std::string variable;            // NAME=VALUE, for each of them
-  /// To standard output; throws EnvironmentError.
-  std::function<void(std::string_view)> print;
+  Timeouts timeouts;
   /// To standard error.
   std::function<void(std::string_view)> tell;
 };
 
 /// Runs this same command as the ranks, and returns their exit code.
 int start_own_ranks(const OwnRanks& ranks, const Launch& launch);
-
-/// In a process that `start_own_ranks` had Hydra start, this forks and returns in the child. The
-/// parent hides the child's death for `timings::kHideDeath`. Call it before any thread starts.
-void hide_death_from_hydra();
-
-/// A rank's side of having been started through mpirun by `start_own_ranks`, which would otherwise
-/// hide its exit code, its terminal and Ctrl-C. Under any other launcher it does nothing.
-class OwnMpirunRank {
- public:
-  explicit OwnMpirunRank(int rank);
-
-  /// Leaves the job's exit code for the parent. Returns the one for this process to give mpirun.
-  int hand_over(int exit_code) const;
-
- private:
-  std::optional<std::string> notes_;
-};
 
 }  // namespace collbench

@@ -111,10 +111,10 @@ class CauseFinder {
       const std::vector<int> ranks = ranks_of(failed_ranks_);
       // When every rank that could have seen it did, the library is at fault and no rank stands
       // out.
-      const std::size_t held_back = seen.cause == Cause::left_early ? 1 : 0;
-      const bool everywhere = ranks.size() > 1 && ranks.size() + held_back >= world_ranks_.size();
+      const std::size_t late = seen.cause == Cause::left_early ? 1 : 0;
+      const bool everywhere = ranks.size() > 1 && ranks.size() + late >= world_ranks_.size();
       return {reason_for(seen.cause),
-              {{"other_rank", known_rank(seen.other)}},
+              {{"other_rank", known_rank(seen.other)}, {"affected_ranks", ranks_that_saw(seen)}},
               everywhere ? std::vector<int>() : ranks};
     }
     Attribution attribution = from_values();
@@ -127,6 +127,16 @@ class CauseFinder {
   }
 
  private:
+  /// The barrier's check delays several ranks in turn, and each rank reports the first that it
+  /// missed.
+  std::vector<int> ranks_that_saw(const Explanation& seen) const {
+    std::vector<FailedRank> ranks = failed_ranks_;
+    std::erase_if(ranks, [&](const FailedRank& failed) {
+      return failed.inspection->explanations.front().other != seen.other;
+    });
+    return ranks_of(ranks);
+  }
+
   bool lone_receiver() const { return failed_ranks_.size() == 1 && receivers_ > 1; }
   int world_rank(int rank) const { return world_ranks_[static_cast<std::size_t>(rank)]; }
   std::optional<int> known_rank(int rank) const {
@@ -192,7 +202,7 @@ std::optional<Finding> blame(std::span<const Inspection> inspections,
   const Attribution attribution = CauseFinder(inspections, world_ranks, failed_ranks).attribution();
 
   Finding finding = make_finding(attribution.reason, attribution.evidence, attribution.suspects);
-  finding.evidence["affected_ranks"] = ranks_of(failed_ranks);
+  finding.evidence.try_emplace("affected_ranks", ranks_of(failed_ranks));
   const auto& [rank, first] = failed_ranks.front();
   if (first->wrong_elements > 0) {
     finding.mismatch = {first->wrong_elements, rank, first->first_index, first->expected,

@@ -79,6 +79,10 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "no progress for {timeout_s}[ during {step}| during start-up]: the other ranks are waiting "
      "for {suspects}, {activity}.",
      kHangAdvice},
+    {Reason::rank_stuck,
+     "no progress for {timeout_s}[ during {step}| during start-up]: the job is waiting for "
+     "{suspects}, {activity}. No other rank takes part in that call.",
+     "Check that rank's device and library. If one call really takes this long, raise --timeout."},
     {Reason::circular_wait,
      "no progress for {timeout_s}[ during {step}| during start-up]: {suspects} wait for each other "
      "in different groups.",
@@ -164,7 +168,8 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "Look for packet loss, flow control or swapping under sustained load. 'collbench diagnose' "
      "shows whether one host or link causes it."},
     {Reason::below_expected_bandwidth,
-     "{collective}@{layout} reaches {measured_gbytes_s} of bus bandwidth at its best size "
+     "{collective}@{layout}[ with {dtype}][ and {op}] reaches {measured_gbytes_s} of bus bandwidth "
+     "at its best size "
      "({size_bytes}), {shortfall_share} under the expected {expected_gbytes_s}[; group "
      "{slowest_group} of {group_count} is the slowest].",
      "Check that the sizes are large enough to fill the links. If 'collbench diagnose' blames no "
@@ -210,6 +215,11 @@ constexpr auto kTexts = std::to_array<FindingText>({
     // What a job could not do or show.
     {Reason::cannot_run, "[on {suspects}: ]{error}"},
     {Reason::cannot_write, "{error}"},
+    {Reason::low_limit,
+     "{limit} leaves only [{left_count}|{left_bytes}][ on {affected_ranks}][, which most likely "
+     "made the job fail{caused_failure}].",
+     "Raise it to leave at least [{wanted_count}|{wanted_bytes}], in the shell, the container or "
+     "the scheduler that starts the ranks."},
     {Reason::bad_input, "[on {suspects}: ]{error}"},
     {Reason::bug, "on [{reporting_ranks}[ ({reporting_hosts})]|every rank]: {error}",
      "This is a bug in collbench. Please report it with this output."},

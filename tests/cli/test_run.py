@@ -108,9 +108,20 @@ def test_a_full_disk_is_an_error_that_leaves_the_last_good_file(collbench):
 
 def test_standard_output_on_a_full_disk_is_an_error(collbench, cpu_backend):
     to_full_disk = ("bash", "-c", '"$@" >/dev/full', "bash")
-    outcome = collbench("run", "--backend", cpu_backend, *ONE_CASE, "--format", "json", launcher=to_full_disk)
-    assert outcome.code == 5
+    outcome = collbench.with_report("run", "--backend", cpu_backend, *ONE_CASE, "--format", "json", launcher=to_full_disk)
+    assert outcome.code == outcome.report["exit_code"] == 5
     assert outcome.stderr.count("cannot write to standard output") == 1
+
+
+def test_a_reader_that_leaves_early_does_not_fail_the_run(collbench, cpu_backend):
+    to_head = ("bash", "-c", 'set -o pipefail; "$@" 2>&1 | head -1', "bash")
+    outcome = collbench.with_report("run", "--backend", cpu_backend, *ONE_CASE, "--duration", "1s", launcher=to_head)
+    assert (outcome.code, outcome.report["status"]) == (0, "passed")
+
+
+def test_gloo_takes_a_list_of_interfaces(collbench):
+    outcome = collbench.run("gloo", 2, *ONE_CASE, variables={"GLOO_SOCKET_IFNAME": "lo,lo"})
+    assert outcome.code == 0, outcome.text
 
 
 def test_a_duration_repeats_the_plan_into_one_row_per_case(collbench):

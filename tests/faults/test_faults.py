@@ -185,6 +185,15 @@ def test_one_bad_call_in_37(inject):
 def test_a_barrier_that_does_not_wait(inject):
     outcome = inject("early_barrier", 1, *QUICK, "--collectives", "barrier")
     expect(outcome, {"barrier"}, lambda result: ([], because("left_barrier_early")))
+    evidence = outcome.errors[0]["evidence"]
+    assert evidence["affected_ranks"] and evidence["other_rank"] not in evidence["affected_ranks"]
+
+
+def test_a_hang_with_no_peer_is_not_blamed_on_a_link(collbench):
+    outcome = collbench.run("mpi", 1, *QUICK, "--collectives", "all_reduce", "--sizes", "4K", "--timeout", "2s",
+                            variables={"LD_PRELOAD": fault_shim("mpi"), "FAULT": "stall", "FAULT_RANK": 0})
+    [finding] = outcome.errors
+    assert (outcome.code, finding["evidence"]["reason"], finding["ranks"]) == (4, "rank_stuck", [0])
 
 
 def test_a_garbage_length_is_a_finding(inject, sweep):

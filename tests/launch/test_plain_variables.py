@@ -86,3 +86,10 @@ def test_a_config_that_one_host_lacks_is_said_by_rank_0(collbench, job):
     assert [outcome.code for outcome in outcomes] == [2, 2, 2]
     assert "rank 2 (host2): cannot read gone.json" in outcomes[0].stderr
     assert outcomes[1].text == outcomes[2].text == ""
+
+
+def test_an_ipv6_loopback_address(collbench):
+    require("gloo")
+    job = BareJob(collbench, 2, *SMALL)
+    outcomes = [process.wait() for process in [job.start(rank, MASTER_ADDR="::1") for rank in range(2)]]
+    assert [outcome.code for outcome in outcomes] == [0, 0], outcomes[0].text

@@ -9,6 +9,7 @@
 #include "collectives/core/text.hpp"
 #include "collectives/diagnose/blame/saved.hpp"
 #include "collectives/diagnose/diagnose.hpp"
+#include "collectives/inventory/limits.hpp"
 #include "collectives/job/gates.hpp"
 #include "tool/commands/job_command.hpp"
 #include "tool/io/inputs.hpp"
@@ -47,14 +48,6 @@ void require_writable_exclude_file(const Outputs& outputs, const std::vector<std
   require_writable(*outputs.exclude_file);
 }
 
-/// A launch that fails early must not leave an earlier one's list standing.
-void empty_exclude_file(const Outputs& outputs) {
-  std::error_code missing;
-  if (outputs.exclude_file && std::filesystem::is_regular_file(*outputs.exclude_file, missing)) {
-    replace_file(*outputs.exclude_file, "");
-  }
-}
-
 int diagnose_files(const Arguments& arguments) {
   const std::set<std::string> usable{"from",   "threshold", "exclude-file", "output",
                                      "format", "quiet",     "fail-on"};
@@ -72,6 +65,7 @@ int diagnose_files(const Arguments& arguments) {
   require_writable_exclude_file(outputs, sources_of(reports));
 
   Report report = diagnose_saved(std::move(reports), settings.threshold);
+  blame_low_limits(report);
   try {
     write_exclude_file(outputs, report);
   } catch (const EnvironmentError& error) {
@@ -102,6 +96,7 @@ int diagnose_live(const Arguments& flags) {
                .options = live_options(),
                .start_without_absent = true,
                .makes_links = true};
+  spec.sum_up = judge_finished_rounds;
   spec.configure = [&](const Arguments& arguments, const JobSettings& job, const Launch& launch) {
     settings = parse_diagnose_settings(arguments);
     if (settings.probe_timeout >= job.timeouts.progress) {
@@ -112,7 +107,6 @@ int diagnose_live(const Arguments& flags) {
       const Outputs outputs = parse_outputs(arguments);
       require_writable(outputs, arguments.values("config"));
       require_writable_exclude_file(outputs, arguments.values("config"));
-      empty_exclude_file(outputs);
     }
     return Properties();
   };

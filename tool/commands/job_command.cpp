@@ -5,10 +5,14 @@
 #include <thread>
 
 #include "collectives/control/event_loop.hpp"
+#include "collectives/control/network.hpp"
 #include "collectives/core/append.hpp"
 #include "collectives/core/files.hpp"
+#include "collectives/inventory/limits.hpp"
 #include "collectives/job/rank.hpp"
 #include "collectives/job/startup_timeout.hpp"
+#include "collectives/job/survivor_report.hpp"
+#include "collectives/launch/own_mpirun.hpp"
 #include "tool/io/output_file_sink.hpp"
 #include "tool/options/config.hpp"
 #include "tool/options/job_options.hpp"
@@ -30,30 +34,38 @@ Cluster expected_cluster(const JobSettings& settings, const Launch& launch, int 
   return cluster;
 }
 
-/// So that an earlier run's report does not stand for one that never had ranks. Returns the exit
-/// code.
-int report_failed_start(const Outputs& outputs, const JobSpec& spec, const EarlyEnd& end) {
-  Report report{.run = {.command = std::string(spec.command), .started_at = now_utc()}};
-  add_findings(report, end);
-  finalise(report, end.signal);
-  try {
-    deliver({outputs.files}, report);
-  } catch (const EnvironmentError& unwritten) {
-    tell(unwritten.what());
-  }
-  return report.exit_code;
-}
+/// Reports a job that fails before it has a rank to do that, or that loses all its ranks.
+class StartReporter {
+ public:
+  StartReporter(const JobSpec& spec, const Outputs& outputs) : spec_(spec), files_(outputs) {}
 
-template <class Action>
-auto reporting_failure(const Outputs& outputs, const JobSpec& spec, const Action& action) {
-  try {
-    return action();
-  } catch (const EnvironmentError& error) {
-    report_failed_start(outputs, spec,
-                        {{make_finding(Reason::cannot_run, {{"error", error.what()}})}});
-    throw;
+  /// Only the process of rank 0 has outputs.
+  void expect(const Outputs& outputs, int rank, JobSize size) {
+    files_.emplace(rank == 0 ? outputs : Outputs());
+    rank_ = rank;
+    size_ = size;
   }
-}
+
+  /// Returns the exit code.
+  int report(const EarlyEnd& end) {
+    const auto sum_up = [&](Report& report) {
+      if (spec_.sum_up) spec_.sum_up(report);
+      blame_low_limits(report, low_limits(size_), rank_);
+    };
+    const RunInfo run{.command = std::string(spec_.command), .started_at = now_utc()};
+    SurvivorReport report(run, end, "", sum_up, *files_);
+    tell_errors(report.errors());
+    for (const std::string& error : report.write_files()) tell(error);
+    for (const std::string& error : report.write_pipes()) tell(error);
+    return report.exit_code();
+  }
+
+ private:
+  const JobSpec& spec_;
+  std::optional<OutputFileSink> files_;
+  int rank_ = 0;
+  JobSize size_;
+};
 
 struct Settings {
   RankSetup rank;
@@ -66,7 +78,8 @@ struct Settings {
 Settings read_settings(const Arguments& flags, const JobSpec& spec, const Launch& launch) {
   Settings settings{{.command = std::string(spec.command),
                      .launch = launch,
-                     .start_without_absent = spec.start_without_absent}};
+                     .start_without_absent = spec.start_without_absent,
+                     .sum_up = spec.sum_up}};
   RankSetup& setup = settings.rank;
   const auto take = [&](const Arguments& arguments) {
     setup.settings = parse_job_settings(arguments);
@@ -94,15 +107,13 @@ Settings read_settings(const Arguments& flags, const JobSpec& spec, const Launch
   return settings;
 }
 
-void choose_backend_or_exit(Settings& settings, const JobSpec& spec) {
+void choose_backend_or_exit(Settings& settings, StartReporter& reporter) {
   RankSetup& setup = settings.rank;
   block_stop_signals();
   const std::optional<EarlyEnd> end =
       ask_drivers([&] { setup.backend = choose_backend(setup.settings, setup.launch); },
                   setup.launch.rank, setup.settings.host_name, setup.settings.timeouts, tell);
-  if (!end) return;
-  tell_errors(end->findings);
-  _exit(report_failed_start(setup.launch.rank == 0 ? settings.outputs : Outputs(), spec, *end));
+  if (end) _exit(reporter.report(*end));
 }
 
 int be_rank(const Settings& settings, const JobSpec& spec) {
@@ -111,14 +122,15 @@ int be_rank(const Settings& settings, const JobSpec& spec) {
   return run_rank(settings.rank, {files, streams, _exit}, spec.work);
 }
 
-}  // namespace
-
-int run_job(const Arguments& flags, const JobSpec& spec) {
-  hide_death_from_hydra();
-  const Launch launch = reporting_failure(parse_outputs(flags), spec,
-                                          [] { return detect_launch(environment_variable); });
+int start_job(const Arguments& flags, const JobSpec& spec, StartReporter& reporter) {
+  const Launch launch = detect_launch(environment_variable);
+  const auto expect = [&](const Outputs& outputs, JobSize size) {
+    reporter.expect(flags.toggle("dry-run") ? Outputs() : outputs, launch.rank, size);
+  };
+  expect(parse_outputs(flags), {launch.world_size});
   Settings settings = read_settings(flags, spec, launch);
-  choose_backend_or_exit(settings, spec);
+  expect(settings.outputs, {launch.world_size});
+  choose_backend_or_exit(settings, reporter);
   const RankSetup& setup = settings.rank;
   const BackendChoice& backend = setup.backend;
 
@@ -136,9 +148,26 @@ int run_job(const Arguments& flags, const JobSpec& spec) {
   }
 
   const bool needs_mpirun = backend.capabilities().joins_through_mpi && !has_launcher;
-  const OwnRanks ranks{local_ranks, needs_mpirun ? mpi_services() : std::nullopt,
-                       backend.as_variable(), print, tell};
-  return reporting_failure(settings.outputs, spec, [&] { return start_own_ranks(ranks, launch); });
+  expect(settings.outputs, {launch.world_size * local_ranks, needs_mpirun});
+  return start_own_ranks({local_ranks, needs_mpirun ? mpi_services() : std::nullopt,
+                          backend.as_variable(), setup.settings.timeouts, tell},
+                         launch);
+}
+
+}  // namespace
+
+int run_job(const Arguments& flags, const JobSpec& spec) {
+  hide_death_from_hydra();
+  raise_open_file_limit();
+  StartReporter reporter(spec, parse_outputs(flags));
+  try {
+    return start_job(flags, spec, reporter);
+  } catch (const UsageError&) {
+    throw;
+  } catch (const std::exception& exception) {
+    const RankError error = rank_error_of(exception);
+    return reporter.report({{make_finding(error.reason, {{"error", error.message}})}});
+  }
 }
 
 int fail_once(const Error& error) {

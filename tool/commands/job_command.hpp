@@ -28,6 +28,8 @@ struct JobSpec {
   /// On every rank. It calls `open_report()` once the input is known to be good; a UsageError
   /// must be thrown by rank 0, whether or not by others.
   std::function<void(Job&)> work;
+  /// Optional. Draws what follows from the report so far, when the job ends early.
+  ReportBuilder::Change sum_up;
 };
 
 /// Starts the ranks if there is no launcher, and otherwise is one of them. Returns the exit code.

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include <algorithm>
+#include <utility>
 
 #include "collectives/core/files.hpp"
 #include "reporters/json/json.hpp"
@@ -15,49 +15,44 @@ namespace {
 /// The share of the run's time that keeping the JSON fresh may take.
 constexpr double kSavingShare = 0.02;
 
-WriteErrors write_each(const std::vector<OutputFile>& files, const Report& report) {
-  WriteErrors errors;
-  for (const OutputFile& file : files) {
-    try {
-      replace_file(file.path, file.format->render(report));
-    } catch (const WriteError& error) {
-      errors.emplace_back(error.what());
-    }
-  }
-  return errors;
-}
-
 }  // namespace
 
-OutputFileSink::OutputFileSink(const Outputs& outputs)
-    : outputs_{.exclude_file = outputs.exclude_file} {
+OutputFileSink::OutputFileSink(const Outputs& outputs) : outputs_(outputs) {
   for (const OutputFile& file : outputs.files) {
-    (is_pipe(file.path) ? pipes_ : outputs_.files).push_back(file);
-    if (!is_device_or_pipe(file.path)) regular_files_.emplace_back(file);
+    is_pipe(file.path) ? pipes_.push_back(file) : static_cast<void>(files_.emplace_back(file));
   }
+  if (outputs.exclude_file) files_.emplace_back(OutputFile{*outputs.exclude_file, nullptr});
 }
 
 void OutputFileSink::claim(const Report& report) {
   const std::lock_guard lock(mutex_);
   if (has_ended_) return;
-  for (RegularFile& file : regular_files_) {
-    file.is_claimed = file.is_json();
-    if (file.is_claimed && access(file.output.path.c_str(), R_OK) == 0) {
-      file.earlier_content = read_file(file.output.path, SIZE_MAX);
-    }
+  for (File& file : files_) {
+    const std::filesystem::path& path = file.output.path;
+    if (is_device_or_pipe(path) || access(path.c_str(), R_OK) != 0) continue;
+    file.earlier = {read_file(path, SIZE_MAX), last_write_time(path)};
   }
-  save_json(report);
+  is_claimed_ = true;
+  for (File& file : files_) {
+    if (is_device_or_pipe(file.output.path)) continue;
+    write_file(file, report);
+    file.is_unfinished = true;
+  }
 }
 
 void OutputFileSink::restore() {
   const std::lock_guard lock(mutex_);
   has_ended_ = true;
-  for (const RegularFile& file : regular_files_) {
-    if (!file.is_claimed || is_updating_) continue;
+  if (!is_claimed_ || is_updating_) return;
+  for (const File& file : files_) {
     try {
-      file.earlier_content ? replace_file(file.output.path, *file.earlier_content)
-                           : static_cast<void>(unlink(file.output.path.c_str()));
-    } catch (const EnvironmentError& error) {
+      if (!file.earlier) {
+        remove_file(file.output.path);
+        continue;
+      }
+      replace_file(file.output.path, file.earlier->content);
+      last_write_time(file.output.path, file.earlier->time);
+    } catch (const std::exception& error) {
       tell(error.what());
     }
   }
@@ -76,22 +71,34 @@ void OutputFileSink::update(const Report& report) {
   try {
     write_exclude_file(outputs_, report);
     saved_drain_list_ = report.diagnosis->drain;
-  } catch (const EnvironmentError&) {
+  } catch (const WriteError&) {
     saved_drain_list_.clear();  // the final write tries again, and reports it
   }
 }
 
 void OutputFileSink::save_json(const Report& report) {
   const Clock::time_point start = Clock::now();
-  for (RegularFile& file : regular_files_) {
-    if (!file.is_json()) continue;
+  for (File& file : files_) {
+    if (!file.is_json() || is_device_or_pipe(file.output.path)) continue;
     // If this rank was frozen, another has finished the report in the meantime.
-    bool is_ours = true;
-    replace_file(file.output.path, file.output.format->render(report),
-                 [&] { return is_ours = !is_updating_ || !file.last_seen.was_replaced(); });
-    if (is_ours) file.last_seen.renew();
+    write_file(file, report, [&] { return !file.last_seen.was_replaced(); });
   }
   time_spent_saving_ += Clock::now() - start;
+}
+
+void OutputFileSink::write_file(File& file, const Report& report,
+                                const std::function<bool()>& still_wanted) const {
+  const std::filesystem::path& path = file.output.path;
+  bool is_ours = true;
+  if (file.output.format != nullptr) {
+    replace_file(path, file.output.format->render(report),
+                 [&] { return is_ours = !still_wanted || still_wanted(); });
+  } else if (report.diagnosis) {
+    write_exclude_file(outputs_, report);
+  } else if (is_ours = !file.last_seen.was_replaced() && !is_pipe(path); is_ours) {
+    replace_file(path, "");
+  }
+  if (is_ours) file.last_seen.renew();
 }
 
 WriteErrors OutputFileSink::write(const Report& report) {
@@ -105,33 +112,52 @@ WriteErrors OutputFileSink::write_early_end(const Report& report) {
   return write_all(report);
 }
 
-WriteErrors OutputFileSink::write_pipes(const Report& report) {
-  return has_written_pipes_.exchange(true) ? WriteErrors() : write_each(pipes_, report);
-}
-
-WriteErrors OutputFileSink::write_all(const Report& report) const {
-  WriteErrors errors = write_each(outputs_.files, report);
-  try {
-    write_exclude_file(outputs_, report);
-  } catch (const WriteError& error) {
-    errors.emplace_back(error.what());
+WriteErrors OutputFileSink::write_all(const Report& report) {
+  spare_descriptor_.reset();
+  WriteErrors errors;
+  for (File& file : files_) {
+    try {
+      write_file(file, report);
+      file.is_unfinished = false;
+    } catch (const WriteError& error) {
+      errors.emplace_back(error.what());
+      // What is there may look like a pass, unless this job marked it as incomplete.
+      if (!file.is_unfinished && !file.last_seen.was_replaced()) remove_file(file.output.path);
+    }
   }
   return errors;
 }
 
-FileSink::LeaderFiles OutputFileSink::read_leader_files() {
-  const std::lock_guard lock(mutex_);
-  LeaderFiles found;
-  for (const RegularFile& file : regular_files_) {
-    if (!file.last_seen.was_replaced()) continue;
-    found.are_final = true;  // only the JSON is written before the end
-    if (!file.is_json()) continue;
-    Report saved = parse_json_reports(read_file(file.output.path, 4 * kGiB)).at(0);
-    const bool is_unfinished =
-        saved.status == Status::incomplete && saved.exit_code == Report().exit_code;
-    return is_unfinished ? LeaderFiles{.unfinished = std::move(saved)} : found;
+WriteErrors OutputFileSink::write_pipes(const Report& report) {
+  WriteErrors errors;
+  if (has_written_pipes_.exchange(true)) return errors;
+  for (const OutputFile& pipe : pipes_) {
+    try {
+      replace_file(pipe.path, pipe.format->render(report));
+    } catch (const WriteError& error) {
+      errors.emplace_back(error.what());
+    }
   }
-  return found;
+  return errors;
+}
+
+std::optional<Report> OutputFileSink::read_leader_report() {
+  const std::lock_guard lock(mutex_);
+  spare_descriptor_.reset();
+  for (const File& file : files_) {
+    if (file.is_json() && file.last_seen.was_replaced()) {
+      return decode(read_file(file.output.path, 4 * kGiB));
+    }
+  }
+  return std::nullopt;
+}
+
+std::string OutputFileSink::encode(const Report& report) const {
+  return format_named("json").render(report);
+}
+
+Report OutputFileSink::decode(const std::string& text) const {
+  return parse_json_reports(text).at(0);
 }
 
 }  // namespace collbench

@@ -25,32 +25,44 @@ class OutputFileSink final : public FileSink {
   WriteErrors write(const Report& report) override;
   WriteErrors write_early_end(const Report& report) override;
   WriteErrors write_pipes(const Report& report) override;
-  LeaderFiles read_leader_files() override;
+  std::optional<Report> read_leader_report() override;
+  std::string encode(const Report& report) const override;
+  Report decode(const std::string& text) const override;
 
  private:
-  struct RegularFile {
-    explicit RegularFile(const OutputFile& file) : output(file), last_seen(file.path) {}
-
-    bool is_json() const { return output.format->name == "json"; }
-
-    OutputFile output;
-    PinnedFile last_seen;  // as this process found it or wrote it
-    bool is_claimed = false;
-    std::optional<std::string> earlier_content;
+  struct EarlierVersion {
+    std::string content;
+    std::filesystem::file_time_type time;
   };
 
-  void save_json(const Report& report);
-  WriteErrors write_all(const Report& report) const;
+  struct File {
+    explicit File(const OutputFile& file) : output(file), last_seen(file.path) {}
+    bool is_json() const { return output.format != nullptr && output.format->name == "json"; }
 
-  Outputs outputs_;  // less the pipes
+    OutputFile output;     // with no format for the exclude file
+    PinnedFile last_seen;  // as this process found it or wrote it
+    std::optional<EarlierVersion> earlier;
+    bool is_unfinished = false;  // it holds this job's report, marked as incomplete
+  };
+
+  void write_file(File& file, const Report& report,
+                  const std::function<bool()>& still_wanted = {}) const;
+  void save_json(const Report& report);
+  WriteErrors write_all(const Report& report);
+
+  Outputs outputs_;
   std::vector<OutputFile> pipes_;
   std::atomic<bool> has_written_pipes_ = false;
   const Clock::time_point started_ = Clock::now();
 
   std::mutex mutex_;  // keeps an older report from being written over a newer one
-  std::list<RegularFile> regular_files_;
+  std::list<File> files_;
+  /// Closed before the last write, which then has a descriptor even if the job has used up the
+  /// rest.
+  std::optional<PinnedFile> spare_descriptor_{"/"};
   std::vector<std::string> saved_drain_list_;
   Seconds time_spent_saving_{0};
+  bool is_claimed_ = false;
   bool is_updating_ = false;
   bool has_ended_ = false;
 };

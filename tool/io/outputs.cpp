@@ -54,6 +54,7 @@ void deliver(const Outputs& outputs, std::span<const Report> reports) {
     try {
       replace_file(file.path, file.format->render_all(reports));
     } catch (const EnvironmentError&) {
+      remove_file(file.path);  // or an earlier pass would stand for this run
       failure = std::current_exception();
     }
   }

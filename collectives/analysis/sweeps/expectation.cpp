@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "collectives/core/text.hpp"
@@ -13,12 +14,12 @@ namespace {
 
 double busbw_of(const Result& result) { return result.busbw_gbytes_s.value_or(0); }
 
-std::map<std::string, const Result*> best_by_layout(const Expectation& expectation,
-                                                    std::span<const Result> results) {
-  std::map<std::string, const Result*> best;
+/// The fastest result of each layout, type and op.
+auto best_results(const Expectation& expectation, std::span<const Result> results) {
+  std::map<std::array<std::optional<std::string>, 3>, const Result*> best;
   for (const Result& result : results) {
     if (!result.busbw_gbytes_s || !matches(expectation, result.key)) continue;
-    const Result*& leader = best[result.key.layout];
+    const Result*& leader = best[{result.key.layout, result.key.dtype, result.key.op}];
     if (leader == nullptr || busbw_of(result) > busbw_of(*leader)) leader = &result;
   }
   return best;
@@ -29,6 +30,8 @@ Finding shortfall(const Expectation& expectation, const Result& best) {
       make_finding(Reason::below_expected_bandwidth,
                    {{"collective", best.key.collective},
                     {"layout", best.key.layout},
+                    {"dtype", best.key.dtype},
+                    {"op", best.key.op},
                     {"size_bytes", best.key.bytes},
                     {"measured_gbytes_s", busbw_of(best)},
                     {"expected_gbytes_s", expectation.busbw_gbytes_s},
@@ -76,9 +79,9 @@ std::vector<Finding> check_expectations(std::span<const Expectation> expectation
                                         std::span<const Result> results) {
   std::vector<Finding> findings;
   for (const Expectation& expectation : expectations) {
-    const auto best = best_by_layout(expectation, results);
+    const auto best = best_results(expectation, results);
     if (best.empty()) findings.push_back(unmeasured(expectation));
-    for (const auto& [layout, result] : best) {
+    for (const auto& [key, result] : best) {
       if (busbw_of(*result) < expectation.busbw_gbytes_s) {
         findings.push_back(shortfall(expectation, *result));
       }

@@ -17,8 +17,9 @@ constexpr Seconds kNever = std::chrono::hours(24 * 20);
 
 std::shared_ptr<gloo::transport::Device> open_network(const BackendOptions& options) {
   gloo::transport::tcp::attr choice;
-  choice.iface = options.interface.empty() ? environment_variable("GLOO_SOCKET_IFNAME").value_or("")
-                                           : options.interface;
+  // PyTorch takes a list here, and spreads its calls over them. One call uses one interface.
+  const std::string listed = environment_variable("GLOO_SOCKET_IFNAME").value_or("");
+  choice.iface = options.interface.empty() ? listed.substr(0, listed.find(',')) : options.interface;
   // Left to itself Gloo takes whatever the host's name resolves to, often a loopback address.
   if (choice.iface.empty()) choice.hostname = options.address;
   try {

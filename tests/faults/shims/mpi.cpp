@@ -2,6 +2,9 @@
 
 #include <mpi.h>
 
+#include <csignal>
+#include <cstdlib>
+#include <string>
 #include "engine.hpp"
 
 namespace {
@@ -166,6 +169,21 @@ int MPI_Sendrecv(const void* in, int in_count, MPI_Datatype in_type, int to, int
 int MPI_Barrier(MPI_Comm comm) {
   return intercept(MpiCall(Call::Kind::barrier, comm, MPI_BYTE),
                    [&] { return PMPI_Barrier(comm); });
+}
+
+/// FAULT_STOP_AT_END is "before" or "after": when FAULT_RANK freezes in its teardown.
+int MPI_Finalize() {
+  const auto variable = [](const char* name) {
+    return std::string(std::getenv(name) != nullptr ? std::getenv(name) : "");
+  };
+  int rank = 0;
+  PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  const std::string when =
+      variable("FAULT_RANK") == std::to_string(rank) ? variable("FAULT_STOP_AT_END") : "";
+  if (when == "before") std::raise(SIGSTOP);
+  const int result = PMPI_Finalize();
+  if (when == "after") std::raise(SIGSTOP);
+  return result;
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

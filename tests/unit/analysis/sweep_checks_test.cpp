@@ -84,7 +84,23 @@ TEST(Expectations, AreParsedOrRefused) {
   }
 }
 
-TEST(Expectations, EachLayoutIsHeldToItsBestSize) {
+TEST(Expectations, HoldForEachTypeAndOp) {
+  for (const auto setting : {&CaseKey::dtype, &CaseKey::op}) {
+    auto results = sweep(ten_gbytes_s);
+    for (Result slow : sweep([](double bytes) { return 2 * ten_gbytes_s(bytes); })) {
+      slow.key.*setting = "other";
+      results.push_back(slow);
+    }
+    EXPECT_THAT(check_expectations(std::vector{parse_expectation("all_reduce=4")}, results),
+                IsEmpty());
+    const auto findings =
+        check_expectations(std::vector{parse_expectation("all_reduce=8")}, results);
+    ASSERT_EQ(findings.size(), 1U);
+    EXPECT_NEAR(figure(findings[0], "measured_gbytes_s"), 5, 0.01);
+  }
+}
+
+TEST(Expectations, HoldForTheBestSizeOfEachLayout) {
   auto results = sweep(ten_gbytes_s, "node");
   for (const Result& slow : sweep([](double bytes) { return 2 * ten_gbytes_s(bytes); })) {
     results.push_back(slow);

@@ -10,6 +10,8 @@
 #include "collectives/job/rank.hpp"
 #include "collectives/job/sweep.hpp"
 #include "fake_backend.hpp"
+#include "reporters/formats.hpp"
+#include "reporters/json/json.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace collbench {
@@ -22,7 +24,11 @@ class RecordingSinks final : public FileSink, public StreamSink {
   WriteErrors write(const Report& report) override { return keep(report); }
   WriteErrors write_early_end(const Report& report) override { return keep(report); }
   WriteErrors write_pipes(const Report&) override { return {}; }
-  LeaderFiles read_leader_files() override { return leader_files; }
+  std::optional<Report> read_leader_report() override { return leader_report; }
+  std::string encode(const Report& report) const override {
+    return format_named("json").render(report);
+  }
+  Report decode(const std::string& text) const override { return parse_json_reports(text).at(0); }
 
   void open(const Report&) override {}
   void update(const Report& report) override {
@@ -37,7 +43,7 @@ class RecordingSinks final : public FileSink, public StreamSink {
   }
 
   std::function<void(const Report&)> on_update;
-  LeaderFiles leader_files;
+  std::optional<Report> leader_report;
   std::atomic<bool> is_claimed = false;
   std::optional<Report> written;
   std::vector<Finding> told;

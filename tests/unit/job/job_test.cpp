@@ -155,18 +155,18 @@ TEST(EarlyEnd, WrongDataOutranksTheCrashThatFollowsIt) {
 TEST(EarlyEnd, TheStandbyRankAloneFinishesTheReportOfARankZeroThatDied) {
   InProcessJob job(3);
   job.ranks[0].library.before_call = in_last_case([](auto) { throw Crash(); });
-  job.ranks[1].sinks.leader_files.unfinished =
-      Report{.results = {{.case_id = "saved", .status = passed}}};
+  job.ranks[1].sinks.leader_report = Report{.results = {{.case_id = "saved", .status = passed}}};
   EXPECT_THAT(job.run(), ElementsAre(InProcessJob::kCrashed, 4, 4));
   EXPECT_THAT(errors(job.report(1)), blames(Reason::rank_died, {0}));
   EXPECT_EQ(job.report(1).results.at(0).case_id, "saved");
   EXPECT_FALSE(job.ranks[2].sinks.written);
 }
 
-TEST(EarlyEnd, TheStandbyRankLeavesAFinalReportAlone) {
+TEST(EarlyEnd, ASurvivorLeavesAnotherSurvivorsReportAlone) {
   InProcessJob job(2);
   job.ranks[0].library.before_call = in_last_case([](auto) { throw Crash(); });
-  job.ranks[1].sinks.leader_files.are_final = true;
+  job.ranks[1].sinks.leader_report =
+      Report{.status = Status::hung, .findings = {make_finding(Reason::rank_died, {}, {0})}};
   EXPECT_THAT(job.run(), ElementsAre(InProcessJob::kCrashed, 4));
   EXPECT_FALSE(job.ranks[1].sinks.written);
   EXPECT_THAT(job.ranks[1].sinks.told, blames(Reason::rank_died, {0}));

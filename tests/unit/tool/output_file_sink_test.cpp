@@ -49,14 +49,12 @@ TEST_F(OutputFiles, ASurvivorTellsThisJobsFilesFromAnEarlierOnesWhateverTheirTim
   OutputFileSink(outputs).write(passed);
   set_time(+1);
   OutputFileSink survivor(outputs);
-  EXPECT_FALSE(survivor.read_leader_files().are_final || survivor.read_leader_files().unfinished);
+  EXPECT_FALSE(survivor.read_leader_report());
 
   OutputFileSink leader(outputs);
   leader.claim(running);
   set_time(-1);
-  EXPECT_EQ(survivor.read_leader_files().unfinished.value_or(Report()).results.size(), 1);
-  leader.write(hung);
-  EXPECT_TRUE(survivor.read_leader_files().are_final);
+  EXPECT_EQ(survivor.read_leader_report().value_or(Report()).results.size(), 1);
 }
 
 TEST_F(OutputFiles, TheSavedReportIsNeverOlderThanTheDrainList) {

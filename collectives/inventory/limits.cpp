@@ -1,0 +1,139 @@
+#include "collectives/inventory/limits.hpp"
+
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "collectives/core/files.hpp"
+#include "collectives/core/units.hpp"
+#include "collectives/inventory/sysfs.hpp"
+
+namespace collbench {
+
+namespace {
+
+std::optional<std::uint64_t> limit_of(decltype(RLIMIT_AS) resource) {
+  rlimit limit{};
+  if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return std::nullopt;
+  return limit.rlim_cur;
+}
+
+std::optional<std::uint64_t> left_of(std::optional<std::uint64_t> limit, std::uint64_t used) {
+  return limit ? std::optional(*limit - std::min(*limit, used)) : std::nullopt;
+}
+
+/// The limit counts all threads of a user, and does not apply to root.
+std::optional<std::uint64_t> threads_left() {
+  const auto limit = limit_of(RLIMIT_NPROC);
+  if (!limit || getuid() == 0) return std::nullopt;
+  std::uint64_t threads = 0;
+  for (const std::filesystem::path& process : entries_of("/proc")) {
+    struct stat tasks {};
+    if (stat((process / "task").c_str(), &tasks) == 0 && tasks.st_uid == getuid()) {
+      threads += tasks.st_nlink - 2;
+    }
+  }
+  return left_of(limit, threads);
+}
+
+std::optional<std::uint64_t> shared_memory_left() {
+  struct statvfs space {};
+  if (statvfs("/dev/shm", &space) != 0 || space.f_blocks == 0) return std::nullopt;
+  return space.f_bavail * space.f_frsize;
+}
+
+bool may_follow_from_a_limit(const Finding& finding) {
+  constexpr std::array kKinds{FindingKind::hang, FindingKind::lost_rank, FindingKind::dead_link,
+                              FindingKind::internal};
+  return finding.severity == Severity::error && std::ranges::count(kKinds, finding.kind) > 0;
+}
+
+bool is_failure_to_run(const Finding& finding) {
+  return may_follow_from_a_limit(finding) || reason_of(finding) == Reason::cannot_run ||
+         reason_of(finding) == Reason::cannot_write;
+}
+
+void keep_only_blamed_hosts(const Report& report, std::vector<std::string>& drain) {
+  std::set<std::string> blamed;
+  for (const Finding& finding : report.findings) {
+    if (finding.severity == Severity::error) {
+      blamed.insert(finding.hosts.begin(), finding.hosts.end());
+    }
+  }
+  std::erase_if(drain, [&](const std::string& host) { return !blamed.contains(host); });
+}
+
+}  // namespace
+
+std::vector<LowLimit> low_limits(JobSize job) {
+  std::vector<LowLimit> low;
+  const auto check = [&](const std::string& name, bool is_in_bytes,
+                         std::optional<std::uint64_t> left, std::uint64_t wanted) {
+    if (left && *left < wanted) low.emplace_back() = {name, is_in_bytes, *left, wanted};
+  };
+  const auto ranks = static_cast<std::uint64_t>(job.world_size);
+  const std::uint64_t ranks_of_a_host = std::min<std::uint64_t>(ranks, 8);
+
+  // Rank 0 and each communicator have a socket for each peer, and mpirun has pipes to each rank.
+  check("the limit on open files (ulimit -n)", false, limit_of(RLIMIT_NOFILE), 64 + 4 * ranks);
+
+  // A library's own buffers grow with ours, and each thread reserves tens of MiB.
+  const std::uint64_t peak_bytes = read_number("/proc/self/status", "VmPeak").value_or(0) * kKiB;
+  check("the limit on virtual memory (ulimit -v)", true, left_of(limit_of(RLIMIT_AS), peak_bytes),
+        std::max(kGiB, peak_bytes / 2));
+
+  const std::uint64_t threads = 16 + 8 * ranks_of_a_host;
+  check("the limit on processes (ulimit -u)", false, threads_left(), threads);
+  check("the container's limit on processes (pids.max)", false,
+        left_of(read_number("/sys/fs/cgroup/pids.max"),
+                read_number("/sys/fs/cgroup/pids.current").value_or(0)),
+        threads);
+
+  if (job.uses_shared_memory) {
+    check("the size of /dev/shm", true, shared_memory_left(), 4 * kMiB * ranks_of_a_host);
+  }
+  return low;
+}
+
+void note_low_limits(Report& report, const std::vector<LowLimit>& limits, int rank) {
+  for (const LowLimit& limit : limits) {
+    const auto known = std::ranges::find(report.findings, limit.name, [](const Finding& finding) {
+      return evidence_as<std::string>(finding.evidence, "limit");
+    });
+    const std::string unit = limit.is_in_bytes ? "_bytes" : "_count";
+    Finding& note = known != report.findings.end()
+                        ? *known
+                        : report.findings.emplace_back(
+                              make_finding(Reason::low_limit, {{"limit", limit.name},
+                                                               {"left" + unit, limit.left},
+                                                               {"wanted" + unit, limit.wanted}}));
+    auto ranks = evidence_as<EvidenceValue::Numbers>(note.evidence, "affected_ranks");
+    if (std::ranges::count(ranks, rank) == 0) ranks.push_back(rank);
+    note.evidence["affected_ranks"] = ranks;
+  }
+}
+
+void blame_low_limits(Report& report, const std::vector<LowLimit>& own, int rank) {
+  if (std::ranges::none_of(report.findings, is_failure_to_run)) return;
+  note_low_limits(report, own, rank);
+  if (std::ranges::count(report.findings, Reason::low_limit, reason_of) == 0) return;
+
+  for (Finding& finding : report.findings) {
+    if (may_follow_from_a_limit(finding)) finding.severity = Severity::warning;
+    if (reason_of(finding) != Reason::low_limit) continue;
+    finding.severity = Severity::error;
+    finding.evidence["caused_failure"] = true;
+    finding.message.clear();  // it may have been saved as a note
+  }
+  for (Result& result : report.results) {
+    if (result.status == ResultStatus::hung) result.status = ResultStatus::failed;
+  }
+  if (report.diagnosis) keep_only_blamed_hosts(report, report.diagnosis->drain);
+}
+
+}  // namespace collbench

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "collectives/results/report.hpp"
+
+namespace collbench {
+
+/// What a job asks of each of its processes.
+struct JobSize {
+  int world_size = 1;
+  bool uses_shared_memory = false;
+};
+
+/// A limit of this process that may be too low for its job.
+struct LowLimit {
+  std::string name;  // as users know it
+  bool is_in_bytes = false;
+  std::uint64_t left = 0;
+  std::uint64_t wanted = 0;
+};
+void fields(auto& wire, LowLimit& it) { wire(it.name, it.is_in_bytes, it.left, it.wanted); }
+
+std::vector<LowLimit> low_limits(JobSize job);
+
+/// Adds a note for each limit, or the rank to the note that is there.
+void note_low_limits(Report& report, const std::vector<LowLimit>& limits, int rank);
+
+/// A library that meets a limit may crash, hang or report a dead peer. So if the job has failed in
+/// such a way, the low limits become its errors. Those failures become warnings, and drain no host.
+/// `own` are the limits of `rank`, as they are now.
+void blame_low_limits(Report& report, const std::vector<LowLimit>& own = {}, int rank = 0);
+
+}  // namespace collbench
