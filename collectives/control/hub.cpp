@@ -13,7 +13,6 @@ Hub::Hub(EventLoop& loop, Options options, Events events)
       events_(std::move(events)),
       watchdog_(options_.world_size, options_.rank, options_.timeouts),
       members_(static_cast<std::size_t>(options_.world_size)) {
-  raise_open_file_limit();
   port_ = loop.listen(options_.loopback_only, options_.port,
                       [this](const auto& connection) { accept(connection); });
   loop.every(WatchClock::kTick, [this] { tick(); });

@@ -87,18 +87,19 @@ int start_through_mpirun(const OwnRanks& own, const MpiServices& mpi) {
       [&] { return watch.should_have_ended(); })[0];
   ranks.serve();
 
-  if (const std::vector<int>& codes = ranks.exit_codes(); !codes.empty()) {
-    return std::accumulate(codes.begin(), codes.end(), 0, worse_exit_code);
-  }
-  if (mpirun.stop_signal() != 0) return exit_code_for_signal(mpirun.stop_signal());
   const std::string how = exit.forced ? "it did not answer"
                           : exit.code ? fmt::format("exit code {}", *exit.code)
                                       : strsignal(exit.signal);
-  if (std::cmp_less(ranks.started_ranks(), own.count)) {
+  // The codes of the ranks that did start say only that mpirun ended them.
+  if (mpirun.stop_signal() == 0 && std::cmp_less(ranks.started_ranks(), own.count)) {
     throw EnvironmentError(
         "{} could not start the ranks ({}). Try it on `hostname`, or give --backend gloo.",
         mpi.launcher, how);
   }
+  if (const std::vector<int>& codes = ranks.exit_codes(); !codes.empty()) {
+    return std::accumulate(codes.begin(), codes.end(), 0, worse_exit_code);
+  }
+  if (mpirun.stop_signal() != 0) return exit_code_for_signal(mpirun.stop_signal());
   throw CommunicationError(
       "the ranks died before any could say why, and {} ended ({}). Look at its "
       "output above, and in the kernel log.",

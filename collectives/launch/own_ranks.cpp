@@ -44,7 +44,8 @@ int start_directly(const OwnRanks& own, const Launch& launch) {
     }
     has_lost_rank = true;
   }
-  // A code that a survivor gave is that of the report.
+  // The report's code is rank 0's, or that of a survivor if rank 0 was lost.
+  if (exits[0].code > 0 && !exits[0].forced) return *exits[0].code;
   return code == 0 && has_lost_rank ? static_cast<int>(ExitCode::hang) : code;
 }
 

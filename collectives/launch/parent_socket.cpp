@@ -47,8 +47,8 @@ void send_streams(const Descriptor& socket) {
   rights->cmsg_level = SOL_SOCKET;
   rights->cmsg_type = SCM_RIGHTS;
   std::memcpy(CMSG_DATA(rights), kStreams.data(), sizeof kStreams);
-  sendmsg(socket.get(), &message.header,
-          MSG_NOSIGNAL);  // if the rank has died, the next read shows it
+  // If the rank has died, the next read shows it.
+  sendmsg(socket.get(), &message.header, MSG_NOSIGNAL);
 }
 
 }  // namespace

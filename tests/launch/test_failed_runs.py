@@ -1,5 +1,6 @@
 """A run that fails leaves no output that looks like a pass."""
 
+import contextlib
 import json
 import os
 import signal
@@ -44,7 +45,7 @@ def test_when_no_rank_survives(collbench, earlier_pass, how):
     pids = rank_pids(process).values()
     for step in (signal.SIGSTOP, how, signal.SIGCONT):
         for pid in pids:
-            if step != signal.SIGCONT or how != signal.SIGKILL:
+            with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, step)
     assert process.wait().code == 4
     assert not passing_outputs(collbench) and len(snapshot(collbench)) == len(PASS_MARKS)

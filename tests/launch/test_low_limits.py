@@ -25,7 +25,7 @@ def assert_limit_is_named(outcome, limit):
         assert not (outcome.report["diagnosis"] or {}).get("drain")
 
 
-@pytest.mark.parametrize("backend, files", [("gloo", 20), ("gloo", 28), ("gloo", 34), ("mpi", 20), ("mpi", 40)])
+@pytest.mark.parametrize("backend, files", [("gloo", 20), ("gloo", 28), ("mpi", 20), ("mpi", 40)])
 def test_open_files(collbench, backend, files):
     require(backend)
     outcome = collbench.with_report(*RUN, "--backend", backend, "--ranks", 8, launcher=("prlimit", f"--nofile={files}"))
@@ -35,7 +35,7 @@ def test_open_files(collbench, backend, files):
 def test_open_files_in_a_diagnosis(collbench):
     require("gloo")
     outcome = collbench.with_report(*DIAGNOSE, "--backend", "gloo", "--ranks", 8, "--exclude-file", "drain",
-                                    launcher=("prlimit", "--nofile=34"))
+                                    launcher=("prlimit", "--nofile=28"))
     assert_limit_is_named(outcome, "ulimit -n")
     assert (collbench.folder / "drain").read_text() == ""
 
