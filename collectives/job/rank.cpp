@@ -99,7 +99,7 @@ class Rank {
 
  private:
   int run_to_the_end(const std::function<void(Job&)>& work) {
-    if (report_ && !setup_.bad_input) report_->claim_files();
+    claim_files();
     join();
     has_joined_ = true;
     gather_low_limits();
@@ -122,6 +122,15 @@ class Rank {
   int fail(const KnownFailure& failure) {
     return shutdown_.fail(failure.end,
                           static_cast<int>(exit_code_of(failure.end.findings.front().kind)));
+  }
+
+  /// A failure is told in the handshake, or the other ranks would wait for this one.
+  void claim_files() {
+    try {
+      if (report_ && !setup_.bad_input) report_->claim_files();
+    } catch (const WriteError& error) {
+      claim_error_ = rank_error_of(error);
+    }
   }
 
   void join() {
@@ -173,7 +182,7 @@ class Rank {
 
   RankFacts facts() const {
     const BackendChoice& choice = setup_.backend;
-    std::optional<RankError> rank_error;
+    std::optional<RankError> rank_error = claim_error_;
     if (const auto& problem = choice.availability.problem) {
       rank_error = {Reason::cannot_run, *problem};
     }
@@ -338,7 +347,8 @@ class Rank {
   bool reports_for_host_ = false;
   bool spans_hosts_ = false;
   bool has_joined_ = false;
-  const OwnMpirunRank parent_;
+  std::optional<RankError> claim_error_;
+  const OwnMpirunRank parent_{launch_.rank};
   std::optional<LiveReport> report_;  // on rank 0
   std::unique_ptr<Device> device_;
   std::unique_ptr<Backend> backend_;

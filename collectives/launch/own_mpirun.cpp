@@ -5,7 +5,6 @@
 
 #include <csignal>
 #include <cstring>
-#include <numeric>
 #include <thread>
 
 #include "collectives/control/watch_clock.hpp"
@@ -96,9 +95,7 @@ int start_through_mpirun(const OwnRanks& own, const MpiServices& mpi) {
         "{} could not start the ranks ({}). Try it on `hostname`, or give --backend gloo.",
         mpi.launcher, how);
   }
-  if (const std::vector<int>& codes = ranks.exit_codes(); !codes.empty()) {
-    return std::accumulate(codes.begin(), codes.end(), 0, worse_exit_code);
-  }
+  if (!ranks.exit_codes().empty()) return job_exit_code(ranks.exit_codes());
   if (mpirun.stop_signal() != 0) return exit_code_for_signal(mpirun.stop_signal());
   throw CommunicationError(
       "the ranks died before any could say why, and {} ended ({}). Look at its "
@@ -120,7 +117,7 @@ void hide_death_from_hydra() {
   _exit(exit_code_for_signal(WTERMSIG(status)));
 }
 
-OwnMpirunRank::OwnMpirunRank() {
+OwnMpirunRank::OwnMpirunRank(int rank) : rank_(rank) {
   const std::optional<std::string> name = environment_variable(kParentVariable);
   if (!name) return;
   std::signal(SIGTTOU, SIG_IGN);  // the ranks are in the terminal's background
@@ -129,7 +126,7 @@ OwnMpirunRank::OwnMpirunRank() {
 
 int OwnMpirunRank::hand_over(int exit_code) const {
   if (!parent_) return exit_code;
-  parent_->send_exit_code(exit_code);
+  parent_->send_exit_code(rank_, exit_code);
   return 0;
 }
 

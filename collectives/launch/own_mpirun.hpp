@@ -23,12 +23,13 @@ void hide_death_from_hydra();
 /// standard error. Under any other launcher this does nothing.
 class OwnMpirunRank {
  public:
-  OwnMpirunRank();
+  explicit OwnMpirunRank(int rank);
 
   /// Tells the parent the job's exit code. Returns the one for this process to give mpirun.
   int hand_over(int exit_code) const;
 
  private:
+  int rank_;
   std::optional<ParentSocket> parent_;
 };
 

@@ -29,12 +29,12 @@ int start_directly(const OwnRanks& own, const Launch& launch) {
       ranks.wait([&](int signal) { ranks.signal_all(signal); }, [] { return false; });
   const int stop_signal = ranks.stop_signal();
 
-  int code = 0;
+  std::map<int, int> codes;
   bool has_lost_rank = false;
   for (std::size_t index = 0; index < exits.size(); ++index) {
     const Children::Exit& exit = exits[index];
     if (exit.code || exit.signal == stop_signal) {
-      code = worse_exit_code(code, exit.code.value_or(exit_code_for_signal(stop_signal)));
+      codes[static_cast<int>(index)] = exit.code.value_or(exit_code_for_signal(stop_signal));
       continue;
     }
     if (!exit.forced) {
@@ -44,12 +44,20 @@ int start_directly(const OwnRanks& own, const Launch& launch) {
     }
     has_lost_rank = true;
   }
-  // The report's code is rank 0's, or that of a survivor if rank 0 was lost.
-  if (exits[0].code > 0 && !exits[0].forced) return *exits[0].code;
+  const int code = job_exit_code(codes);
   return code == 0 && has_lost_rank ? static_cast<int>(ExitCode::hang) : code;
 }
 
 }  // namespace
+
+int job_exit_code(const std::map<int, int>& code_of_rank) {
+  int worst = 0;
+  for (const auto& [rank, code] : code_of_rank) {
+    if (rank == 0 && code != 0 && code < exit_code_for_signal(0)) return code;
+    worst = worse_exit_code(worst, code);
+  }
+  return worst;
+}
 
 bool is_own_rank(const Launch& launch) { return launch.spawned || is_own_mpirun_rank(); }
 

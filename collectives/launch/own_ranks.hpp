@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -34,6 +35,10 @@ struct OwnRanks {
   /// To standard error.
   std::function<void(std::string_view)> tell;
 };
+
+/// The code of rank 0's report if that shows a failure, or else the worst. The codes differ when a
+/// rank has waited for one that failed before it could join.
+int job_exit_code(const std::map<int, int>& code_of_rank);
 
 /// Runs this same command as the ranks, and returns their exit code.
 int start_own_ranks(const OwnRanks& ranks, const Launch& launch);

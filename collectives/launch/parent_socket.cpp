@@ -17,6 +17,11 @@ namespace {
 
 constexpr std::array kStreams{STDOUT_FILENO, STDERR_FILENO};
 
+struct RankExit {
+  int rank = 0;
+  int code = 0;
+};
+
 int checked(int result) {
   if (result < 0) throw std::system_error(errno, std::generic_category(), "a local socket");
   return result;
@@ -85,10 +90,10 @@ void RankSockets::accept_ranks() {
 void RankSockets::serve() {
   accept_ranks();
   ranks_.remove_if([&](const RankSocket& rank) {
-    int exit_code = 0;
+    RankExit exit;
     ssize_t length = 0;
-    while ((length = read(rank.socket.get(), &exit_code, sizeof exit_code)) > 0) {
-      exit_codes_.push_back(exit_code);
+    while ((length = read(rank.socket.get(), &exit, sizeof exit)) > 0) {
+      exit_codes_[exit.rank] = exit.code;
     }
     return length == 0 || errno != EAGAIN;
   });
@@ -117,8 +122,9 @@ ParentSocket::ParentSocket(const std::string& name)
   }
 }
 
-void ParentSocket::send_exit_code(int exit_code) const {
-  send(socket_.get(), &exit_code, sizeof exit_code, MSG_NOSIGNAL);
+void ParentSocket::send_exit_code(int rank, int exit_code) const {
+  const RankExit exit{rank, exit_code};
+  send(socket_.get(), &exit, sizeof exit, MSG_NOSIGNAL);
 }
 
 }  // namespace collbench

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <list>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -33,7 +34,7 @@ class RankSockets {
   void serve();
   std::size_t started_ranks() const { return started_ranks_; }
   std::vector<pid_t> live_ranks() const;
-  const std::vector<int>& exit_codes() const { return exit_codes_; }
+  const std::map<int, int>& exit_codes() const { return exit_codes_; }
 
  private:
   struct RankSocket {
@@ -48,7 +49,7 @@ class RankSockets {
   Descriptor listener_;
   std::list<RankSocket> ranks_;
   std::size_t started_ranks_ = 0;
-  std::vector<int> exit_codes_;
+  std::map<int, int> exit_codes_;  // by rank
 };
 
 /// A rank's end. It stays open until the rank exits.
@@ -56,7 +57,7 @@ class ParentSocket {
  public:
   /// Makes the parent's standard output and standard error this process's own.
   explicit ParentSocket(const std::string& name);
-  void send_exit_code(int exit_code) const;
+  void send_exit_code(int rank, int exit_code) const;
 
  private:
   Descriptor socket_;

@@ -37,6 +37,14 @@ def test_when_nothing_can_be_written(collbench, earlier_pass, cpu_backend, limit
     assert not passing_outputs(collbench)
 
 
+def test_no_rank_waits_for_one_that_cannot_write(collbench, earlier_pass):
+    variables = {"WORLD_SIZE": 2, "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port()}
+    ranks = [collbench.start(*RUN, "--backend", "gloo", env=environment(RANK=rank, **variables),
+                             launcher=("prlimit", "--fsize=0")) for rank in (0, 1)]
+    assert [process.wait().code for process in ranks] == [5, 5]
+    assert not passing_outputs(collbench)
+
+
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGHUP], ids=lambda how: how.name)
 def test_when_no_rank_survives(collbench, earlier_pass, how):
     collbench.report_path.unlink()
