@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <cstdlib>
@@ -25,22 +26,23 @@ struct FileCloser {
 using File = std::unique_ptr<std::FILE, FileCloser>;
 
 /// Such an error says nothing about the path, and so is no bad input.
-void reject_shortage(std::string_view action, const fs::path& path) {
-  if (errno != EMFILE && errno != ENFILE && errno != ENOMEM && errno != ENOSPC && errno != EDQUOT) {
-    return;
-  }
-  throw EnvironmentError("cannot {} {}: {}. Free some, or raise the limit.", action, path.string(),
-                         std::strerror(errno));
+bool is_shortage(int error) {
+  return error == EMFILE || error == ENFILE || error == ENOMEM || error == ENOSPC ||
+         error == EDQUOT;
 }
 
-fs::path link_target(fs::path path) {
-  constexpr int kMostLinks = 40;
+/// The path, and then what each link points to.
+std::vector<fs::path> link_chain(const fs::path& path) {
+  constexpr std::size_t kMostLinks = 40;
+  std::vector<fs::path> chain{path};
   std::error_code ignored;
-  for (int i = 0; i < kMostLinks && fs::is_symlink(path, ignored); ++i) {
-    path = path.parent_path() / fs::read_symlink(path, ignored);
+  while (chain.size() <= kMostLinks && fs::is_symlink(chain.back(), ignored)) {
+    chain.push_back(chain.back().parent_path() / fs::read_symlink(chain.back(), ignored));
   }
-  return path;
+  return chain;
 }
+
+fs::path link_target(const fs::path& path) { return link_chain(path).back(); }
 
 /// Random, because hosts that share a folder can share process ids too.
 fs::path temporary_beside(const fs::path& path) {
@@ -80,10 +82,11 @@ std::string read_file(const fs::path& path, std::size_t limit_bytes) {
                       path.string(), format_bytes(limit_bytes));
   };
   const File file(std::fopen(path.c_str(), "rbe"));
-  if (!file) {
-    reject_shortage("read", path);
-    throw unreadable();
+  if (!file && is_shortage(errno)) {
+    throw EnvironmentError("cannot read {}: {}. Free some, or raise the limit.", path.string(),
+                           std::strerror(errno));
   }
+  if (!file) throw unreadable();
   std::error_code no_size;
   if (fs::file_size(path, no_size) > limit_bytes && !no_size) throw oversized();
 
@@ -107,7 +110,10 @@ std::optional<std::string> read_small_file(const fs::path& path) {
 
 bool is_pipe(const fs::path& path) {
   std::error_code ignored;
-  return fs::is_fifo(path, ignored);
+  const auto names_descriptor = [&](const fs::path& link) {
+    return fs::equivalent(link.parent_path(), "/proc/self/fd", ignored);
+  };
+  return fs::is_fifo(path, ignored) || std::ranges::any_of(link_chain(path), names_descriptor);
 }
 
 bool is_device_or_pipe(const fs::path& path) {
@@ -136,14 +142,11 @@ void require_writable(const fs::path& path) {
   if (is_device_or_pipe(path)) return;
 
   const fs::path trial = temporary_beside(link_target(path));
-  if (trial.has_parent_path()) {
-    fs::create_directories(trial.parent_path(), error);
-    if (error) reject(error.message());
-  }
-  if (!File(std::fopen(trial.c_str(), "wbxe"))) {
-    reject_shortage("write", path);
-    reject(std::strerror(errno));
-  }
+  error.clear();
+  if (trial.has_parent_path()) fs::create_directories(trial.parent_path(), error);
+  if (!error && !File(std::fopen(trial.c_str(), "wbxe"))) error = {errno, std::generic_category()};
+  // A shortage is reported by the first write, which also removes an earlier report.
+  if (error && !is_shortage(error.value())) reject(error.message());
   std::remove(trial.c_str());
 }
 

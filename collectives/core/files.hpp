@@ -16,6 +16,7 @@ std::string read_file(const std::filesystem::path& path, std::size_t limit_bytes
 /// The trimmed text of a small file such as those in /proc and /sys, if it can be read.
 std::optional<std::string> read_small_file(const std::filesystem::path& path);
 
+/// Also for a link to one of this process's streams, such as /dev/stdout: it can be written once.
 bool is_pipe(const std::filesystem::path& path);
 bool is_device_or_pipe(const std::filesystem::path& path);
 

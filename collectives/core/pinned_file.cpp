@@ -1,11 +1,12 @@
 #include "collectives/core/pinned_file.hpp"
-#include "collectives/core/files.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <utility>
+
+#include "collectives/core/files.hpp"
 
 namespace collbench {
 

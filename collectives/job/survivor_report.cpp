@@ -1,23 +1,17 @@
 #include "collectives/job/survivor_report.hpp"
 
-#include <algorithm>
-
 #include "collectives/core/errors.hpp"
 
 namespace collbench {
 
 namespace {
 
-std::optional<Report> last_report(const std::string& leader_report, FileSink& files) {
+std::optional<Report> saved_report(FileSink& files) {
   try {
-    return leader_report.empty() ? files.read_leader_report() : files.decode(leader_report);
+    return files.read_leader_report();
   } catch (const Error&) {
     return std::nullopt;  // something else has been written there
   }
-}
-
-bool names_lost_leader(const Finding& finding) {
-  return finding.kind == FindingKind::lost_rank && std::ranges::count(finding.ranks, 0) > 0;
 }
 
 }  // namespace
@@ -25,8 +19,14 @@ bool names_lost_leader(const Finding& finding) {
 SurvivorReport::SurvivorReport(const RunInfo& run, const EarlyEnd& end,
                                const std::string& leader_report,
                                const ReportBuilder::Change& sum_up, FileSink& files)
-    : files_(files), report_(last_report(leader_report, files).value_or(Report{.run = run})) {
-  is_reported_already_ = std::ranges::any_of(report_.findings, names_lost_leader);
+    : files_(files),
+      report_(leader_report.empty() ? Report{.run = run} : files.decode(leader_report)) {
+  std::optional<Report> saved = saved_report(files);
+  if (saved && (leader_report.empty() || saved->run.duration_s > report_.run.duration_s)) {
+    report_ = std::move(*saved);
+    // It may be this rank that was cut off, so a failure that another has reported stands.
+    is_reported_already_ = report_.status != Status::incomplete && report_.exit_code != 0;
+  }
   const std::vector<Finding> earlier =
       is_reported_already_ ? std::vector<Finding>() : report_.findings;
   if (!is_reported_already_) {

@@ -6,7 +6,7 @@ import os
 import signal
 
 import pytest
-from support.program import ONE_CASE, environment, eventually, fault_shim, free_port, read_report, require
+from support.program import ONE_CASE, environment, eventually, fault_shim, free_port, installed, read_report, require
 from support.ranks import await_results, mpirun, own_family, rank_pids
 
 PASS_MARKS = {"json": '"status": "passed",\n', "md": "PASSED", "html": "PASSED", "csv": ",passed,0,",
@@ -57,6 +57,43 @@ def test_when_no_rank_survives(collbench, earlier_pass, how):
                 os.kill(pid, step)
     assert process.wait().code == 4
     assert not passing_outputs(collbench) and len(snapshot(collbench)) == len(PASS_MARKS)
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="needs root")
+def test_when_no_file_can_be_made(collbench):
+    """The config names the outputs."""
+    require("gloo")
+    (collbench.folder / "full").mkdir()
+    (collbench.folder / "config.json").write_text('{"output": ["full/report.json"]}')
+    script = 'mount -t tmpfs -o nr_inodes=2 none full && echo passed > full/report.json && "$@"; echo $?; cat full/*'
+    outcome = collbench("run", "--backend", "gloo", *ONE_CASE, "--config", "config.json", "--quiet",
+                        launcher=(installed("unshare"), "--mount", "sh", "-c", script, "sh"))
+    assert outcome.stdout.startswith("5\n") and "passed" not in outcome.stdout, outcome.text
+
+
+def test_when_the_ranks_never_start(collbench, earlier_pass):
+    require("mpi")
+    # The shim freezes mpirun, which inherits it, as it loads.
+    env = environment(LD_PRELOAD=fault_shim("mpi"), FAULT_STOP_LAUNCHER=1)
+    process = collbench.start(*RUN, "--backend", "mpi", "--start-timeout", "2s", env=env)
+    eventually(lambda: not passing_outputs(collbench), "the outputs to be marked")
+    assert process.popen.poll() is None
+    assert process.wait().code == read_report(collbench.report_path)["exit_code"] == 5
+
+
+def test_a_dry_run_from_a_config_leaves_every_output_alone(collbench, earlier_pass):
+    before = snapshot(collbench)
+    (collbench.folder / "config.json").write_text('{"dry_run": true}')
+    assert collbench(*RUN, "--backend", "gloo", "--config", "config.json").code == 0
+    assert snapshot(collbench) == before
+
+
+def test_an_output_that_is_a_link_to_standard_output_is_written_once(collbench):
+    require("gloo")
+    (collbench.folder / "link.csv").symlink_to("/dev/stdout")
+    to_file = ("sh", "-c", '"$@" > report.csv', "sh")
+    assert collbench("run", "--backend", "gloo", *ONE_CASE, "--quiet", "--output", "link.csv", launcher=to_file).code == 0
+    assert passing_outputs(collbench) == {"csv"}
 
 
 def test_bad_input_that_shows_late_leaves_every_output_alone(collbench, earlier_pass):

@@ -34,16 +34,25 @@ Cluster expected_cluster(const JobSettings& settings, const Launch& launch, int 
   return cluster;
 }
 
-/// Reports a job that fails before it has a rank to do that, or that loses all its ranks.
+/// Looks after the output files while the job has no rank to do that: before its ranks start, and
+/// after it has lost them all. Only the process of rank 0 writes.
 class StartReporter {
  public:
   StartReporter(const JobSpec& spec, const Outputs& outputs) : spec_(spec), files_(outputs) {}
 
-  /// Only the process of rank 0 has outputs.
-  void expect(const Outputs& outputs, int rank, JobSize size) {
-    files_.emplace(rank == 0 ? outputs : Outputs());
+  void expect(const Outputs& outputs, int rank) {
+    files_.emplace(outputs);
     rank_ = rank;
-    size_ = size;
+  }
+  void expect(JobSize size) { size_ = size; }
+  OutputFileSink& files() { return *files_; }
+
+  void claim() {
+    try {
+      if (rank_ == 0) files_->claim({.run = run_});
+    } catch (const WriteError&) {
+      return;  // rank 0 tries again, and tells the other ranks
+    }
   }
 
   /// Returns the exit code.
@@ -52,8 +61,8 @@ class StartReporter {
       if (spec_.sum_up) spec_.sum_up(report);
       blame_low_limits(report, low_limits(size_), rank_);
     };
-    const RunInfo run{.command = std::string(spec_.command), .started_at = now_utc()};
-    SurvivorReport report(run, end, "", sum_up, *files_);
+    if (rank_ != 0) files_.emplace(Outputs());
+    SurvivorReport report(run_, end, "", sum_up, *files_);
     tell_errors(report.errors());
     for (const std::string& error : report.write_files()) tell(error);
     for (const std::string& error : report.write_pipes()) tell(error);
@@ -62,6 +71,7 @@ class StartReporter {
 
  private:
   const JobSpec& spec_;
+  const RunInfo run_{.command = std::string(spec_.command), .started_at = now_utc()};
   std::optional<OutputFileSink> files_;
   int rank_ = 0;
   JobSize size_;
@@ -71,6 +81,7 @@ struct Settings {
   RankSetup rank;
   Outputs outputs;
   bool quiet = false;
+  bool is_dry_run = false;
 };
 
 /// Files can differ from host to host, so when there are other ranks an error is told to rank 0,
@@ -87,6 +98,7 @@ Settings read_settings(const Arguments& flags, const JobSpec& spec, const Launch
     setup.reported_settings = settings_of(arguments);
     settings.outputs = parse_outputs(arguments);
     settings.quiet = arguments.toggle("quiet");
+    settings.is_dry_run = arguments.toggle("dry-run");
   };
   take(flags);
   try {
@@ -95,7 +107,7 @@ Settings read_settings(const Arguments& flags, const JobSpec& spec, const Launch
     take(arguments);
     setup.plan = spec.configure(arguments, setup.settings, launch);
     setup.plan.merge(shared_settings_of(arguments));
-    if (launch.rank == 0 && !arguments.toggle("dry-run")) {
+    if (launch.rank == 0 && !settings.is_dry_run) {
       std::vector<std::string> inputs = arguments.values("config");
       append(inputs, arguments.values("model"));
       require_writable(settings.outputs, inputs);
@@ -116,20 +128,18 @@ void choose_backend_or_exit(Settings& settings, StartReporter& reporter) {
   if (end) _exit(reporter.report(*end));
 }
 
-int be_rank(const Settings& settings, const JobSpec& spec) {
-  OutputFileSink files(settings.outputs);
+int be_rank(const Settings& settings, const JobSpec& spec, OutputFileSink& files) {
   ConsoleSink streams(settings.outputs, spec.printer, settings.quiet);
   return run_rank(settings.rank, {files, streams, _exit}, spec.work);
 }
 
 int start_job(const Arguments& flags, const JobSpec& spec, StartReporter& reporter) {
   const Launch launch = detect_launch(environment_variable);
-  const auto expect = [&](const Outputs& outputs, JobSize size) {
-    reporter.expect(flags.toggle("dry-run") ? Outputs() : outputs, launch.rank, size);
-  };
-  expect(parse_outputs(flags), {launch.world_size});
+  reporter.expect({launch.world_size});
+  reporter.expect(flags.toggle("dry-run") ? Outputs() : parse_outputs(flags), launch.rank);
   Settings settings = read_settings(flags, spec, launch);
-  expect(settings.outputs, {launch.world_size});
+  reporter.expect(settings.is_dry_run ? Outputs() : settings.outputs, launch.rank);
+  if (!settings.rank.bad_input) reporter.claim();
   choose_backend_or_exit(settings, reporter);
   const RankSetup& setup = settings.rank;
   const BackendChoice& backend = setup.backend;
@@ -144,11 +154,11 @@ int start_job(const Arguments& flags, const JobSpec& spec, StartReporter& report
   const bool has_launcher = launch.launcher != Launcher::none;
   // With no launcher, one rank is enough to report a back end that cannot run.
   if (local_ranks == 1 || (backend.availability.problem && !has_launcher)) {
-    return be_rank(settings, spec);
+    return be_rank(settings, spec, reporter.files());
   }
 
   const bool needs_mpirun = backend.capabilities().joins_through_mpi && !has_launcher;
-  expect(settings.outputs, {launch.world_size * local_ranks, needs_mpirun});
+  reporter.expect({launch.world_size * local_ranks, needs_mpirun});
   return start_own_ranks({local_ranks, needs_mpirun ? mpi_services() : std::nullopt,
                           backend.as_variable(), setup.settings.timeouts, tell},
                          launch);
@@ -161,8 +171,11 @@ int run_job(const Arguments& flags, const JobSpec& spec) {
   raise_open_file_limit();
   StartReporter reporter(spec, parse_outputs(flags));
   try {
-    return start_job(flags, spec, reporter);
+    const int exit_code = start_job(flags, spec, reporter);
+    if (exit_code == static_cast<int>(ExitCode::usage)) reporter.files().restore();
+    return exit_code;
   } catch (const UsageError&) {
+    reporter.files().restore();
     throw;
   } catch (const std::exception& exception) {
     const RankError error = rank_error_of(exception);

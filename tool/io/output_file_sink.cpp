@@ -29,7 +29,7 @@ void OutputFileSink::claim(const Report& report) {
   if (has_ended_) return;
   for (File& file : files_) {
     const std::filesystem::path& path = file.output.path;
-    if (is_device_or_pipe(path) || access(path.c_str(), R_OK) != 0) continue;
+    if (is_claimed_ || is_device_or_pipe(path) || access(path.c_str(), R_OK) != 0) continue;
     file.earlier = {read_file(path, SIZE_MAX), last_write_time(path)};
   }
   is_claimed_ = true;

@@ -16,9 +16,9 @@ namespace collbench {
 void print(std::string_view text) {
   // Not `stdout`, which is given over to NCCL's log once that is loaded.
   static std::FILE* const out = fdopen(STDOUT_FILENO, "w");
-  const bool written = out != nullptr &&
-                       std::fwrite(text.data(), 1, text.size(), out) == text.size() &&
-                       std::fflush(out) == 0;
+  if (out == nullptr) throw WriteError("standard output is closed. Send it to /dev/null instead.");
+  const bool written =
+      std::fwrite(text.data(), 1, text.size(), out) == text.size() && std::fflush(out) == 0;
   if (!written && errno != EPIPE) {
     throw WriteError("cannot write to standard output: {}. Free some space, or use --output.",
                      std::strerror(errno));

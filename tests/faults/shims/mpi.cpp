@@ -171,6 +171,13 @@ int MPI_Barrier(MPI_Comm comm) {
                    [&] { return PMPI_Barrier(comm); });
 }
 
+/// FAULT_STOP_LAUNCHER freezes the mpirun that collbench starts, before it has started a rank.
+[[gnu::constructor]] static void stop_launcher() {
+  if (std::getenv("FAULT_STOP_LAUNCHER") != nullptr && std::getenv("COLLBENCH_PARENT") != nullptr) {
+    std::raise(SIGSTOP);
+  }
+}
+
 /// FAULT_STOP_AT_END is "before" or "after": when FAULT_RANK freezes in its teardown.
 int MPI_Finalize() {
   const auto variable = [](const char* name) {

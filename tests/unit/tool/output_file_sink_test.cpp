@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "collectives/core/files.hpp"
+#include "collectives/job/survivor_report.hpp"
 #include "reporters/json/json.hpp"
 #include "support/scratch_folder.hpp"
 #include "tool/io/output_file_sink.hpp"
@@ -55,6 +56,41 @@ TEST_F(OutputFiles, ASurvivorTellsThisJobsFilesFromAnEarlierOnesWhateverTheirTim
   leader.claim(running);
   set_time(-1);
   EXPECT_EQ(survivor.read_leader_report().value_or(Report()).results.size(), 1);
+}
+
+class Survivor : public OutputFiles {
+ protected:
+  static Report after(double duration_s, Report report) {
+    report.run.duration_s = duration_s;
+    return report;
+  }
+
+  /// What is saved once a survivor that has the copy has lost rank 0.
+  Report finish(const Report& file, const Report& copy) const {
+    OutputFileSink files(outputs);
+    OutputFileSink(outputs).write(file);
+    const EarlyEnd end{{make_finding(Reason::rank_silent, {{"observer_rank", 1}})}};
+    SurvivorReport(
+        {}, end, files.encode(copy), [](Report&) {}, files)
+        .write_files();
+    return saved();
+  }
+};
+
+TEST_F(Survivor, FinishesTheNewerOfTheFileAndItsCopy) {
+  EXPECT_EQ(finish(after(2, running), after(1, {})).results.size(), 1);
+  EXPECT_EQ(finish(after(1, {}), after(2, running)).results.size(), 1);
+  EXPECT_EQ(saved().status, Status::hung);
+}
+
+TEST_F(Survivor, ThatWasCutOffLeavesRankZerosFailureAlone) {
+  EXPECT_THAT(finish(after(2, hung), after(1, running)).findings, testing::IsEmpty());
+}
+
+TEST_F(Survivor, AddsTheLossOfRankZeroInItsTeardown) {
+  const Report slow{.status = Status::slow, .exit_code = 3};
+  EXPECT_EQ(finish(after(2, slow), after(2, slow)).status, Status::hung);
+  EXPECT_EQ(finish(after(2, passed), after(1, running)).status, Status::hung);
 }
 
 TEST_F(OutputFiles, TheSavedReportIsNeverOlderThanTheDrainList) {
