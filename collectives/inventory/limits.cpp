@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <set>
 
 #include "collectives/core/files.hpp"
@@ -41,6 +42,13 @@ std::optional<std::uint64_t> threads_left() {
   return left_of(limit, threads);
 }
 
+std::optional<std::uint64_t> files_left() {
+  const std::size_t open = entries_of("/proc/self/fd").size();
+  // Listing them takes one more.
+  const bool is_full = open == 0 && std::filesystem::exists("/proc/self/fd");
+  return is_full ? 0 : left_of(limit_of(RLIMIT_NOFILE), open);
+}
+
 std::optional<std::uint64_t> shared_memory_left() {
   struct statvfs space {};
   if (statvfs("/dev/shm", &space) != 0 || space.f_blocks == 0) return std::nullopt;
@@ -58,6 +66,17 @@ bool is_failure_to_run(const Finding& finding) {
          reason_of(finding) == Reason::cannot_write;
 }
 
+/// Whether a library has said so. It may have closed its files again since.
+bool ran_out_of_files(const Report& report) {
+  const auto says_so = [](const std::optional<std::string>& error) {
+    return error && error->find(std::strerror(EMFILE)) != std::string::npos;
+  };
+  return std::ranges::any_of(report.pairs, says_so, &PairMeasurement::detail) ||
+         std::ranges::any_of(report.findings, says_so, [](const Finding& finding) {
+           return evidence_as<std::string>(finding.evidence, "error");
+         });
+}
+
 void keep_only_blamed_hosts(const Report& report, std::vector<std::string>& drain) {
   std::set<std::string> blamed;
   for (const Finding& finding : report.findings) {
@@ -73,29 +92,32 @@ void keep_only_blamed_hosts(const Report& report, std::vector<std::string>& drai
 std::vector<LowLimit> low_limits(JobSize job) {
   std::vector<LowLimit> low;
   const auto check = [&](const std::string& name, bool is_in_bytes,
-                         std::optional<std::uint64_t> left, std::uint64_t wanted) {
-    if (left && *left < wanted) low.emplace_back() = {name, is_in_bytes, *left, wanted};
+                         std::optional<std::uint64_t> left, std::uint64_t wanted,
+                         std::uint64_t least) {
+    if (left && *left < wanted)
+      low.emplace_back() = {name, is_in_bytes, *left, wanted, *left < least};
   };
   const auto ranks = static_cast<std::uint64_t>(job.world_size);
   const std::uint64_t ranks_of_a_host = std::min<std::uint64_t>(ranks, 8);
 
   // Rank 0 and each communicator have a socket for each peer, and mpirun has pipes to each rank.
-  check("the limit on open files (ulimit -n)", false, limit_of(RLIMIT_NOFILE), 64 + 4 * ranks);
+  check("the limit on open files (ulimit -n)", false, files_left(), 48 + 4 * ranks, 16);
 
   // A library's own buffers grow with ours, and each thread reserves tens of MiB.
   const std::uint64_t peak_bytes = read_number("/proc/self/status", "VmPeak").value_or(0) * kKiB;
   check("the limit on virtual memory (ulimit -v)", true, left_of(limit_of(RLIMIT_AS), peak_bytes),
-        std::max(kGiB, peak_bytes / 2));
+        std::max(kGiB, peak_bytes / 2), 128 * kMiB);
 
   const std::uint64_t threads = 16 + 8 * ranks_of_a_host;
-  check("the limit on processes (ulimit -u)", false, threads_left(), threads);
+  check("the limit on processes (ulimit -u)", false, threads_left(), threads, threads);
   check("the container's limit on processes (pids.max)", false,
         left_of(read_number("/sys/fs/cgroup/pids.max"),
                 read_number("/sys/fs/cgroup/pids.current").value_or(0)),
-        threads);
+        threads, threads);
 
   if (job.uses_shared_memory) {
-    check("the size of /dev/shm", true, shared_memory_left(), 4 * kMiB * ranks_of_a_host);
+    check("the size of /dev/shm", true, shared_memory_left(), 4 * kMiB * ranks_of_a_host,
+          4 * kMiB * ranks_of_a_host);
   }
   return low;
 }
@@ -115,20 +137,29 @@ void note_low_limits(Report& report, const std::vector<LowLimit>& limits, int ra
     auto ranks = evidence_as<EvidenceValue::Numbers>(note.evidence, "affected_ranks");
     if (std::ranges::count(ranks, rank) == 0) ranks.push_back(rank);
     note.evidence["affected_ranks"] = ranks;
+    if (limit.is_used_up) note.evidence["used_up"] = true;
   }
 }
 
 void blame_low_limits(Report& report, const std::vector<LowLimit>& own, int rank) {
   if (std::ranges::none_of(report.findings, is_failure_to_run)) return;
   note_low_limits(report, own, rank);
-  if (std::ranges::count(report.findings, Reason::low_limit, reason_of) == 0) return;
+  // Where no part of the cluster is blamed, naming a limit that is only low can hide nothing.
+  const bool needs_no_proof =
+      std::ranges::none_of(report.findings, may_follow_from_a_limit) || ran_out_of_files(report);
+  bool has_cause = false;
+  for (Finding& finding : report.findings) {
+    if (reason_of(finding) != Reason::low_limit) continue;
+    const bool is_cause = needs_no_proof || finding.evidence.contains("used_up");
+    finding.severity = is_cause ? Severity::error : Severity::warning;
+    if (is_cause) finding.evidence["caused_failure"] = true;
+    finding.message.clear();  // it may have been saved as a note
+    has_cause |= is_cause;
+  }
+  if (!has_cause) return;
 
   for (Finding& finding : report.findings) {
     if (may_follow_from_a_limit(finding)) finding.severity = Severity::warning;
-    if (reason_of(finding) != Reason::low_limit) continue;
-    finding.severity = Severity::error;
-    finding.evidence["caused_failure"] = true;
-    finding.message.clear();  // it may have been saved as a note
   }
   for (Result& result : report.results) {
     if (result.status == ResultStatus::hung) result.status = ResultStatus::failed;

@@ -20,8 +20,11 @@ struct LowLimit {
   bool is_in_bytes = false;
   std::uint64_t left = 0;
   std::uint64_t wanted = 0;
+  bool is_used_up = false;
 };
-void fields(auto& wire, LowLimit& it) { wire(it.name, it.is_in_bytes, it.left, it.wanted); }
+void fields(auto& wire, LowLimit& it) {
+  wire(it.name, it.is_in_bytes, it.left, it.wanted, it.is_used_up);
+}
 
 std::vector<LowLimit> low_limits(JobSize job);
 

@@ -59,7 +59,7 @@ def test_a_size_past_the_virtual_memory_is_skipped(collbench):
 
 
 @needs_root
-@pytest.mark.parametrize("processes", [1, 6, 14, 22])
+@pytest.mark.parametrize("processes", [1, 6, 14, 22, 30])
 def test_processes(cpu_backend, processes):
     """The limit does not apply to root."""
     with tempfile.TemporaryDirectory() as folder:
@@ -88,3 +88,22 @@ def test_a_low_limit_fails_no_healthy_job_and_hides_no_wrong_data(collbench):
     assert (healthy.code, [note["severity"] for note in healthy.findings("environment")]) == (0, ["note"])
     env = environment(LD_PRELOAD=fault_shim("gloo"), FAULT="flipped_bit", FAULT_RANK=1)
     assert collbench(*RUN, "--backend", "gloo", env=env, launcher=low).code == 6
+
+
+@pytest.mark.parametrize("limit", ["--nofile=60", f"--as={900 << 20}"])
+def test_a_limit_that_was_not_reached_excuses_no_death(collbench, limit):
+    require("gloo")
+    env = environment(LD_PRELOAD=fault_shim("gloo"), FAULT="die", FAULT_RANK=1)
+    outcome = collbench.with_report(*RUN, "--backend", "gloo", env=env, launcher=("prlimit", limit))
+    assert (outcome.code, [error["ranks"] for error in outcome.errors]) == (4, [[1]]), outcome.text
+    assert [low["severity"] for low in outcome.findings("environment")] == ["warning"]
+
+
+@pytest.mark.nccl
+def test_a_limit_that_was_not_reached_spares_no_dead_host(collbench):
+    require("nccl")
+    env = environment("nccl", STANDIN_FAULT="hang", STANDIN_FAULT_DEVICE=3)
+    outcome = collbench.with_report(*DIAGNOSE[:-4], "--ranks", 4, "--probe-timeout", "1s", "--timeout", "10s", env=env,
+                                    launcher=("prlimit", "--nofile=70"))
+    assert (outcome.code, outcome.report["diagnosis"]["drain"]) == (4, ["vhost3"]), outcome.text
+    assert outcome.findings("environment")

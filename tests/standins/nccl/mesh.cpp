@@ -24,7 +24,11 @@ sockaddr_un address_of(const std::string& name) {
   return address;
 }
 
-int new_socket() { return socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0); }
+int new_socket() {
+  const int made = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  if (made < 0) throw Broken("no socket could be made");
+  return made;
+}
 
 /// Throws once `stop_signal` is raised.
 void wait_for(std::vector<pollfd> sockets, int stop_signal, int timeout_ms = -1) {
