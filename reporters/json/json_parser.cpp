@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "collectives/core/text.hpp"
+#include "collectives/core/units.hpp"
+#include "collectives/core/utc_time.hpp"
 #include "reporters/escape.hpp"
 #include "reporters/json/json.hpp"
 #include "reporters/json/json_fields.hpp"
@@ -314,7 +316,12 @@ class Parser final : public Json::json_sax_t {
 
 std::vector<Report> parse_json_reports(std::string_view text) {
   std::vector<Report> reports = Parser().parse(text);
-  for (Report& report : reports) migrate(report);
+  for (Report& report : reports) {
+    migrate(report);
+    // A script may have rewritten it in local time, and runs are put in order by this text.
+    std::optional<std::string>& start = report.run.started_at;
+    if (const auto time = parse_time(start.value_or(""))) start = format_utc(time->utc);
+  }
   return reports;
 }
 

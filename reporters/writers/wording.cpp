@@ -5,14 +5,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ctime>
 #include <filesystem>
-#include <iomanip>
 #include <set>
-#include <sstream>
 
 #include "collectives/core/text.hpp"
 #include "collectives/core/units.hpp"
+#include "collectives/core/utc_time.hpp"
 #include "collectives/results/finding_wording.hpp"
 
 namespace collbench {
@@ -69,11 +67,8 @@ bool passed(const Report& report) {
 }
 
 std::optional<double> start_time_s(const Report& report) {
-  std::istringstream text(report.run.started_at.value_or(""));
-  text.imbue(std::locale::classic());
-  std::tm utc{};
-  text >> std::get_time(&utc, "%Y-%m-%dT%H:%M:%S");
-  return text ? std::optional(static_cast<double>(timegm(&utc))) : std::nullopt;
+  const std::optional<WrittenTime> start = parse_time(report.run.started_at.value_or(""));
+  return start ? std::optional(Seconds(start->utc.time_since_epoch()).count()) : std::nullopt;
 }
 
 std::string verdict_word(const Report& report) {

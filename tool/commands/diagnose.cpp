@@ -60,7 +60,7 @@ int diagnose_files(const Arguments& arguments) {
   const Outputs outputs = parse_outputs(arguments);
   const DiagnoseSettings settings = parse_diagnose_settings(arguments);
   const bool fail_on_warning = parse_job_settings(arguments).fail_on_warning;
-  std::vector<Report> reports = read_every_run(arguments.values("from"));
+  std::vector<Report> reports = read_every_run(listed_files(arguments, "from"));
   require_writable(outputs, sources_of(reports));
   require_writable_exclude_file(outputs, sources_of(reports));
 

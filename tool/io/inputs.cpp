@@ -1,7 +1,6 @@
 #include "tool/io/inputs.hpp"
 
 #include <algorithm>
-#include <ctime>
 #include <filesystem>
 #include <set>
 
@@ -9,6 +8,7 @@
 #include "collectives/core/data_type.hpp"
 #include "collectives/core/files.hpp"
 #include "collectives/core/text.hpp"
+#include "collectives/core/utc_time.hpp"
 #include "reporters/readers/vocabulary.hpp"
 #include "tool/io/terminal.hpp"
 
@@ -23,14 +23,26 @@ struct Choice {
 };
 
 std::string parse_utc(const std::string& text) {
-  for (const char* shape : {"%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d"}) {
-    std::tm time{};
-    const char* end = strptime(text.c_str(), shape, &time);
-    if (end != nullptr && *end == '\0' && time.tm_year >= 70 && time.tm_year < 300) {
-      return format_utc(std::chrono::system_clock::from_time_t(timegm(&time)));
-    }
+  const std::optional<WrittenTime> time = parse_time(text);
+  if (time && !time->lacks_zone) return format_utc(time->utc);
+  throw UsageError(
+      "'{}' {}. Write it like 2026-01-31, 2026-01-31T09:00:00Z or 2026-01-31T10:00:00+01:00.", text,
+      time ? "has no time zone" : "is not a time that exists");
+}
+
+bool path_exists(std::string_view path) {
+  std::error_code missing;
+  return fs::exists(path, missing);
+}
+
+/// The first file of a list: the fewest pieces that name one that exists, or else one piece.
+std::string_view first_file_in(std::string_view list) {
+  if (path_exists(list)) return list;
+  for (std::size_t end = list.find(','); end != std::string_view::npos;
+       end = list.find(',', end + 1)) {
+    if (path_exists(list.substr(0, end))) return list.substr(0, end);
   }
-  throw UsageError("'{}' is not a time. Write it like 2026-01-31 or 2026-01-31T09:00:00Z.", text);
+  return list.substr(0, list.find(','));
 }
 
 std::vector<Report> read_one_file(const std::string& path, const LogFacts& facts) {
@@ -132,8 +144,8 @@ std::vector<Option> log_options() {
       {"ranks", Option::Kind::value, "N", "The number of ranks", kGroup},
       {"backend", Option::Kind::value, "NAME", "nccl, mpi or gloo", kGroup},
       {"timing", Option::Kind::value, "MODE", "pipelined or isolated", kGroup},
-      {"started-at", Option::Kind::value, "TIME", "When it ran, in UTC: 2026-01-31T09:00:00Z",
-       kGroup},
+      {"started-at", Option::Kind::value, "TIME",
+       "When it ran, with Z or an offset: 2026-01-31T09:00:00Z", kGroup},
       {"complete", Option::Kind::toggle, "", "A table that has no footer did run to its end",
        kGroup},
   };
@@ -157,6 +169,21 @@ LogFacts parse_log_facts(const Arguments& arguments) {
       .started_at = arguments.parsed("started-at", parse_utc),
       .complete = arguments.toggle("complete"),
   };
+}
+
+std::vector<std::string> listed_files(const Arguments& arguments, std::string_view flag) {
+  std::vector<std::string> files;
+  for (const std::string& value : arguments.values(flag)) {
+    const std::size_t earlier = files.size();
+    for (std::string_view rest = value; !rest.empty();) {
+      const std::string_view file = first_file_in(rest);
+      if (!file.empty()) files.emplace_back(file);
+      rest = trim(rest.substr(std::min(file.size() + 1, rest.size())));
+    }
+    // An unset shell variable must not turn the comparison off.
+    if (files.size() == earlier) files.push_back(value);
+  }
+  return files;
 }
 
 std::vector<Report> read_reports(const std::vector<std::string>& files_or_folders,

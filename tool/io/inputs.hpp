@@ -12,6 +12,10 @@ namespace collbench {
 std::vector<Option> log_options();
 LogFacts parse_log_facts(const Arguments& arguments);
 
+/// The files and folders that a flag lists, separated by spaces or commas. A name that holds a
+/// comma stays whole if it exists.
+std::vector<std::string> listed_files(const Arguments& arguments, std::string_view flag);
+
 /// Reads saved reports and other tools' logs: one Report per launch, so a log of several tests
 /// gives several. Each has its file in `run.source`, and a log's has its collective, if known, in
 /// `run.settings["collectives"]`. A test that died or was cut off has a status other than `passed`

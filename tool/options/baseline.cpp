@@ -42,7 +42,7 @@ Baseline read_baseline(const Arguments& arguments, std::span<const std::string> 
   Baseline baseline{
       .threshold = arguments.parsed("threshold", parse_percentage).value_or(kDefaultThreshold)};
   arguments.blaming("baseline", [&] {
-    for (const std::string& path : arguments.values("baseline")) {
+    for (const std::string& path : listed_files(arguments, "baseline")) {
       std::error_code missing;
       const bool is_folder = std::filesystem::is_directory(path, missing);
       for (Report& report : read_reports({path}, facts, &baseline.left_out)) {

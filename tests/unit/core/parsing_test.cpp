@@ -6,6 +6,7 @@
 #include "collectives/core/statistics.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/core/units.hpp"
+#include "collectives/core/utc_time.hpp"
 
 namespace collbench {
 namespace {
@@ -13,6 +14,26 @@ namespace {
 using namespace std::string_view_literals;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
+
+TEST(Times, AreTurnedIntoUtc) {
+  const auto utc = [](const char* text) { return format_utc(parse_time(text).value().utc); };
+  for (const char* text :
+       {"2028-02-29", "2028-02-29T00:00:00Z", "2028-02-29T00:00Z", "2028-02-29T05:30:00.75+05:30",
+        "2028-02-28 16:00:00 -0800", "2028-02-29T01:00:00+01"}) {
+    EXPECT_EQ(utc(text), "2028-02-29T00:00:00Z") << text;
+    EXPECT_FALSE(parse_time(text).value().lacks_zone) << text;
+  }
+  EXPECT_TRUE(parse_time("2028-02-29T09:00:00").value().lacks_zone);
+}
+
+TEST(Times, ThoseThatDoNotExistAreRefused) {
+  for (const char* text :
+       {"", "2026-02-31", "2026-02-29T09:00:00Z", "2100-02-29", "2026-04-31", "2026-13-01",
+        "2026-01-31T24:00:00Z", "2026-01-31T09:00:00+25:00", "2026-01-31T09:00:00+01:75",
+        "2026-01-31T09:00:00 CET", "2026-01-31T09:00:00Zx", "2026-01-31T", "26-01-31"}) {
+    EXPECT_FALSE(parse_time(text)) << text;
+  }
+}
 
 TEST(Units, SizesArePowersOf1024InAnySpelling) {
   for (const char* text : {"1M", "1MiB", "1mb", " 1 m ", "1024K", "1048576"}) {

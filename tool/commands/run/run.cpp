@@ -10,6 +10,7 @@
 #include "collectives/reference/hash.hpp"
 #include "tool/commands/job_command.hpp"
 #include "tool/commands/run/dry_run.hpp"
+#include "tool/io/inputs.hpp"
 #include "tool/io/terminal.hpp"
 #include "tool/options/baseline.hpp"
 #include "tool/options/job_options.hpp"
@@ -124,7 +125,7 @@ int run_sweep(const Arguments& flags, const Printer& printer,
     if (is_leader && arguments.has("baseline")) {
       baseline = read_baseline(arguments, {});
       // A folder of baselines may well be where this run's report goes; a named baseline is not.
-      require_writable(outputs, arguments.values("baseline"));
+      require_writable(outputs, listed_files(arguments, "baseline"));
     }
     return Properties{{"model", fingerprint(*settings.model)}};
   };
