@@ -210,6 +210,11 @@ constexpr auto kTexts = std::to_array<FindingText>({
     {Reason::baseline_incomplete,
      "The baseline {baseline} has no end; its finished cases were used.",
      "If it did finish and only its footer is lost, add --complete."},
+    {Reason::rank_count_unknown,
+     "[Neither the new run nor {baseline} gives a{in_new_run} rank count|{baseline} gives no rank "
+     "count|The new run gives no rank count], so the two may have run on different numbers of "
+     "ranks.",
+     "If they ran on the same number, give it to compare as --ranks N."},
     {Reason::not_compared, "It was not compared with the baseline: {error}",
      "Fix the run's own failure first."},
     // What a job could not do or show.
@@ -272,6 +277,9 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "Run it without -C to get times that can be compared."},
     {Reason::log_broken_rows, "{row_count:row} could not be read in full.",
      "Keep other output out of the table, for instance with NCCL_DEBUG_FILE."},
+    {Reason::log_unknown_table,
+     "Left out {row_count:row} of figures under no heading that is known. The first is '{row}'.",
+     "If they are results of nccl-tests, OSU or IMB, give the log with its headings."},
     {Reason::log_empty_rows, "Left out {row_count:row} of size 0, where nothing is sent.",
      "Start the sweep at a larger size to avoid them."},
     {Reason::log_collective_deduced,

@@ -14,6 +14,7 @@ std::string case_id(const CaseKey& key) {
   if (key.in_place) id += *key.in_place ? "/in" : "/out";
   id += "/" + key.layout;
   if (key.root.value_or(0) != 0) id += fmt::format("/root={}", *key.root);
+  if (key.mode) id += "/mode=" + *key.mode;
   if (key.strategy) id += "/strategy=" + *key.strategy;
   if (key.skew.value_or("ramp") != "ramp") id += "/skew=" + *key.skew;
   if (key.bucket_bytes) id += fmt::format("/bucket={}", *key.bucket_bytes);

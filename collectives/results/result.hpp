@@ -67,6 +67,7 @@ struct CaseKey {
   std::optional<bool> in_place;
   std::string layout = "world";
   std::optional<int> root;
+  std::optional<std::string> mode;  // another tool's options, as in "4_pairs+window_64"
   std::optional<std::string> strategy;
   std::optional<std::string> skew;
   std::optional<std::uint64_t> bucket_bytes;
@@ -96,6 +97,7 @@ struct Result {
   ResultStatus status = ResultStatus::unchecked;
   std::optional<std::string> reason;  // why it is skipped, unchecked, hung or failed
   std::optional<std::string> timing;  // "pipelined" or "isolated"
+  std::optional<std::string> memory;  // as another tool's log says: "host", "GPU", "GPU to host"
   std::optional<std::uint64_t> samples;
   std::optional<std::uint64_t> calls_per_sample;
   std::optional<std::uint64_t> checked_calls;

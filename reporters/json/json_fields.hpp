@@ -114,6 +114,7 @@ void each_field(Is<Result> auto& result, auto&& field) {
   field("count", result.count);
   field("in_place", result.key.in_place);
   field("root", result.key.root);
+  field("mode", result.key.mode);
   field("strategy", result.key.strategy);
   field("skew", result.key.skew);
   field("bucket_bytes", result.key.bucket_bytes);
@@ -129,6 +130,7 @@ void each_field(Is<Result> auto& result, auto&& field) {
   field("status", result.status, kRequired);
   field("reason", result.reason);
   field("timing", result.timing);
+  field("memory", result.memory);
   field("samples", result.samples);
   field("calls_per_sample", result.calls_per_sample);
   field("checked_calls", result.checked_calls);

@@ -2,32 +2,32 @@
 
 #include <algorithm>
 
+#include "collectives/core/text.hpp"
 #include "reporters/readers/vocabulary.hpp"
 
 namespace collbench::logs {
 namespace {
 
-std::optional<int> process_count(std::string_view word) {
-  constexpr int kMost = 1 << 24;
-  const auto count = number<int>(word);
-  return count > 0 && count <= kMost ? count : std::nullopt;
+/// "Benchmarking Multi-PingPong", or "Benchmarking Stencil2D (2 x 4)".
+bool is_title(Words words) {
+  return words.front() == "Benchmarking" &&
+         (words.size() == 2 || (words.size() > 2 && words[2].starts_with('(')));
 }
 
-void read_field(std::string_view column, double figure, Result& row) {
-  const auto whole = static_cast<std::uint64_t>(std::min(figure, 1e18));
-  if (column == "bytes") {
-    row.key.bytes = whole;
-  } else if (column == "repetitions") {
-    row.calls_per_sample = whole;
-  } else if (column == "t_avg[usec]" || column == "t[usec]" || column == "t_pure[usec]") {
-    row.time_us.mean = figure;
-  } else if (column == "t_min[usec]") {
-    row.time_us.min = figure;
-  } else if (column == "t_max[usec]") {
-    row.time_us.max = figure;
-  } else if (column == "defects") {
-    row.status = figure == 0 ? ResultStatus::passed : ResultStatus::wrong;
-  }
+/// Only the command line, which IMB repeats, tells that a GPU build ran, and on which memory.
+bool is_gpu_program(std::string_view word) {
+  return word.ends_with("-GPU") && word.find("IMB-") != std::string_view::npos;
+}
+
+std::string_view memory_of_gpu_build(std::string_view allocation) {
+  if (allocation == "cpu" || allocation == "host") return kHostMemory;
+  return allocation == "shared" ? kManagedMemory : kGpuMemory;
+}
+
+Result skipped(Result row, Words why) {
+  row.status = ResultStatus::skipped;
+  row.reason = "IMB says: " + joined(why);
+  return row;
 }
 
 }  // namespace
@@ -35,27 +35,41 @@ void read_field(std::string_view column, double figure, Result& row) {
 bool ImbReader::read(const Line& line) {
   const Words words = line.words();
   if (line.has("Intel") && line.has("MPI Benchmark")) {
-    const auto version = std::ranges::find_if(
-        words, [](std::string_view word) { return word.find_first_of("0123456789") <= 1; });
-    RunInfo& run = log_.start(Tool::imb).report.run;
-    if (version != words.end()) run.tool_version = version->substr(0, version->find(','));
-    launch_ = {};
-    table_ = {};
-  } else if (words.size() == 2 && words.front() == "Benchmarking") {
+    read_banner(line);
+  } else if (is_title(words)) {
     const std::string_view name = words[1].substr(words[1].starts_with("Multi-") ? 6 : 0);
     table_ = {.benchmark = collective_named(name)};
-  } else if (line.has("repetitions") && line.has("[usec]")) {
-    LoggedTest& test = open_test();
-    table_.columns.assign(words.begin(), words.end());
-    if (table_.processes) {
-      const std::int64_t ranks = std::int64_t{*table_.processes} * table_.groups + table_.waiting;
-      test.report.run.world_size = process_count(std::to_string(ranks));
-    }
-  } else if (!read_group(line)) {
+  } else if (line.has("repetitions") && (line.has("[usec]") || line.has("/sec"))) {
+    read_heading(line);
+  } else if (!read_group(line) && !read_mode(line)) {
     LoggedTest* test = log_.current(Tool::imb);
     return test != nullptr && (read_setting(line, *test) || read_row(line, *test));
   }
   return true;
+}
+
+/// "Intel(R) MPI Benchmarks 2021.11, MPI-1 part"
+void ImbReader::read_banner(const Line& line) {
+  const Words words = line.words();
+  const auto version = std::ranges::find_if(
+      words, [](std::string_view word) { return word.find_first_of("0123456789") <= 1; });
+  launch_ = {.part = std::string(line.text_after(","))};
+  table_ = {};
+  LoggedTest& test = log_.start(Tool::imb);
+  if (version != words.end()) test.report.run.tool_version = version->substr(0, version->find(','));
+  test.memory = kHostMemory;
+  test.prints_footer = launch_.part != "MT";
+}
+
+void ImbReader::read_heading(const Line& line) {
+  LoggedTest& test = open_test();
+  std::vector<std::string> names;
+  std::ranges::transform(line.words(), std::back_inserter(names), lowercase);
+  table_.columns = MpiColumns(std::move(names));
+  if (table_.processes) {
+    const std::int64_t ranks = std::int64_t{*table_.processes} * table_.groups + table_.waiting;
+    test.report.run.world_size = process_count(std::to_string(ranks));
+  }
 }
 
 /// A pasted table has no banner.
@@ -68,7 +82,12 @@ LoggedTest& ImbReader::open_test() {
 
 bool ImbReader::read_group(const Line& line) {
   if (line.word_after("processes") == "=") {
-    table_.processes = process_count(line.word_after("="));
+    const std::string_view count = line.word_after("=");
+    table_.processes = process_count(count.substr(0, count.find(';')));
+    const std::string_view threads = line.text_after("(threads:");
+    if (!threads.empty() && threads != "1)") {
+      add_mode(table_.mode, fmt::format("{} threads", threads.substr(0, threads.find(')'))));
+    }
   } else if (line.has("waiting in MPI_Barrier")) {
     table_.waiting = process_count(line.word_after("(")).value_or(0);
   } else if (line.has("each running simultaneous")) {
@@ -77,6 +96,23 @@ bool ImbReader::read_group(const Line& line) {
   } else {
     return false;
   }
+  return true;
+}
+
+bool ImbReader::read_mode(const Line& line) {
+  constexpr std::string_view kUsualWindow = "64";
+  if (line.words().front() == "window_size") {
+    const std::string_view size = line.word_after("=");
+    if (size != kUsualWindow) add_mode(table_.mode, fmt::format("window {}", size));
+    return true;
+  }
+  const std::string_view mode = line.text_after("MODE:");
+  if (!mode.ends_with("AGGREGATE")) return false;
+  table_.mode.reset();
+  // IMB-EXT, the "MPI-2" part, has the names of IMB-RMA's benchmarks but uses fences.
+  if (launch_.part == "MPI-2") add_mode(table_.mode, "ext");
+  // Most of IMB-IO's benchmarks have only the aggregate mode, so there it is the default.
+  if (launch_.part != "MPI-IO" || mode != "AGGREGATE") add_mode(table_.mode, mode);
   return true;
 }
 
@@ -89,8 +125,12 @@ bool ImbReader::read_setting(const Line& line, LoggedTest& test) {
   } else if (line.has("All processes entering MPI_Finalize")) {
     test.footers = 1;
     table_ = {};
-  } else if (line.has("BENCHMARK") && line.has("FAILED")) {
+  } else if ((line.has("BENCHMARK") && line.has("FAILED")) || line.has("CHECK FAILURES:")) {
     test.says_wrong = true;
+  } else if (line.has("NO SUCCESSFUL EXECUTIONS")) {
+    test.add(skipped(blank_row(), words));
+  } else if (test.cases.results().empty() && std::ranges::any_of(words, is_gpu_program)) {
+    test.memory = memory_of_gpu_build(line.word_after("-mem_alloc_type"));
   } else {
     return false;
   }
@@ -102,7 +142,8 @@ Result ImbReader::blank_row() const {
   Result row{.key = {.collective = table_.benchmark,
                      .op = reduces ? launch_.op : std::nullopt,
                      .dtype = reduces ? launch_.reduction_dtype : launch_.dtype,
-                     .in_place = false},
+                     .in_place = false,
+                     .mode = table_.mode},
              .group_size = table_.processes};
   if (table_.groups > 1 || table_.waiting > 0) {
     row.key.layout =
@@ -113,24 +154,14 @@ Result ImbReader::blank_row() const {
 
 bool ImbReader::read_row(const Line& line, LoggedTest& test) const {
   const Words words = line.words();
-  if (table_.columns.empty() || !number<std::uint64_t>(words.front())) return false;
   Result row = blank_row();
-  std::size_t fields = 0;
-  for (; fields < std::min(words.size(), table_.columns.size()); ++fields) {
-    const double figure = number<double>(words[fields]).value_or(-1);
-    if (figure < 0) break;
-    read_field(table_.columns[fields], figure, row);
+  if (!line.has("time-out") && !line.has("out-of-mem") && !line.has("int-overflow")) {
+    return test.add_row(table_.columns, words, line.is_unfinished(), std::move(row));
   }
-  if (line.has("time-out") || line.has("out-of-mem") || line.has("int-overflow")) {
-    row.status = ResultStatus::skipped;
-    row.reason = "IMB says: " + joined(words.subspan(fields));
-  } else if (fields == 1 && words.size() > 1) {
+  const auto why = std::ranges::find_if_not(words, is_number);
+  if (table_.columns.read({words.begin(), why}, false, row) == MpiColumns::Fit::no_row)
     return false;
-  } else if (fields < table_.columns.size() || !row.time_us.mean) {
-    ++test.broken_rows;
-    return true;
-  }
-  test.add(std::move(row));
+  test.add(skipped(std::move(row), {why, words.end()}));
   return true;
 }
 

@@ -2,10 +2,10 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "reporters/readers/line.hpp"
 #include "reporters/readers/logged_test.hpp"
+#include "reporters/readers/mpi_columns.hpp"
 
 namespace collbench::logs {
 
@@ -20,6 +20,7 @@ class ImbReader {
 
  private:
   struct Launch {
+    std::string part;  // as the banner names it: "MPI-1", "MPI-RMA"
     std::optional<std::string> dtype;
     std::optional<std::string> reduction_dtype;
     std::optional<std::string> op;
@@ -29,11 +30,15 @@ class ImbReader {
     std::optional<int> processes;  // of one group
     int groups = 1;
     int waiting = 0;
-    std::vector<std::string> columns;
+    std::optional<std::string> mode;
+    MpiColumns columns;
   };
 
   LoggedTest& open_test();
+  void read_banner(const Line& line);
+  void read_heading(const Line& line);
   bool read_group(const Line& line);
+  bool read_mode(const Line& line);
   bool read_setting(const Line& line, LoggedTest& test);
   bool read_row(const Line& line, LoggedTest& test) const;
   Result blank_row() const;

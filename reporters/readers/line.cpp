@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <array>
 
+#include "collectives/core/text.hpp"
+#include "collectives/core/units.hpp"
+#include "collectives/core/utc_time.hpp"
+
 namespace collbench::logs {
 namespace {
 
@@ -55,6 +59,20 @@ bool starts_with_timestamp(std::string_view text) {
          });
 }
 
+std::string_view without_colon(std::string_view text) {
+  return text.substr(0, text.size() - (text.ends_with(':') ? 1 : 0));
+}
+
+/// The timestamp that starts the text. Its zone may be a word of its own: "+0100" or "UTC".
+std::string_view leading_timestamp(std::string_view text) {
+  const std::size_t end = text.find(' ', std::string_view("0000-00-00 ").size());
+  if (end == kNone) return text;
+  const std::string_view with_zone = text.substr(0, text.find(' ', end + 1));
+  const std::string_view word = with_zone.substr(end + 1);
+  const bool is_zone = word.starts_with('+') || word.starts_with('-') || word.starts_with("UTC");
+  return is_zone && parse_time(without_colon(with_zone)) ? with_zone : text.substr(0, end);
+}
+
 /// The length of the text up to the end of Open MPI's "[1,0]<stdout>:", or 0.
 std::size_t stream_tag_end(std::string_view text) {
   constexpr std::size_t kLength = std::string_view("<stdout>:").size();
@@ -96,7 +114,7 @@ void Line::take_from(std::string_view& text) {
 std::size_t Line::take_prefix(std::string_view rest) {
   const std::string_view word = rest.substr(0, rest.find(' '));
   if (starts_with_timestamp(rest)) {
-    timestamp_ = rest.substr(0, rest.find(' ', std::string_view("0000-00-00 ").size()));
+    timestamp_ = leading_timestamp(rest);
     return timestamp_.size();
   }
   if (word == ">") return 1;
@@ -113,11 +131,14 @@ std::size_t Line::take_prefix(std::string_view rest) {
     launcher_rank_ = number<int>(numbers.substr(numbers.rfind(',') + 1));
     if (is_leading) return end;
   }
+  if (rest.starts_with("[ pairs:")) return 0;  // OSU's own, when it has lost its '#'
   const bool bracketed = rest.starts_with('[') && rest.find(']') != kNone;
   if (!bracketed && (!word.ends_with(':') || word.starts_with('#'))) return 0;
   const std::size_t last = bracketed ? rest.find(']') : word.size() - 1;
   const std::size_t first = bracketed ? 1 : 0;
-  if (const auto rank = number<int>(rest.substr(first, last - first)); rank && rank_tag_.empty()) {
+  const std::string_view label = rest.substr(first, last - first);
+  if (starts_with_timestamp(label)) timestamp_ = label;
+  if (const auto rank = number<int>(label); rank && rank_tag_.empty()) {
     launcher_rank_ = rank;
     rank_tag_ = rest.substr(0, last + 2);
   }
@@ -143,9 +164,16 @@ std::string_view Line::word_after(std::string_view word) const {
   return rest.empty() ? std::string_view() : rest.front();
 }
 
+std::string_view Line::text_after(std::string_view phrase) const {
+  const std::size_t at = text().find(phrase);
+  if (at == kNone) return {};
+  const std::string_view rest = trim(text().substr(at + phrase.size()));
+  return rest.substr(0, rest.find(' '));
+}
+
 std::optional<std::string> Line::utc_time() const {
-  if (!timestamp_.ends_with('Z') && !timestamp_.ends_with("+00:00")) return std::nullopt;
-  return std::string(timestamp_.substr(0, 10)) + 'T' + std::string(timestamp_.substr(11, 8)) + 'Z';
+  const auto time = timestamp_.empty() ? std::nullopt : parse_time(without_colon(timestamp_));
+  return time && !time->lacks_zone ? std::optional(format_utc(time->utc)) : std::nullopt;
 }
 
 std::string joined(Words words, std::string_view separator) {

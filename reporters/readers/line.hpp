@@ -31,9 +31,12 @@ class Line {
   Words after(std::string_view word) const;
   /// The first of those, or "".
   std::string_view word_after(std::string_view word) const;
+  /// What follows the phrase, up to a space; or "". The phrase may look like a prefix: "pairs:".
+  std::string_view text_after(std::string_view phrase) const;
 
   /// The process that printed it, when the launcher says.
   std::optional<int> launcher_rank() const { return launcher_rank_; }
+  /// From a timestamp that gives its zone.
   std::optional<std::string> utc_time() const;
   /// Whether the file ends in it, with no line end.
   bool is_unfinished() const { return unfinished_; }
@@ -58,6 +61,8 @@ std::optional<Number> number(std::string_view word) {
   const bool whole = error == std::errc() && end == word.data() + word.size();
   return whole && std::isfinite(static_cast<double>(value)) ? std::optional(value) : std::nullopt;
 }
+
+inline bool is_number(std::string_view word) { return number<double>(word).has_value(); }
 
 std::string joined(Words words, std::string_view separator = " ");
 

@@ -9,10 +9,15 @@ namespace {
 /// A finding that says how far the test got.
 Finding about_end(Reason reason, const LoggedTest& test) {
   const std::vector<Result>& results = test.report.results;
-  return make_finding(reason,
-                      {{"collective", test.collective},
-                       {"last_case", results.empty() ? EvidenceValue() : results.back().case_id},
-                       {"error", test.death}});
+  Finding finding = make_finding(
+      reason, {{"collective", test.collective},
+               {"last_case", results.empty() ? EvidenceValue() : results.back().case_id}});
+  if (!test.death) return finding;
+  finding.evidence["error"] = test.death->quote;
+  // The launcher counts processes, and one process of nccl-tests may hold several ranks.
+  if (test.death->rank && test.tool != Tool::nccl_tests) finding.ranks = {*test.death->rank};
+  if (test.death->host) finding.hosts = {*test.death->host};
+  return finding;
 }
 
 std::optional<Finding> wrong_data(const LoggedTest& test) {
@@ -49,6 +54,9 @@ void add_limits(LoggedTest& test) {
     add(Reason::log_enqueue_times);
   }
   if (test.broken_rows > 0) add(Reason::log_broken_rows, {{"row_count", test.broken_rows}});
+  if (const UnknownRows& rows = test.unknown_rows; rows.count > 0) {
+    add(Reason::log_unknown_table, {{"row_count", rows.count}, {"row", rows.first}});
+  }
   if (test.empty_rows > 0) add(Reason::log_empty_rows, {{"row_count", test.empty_rows}});
 }
 
@@ -75,10 +83,11 @@ Report judged(LoggedTest test) {
   const bool measured = std::ranges::any_of(
       report.results, [](const Result& result) { return result.status != ResultStatus::skipped; });
   if (test.death || (test.has_ended() && measured)) return std::move(report);
-  report.findings.push_back(
-      about_end(test.footers > 0 ? Reason::log_empty : Reason::log_cut_off, test));
+  // With no footer, a test that has no rows at all was cut off before the first.
+  const bool ended = test.footers > 0 || (test.has_ended() && test.unknown_rows.count > 0);
+  report.findings.push_back(about_end(ended ? Reason::log_empty : Reason::log_cut_off, test));
   set_status(report);
-  if (otherwise_fine && test.footers == 0) report.status = Status::incomplete;
+  if (otherwise_fine && !ended) report.status = Status::incomplete;
   return std::move(report);
 }
 

@@ -1,6 +1,8 @@
 #include "reporters/readers/logged_test.hpp"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "collectives/core/data_type.hpp"
 #include "collectives/core/text.hpp"
@@ -48,7 +50,9 @@ void complete_collective(LoggedTest& test, const LogFacts& facts) {
 void trim_key(CaseKey& key, const LoggedCollective& collective) {
   key.op = collective.reduces ? std::optional(key.op.value_or("sum")) : std::nullopt;
   key.root = collective.rooted ? std::optional(key.root.value_or(0)) : std::nullopt;
-  if (collective.name == "barrier") key = {.collective = key.collective, .layout = key.layout};
+  if (collective.name == "barrier") {
+    key = {.collective = key.collective, .layout = key.layout, .mode = key.mode};
+  }
 }
 
 /// Whether OSU or IMB gives the size of one rank's part, where ours is that of the whole buffer.
@@ -95,6 +99,8 @@ Result completed(Result result, const LoggedTest& test, const LogFacts& facts) {
   }
   fill(result.group_size, test.report.run.world_size);
   result.timing = test.timing ? test.timing : facts.timing;
+  result.memory = test.memory;
+  if (test.memory_is_a_mode) add_mode(key.mode, test.memory.value_or(""));
   fill(result.calls_per_sample, test.iterations);
   if (result.status == ResultStatus::unchecked) result.reason = "the log shows no check";
 
@@ -108,6 +114,11 @@ Result completed(Result result, const LoggedTest& test, const LogFacts& facts) {
 
 }  // namespace
 
+void UnknownRows::add(Words row) {
+  constexpr std::size_t kLongestQuote = 100;
+  if (count++ == 0) first = valid_utf8(first_characters(joined(row), kLongestQuote));
+}
+
 void LoggedTest::add(Result row) {
   if (repeats_in_place && row.key.in_place == true) return;
   if (row.key.bytes == 0U && row.status != ResultStatus::wrong) {
@@ -115,6 +126,24 @@ void LoggedTest::add(Result row) {
     return;
   }
   cases.add(std::move(row));
+}
+
+bool LoggedTest::add_row(const MpiColumns& columns, Words words, bool is_unfinished, Result row) {
+  using Fit = MpiColumns::Fit;
+  const Fit fit = columns.read(words, is_unfinished, row);
+  if (fit == Fit::no_row) return false;
+  cut_in_a_row = fit == Fit::cut;
+  if (fit == Fit::whole) {
+    add(std::move(row));
+    return true;
+  }
+  says_wrong = says_wrong || row.status == ResultStatus::wrong;
+  if (fit == Fit::unknown) {
+    unknown_rows.add(words);
+  } else {
+    ++broken_rows;
+  }
+  return true;
 }
 
 LoggedTest& Log::start(Tool tool) {
@@ -129,12 +158,22 @@ LoggedTest* Log::current(Tool tool) {
 }
 
 void Log::record_death(std::string_view line) {
-  constexpr std::size_t kLongestQuote = 300;
   if (tests.empty()) start(Tool::nccl_tests);
   const LoggedTest& last = tests.back();
   if (last.death || last.says_wrong || last.says_slow) return;
   if (last.footers > 0) start(last.tool);
-  tests.back().death = valid_utf8(first_characters(trim(line), kLongestQuote));
+  tests.back().death = death_told_by(line);
+}
+
+void Log::separate_memory_kinds() {
+  std::map<std::optional<std::string>, std::set<std::string>> kinds_by_benchmark;
+  for (const LoggedTest& test : tests) {
+    if (test.memory) kinds_by_benchmark[test.collective].insert(*test.memory);
+  }
+  for (LoggedTest& test : tests) {
+    test.memory_is_a_mode =
+        test.memory != kHostMemory && kinds_by_benchmark[test.collective].size() > 1;
+  }
 }
 
 Report to_report(LoggedTest test, const LogFacts& facts) {

@@ -1,17 +1,13 @@
 #include "reporters/readers/nccl_tests_json.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "collectives/core/text.hpp"
 #include "collectives/core/version.hpp"
-#include "reporters/readers/line.hpp"
+#include "reporters/readers/json_values.hpp"
 #include "reporters/readers/nccl_tests_rows.hpp"
 #include "reporters/readers/vocabulary.hpp"
 
 namespace collbench::logs {
 namespace {
-
-using Json = nlohmann::json;
 
 /// The text up to its last closing bracket, and then the brackets that are still open there.
 std::string closed(std::string_view text) {
@@ -33,25 +29,6 @@ std::string closed(std::string_view text) {
   }
   return std::string(text.substr(0, kept))
       .append(open.rend() - static_cast<std::ptrdiff_t>(depth), open.rend());
-}
-
-/// The member, or null.
-const Json& at(const Json& object, const char* key) {
-  static const Json kNull;
-  const auto found = object.find(key);
-  return found == object.end() ? kNull : *found;
-}
-
-/// nccl-tests writes booleans and some numbers as strings.
-std::string text_of(const Json& value) {
-  if (value.is_string()) return std::string(trim(value.get_ref<const std::string&>()));
-  if (value.is_number_float()) return fmt::format("{}", value.get<double>());
-  return value.is_primitive() && !value.is_null() ? value.dump() : "";
-}
-
-template <class Number>
-std::optional<Number> number_at(const Json& object, const char* key) {
-  return number<Number>(text_of(at(object, key)));
 }
 
 void read_config(const Json& config, LoggedTest& test) {

@@ -53,7 +53,7 @@ std::optional<std::string> deduce_collective(std::span<const Result> rows,
     return std::pair(row.key.in_place != true, row.algbw_gbytes_s);
   });
   const auto* type = find_named(kDataTypes, fastest.key.dtype.value_or(""));
-  if (type == nullptr || ranks == 1) return std::nullopt;
+  if (type == nullptr || !fastest.count || ranks == 1) return std::nullopt;
   const bool in_parts = fastest.count.value_or(0) * type->bytes < fastest.key.bytes;
   // nccl-tests does not check all_to_all and send_recv in place.
   const bool in_place_checked = std::ranges::any_of(rows, [](const Result& row) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "collectives/core/data_type.hpp"
-#include "reporters/readers/nccl_tests_rows.hpp"
 
 namespace collbench::logs {
 namespace {
@@ -59,10 +58,24 @@ void TableReader::read_heading(const Line& line, bool only_in_place) {
   };
   has_root_ = count("root") > 0;
   halves_ = std::clamp<std::size_t>(count("busbw"), 1, 2);
-  half_width_ = count("i_min") > 0 ? 2 * kFigures : kFigures;
   only_in_place_ = only_in_place;
-  cpu_time_ = count("cputime") > 0;
   largest_error_ = count("error") > 0;
+
+  const auto is_of_the_case = [](std::string_view name) {
+    return name == "count" || name == "type" || name == "redop" || name == "root";
+  };
+  const Words figures(std::ranges::find_if_not(names, is_of_the_case), names.end());
+  const auto place = [&](std::string_view name, std::size_t from = 0) {
+    const auto found = std::ranges::find(figures.subspan(from), name);
+    const auto index = static_cast<std::size_t>(found - figures.begin());
+    return found == figures.end() ? std::nullopt : std::optional(index);
+  };
+  // The column "cputime" is left out: it is the time to enqueue a call.
+  places_ = {place("time"), place("algbw"), place("busbw"),
+             place(largest_error_ ? "error" : "wrong")};
+  if (const auto second = places_.busbw ? place("busbw", *places_.busbw + 1) : std::nullopt) {
+    places_.width = *second - *places_.busbw;
+  }
 }
 
 void TableReader::add_host(std::string_view host) { hosts_.emplace(host); }
@@ -115,25 +128,40 @@ void TableReader::abandon_row(LoggedTest& test) {
   row_.reset();
 }
 
+bool TableReader::gives_largest_error(Words fields) const {
+  return largest_error_ ||
+         (places_.check && unglued(fields[*places_.check]).find("e-") != std::string_view::npos);
+}
+
+RowHalf TableReader::half_of(Words fields, const LoggedTest& test) const {
+  const auto field = [&](std::optional<std::size_t> place) {
+    return place ? unglued(fields[*place]) : "N/A";
+  };
+  RowHalf half{.in_place = halves_read_ > 0 || (halves_ == 1 && only_in_place_),
+               .time_us = number<double>(field(places_.time)),
+               .algbw = number<double>(field(places_.algbw)),
+               .busbw = number<double>(field(places_.busbw))};
+  if (const std::string_view check = field(places_.check); check != "N/A") {
+    half.wrong = number<double>(check).value_or(1);
+    if (gives_largest_error(fields)) {
+      half.wrong = exceeds_rounding(*half.wrong, *row_, test.report.ranks.size()) ? 1 : 0;
+    }
+  }
+  return half;
+}
+
 void TableReader::take_figures(Words words, LoggedTest& test) {
   const auto figures =
       static_cast<std::size_t>(std::ranges::find_if_not(words, is_figure) - words.begin());
-  const std::size_t width = half_width_.value_or(figures >= 4 * kFigures ? 2 * kFigures : kFigures);
-  for (std::size_t at = 0; row_ && at + kFigures <= std::min(figures + 1, words.size());
+  const std::size_t needed = places_.needed();
+  const std::size_t width =
+      places_.width.value_or(figures >= 4 * kFigures ? 2 * kFigures : kFigures);
+  for (std::size_t at = 0; row_ && at + needed <= std::min(figures + 1, words.size());
        at += width) {
-    const std::string_view check = unglued(words[at + 3]);
-    if (!is_figure(check)) return;
-    RowHalf half{.in_place = halves_read_ > 0 || (halves_ == 1 && only_in_place_),
-                 .time_us = cpu_time_ ? std::nullopt : number<double>(words[at]),
-                 .algbw = number<double>(words[at + 1]),
-                 .busbw = number<double>(words[at + 2])};
-    if (check != "N/A") half.wrong = number<double>(check).value_or(1);
-    const bool is_error = largest_error_ || check.find("e-") != std::string_view::npos;
-    if (is_error && half.wrong) {
-      half.wrong = exceeds_rounding(*half.wrong, *row_, test.report.ranks.size()) ? 1 : 0;
-    }
-    Result result = with_figures(*row_, half);
-    if (is_error) result.wrong_elements.reset();
+    const Words fields = words.subspan(at, needed);
+    if (!is_figure(unglued(fields.back()))) return;
+    Result result = with_figures(*row_, half_of(fields, test));
+    if (gives_largest_error(fields)) result.wrong_elements.reset();
     test.add(std::move(result));
     if (++halves_read_ == halves_) row_.reset();
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <set>
@@ -8,6 +9,7 @@
 
 #include "reporters/readers/line.hpp"
 #include "reporters/readers/logged_test.hpp"
+#include "reporters/readers/nccl_tests_rows.hpp"
 
 namespace collbench::logs {
 
@@ -30,14 +32,24 @@ class TableReader {
   void abandon_row(LoggedTest& test);
 
  private:
+  /// Where each figure is among those of one placement. The defaults are for a table with no
+  /// heading.
+  struct Places {
+    std::optional<std::size_t> time = 0, algbw = 1, busbw = 2, check = 3;
+    std::optional<std::size_t> width;
+
+    std::size_t needed() const { return 1 + std::max({time, algbw, busbw, check}).value_or(0); }
+  };
+
+  RowHalf half_of(Words fields, const LoggedTest& test) const;
+  bool gives_largest_error(Words fields) const;
   void take_figures(Words words, LoggedTest& test);
   std::string_view unglued(std::string_view word) const;
 
   std::optional<bool> has_root_;
   std::size_t halves_ = 2;
-  std::optional<std::size_t> half_width_;
+  Places places_;
   bool only_in_place_ = false;
-  bool cpu_time_ = false;
   bool largest_error_ = false;  // old releases print that, not a count of wrong elements
   std::set<std::string, std::less<>> hosts_;
 

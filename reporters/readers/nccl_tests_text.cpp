@@ -30,6 +30,11 @@ bool is_over(const LoggedTest& test) {
   return !test.several_worlds && (test.death || (test.footers > 0 && has_rows));
 }
 
+bool has_rows_of_unlisted_ranks_twice(const LoggedTest& test) {
+  const auto repeats = [](const Result& row) { return row.samples > 1U; };
+  return test.report.ranks.empty() && std::ranges::any_of(test.cases.results(), repeats);
+}
+
 std::string without_full_stop(std::string_view word) {
   return std::string(word.substr(0, word.size() - (word.ends_with('.') ? 1 : 0)));
 }
@@ -140,7 +145,7 @@ bool NcclTestsReader::read_footer(const Line& line) {
     test.says_wrong =
         test.says_wrong || line.has("FAILED") || number<double>(line.word_after(":")) > 0.0;
     if (test.says_wrong || line.has("OK")) ++test.footers;
-    if (test.footers > 1) join_interleaved();
+    if (test.footers > 1) explain_second_footer(line);
   } else if (line.has("FAILED")) {
     test.says_slow = true;
   } else if (!test.collective) {
@@ -149,14 +154,17 @@ bool NcclTestsReader::read_footer(const Line& line) {
   return true;
 }
 
-/// A second footer belongs to the test before, if that has none: the two ran at once.
-void NcclTestsReader::join_interleaved() {
+/// A second footer belongs to the test before, if that has none: the two ran at once. With no other
+/// trace of a second process, it is only a script that repeats the verdict.
+void NcclTestsReader::explain_second_footer(const Line& line) {
   std::vector<LoggedTest>& tests = log_.tests;
-  tests.back().several_worlds = true;
+  LoggedTest& later = tests.back();
+  if (line.launcher_rank() > 0 || has_rows_of_unlisted_ranks_twice(later))
+    later.several_worlds = true;
   if (tests.size() < 2) return;
   LoggedTest& earlier = tests[tests.size() - 2];
-  LoggedTest& later = tests.back();
   if (earlier.tool != Tool::nccl_tests || earlier.footers > 0 || earlier.death) return;
+  later.several_worlds = true;
   for (Result& row : earlier.cases.take()) later.add(std::move(row));
   append(later.report.ranks, earlier.report.ranks);
   tests.erase(tests.end() - 2);

@@ -30,7 +30,7 @@ class NcclTestsReader {
   bool read_footer(const Line& line);
   bool read_failure(const Line& line);
   void read_aside(const Line& line);
-  void join_interleaved();
+  void explain_second_footer(const Line& line);
 
   Log& log_;
   Part first_part_ = Part::version;

@@ -1,14 +1,15 @@
 #include "reporters/readers/read.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "collectives/core/text.hpp"
 #include "reporters/json/json.hpp"
+#include "reporters/readers/deaths.hpp"
 #include "reporters/readers/imb.hpp"
 #include "reporters/readers/nccl_tests_json.hpp"
 #include "reporters/readers/nccl_tests_text.hpp"
 #include "reporters/readers/osu.hpp"
+#include "reporters/readers/rccl_tests_json.hpp"
 
 namespace collbench {
 namespace {
@@ -22,19 +23,50 @@ bool is_json(std::string_view text) {
   return text.starts_with('{');
 }
 
-/// What launchers, schedulers and shells print when a job is lost.
-bool tells_of_death(const Line& line) {
-  constexpr auto kSigns = std::to_array<std::string_view>(
-      {"exited on signal", "MPI_ABORT was invoked", "BAD TERMINATION", "non-zero exit code",
-       "non-zero status", "srun: error:", "Segmentation fault", "Bus error", "CANCELLED AT",
-       "(core dumped)", "Fatal error in", "An error occurred in MPI", "Caught signal",
-       "lost communication with a remote daemon", "daemon has unexpectedly failed",
-       "time limit for job execution", "oom_kill event", "oom-kill event"});
-  return std::ranges::any_of(kSigns, [&](std::string_view sign) { return line.has(sign); });
+/// Figures, of which one has decimals, and at most a label before them and a verdict after.
+bool looks_like_a_row(Words words) {
+  const auto figures = static_cast<std::size_t>(std::ranges::count_if(words, is_number));
+  const bool has_decimals = std::ranges::any_of(words, [](std::string_view word) {
+    return word.find('.') != std::string_view::npos && number<double>(word);
+  });
+  return has_decimals && figures >= 2 && figures + 1 >= words.size();
+}
+
+/// A launcher's message, as in "node2: rank 3 died", may land in the middle of a row.
+bool has_message_inside(const Line& line) {
+  return std::ranges::any_of(line.words(),
+                             [](std::string_view word) { return word.ends_with(':'); });
+}
+
+/// What comes before the first test. LSF puts its report of a job's end there.
+struct Preface {
+  std::optional<Death> death;
+  UnknownRows unknown_rows;
+
+  void add_to(std::vector<LoggedTest>& tests) && {
+    if (tests.empty()) return;
+    UnknownRows& rows = tests.front().unknown_rows;
+    if (unknown_rows.count > 0) rows = {rows.count + unknown_rows.count, unknown_rows.first};
+    if (!death) return;
+    Log lost;
+    lost.start(tests.front().tool).death = std::move(death);
+    tests.insert(tests.begin(), std::move(lost.tests.front()));
+  }
+};
+
+void look_for_death(const Line& line, Log& log, Preface& preface) {
+  const DeathSign sign = death_sign_in(line);
+  if (sign == DeathSign::none) return;
+  if (!log.tests.empty()) {
+    log.record_death(line.text());
+  } else if (sign == DeathSign::of_the_job && !preface.death) {
+    preface.death = death_told_by(line.text());
+  }
 }
 
 std::vector<LoggedTest> read_lines(std::string_view text) {
   Log log;
+  Preface preface;
   NcclTestsReader nccl_tests(log);
   OsuReader osu(log);
   ImbReader imb(log);
@@ -43,27 +75,36 @@ std::vector<LoggedTest> read_lines(std::string_view text) {
     line.take_from(text);
     if (line.words().empty()) continue;
     const bool known = nccl_tests.read(line) || osu.read(line) || imb.read(line);
+    if (!known || has_message_inside(line)) look_for_death(line, log, preface);
+    if (!known && looks_like_a_row(line.words())) {
+      (log.tests.empty() ? preface.unknown_rows : log.tests.back().unknown_rows).add(line.words());
+    }
     if (log.tests.empty()) continue;
-    if (!known && tells_of_death(line)) log.record_death(line.text());
     auto& started_at = log.tests.back().report.run.started_at;
     if (!started_at) started_at = line.utc_time();
   }
   nccl_tests.finish();
+  log.separate_memory_kinds();
+  std::move(preface).add_to(log.tests);
   return std::move(log.tests);
 }
 
-std::vector<LoggedTest> read_tests(std::string_view text) {
-  if (is_json(text)) return {read_nccl_tests_json(text)};
-  return read_lines(text);
+/// Empty for our own JSON.
+std::optional<std::vector<LoggedTest>> read_tests(std::string_view text) {
+  if (!is_json(text)) return read_lines(text);
+  if (is_nccl_tests_json(text)) return std::vector{read_nccl_tests_json(text)};
+  if (is_rccl_tests_json(text)) return std::vector{read_rccl_tests_json(text)};
+  return std::nullopt;
 }
 
 }  // namespace
 
 std::vector<Report> parse_reports(std::string_view bytes, const LogFacts& facts) {
   const std::string text = decode_text(bytes);
-  if (is_json(text) && !is_nccl_tests_json(text)) return parse_json_reports(text);
+  std::optional<std::vector<LoggedTest>> tests = read_tests(text);
+  if (!tests) return parse_json_reports(text);
   std::vector<Report> reports;
-  for (LoggedTest& test : read_tests(text)) reports.push_back(to_report(std::move(test), facts));
+  for (LoggedTest& test : *tests) reports.push_back(to_report(std::move(test), facts));
   if (reports.empty()) {
     throw UsageError(
         "it has no rows of results. Give collbench's JSON report, or the output of nccl-tests, "

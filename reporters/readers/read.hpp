@@ -24,8 +24,8 @@ struct LogFacts {
   bool complete = false;  // a table that has no footer did run to its end
 };
 
-/// Tells by content our JSON, nccl-tests' JSON, and the text of nccl-tests, rccl-tests, OSU and
-/// IMB. Gives one report per launch, in the order of the file: a test that died has a
+/// Tells by content our JSON, the JSON and text of nccl-tests and rccl-tests, and the text of OSU
+/// and IMB. Gives one report per launch, in the order of the file: a test that died has a
 /// `failed_test` finding, and maybe no results. Throws UsageError when there is no test at all.
 std::vector<Report> parse_reports(std::string_view bytes, const LogFacts& facts = {});
 

@@ -8,6 +8,7 @@
 
 #include "collectives/core/data_type.hpp"
 #include "collectives/core/text.hpp"
+#include "reporters/readers/line.hpp"
 
 namespace collbench::logs {
 namespace {
@@ -53,6 +54,22 @@ std::string dtype_named(std::string_view name) {
 
 std::string op_named(std::string_view name) {
   return our_name(kReduceOps, without_mpi_prefix(name));
+}
+
+void add_mode(std::optional<std::string>& mode, std::string_view option) {
+  constexpr std::size_t kLongestMode = 200;
+  std::string name = lowercase(option);
+  const auto is_special = [](char letter) {
+    return (letter < 'a' || letter > 'z') && (letter < '0' || letter > '9');
+  };
+  std::ranges::replace_if(name, is_special, '_');
+  if (!name.empty()) mode = (mode ? *mode + '+' + name : name).substr(0, kLongestMode);
+}
+
+std::optional<int> process_count(std::string_view word) {
+  constexpr int kMost = 1 << 24;
+  const auto count = number<int>(word);
+  return count > 0 && count <= kMost ? count : std::nullopt;
 }
 
 std::optional<std::string> collective_of_program(std::string_view word) {

@@ -13,6 +13,10 @@ namespace collbench::logs {
 
 inline constexpr std::string_view kUnknownCollective = "unknown";
 
+inline constexpr std::string_view kHostMemory = "host";
+inline constexpr std::string_view kGpuMemory = "GPU";
+inline constexpr std::string_view kManagedMemory = "managed";
+
 /// A collective of ours, as other tools name and measure it.
 struct LoggedCollective {
   std::string_view name;
@@ -43,6 +47,12 @@ inline constexpr std::array<LoggedCollective, 12> kLoggedCollectives{{
 std::string collective_named(std::string_view name);
 std::string dtype_named(std::string_view name);
 std::string op_named(std::string_view name);
+
+/// Adds an option to a case's mode: "4 pairs" and then "window 64" give "4_pairs+window_64".
+void add_mode(std::optional<std::string>& mode, std::string_view option);
+
+/// The number that the word spells, if a job could have that many processes.
+std::optional<int> process_count(std::string_view word);
 
 /// The collective in a word such as "./build/all_reduce_perf".
 std::optional<std::string> collective_of_program(std::string_view word);

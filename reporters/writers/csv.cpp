@@ -107,6 +107,26 @@ void columns(const Report& report, const auto& column) {
   column("labels", describe_properties(report.run.labels));
 }
 
+/// What only other tools' logs give.
+struct LoggedCase {
+  std::optional<std::string> mode;
+  std::optional<std::string> memory;
+};
+
+void columns(const LoggedCase& logged, const auto& column) {
+  column("mode", logged.mode);
+  column("memory", logged.memory);
+}
+
+LoggedCase logged_case(const Result* result) {
+  return result != nullptr ? LoggedCase{result->key.mode, result->memory} : LoggedCase();
+}
+
+bool has_logged_cases(const Report& report) {
+  return std::ranges::any_of(report.results,
+                             [](const Result& result) { return result.key.mode || result.memory; });
+}
+
 /// A comma and a name for each column.
 template <class Record>
 std::string titles() {
@@ -160,14 +180,16 @@ std::vector<CsvRow> lines_of(const Report& report) {
 }  // namespace
 
 std::string render_csv(std::span<const Report> reports) {
-  // The columns of comparisons and pairs come last, and only when some report has them.
+  // The columns of comparisons, pairs and logs come last, and only when some report has them.
   const bool comparisons =
       std::ranges::any_of(reports, [](const Report& r) { return r.comparison.has_value(); });
   const bool pairs = std::ranges::any_of(reports, [](const Report& r) { return !r.pairs.empty(); });
+  const bool logs = std::ranges::any_of(reports, has_logged_cases);
 
   std::string text = "record,case_id" + titles<Result>() + titles<Report>();
   if (comparisons) text += titles<CaseComparison>();
   if (pairs) text += titles<PairMeasurement>();
+  if (logs) text += titles<LoggedCase>();
   text += '\n';
   for (const Report& report : reports) {
     const std::string run = cells(&report);
@@ -175,6 +197,7 @@ std::string render_csv(std::span<const Report> reports) {
       text += fmt::format("{},{}{}{}", line.record, cell(line.case_id), cells(line.result), run);
       if (comparisons) text += cells(line.compared);
       if (pairs) text += cells(line.pair);
+      if (const LoggedCase logged = logged_case(line.result); logs) text += cells(&logged);
       text += '\n';
     }
   }

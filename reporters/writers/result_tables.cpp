@@ -108,6 +108,12 @@ std::vector<std::string> notes_of(const Result& result, const Result* above) {
   return notes;
 }
 
+/// "4 pairs, window 64" from "4_pairs+window_64".
+std::string describe_mode(std::string mode) {
+  std::ranges::replace(mode, '_', ' ');
+  return fmt::format("{}", fmt::join(split(mode, '+'), ", "));
+}
+
 }  // namespace
 
 std::string table_id(const Result& result) {
@@ -125,6 +131,8 @@ std::string table_title(const Result& result) {
   if (key.model) title += ", model " + *key.model;
   if (key.in_place) title += *key.in_place ? ", in place" : ", out of place";
   if (key.root) title += fmt::format(", root {}", *key.root);
+  if (key.mode) title += ", " + describe_mode(*key.mode);
+  if (result.memory.value_or("host") != "host") title += fmt::format(", {} memory", *result.memory);
   if (key.skew) title += ", skew " + *key.skew;
   if (key.data && *key.data != "exact") title += fmt::format(", {} data", *key.data);
   if (key.misalign != 0) title += fmt::format(", misaligned by {}", key.misalign);

@@ -1,5 +1,6 @@
 """`report` on saved reports and on other tools' logs."""
 
+import csv
 import json
 import shutil
 
@@ -8,7 +9,7 @@ from support.program import QUICK
 from support.samples import LOGS, NCCL_LOG, REPORTS
 
 
-@pytest.mark.parametrize("name", ["nccl_tests.log", "nccl_tests.json", "osu.log", "imb.log"])
+@pytest.mark.parametrize("name", ["nccl_tests.log", "nccl_tests.json", "rccl_tests.json", "osu.log", "imb.log"])
 def test_a_log_becomes_a_valid_report_that_reads_back(collbench, tmp_path, name):
     shutil.copy(LOGS / name, tmp_path / "no-ending")
     first = collbench.with_report("report", "no-ending", "--gate")
@@ -49,11 +50,26 @@ def test_flags_supply_what_a_log_does_not_say(collbench, tmp_path):
     assert told.report["run"]["started_at"] == "2026-01-31T00:00:00Z"
 
 
+def test_a_start_with_an_offset_is_saved_in_utc(collbench):
+    told = collbench.with_report("report", LOGS / "osu.log", "--started-at", "2026-02-01T01:30:00+02:00")
+    assert told.report["run"]["started_at"] == "2026-01-31T23:30:00Z"
+
+
+def test_mode_and_memory_are_shown_in_the_table_and_the_csv(collbench, tmp_path):
+    (tmp_path / "pairs.log").write_text(
+        "# OSU MPI Multiple Bandwidth / Message Rate Test v5.9\n# [ pairs: 2 ] [ window size: 8 ]\n"
+        "# Send Buffer on DEVICE (D) and Receive Buffer on DEVICE (D)\n# Size MB/s\n4096 2048.00\n"
+    )
+    assert "2 pairs, window 8, GPU memory" in collbench("report", "pairs.log").stdout
+    (row,) = csv.DictReader(collbench("report", "pairs.log", "--format", "csv").stdout.splitlines())
+    assert (row["mode"], row["memory"], row["algbw_gbytes_s"]) == ("2_pairs+window_8", "GPU", "2.048")
+
+
 def test_a_folder_gives_every_report_and_names_the_rest(collbench, tmp_path):
     shutil.copytree(LOGS, tmp_path / "runs" / "january")
     (tmp_path / "runs" / "notes.txt").write_text("nothing here\n")
     outcome = collbench("report", "runs", "--format", "json")
-    assert len(json.loads(outcome.stdout)) == 4
+    assert len(json.loads(outcome.stdout)) == 5
     assert "notes.txt" in outcome.stderr
 
 
@@ -79,6 +95,8 @@ def test_bad_input_is_exit_2_and_destroys_nothing(collbench, tmp_path):
         (("nothing",), "no report"),
         (("huge.log",), "256 MiB"),
         (("in.json", "--ranks", "0"), "--ranks"),
+        (("in.json", "--started-at", "2026-02-31"), "not a time that exists"),
+        (("in.json", "--started-at", "2026-01-31T09:00:00"), "no time zone"),
         (("in.json", "--output", "in.json"), "overwrite"),
     ]:
         outcome = collbench("report", *words)

@@ -3,10 +3,9 @@
 #include <random>
 #include <set>
 
-#include "collectives/core/files.hpp"
 #include "collectives/core/text.hpp"
+#include "log_samples.hpp"
 #include "reporters/json/json.hpp"
-#include "reporters/readers/read.hpp"
 #include "support/findings.hpp"
 
 namespace collbench {
@@ -16,40 +15,6 @@ using testing::Contains;
 using testing::ElementsAre;
 using testing::Field;
 using testing::HasSubstr;
-
-std::string fixture(std::string_view name) {
-  return read_file(fmt::format("{}/logs/{}", FIXTURES, name), kMiB);
-}
-
-std::string replaced(std::string text, std::string_view from, std::string_view to) {
-  EXPECT_THAT(text, HasSubstr(std::string(from)));
-  for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
-    text.replace(at, from.size(), to);
-  }
-  return text;
-}
-
-std::string up_to(const std::string& text, std::string_view end) {
-  return text.substr(0, text.find(end));
-}
-
-std::string each_line(const std::string& text, std::string_view before,
-                      std::string_view after = "") {
-  return std::string(before) + replaced(text, "\n", fmt::format("{}\n{}", after, before));
-}
-
-Report only(std::string_view text, const LogFacts& facts = {}) {
-  std::vector<Report> reports = parse_reports(text, facts);
-  EXPECT_EQ(reports.size(), 1U);
-  return reports.at(0);
-}
-
-std::vector<std::string> ids(const Report& report) {
-  std::vector<std::string> all;
-  all.reserve(report.results.size());
-  for (const Result& result : report.results) all.push_back(result.case_id);
-  return all;
-}
 
 std::string json(Report report) {
   report.run.started_at.reset();
@@ -93,13 +58,24 @@ TEST(Logs, ReadTheSameHoweverTheyWereCaptured) {
           "[default0]:", "Sat Jan 31 09:00:00 2026[1,0]<stdout>:",
           "2026-01-31T09:00:00.123456789Z ",
           "[pod/nccl-0/main] 2026-01-31T09:00:00Z [1,0]<stdout>:", "2026-01-31T09:00:00Z stdout F ",
-          "2026-01-31 09:00:00,123 ", "worker-1  | "}) {
+          "2026-01-31 09:00:00,123 ", "2026-01-31 09:00:00 +0100 ", "worker-1  | "}) {
       forms.push_back(each_line(clean, prefix));
     }
     for (const std::string& form : forms) EXPECT_EQ(json(only(form)), json(only(clean))) << form;
   }
-  EXPECT_EQ(only(each_line(fixture("osu.log"), "2026-01-31T09:00:00.5Z ")).run.started_at,
-            "2026-01-31T09:00:00Z");
+}
+
+TEST(Logs, AreDatedByATimestampThatGivesItsZone) {
+  const auto start = [](const char* prefix) {
+    return only(each_line(fixture("osu.log"), prefix)).run.started_at;
+  };
+  for (const char* prefix : {"2026-01-31T09:00:00.5Z ", "2026-01-31T10:00:00+01:00 ",
+                             "2026-01-30T23:30:00.25-0930 ", "2026-01-31 10:00:00 +0100 ",
+                             "2026-01-31 09:00:00 UTC: ", "[2026-01-31T11:00:00+02:00] "}) {
+    EXPECT_EQ(start(prefix), "2026-01-31T09:00:00Z") << prefix;
+  }
+  EXPECT_EQ(start("2026-01-31 09:00:00 "), std::nullopt);
+  EXPECT_EQ(start("2026-02-31T09:00:00Z "), std::nullopt);
 }
 
 TEST(NcclTestsText, JoinsARowThatOtherOutputSplit) {
@@ -153,6 +129,17 @@ TEST(NcclTestsText, ReadsOldAndOptionalColumns) {
 
   const Report enqueue = only(replaced(fixture("nccl_tests.log"), "   time", "cputime"));
   EXPECT_EQ(enqueue.results.at(0).time_us.mean, std::nullopt);
+}
+
+TEST(NcclTestsText, ChoosesColumnsByTheirHeading) {
+  const Report report = only(
+      "# size count type redop root time jitter busbw algbw #wrong time jitter busbw algbw #wrong\n"
+      "4096 1024 float sum -1 30.0 5.00 1.75 1.00 0 31.0 6.00 1.70 0.97 0\n"
+      "# Out of bounds values : 0 OK\n");
+  EXPECT_EQ(report.status, Status::passed);
+  EXPECT_EQ(report.results.at(0).algbw_gbytes_s, 1);
+  EXPECT_EQ(report.results.at(1).time_us.mean, 31);
+  EXPECT_EQ(report.results.at(1).busbw_gbytes_s, 1.7);
 }
 
 TEST(NcclTestsText, LeavesUnknownWhatItDoesNotSay) {
@@ -214,14 +201,6 @@ TEST(Logs, AFailureIsNeverAPass) {
             Status::wrong);
   EXPECT_EQ(only(osu + "mpirun noticed that process rank 1 exited on signal 9 (Killed).\n").status,
             Status::failed);
-  for (const char* death :
-       {"ORTE has lost communication with a remote daemon.",
-        "An ORTE daemon has unexpectedly failed after launch and before",
-        "The user-provided time limit for job execution has been reached:",
-        "slurmstepd: error: Detected 1 oom_kill event in StepId=1.0",
-        "slurmstepd: error: Detected 1 oom-kill event(s) in step 1.0", "Bus error"}) {
-    EXPECT_EQ(only(osu + death + "\n").status, Status::failed) << death;
-  }
   EXPECT_EQ(only(up_to(osu, "3.50")).status, Status::incomplete);
   EXPECT_EQ(only("# Size Avg Latency(us)\n4 5.47\n8 5.8").status, Status::incomplete);
   EXPECT_EQ(only("# Size Avg Latency(us)\n4 5.47\n8 5.89").status, Status::passed);
@@ -273,6 +252,45 @@ TEST(NcclTestsText, SeesTwoWorldsHoweverTheyInterleave) {
     ASSERT_THAT(only(mixed).findings, has_finding(FindingKind::launcher_mismatch)) << lag;
   }
   EXPECT_EQ(only(each_line(text, "[1,1]<stdout>:")).status, Status::failed);
+}
+
+TEST(NcclTestsText, ARepeatedFooterAloneIsNoSecondWorld) {
+  const std::string clean = fixture("nccl_tests.log");
+  const std::string footer = "# Out of bounds values : 0 OK\n";
+  EXPECT_EQ(json(only(clean + "Summary:\n" + footer)), json(only(clean)));
+  EXPECT_EQ(only(clean + replaced(footer, "0 OK", "1 FAILED")).status, Status::wrong);
+
+  const std::string row = "4096 1024 float sum -1 30.0 1.00 1.75 0 30.0 1.00 1.75 0\n";
+  EXPECT_EQ(only(row + footer + footer).status, Status::passed);
+  for (const std::string& text : {row + row + footer + footer, clean + "1: " + footer}) {
+    EXPECT_THAT(only(text).findings, has_finding(FindingKind::launcher_mismatch)) << text;
+  }
+}
+
+TEST(RcclTestsJson, GivesEachRowAndCountsGpus) {
+  const std::string text = fixture("rccl_tests.json");
+  const Report report = only(text);
+  EXPECT_EQ(report.status, Status::passed);
+  EXPECT_EQ(report.run.tool, "rccl-tests");
+  EXPECT_EQ(report.run.world_size, 8) << "two processes of four GPUs";
+  EXPECT_THAT(ids(report), ElementsAre("all_gather/float16/65536/out/world",
+                                       "all_gather/float16/65536/in/world"));
+  EXPECT_EQ(report.results.at(0).time_us.mean, 32);
+  EXPECT_EQ(report.results.at(0).busbw_gbytes_s, 1.792);
+  EXPECT_EQ(report.results.at(1).status, ResultStatus::unchecked);
+  EXPECT_EQ(only(replaced(text, R"("ranks":2)", R"("gpus":4)")).run.world_size, 4);
+
+  EXPECT_EQ(only(replaced(text, R"("wrong":"0")", R"("wrong":"12")")).status, Status::wrong);
+  EXPECT_EQ(only(up_to(text, "N/A")).status, Status::incomplete);
+  EXPECT_EQ(only(replaced(text, "32.000000", "nan")).status, Status::incomplete);
+  EXPECT_EQ(only(replaced(text, "AllGather", "")).results.at(0).key.collective, "unknown");
+  EXPECT_THROW(parse_reports(up_to(text, "algBw")), UsageError);
+}
+
+TEST(SavedReports, AStartWithAnOffsetBecomesUtc) {
+  Report report = only(fixture("osu.log"));
+  report.run.started_at = "2026-02-01T01:00:00+09:00";
+  EXPECT_EQ(only(render_json({&report, 1})).run.started_at, "2026-01-31T16:00:00Z");
 }
 
 TEST(NcclTestsJson, LeavesOutALoginButKeepsAPartitionKey) {
@@ -335,7 +353,8 @@ TEST(Logs, OtherTextIsRefused) {
 
 TEST(Logs, DamagedOnesGiveAValidReportOrAnError) {
   const std::vector<std::string> seeds{fixture("nccl_tests.log"), fixture("nccl_tests.json"),
-                                       fixture("osu.log"), fixture("imb.log")};
+                                       fixture("osu.log"), fixture("imb.log"),
+                                       fixture("rccl_tests.json")};
   const std::vector<std::string> pieces{
       "\n",         " ",  "-1", "nan", "1e308", "1e-320", "18446744073709551615",
       "2147483647", "[",  "]",  ":",   "\x1B[", "\xFF",   "<stdout>:",

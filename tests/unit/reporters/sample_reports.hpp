@@ -45,7 +45,8 @@ inline Report healthy() {
 
 /// Every field is set, and `text` is in each one that a user or a log can fill.
 inline Report full(const std::string& text) {
-  const CaseKey key{text, text, text, 64, true, text, 1, text, text, 32, text, text, 3, true, true};
+  const CaseKey key{text, text, text, 64,   true, text, 1,    text,
+                    text, text, 32,   text, text, 3,    true, true};
   const Properties properties{{text, text}};
   Report report{
       .run = {text, text, text, text, text, text, 2, text, 1.5, 3, text, properties, properties,
@@ -62,6 +63,7 @@ inline Report full(const std::string& text) {
                    .status = ResultStatus::wrong,
                    .reason = text,
                    .timing = text,
+                   .memory = text,
                    .samples = 10,
                    .calls_per_sample = 4,
                    .checked_calls = 2,
