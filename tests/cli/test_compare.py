@@ -33,6 +33,61 @@ def test_one_slow_case_fails_and_is_named(collbench, tmp_path, history):
     assert collbench("compare", "new.log", "--baseline", history, "--threshold", "40%").code == 0
 
 
+def test_baselines_may_be_listed_with_commas(collbench, tmp_path):
+    for name, time_us in [("new.log", 200), ("a.log", 199), ("b.log", 201), ("c,d.log", 202)]:
+        (tmp_path / name).write_text(log(time_us))
+    for listed, files in [
+        ("a.log,b.log", ["a.log", "b.log"]),
+        ("c,d.log", ["c,d.log"]),
+        ("a.log,c,d.log, b.log,", ["a.log", "c,d.log", "b.log"]),
+    ]:
+        outcome = collbench.with_report("compare", "new.log", "--baseline", listed)
+        assert outcome.report["comparison"]["baseline_files"] == files
+    absent = collbench("compare", "new.log", "--baseline", "a.log,absent.log")
+    assert absent.code == 2 and "absent.log" in absent.stderr and "a.log" not in absent.stderr
+    assert collbench("compare", "new.log", "--baseline", ",").code == 2
+
+    overwrite = collbench("run", *QUICK, "--baseline", "a.log,report.json", "--output", "report.json")
+    assert overwrite.code == 2 and "overwrite" in overwrite.stderr
+
+
+def osu_log(title, time_us):
+    return f"# OSU {title} Test v7.1\n# Size Avg Latency(us)\n64 {time_us:.2f}\n"
+
+
+def reasons(outcome):
+    return [finding["evidence"]["reason"] for finding in outcome.report["findings"]]
+
+
+def test_different_osu_benchmarks_are_not_compared(collbench, tmp_path):
+    (tmp_path / "put.log").write_text(osu_log("MPI_Put Latency", 9))
+    (tmp_path / "send.log").write_text(osu_log("MPI Latency", 3))
+    outcome = collbench("compare", "put.log", "--baseline", "send.log")
+    assert outcome.code == 2 and "put_latency/64" in outcome.stderr
+
+
+def test_another_kind_of_memory_is_named_and_never_averaged_in(collbench, tmp_path):
+    for name, library, time_us in [("new", "MPI-ROCM", 20), ("gpu", "MPI-ROCM", 21), ("host", "MPI", 5)]:
+        (tmp_path / name).write_text(osu_log(f"{library} Broadcast Latency", time_us))
+    unlike = collbench.with_report("compare", "new", "--baseline", "host")
+    assert unlike.code == 3
+    assert unlike.report["comparison"]["changes"] == [{"what": "memory", "before": "host", "after": "GPU"}]
+
+    both = collbench.with_report("compare", "new", "--baseline", "host,gpu")
+    assert (both.code, both.report["comparison"]["changes"]) == (0, [])
+    assert both.report["comparison"]["left_out"] == ["host: its memory is host, not GPU"]
+    mixed = collbench("compare", "new", "host", "--baseline", "gpu")
+    assert mixed.code == 2 and "its memory is host, not GPU" in mixed.stderr
+
+
+def test_an_unknown_rank_count_is_a_warning(collbench, tmp_path):
+    (tmp_path / "new").write_text(osu_log("MPI Broadcast Latency", 5))
+    (tmp_path / "old").write_text(osu_log("MPI Broadcast Latency", 5.1))
+    assert "rank_count_unknown" in reasons(collbench.with_report("compare", "new", "--baseline", "old"))
+    told = collbench.with_report("compare", "new", "--baseline", "old", "--ranks", 4)
+    assert "rank_count_unknown" not in reasons(told)
+
+
 def test_a_quiet_failure_still_says_why(collbench, tmp_path, history):
     (tmp_path / "new.log").write_text(log(260))
     compared = collbench("compare", "new.log", "--baseline", history, "--quiet", "--output", "slow.json")

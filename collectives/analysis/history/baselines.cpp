@@ -4,6 +4,7 @@
 #include <optional>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "collectives/core/text.hpp"
 
@@ -46,6 +47,20 @@ class Conditions {
     return std::nullopt;
   }
 
+  /// The first of its results that a new launch has in another kind of memory, or null.
+  const Result* in_other_memory(const Report& report) const {
+    const auto differs = std::ranges::find_if(report.results, [&](const Result& theirs) {
+      const auto found = cases_.find(theirs.case_id);
+      return found != cases_.end() && known_to_differ(found->second->memory, theirs.memory);
+    });
+    return differs == report.results.end() ? nullptr : &*differs;
+  }
+
+  std::string memory_conflict(const Result& theirs) const {
+    return fmt::format("its memory is {}, not {}", theirs.memory.value_or(""),
+                       cases_.at(theirs.case_id)->memory.value_or(""));
+  }
+
   bool shares_a_case_with(const Report& report) const {
     return std::ranges::any_of(report.results, [&](const Result& result) {
       return is_timed(result) && cases_.contains(result.case_id);
@@ -80,7 +95,8 @@ std::optional<std::string> unfitness(const Report& baseline, const Conditions& c
   };
   throw UsageError(
       "no case is common to the new run and the baseline: the new run has {} and {} has {}. Run "
-      "the same cases, or say what a log does not with compare's --collective, --dtype and "
+      "the same benchmark and cases, or say what a log does not with compare's --collective, "
+      "--dtype and "
       "--ranks.",
       example(fresh), launch_name(baseline), example(baseline));
 }
@@ -96,13 +112,37 @@ std::optional<std::string> unfitness(const Report& baseline, const Conditions& c
 Conditions conditions_of(std::span<const Report> fresh) {
   Conditions conditions;
   for (const Report& report : fresh) {
-    if (const auto conflict = conditions.conflict_with(report)) {
+    std::optional<std::string> conflict = conditions.conflict_with(report);
+    if (const Result* other = conditions.in_other_memory(report)) {
+      conflict = conditions.memory_conflict(*other);
+    }
+    if (conflict) {
       throw UsageError("{} is unlike the other new runs: {}. Compare them one at a time.",
                        launch_name(report), *conflict);
     }
     conditions.add(report);
   }
   return conditions;
+}
+
+/// GPU memory may be compared with host memory, but the two must not be averaged into one baseline.
+void prefer_same_memory(BaselineChoice& choice, const Conditions& conditions) {
+  std::unordered_set<std::string_view> in_same_memory;
+  for (const Report* baseline : choice.used) {
+    if (conditions.in_other_memory(*baseline) != nullptr) continue;
+    for (const Result& result : baseline->results) in_same_memory.insert(result.case_id);
+  }
+  std::vector<const Report*> kept;
+  for (const Report* baseline : choice.used) {
+    const Result* other = conditions.in_other_memory(*baseline);
+    if (other != nullptr && in_same_memory.contains(other->case_id)) {
+      choice.left_out.push_back(
+          fmt::format("{}: {}", launch_name(*baseline), conditions.memory_conflict(*other)));
+    } else {
+      kept.push_back(baseline);
+    }
+  }
+  choice.used = std::move(kept);
 }
 
 }  // namespace
@@ -128,6 +168,7 @@ BaselineChoice choose_baselines(std::span<const Report> fresh, std::span<const R
       (std::ranges::any_of(fresh, is_copy_of) ? itself : choice.used).push_back(&baseline);
     }
   }
+  prefer_same_memory(choice, conditions);
   const auto is_related = [&](const Report* used) { return conditions.shares_a_case_with(*used); };
   for (const Report* copy : itself) {
     choice.left_out.push_back(launch_name(*copy) + ": it is the new run");

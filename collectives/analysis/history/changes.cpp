@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <unordered_map>
 
 #include "collectives/core/host_list.hpp"
 
@@ -56,6 +57,24 @@ bool differs_in_every_launch(const std::string& what, std::span<const Properties
   return what != "hosts" && earlier.size() >= kFewestLaunches && values.size() == earlier.size();
 }
 
+/// The tests of one log may use different kinds of memory, so this goes case by case.
+std::optional<EnvironmentChange> memory_change(const Report& fresh,
+                                               std::span<const Report* const> baselines) {
+  std::unordered_map<std::string_view, std::string> memory_by_case;
+  for (const Result& result : fresh.results) {
+    if (result.memory) memory_by_case.emplace(result.case_id, *result.memory);
+  }
+  for (const Report* baseline : baselines) {
+    for (const Result& before : baseline->results) {
+      const auto now = memory_by_case.find(before.case_id);
+      if (now != memory_by_case.end() && before.memory && before.memory != now->second) {
+        return EnvironmentChange{"memory", before.memory, now->second};
+      }
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::vector<EnvironmentChange> environment_changes(const Report& fresh,
@@ -81,6 +100,7 @@ std::vector<EnvironmentChange> environment_changes(const Report& fresh,
       changes.push_back(std::move(change));
     }
   }
+  if (auto change = memory_change(fresh, baselines)) changes.push_back(std::move(*change));
   return changes;
 }
 

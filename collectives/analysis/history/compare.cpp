@@ -169,7 +169,7 @@ void compare_into(Report& report, std::span<const Report> fresh, std::span<const
   for (const Report* launch : choice.used) {
     add_once(comparison.baseline_files, launch_name(*launch));
   }
-  append(report.findings, comparison_findings(comparison, choice));
+  append(report.findings, comparison_findings(comparison, fresh, choice));
   report.comparison = std::move(comparison);
 }
 

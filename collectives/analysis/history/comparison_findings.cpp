@@ -75,14 +75,32 @@ std::vector<Finding> limits_of(const Comparison& comparison) {
   return limits;
 }
 
+bool lacks_rank_count(const Report& report) {
+  const auto has_count = [](const Result& result) { return result.group_size.has_value(); };
+  return !report.run.world_size && !report.results.empty() &&
+         std::ranges::none_of(report.results, has_count);
+}
+
+void add_unknown_rank_count(std::span<const Report> fresh, const BaselineChoice& choice,
+                            std::vector<Finding>& findings) {
+  Evidence evidence;
+  if (std::ranges::any_of(fresh, lacks_rank_count)) evidence["in_new_run"] = true;
+  const auto baseline =
+      std::ranges::find_if(choice.used, [](const Report* used) { return lacks_rank_count(*used); });
+  if (baseline != choice.used.end()) evidence["baseline"] = launch_name(**baseline);
+  if (!evidence.empty()) findings.push_back(make_finding(Reason::rank_count_unknown, evidence));
+}
+
 }  // namespace
 
 std::vector<Finding> comparison_findings(const Comparison& comparison,
+                                         std::span<const Report> fresh,
                                          const BaselineChoice& choice) {
   std::vector<Finding> findings;
   add_regressions(comparison, findings);
   add_noise(comparison, findings);
   append(findings, limits_of(comparison));
+  add_unknown_rank_count(fresh, choice, findings);
   const auto cut_off = std::ranges::find(choice.used, Status::incomplete, &Report::status);
   if (cut_off != choice.used.end()) {
     findings.push_back(
@@ -96,7 +114,8 @@ void remove_comparison_findings(std::vector<Finding>& findings) {
     const std::optional<Reason> reason = reason_of(finding);
     return finding.kind == FindingKind::regression || finding.kind == FindingKind::noisy ||
            reason == Reason::single_baseline || reason == Reason::baseline_cases_missing ||
-           reason == Reason::baseline_incomplete || reason == Reason::not_compared;
+           reason == Reason::baseline_incomplete || reason == Reason::rank_count_unknown ||
+           reason == Reason::not_compared;
   });
 }
 

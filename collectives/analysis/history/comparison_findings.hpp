@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "collectives/analysis/history/baselines.hpp"
@@ -9,6 +10,7 @@ namespace collbench {
 
 /// The regressions, and how far the verdict can be trusted.
 std::vector<Finding> comparison_findings(const Comparison& comparison,
+                                         std::span<const Report> fresh,
                                          const BaselineChoice& choice);
 
 /// Removes the findings that came from this comparison.
