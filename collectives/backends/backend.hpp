@@ -95,6 +95,7 @@ struct Availability {
   bool host_has_gpu = false;           // even when its driver or library is broken
   std::map<std::string, std::string> versions;
   std::vector<Gpu> gpus;  // the visible ones
+  GpuAllocation allocation;
 };
 
 struct BackendOptions {

@@ -48,7 +48,7 @@ std::uint16_t Client::open_hub(const std::string& token, bool loopback_only, std
     hub_ = std::make_unique<Hub>(
         loop_,
         Hub::Options{options_.rank, options_.host, options_.world_size, token, options_.timeouts,
-                     options_.start_without_absent, loopback_only, port},
+                     options_.start_without_absent, loopback_only, port, options_.absent_ranks},
         Hub::Events{events_.on_notice, [this](auto all) { gathered.put(std::move(all)); },
                     events_.on_failure, events_.on_tick});
     return hub_->port();

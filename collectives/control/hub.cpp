@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "collectives/control/hub_address.hpp"
 #include "collectives/control/network.hpp"
 #include "collectives/core/version.hpp"
 #include "collectives/results/finding_wording.hpp"
@@ -71,13 +72,14 @@ void Hub::receive(Peer& peer, Frame& frame) {
 }
 
 void Hub::greet(Peer& peer, const Hello& hello) {
-  if (hello.token != options_.token) return drop(peer.connection.get());
+  const bool is_late_parent = token_for_own_ranks(hello.token) == options_.token;
+  if (hello.token != options_.token && !is_late_parent) return drop(peer.connection.get());
   if (exit_message_) {
     peer.awaits_exit = true;
     return peer.connection->send(FrameType::exit_message, *exit_message_);
   }
-  const std::optional<JoinError> join_error = join_error_of(hello);
-  if (started_) {
+  const std::optional<JoinError> join_error = is_late_parent ? std::nullopt : join_error_of(hello);
+  if (started_ || is_late_parent) {
     peer.awaits_exit = true;
     return peer.connection->send(FrameType::refusal, join_error
                                                          ? message_of(join_error->finding)
@@ -95,7 +97,7 @@ void Hub::greet(Peer& peer, const Hello& hello) {
   if (member.process.pid == 0) ++joined_;
   member = {peer.connection.get(), hello.process};
   watchdog_.joined(hello.rank, hello.host, clock_.now());
-  if (joined_ == members_.size()) start();
+  if (joined_ + std::size_t(options_.absent_ranks) == members_.size()) start();
 }
 
 std::optional<JoinError> Hub::join_error_of(const Hello& hello) const {

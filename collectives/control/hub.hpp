@@ -25,6 +25,7 @@ class Hub {
     bool start_without_absent = false;
     bool loopback_only = true;
     std::uint16_t port = 0;
+    int absent_ranks = 0;  // that are known not to come
   };
 
   /// One contribution per rank; empty for a rank that the job goes on without.

@@ -35,4 +35,8 @@ struct Rendezvous {
 
 std::string random_token();
 
+/// The token of the ranks that the holders of `token` start, which meet at the same port after
+/// them.
+std::string token_for_own_ranks(const std::string& token);
+
 }  // namespace collbench

@@ -76,7 +76,9 @@ bool Session::try_hub(const HubAddress& address) {
   for (const std::string& host : address.hosts) {
     for (const std::string& numeric : resolve(host)) {
       client_->connect_to_leader(numeric, address.port, address.token);
-      if (client_->welcomed.take()) return true;
+      if (!client_->welcomed.take()) continue;
+      hub_address_ = {{numeric}, address.port, address.token};
+      return true;
     }
   }
   return false;

@@ -22,6 +22,7 @@ struct SessionOptions {
   Timeouts timeouts;
   bool start_without_absent = false;  // after the start time-out, go on with those who joined
   bool speaks_for_host = true;        // says so while it waits for rank 0
+  int absent_ranks = 0;               // that are known not to come, and are not waited for
 };
 
 /// Called on the control channel's thread, while the rank's own thread may be stuck anywhere. They
@@ -56,6 +57,8 @@ class Session final : public Store {
   bool is_leader() const { return rank() == 0; }
   /// This rank's IP address, as the others reach it.
   const std::string& address() const { return address_; }
+  /// Where this rank reached rank 0.
+  const HubAddress& hub_address() const { return hub_address_; }
   Progress& progress() { return progress_; }
 
   /// On rank 0, every rank's value, empty for those that the job goes on without. The other ranks
@@ -98,6 +101,7 @@ class Session final : public Store {
   SessionOptions options_;
   Progress progress_;
   std::string address_;
+  HubAddress hub_address_;
   std::uint64_t requests_ = 0;
   std::unique_ptr<Client> client_;
 };

@@ -23,6 +23,8 @@ namespace timings {
 
 /// For a TCP connection to one of rank 0's addresses.
 inline constexpr Seconds kConnect{2};
+/// For the name of a host that is known to exist, as a busy name server may drop a query.
+inline constexpr Seconds kResolve{2};
 /// For the first message on a new connection, in either direction.
 inline constexpr Seconds kGreeting{10};
 /// For more ranks to join a job that cannot start, so that they are told why.

@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 #include <vector>
+
+#include "collectives/core/text.hpp"
 
 namespace collbench {
 namespace {
@@ -61,6 +64,14 @@ bool host_order(std::string_view first, std::string_view second) {
     return numbers && left.size() != right.size() ? left.size() < right.size() : left < right;
   }
   return first.size() < second.size();
+}
+
+bool is_plain_host_name(std::string_view name) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '-' || letter == '_' || letter == '.';
+  };
+  return !name.empty() && !name.starts_with('-') && std::ranges::all_of(name, is_plain) &&
+         lowercase(name) != "all";
 }
 
 std::string host_list(std::span<const std::string> hosts) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 namespace collbench {
@@ -12,6 +13,12 @@ struct Gpu {
   std::string driver;
   std::uint64_t memory_bytes = 0;
   std::uint64_t free_bytes = 0;  // 0 when it has not been opened
+};
+
+/// A machine's GPUs and this process's part of them, counted without the driver.
+struct GpuAllocation {
+  int installed = 0;
+  std::optional<int> given;  // empty unless a variable, a cgroup or a container sets a limit
 };
 
 }  // namespace collbench

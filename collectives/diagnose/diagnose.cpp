@@ -35,10 +35,7 @@ void record(Report& report, const StageOutcome& outcome) {
 }
 
 void report_absent_ranks(Report& report, const Job& job) {
-  std::vector<int> absent;
-  for (int rank = 0; rank < job.session.world_size(); ++rank) {
-    if (job.cluster.host_of_rank[static_cast<std::size_t>(rank)] < 0) absent.push_back(rank);
-  }
+  const std::vector<int>& absent = job.cluster.absent_ranks;
   if (absent.empty()) return;
   report.findings.push_back(make_finding(Reason::never_joined,
                                          {{"timeout_s", job.settings.timeouts.start.count()},

@@ -39,23 +39,21 @@ BackendChoice choose_on_cpu(const JobSettings& settings, const Launch& launch,
   return take("gloo", because("no MPI launcher started the ranks"), settings);
 }
 
-}  // namespace
-
-std::string BackendChoice::as_variable() const {
-  return fmt::format("{}={}:{}", kChoiceVariable, entry->name, reason);
-}
-
-BackendChoice choose_backend(const JobSettings& settings, const Launch& launch) {
-  if (settings.backend != nullptr) {
-    return take(settings.backend->name, "--backend names it", settings);
-  }
+BackendChoice choose_automatically(const JobSettings& settings, const Launch& launch,
+                                   BackendChoice nccl) {
   if (const auto handed = environment_variable(kChoiceVariable)) {
     const std::size_t colon = handed->find(':');
-    return take(handed->substr(0, colon), handed->substr(colon + 1), settings);
+    const std::string name = handed->substr(0, colon);
+    nccl.reason = handed->substr(colon + 1);
+    return name == nccl.entry->name ? nccl : take(name, nccl.reason, settings);
   }
-  BackendChoice nccl = take("nccl", "there is a GPU", settings);
   if (auto& problem = nccl.availability.problem) {
-    if (!nccl.availability.host_has_gpu) return choose_on_cpu(settings, launch, "there is no GPU");
+    if (!nccl.availability.host_has_gpu) {
+      return choose_on_cpu(settings, launch,
+                           nccl.availability.allocation.installed > 0
+                               ? "the job was given none of this host's GPUs"
+                               : "there is no GPU");
+    }
     *problem += " This host has a GPU; to test its processors instead, give --backend mpi or gloo.";
     return nccl;
   }
@@ -66,6 +64,23 @@ BackendChoice choose_backend(const JobSettings& settings, const Launch& launch) 
     if (!cpu.availability.problem) return cpu;
   }
   return nccl;
+}
+
+}  // namespace
+
+std::string BackendChoice::as_variable() const {
+  return fmt::format("{}={}:{}", kChoiceVariable, entry->name, reason);
+}
+
+BackendChoice choose_backend(const JobSettings& settings, const Launch& launch) {
+  if (settings.backend != nullptr) {
+    return take(settings.backend->name, "--backend names it", settings);
+  }
+  const BackendChoice nccl = take("nccl", "there is a GPU", settings);
+  BackendChoice choice = choose_automatically(settings, launch, nccl);
+  // So that a run on the CPUs can warn of the GPUs that it leaves untested.
+  choice.availability.allocation = nccl.availability.allocation;
+  return choice;
 }
 
 bool mpi_spans_ranks(const Launch& launch) {

@@ -6,6 +6,7 @@
 
 #include "collectives/control/culprits.hpp"
 #include "collectives/core/append.hpp"
+#include "collectives/core/host_list.hpp"
 #include "collectives/inventory/differences.hpp"
 #include "collectives/job/job_settings.hpp"
 
@@ -15,6 +16,13 @@ namespace {
 std::string value_or(const Properties& properties, const std::string& key, const char* otherwise) {
   const auto found = properties.find(key);
   return found == properties.end() ? otherwise : found->second;
+}
+
+/// Whether the host is at fault for showing no GPU. It is not if the job was given none, if it
+/// never had one, or if a limit of this process may have kept the driver from starting.
+bool has_lost_its_gpus(const RankFacts& facts) {
+  return facts.visible_gpus == 0 && facts.allocation.given != 0 && !facts.has_low_limits &&
+         (facts.allocation.installed > 0 || facts.versions.contains("cuda_driver"));
 }
 
 }  // namespace
@@ -43,11 +51,57 @@ Handshake::Handshake(std::vector<std::optional<RankFacts>> ranks, std::optional<
   require_equal_hosts(virtual_hosts.value_or(1), world_size);
   for (int rank = 0; rank < world_size; ++rank) {
     std::optional<RankFacts>& facts = ranks[std::size_t(rank)];
-    if (!facts) continue;
+    if (!facts) {
+      absent_ranks_.push_back(rank);
+      continue;
+    }
     std::string host =
         virtual_hosts ? fmt::format("vhost{}", rank / (world_size / *virtual_hosts)) : facts->host;
     members_.push_back({rank, std::move(host), std::move(*facts)});
   }
+  broken_hosts_ = find_missing_gpus(gpus_by_host());
+  node_names_ = find_node_names();
+}
+
+Properties Handshake::find_node_names() const {
+  // A launcher may copy its own host's SLURMD_NODENAME to the others, and it then names none.
+  std::map<std::string, std::set<std::string>> hosts_by_node;
+  std::map<std::string, std::set<std::string>> nodes_by_host;
+  for (const Member& one : members_) {
+    if (!one.facts.node_name) continue;
+    hosts_by_node[*one.facts.node_name].insert(one.host);
+    nodes_by_host[one.host].insert(*one.facts.node_name);
+  }
+  Properties names;
+  for (const auto& [host, nodes] : nodes_by_host) {
+    const std::string& node = *nodes.begin();
+    if (nodes.size() == 1 && hosts_by_node[node].size() == 1 && node != host) names[host] = node;
+  }
+  return names;
+}
+
+void Handshake::leave_out_broken_hosts() {
+  std::set<std::string> broken;
+  for (const Finding& finding : broken_hosts_) {
+    broken.insert(finding.hosts.begin(), finding.hosts.end());
+  }
+  for (const Member& one : members_) {
+    const auto& error = one.facts.error ? one.facts.error : one.backend_facts.error;
+    if (error && error->reason != Reason::cannot_run) return;
+    if (error) broken.insert(one.facts.host);
+  }
+  const auto is_broken = [&](const Member& one) { return broken.contains(one.facts.host); };
+  if (std::ranges::all_of(members_, is_broken)) return;
+
+  for (Member& one : members_) {
+    std::optional<RankError>& error = one.facts.error;
+    if (error && has_lost_its_gpus(one.facts)) error->reason = Reason::gpus_unusable;
+  }
+  for (Finding& finding : rank_errors()) {
+    finding.subject = {SubjectType::host, host_list(finding.hosts)};
+    broken_hosts_.push_back(std::move(finding));
+  }
+  std::erase_if(members_, is_broken);
 }
 
 void Handshake::add_backend_facts(std::vector<std::optional<BackendFacts>> backend_facts) {
@@ -137,6 +191,9 @@ std::vector<Finding> Handshake::errors() const {
   std::vector<Finding> findings = rank_errors();
   if (findings.empty()) findings = differences();
   find_shared_gpus(findings, /*allowed=*/false);
+  if (!findings.empty()) {
+    findings.insert(findings.begin(), broken_hosts_.begin(), broken_hosts_.end());
+  }
   return findings;
 }
 
@@ -154,26 +211,35 @@ void Handshake::find_crowded_machines(std::vector<Finding>& findings) const {
   }
 }
 
-void Handshake::find_unused_gpus(std::vector<Finding>& findings) const {
-  std::map<std::pair<std::size_t, int>, std::vector<int>> alike;
+void Handshake::find_single_cpus(std::vector<Finding>& findings) const {
+  std::vector<int> ranks;
+  for (const Member& one : members_) {
+    if (one.backend_facts.gpu && one.facts.resources.cpus.size() == 1) ranks.push_back(one.rank);
+  }
+  if (!ranks.empty()) findings.push_back(about(ranks, Reason::single_cpu, {}));
+}
+
+std::vector<HostGpus> Handshake::gpus_by_host() const {
+  std::vector<HostGpus> hosts;
   for (const auto& [host, ranks] : ranks_by([](const Member& one) { return one.facts.host; })) {
-    const int visible = member(ranks.front()).facts.visible_gpus;
-    if (static_cast<int>(ranks.size()) >= visible) continue;
-    std::vector<int>& all = alike[{ranks.size(), visible}];
-    append(all, ranks);
+    std::set<std::string> used;
+    for (const int rank : ranks) {
+      if (const auto& gpu = member(rank).backend_facts.gpu) used.insert(gpu->uuid);
+    }
+    const RankFacts& facts = member(ranks.front()).facts;
+    hosts.push_back({host, ranks, facts.gpu_model, facts.visible_gpus,
+                     static_cast<int>(used.size()), facts.allocation});
   }
-  for (auto& [counts, ranks] : alike) {
-    std::ranges::sort(ranks);
-    findings.push_back(about(ranks, Reason::gpus_unused,
-                             {{"tested_gpus", counts.first}, {"visible_gpus", counts.second}}));
-  }
+  return hosts;
 }
 
 std::vector<Finding> Handshake::warnings() const {
-  std::vector<Finding> findings = compare_hosts(hosts());
+  std::vector<Finding> findings = broken_hosts_;
+  append(findings, compare_hosts(hosts()));
   find_shared_gpus(findings, /*allowed=*/true);
   find_crowded_machines(findings);
-  find_unused_gpus(findings);
+  find_single_cpus(findings);
+  append(findings, find_untested_gpus(gpus_by_host()));
   if (world_size_ == 1) findings.push_back(make_finding(Reason::single_rank));
   return findings;
 }

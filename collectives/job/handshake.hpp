@@ -10,6 +10,7 @@
 #include "collectives/backends/backend.hpp"
 #include "collectives/control/messages.hpp"
 #include "collectives/inventory/resources.hpp"
+#include "collectives/job/gpu_counts.hpp"
 #include "collectives/results/report.hpp"
 
 namespace collbench {
@@ -24,6 +25,10 @@ struct RankFacts {
   Properties versions;
   Resources resources;
   int visible_gpus = 0;
+  std::string gpu_model;
+  GpuAllocation allocation;
+  std::optional<std::string> node_name;  // Slurm's
+  bool has_low_limits = false;
 };
 
 /// Once its back end is open.
@@ -38,9 +43,10 @@ void fields(auto& wire, Resources& it) { wire(it.machine, it.free_memory, it.cpu
 void fields(auto& wire, Gpu& it) {
   wire(it.name, it.uuid, it.pci_address, it.driver, it.memory_bytes, it.free_bytes);
 }
+void fields(auto& wire, GpuAllocation& it) { wire(it.installed, it.given); }
 void fields(auto& wire, RankFacts& it) {
   wire(it.host, it.error, it.backend, it.backend_reason, it.plan, it.versions, it.resources,
-       it.visible_gpus);
+       it.visible_gpus, it.gpu_model, it.allocation, it.node_name, it.has_low_limits);
 }
 void fields(auto& wire, BackendFacts& it) { wire(it.error, it.gpu, it.gpu_alias, it.host_facts); }
 
@@ -52,6 +58,10 @@ class Handshake {
 
   void add_backend_facts(std::vector<std::optional<BackendFacts>> backend_facts);
 
+  /// Goes on without the hosts that cannot run or lack GPUs, unless that would leave none. Their
+  /// errors then come with the warnings.
+  void leave_out_broken_hosts();
+
   /// Why the job cannot start, by all that is known so far.
   std::vector<Finding> errors() const;
   /// What is worth knowing, once the back ends are open.
@@ -59,10 +69,13 @@ class Handshake {
 
   std::vector<RankInfo> roster() const;
   std::vector<HostInfo> hosts() const;
-  /// Hosts count from 0 in the order of their first ranks; -1 for a rank that never joined.
+  /// Hosts count from 0 in the order of their first ranks; -1 for a rank that takes no part.
   std::vector<int> host_of_rank() const;
   /// The same by real hosts, whose ranks share their GPUs.
   std::vector<int> real_host_of_rank() const;
+  const std::vector<int>& absent_ranks() const { return absent_ranks_; }
+  /// Slurm's name for each host that it calls by another name.
+  const Properties& node_names() const { return node_names_; }
   std::uint64_t memory_per_rank_bytes() const;
 
  private:
@@ -85,12 +98,17 @@ class Handshake {
   std::vector<Finding> differences() const;
   void find_shared_gpus(std::vector<Finding>& findings, bool allowed) const;
   void find_crowded_machines(std::vector<Finding>& findings) const;
-  void find_unused_gpus(std::vector<Finding>& findings) const;
+  void find_single_cpus(std::vector<Finding>& findings) const;
+  std::vector<HostGpus> gpus_by_host() const;
+  Properties find_node_names() const;
   const Member& member(int rank) const;
 
   std::string library_to_match_;
   std::size_t world_size_;
   std::vector<Member> members_;  // by rank
+  std::vector<int> absent_ranks_;
+  std::vector<Finding> broken_hosts_;
+  Properties node_names_;
 };
 
 }  // namespace collbench

@@ -13,6 +13,8 @@
 #include "collectives/inventory/variables.hpp"
 #include "collectives/job/counter_watch.hpp"
 #include "collectives/job/handshake.hpp"
+#include "collectives/job/idle_backend.hpp"
+#include "collectives/job/meeting.hpp"
 #include "collectives/job/shutdown_driver.hpp"
 #include "collectives/job/survivor_report.hpp"
 #include "collectives/launch/own_mpirun.hpp"
@@ -35,15 +37,6 @@ RunInfo describe_run(const RankSetup& setup) {
           .variables = collective_variables()};
 }
 
-/// A failure that needs no more looking into: rank 0 has found it, or every rank has.
-struct KnownFailure {
-  EarlyEnd end;
-};
-
-KnownFailure known_failure(const RankError& error) {
-  return {{{make_finding(error.reason, {{"error", error.message}})}}};
-}
-
 bool is_bad_input(const EarlyEnd& end) {
   return std::ranges::count(end.findings, FindingKind::bad_input, &Finding::kind) > 0;
 }
@@ -59,7 +52,8 @@ SessionOptions session_options(const RankSetup& setup) {
           .timeouts = timeouts,
           .start_without_absent =
               setup.start_without_absent && !setup.backend.capabilities().joins_through_mpi,
-          .speaks_for_host = launch.rank <= 1 || launch.local_rank == 0};
+          .speaks_for_host = launch.rank <= 1 || launch.local_rank == 0,
+          .absent_ranks = launch.placement ? launch.placement->absent_ranks : 0};
 }
 
 class Rank {
@@ -97,11 +91,16 @@ class Rank {
     }
   }
 
+  /// After `run`, in a process that turned out to be a parent: what it has to start.
+  const std::optional<OwnRanks>& own_ranks() const { return own_ranks_; }
+
  private:
   int run_to_the_end(const std::function<void(Job&)>& work) {
     claim_files();
-    join();
+    Meeting meeting(setup_, session_);
+    meeting.join(options_);
     has_joined_ = true;
+    if (auto own_ranks = meeting.agree_on_own_ranks()) return leave_to(std::move(*own_ranks));
     gather_low_limits();
     Cluster cluster = shake_hands();
     CaseRunner runner(session_, *device_, *backend_, capabilities_, [this](Measurement so_far) {
@@ -133,33 +132,12 @@ class Rank {
     }
   }
 
-  void join() {
-    const std::optional<MpiServices> mpi = mpi_services();
-    const bool spans = mpi && mpi_spans_ranks(launch_);
-    if (mpi && !spans && capabilities_.joins_through_mpi) {
-      throw known_failure({Reason::wrong_launcher, describe_wrong_launcher(launch_)});
-    }
-    // MPI_Init waits for every rank and cannot say for which, so it is the last resort. Under
-    // mpirun, a MASTER_ADDR may be left over from something else.
-    const bool needed =
-        !launch_.one_host() && (capabilities_.joins_through_mpi || !launch_.master_host);
-    ShareText share;
-    if (spans && needed) {
-      share = [this, share = mpi->share](const std::string& text) { return share(options_, text); };
-    }
-    Rendezvous rendezvous;
-    try {
-      rendezvous = choose_rendezvous(launch_, settings_.rendezvous, share);
-    } catch (const EnvironmentError& error) {
-      throw known_failure(setup_.bad_input ? RankError{Reason::bad_input, *setup_.bad_input}
-                                           : rank_error_of(error));
-    }
-    try {
-      session_.join(rendezvous);
-    } catch (const LauncherMismatch& error) {
-      throw known_failure({Reason::wrong_launcher,
-                           fmt::format("{}: {}", error.what(), describe_wrong_launcher(launch_))});
-    }
+  /// Ends the parents' session, and leaves its port to their ranks.
+  int leave_to(OwnRanks own_ranks) {
+    session_.gather(true);
+    if (const int exit_code = shutdown_.finish(0); exit_code != 0) return exit_code;
+    own_ranks_ = std::move(own_ranks);
+    return 0;
   }
 
   std::vector<LowLimit> own_low_limits() const {
@@ -182,6 +160,7 @@ class Rank {
 
   RankFacts facts() const {
     const BackendChoice& choice = setup_.backend;
+    const std::vector<Gpu>& gpus = choice.availability.gpus;
     std::optional<RankError> rank_error = claim_error_;
     if (const auto& problem = choice.availability.problem) {
       rank_error = {Reason::cannot_run, *problem};
@@ -194,7 +173,11 @@ class Rank {
             setup_.plan,
             choice.availability.versions,
             own_resources(),
-            static_cast<int>(choice.availability.gpus.size())};
+            static_cast<int>(gpus.size()),
+            gpus.empty() ? "" : gpus.front().name,
+            choice.availability.allocation,
+            launch_.node_name,
+            !own_low_limits().empty()};
   }
 
   BackendFacts open_backend() {
@@ -214,8 +197,12 @@ class Rank {
     return backend_facts;
   }
 
-  void end_on_errors(const Handshake& handshake) {
-    report_->edit([&](Report& report) { report.ranks = handshake.roster(); });
+  void end_on_errors(Handshake& handshake) {
+    if (session_options(setup_).start_without_absent) handshake.leave_out_broken_hosts();
+    report_->edit([&](Report& report) {
+      report.ranks = handshake.roster();
+      report.run.node_names = handshake.node_names();
+    });
     if (std::vector<Finding> errors = handshake.errors(); !errors.empty()) {
       throw KnownFailure{{std::move(errors)}};
     }
@@ -239,16 +226,25 @@ class Rank {
     options_.address = session_.address();
     spans_hosts_ = std::ranges::max(hosts[1]) > 0;
 
-    const std::uint64_t memory_bytes = session_.agree(open_backend(), [&](auto& all) {
-      handshake.value().add_backend_facts(std::move(all));
-      end_on_errors(*handshake);
-      report_->edit([&](Report& report) {
-        report.hosts = handshake->hosts();
-        append(report.findings, handshake->warnings());
-      });
-      return handshake->memory_per_rank_bytes();
-    });
-    return {hosts[0], capabilities_, memory_bytes};
+    const bool takes_part = hosts[0][static_cast<std::size_t>(launch_.rank)] >= 0;
+    const std::uint64_t memory_bytes =
+        session_.agree(takes_part ? open_backend() : BackendFacts(), [&](auto& all) {
+          handshake.value().add_backend_facts(std::move(all));
+          end_on_errors(*handshake);
+          report_->edit([&](Report& report) {
+            report.hosts = handshake->hosts();
+            append(report.findings, handshake->warnings());
+          });
+          return handshake->memory_per_rank_bytes();
+        });
+    if (!backend_) {
+      device_ = std::make_unique<CpuDevice>();
+      backend_ = std::make_unique<IdleBackend>(*device_, launch_.rank);
+    }
+    // A host whose back end did not open has been left out since.
+    const auto last = session_.broadcast(
+        handshake ? std::vector{handshake->host_of_rank(), handshake->absent_ranks()} : hosts);
+    return {last[0], capabilities_, memory_bytes, last[1]};
   }
 
   int finish(const Job& job, const CounterWatch& counters) {
@@ -347,6 +343,7 @@ class Rank {
   bool reports_for_host_ = false;
   bool spans_hosts_ = false;
   bool has_joined_ = false;
+  std::optional<OwnRanks> own_ranks_;
   std::optional<RankError> claim_error_;
   const OwnMpirunRank parent_{launch_.rank};
   std::optional<LiveReport> report_;  // on rank 0
@@ -388,7 +385,11 @@ RankError rank_error_of(const std::exception& exception) {
 int run_rank(const RankSetup& setup, const RankOutputs& outputs,
              const std::function<void(Job&)>& work) {
   block_stop_signals();  // before any thread starts
-  return Rank(setup, outputs).run(work);
+  std::optional<Rank> rank(std::in_place, setup, outputs);
+  const int exit_code = rank->run(work);
+  std::optional<OwnRanks> own_ranks = rank->own_ranks();
+  rank.reset();
+  return own_ranks ? outputs.start_ranks(std::move(*own_ranks)) : exit_code;
 }
 
 }  // namespace collbench

@@ -18,7 +18,8 @@ struct RankSetup {
   Properties plan;  // what all ranks must agree on
   std::optional<std::string> bad_input;
   BackendChoice backend;
-  /// Go on after the start time-out with the ranks that have joined, if the back end can.
+  int ranks_to_start = 1;  // in its own place, once it has met the launcher's other processes
+  /// Go on without the ranks that miss the start time-out or cannot run, if the back end can.
   bool start_without_absent = false;
   /// Optional. Draws what follows from the report so far, when the job ends early.
   ReportBuilder::Change sum_up;
@@ -33,6 +34,8 @@ struct RankOutputs {
   StreamSink& streams;
   /// Ends the process after an early end, as the rank's own thread may be stuck in a call.
   std::function<void(int exit_code)> exit;
+  /// Starts ranks in this process's place, and returns their exit code.
+  std::function<int(OwnRanks)> start_ranks = {};
 };
 
 /// Joins the other ranks, does the work and ends the job. Returns the exit code.

@@ -21,7 +21,8 @@ int start_directly(const OwnRanks& own, const Launch& launch) {
   const std::string job_id = launch.launcher == Launcher::none ? random_token() : launch.job_id;
   Children ranks;
   for (int index = 0; index < count; ++index) {
-    std::vector<std::string> variables = spawned_rank_variables(index, count, job_id);
+    std::vector<std::string> variables =
+        spawned_rank_variables(index, count, job_id, own.placement);
     variables.push_back(own.variable);
     ranks.start(own_command(), variables);
   }
@@ -39,8 +40,8 @@ int start_directly(const OwnRanks& own, const Launch& launch) {
     }
     if (!exit.forced) {
       own.tell(fmt::format("rank {} ended on signal {} ({}).",
-                           std::size_t(launch.rank * count) + index, exit.signal,
-                           strsignal(exit.signal)));
+                           std::size_t(own.placement ? own.placement->first_rank : 0) + index,
+                           exit.signal, strsignal(exit.signal)));
     }
     has_lost_rank = true;
   }

@@ -34,6 +34,7 @@ struct OwnRanks {
   Timeouts timeouts;
   /// To standard error.
   std::function<void(std::string_view)> tell;
+  std::optional<Placement> placement;  // empty when this is the only parent
 };
 
 /// The code of rank 0's report if that shows a failure, or else the worst. The codes differ when a

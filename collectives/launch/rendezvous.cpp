@@ -1,14 +1,19 @@
 #include "collectives/launch/rendezvous.hpp"
 
+#include <fmt/ranges.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <memory>
+#include <thread>
 
 #include "collectives/control/network.hpp"
 #include "collectives/core/errors.hpp"
 #include "collectives/core/files.hpp"
 #include "collectives/core/units.hpp"
+#include "collectives/launch/address_relay.hpp"
+#include "collectives/launch/slurm.hpp"
 #include "collectives/launch/torch_store.hpp"
 
 namespace collbench {
@@ -26,6 +31,45 @@ Rendezvous at_address(const Launch& launch, const std::string& host, std::uint16
           .port = port,
           .token = address.token,
           .locate = [address] { return address; }};
+}
+
+Rendezvous where_parents_met(const Placement& placement) {
+  const HubAddress& hub = placement.hub;
+  return {.description = fmt::format("at {}:{}", fmt::join(hub.hosts, " or "), hub.port),
+          .loopback_only = placement.loopback_only,
+          .port = hub.port,
+          .token = hub.token,
+          .locate = [hub] { return hub; }};
+}
+
+/// Every task knows the step's first host, but not the host of task 0. When those differ, the first
+/// task of the first host relays rank 0's address.
+Rendezvous at_first_node(const Launch& launch, const std::string& node, std::uint16_t port) {
+  const std::string token = "job-" + launch.job_id;
+  const bool is_on_first_node = launch.node_name.value_or(node) == node;
+  const auto relay = std::make_shared<AddressRelay>(port, token);
+  if (is_on_first_node && launch.local_rank == 0 && launch.rank != 0) relay->serve();
+
+  const auto publish = [=](const HubAddress& address) {
+    // Even on that host, so that rank 0 too ends at once if the others cannot find it.
+    const std::vector<std::string> hosts = slurm_node_addresses(node);
+    const auto takes_it = [&](const std::string& host) { return relay->publish(host, address); };
+    while (!is_on_first_node && std::ranges::none_of(hosts, takes_it)) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    }
+  };
+  const auto locate = [=, hosts = std::vector<std::string>()]() mutable {
+    if (hosts.empty()) hosts = slurm_node_addresses(node);
+    for (const std::string& host : hosts) {
+      if (auto relayed = relay->find(host)) return *relayed;
+    }
+    return HubAddress{hosts, port, token};
+  };
+  return {.description = fmt::format("at {}:{}", node, port),
+          .port = is_on_first_node ? port : std::uint16_t{0},
+          .token = token,
+          .publish = publish,
+          .locate = locate};
 }
 
 Rendezvous through_file(const Launch& launch, const std::filesystem::path& file) {
@@ -46,7 +90,7 @@ Rendezvous through_file(const Launch& launch, const std::filesystem::path& file)
 
 Rendezvous through_agent(const Launch& launch, const std::string& host, std::uint16_t port) {
   const TorchStore store{host, port};
-  // The store outlives a restart, so the job's id holds the restart count.
+  // The store outlives a restart. An old address leads nowhere, so the ranks ask until it changes.
   const std::string key = "collbench/" + launch.job_id;
   return {.description = fmt::format("through torchrun's store at {}:{}", host, port),
           .loopback_only = launch.one_host(),
@@ -101,9 +145,13 @@ RendezvousChoice RendezvousChoice::parse(std::string_view text) {
 
 Rendezvous choose_rendezvous(const Launch& launch, const std::optional<RendezvousChoice>& choice,
                              const ShareText& share_through_mpi) {
+  if (launch.placement) return where_parents_met(*launch.placement);
   if (choice && !choice->file.empty()) return through_file(launch, choice->file);
   if (choice) return at_address(launch, choice->host, choice->port);
   if (launch.world_size == 1) return {.loopback_only = true, .token = random_token()};
+  if (launch.first_node && launch.master_port) {
+    return at_first_node(launch, *launch.first_node, *launch.master_port);
+  }
   if (share_through_mpi && launch.launcher != Launcher::slurm) {
     return through_mpi(launch, share_through_mpi);
   }

@@ -32,6 +32,8 @@ enum class FindingKind : std::uint8_t {
   noisy,
   oversubscribed,
   unused_gpus,
+  lost_gpus,  // a host lacks GPUs that the others have, or its driver has failed
+  cpu_binding,
   transport_fallback,
   environment,  // a host cannot run the plan, or a file cannot be written
   interrupted,  // a signal ended the run
@@ -50,7 +52,7 @@ struct FindingKindInfo {
   std::string_view aliases = {};
 };
 
-inline constexpr std::array<FindingKindInfo, 26> kFindingKinds{{
+inline constexpr auto kFindingKinds = std::to_array<FindingKindInfo>({
     {FindingKind::wrong_data, "wrong_data", ExitCode::wrong_data},
     {FindingKind::hang, "hang", ExitCode::hang},
     {FindingKind::lost_rank, "lost_rank", ExitCode::hang},
@@ -68,6 +70,8 @@ inline constexpr std::array<FindingKindInfo, 26> kFindingKinds{{
     {FindingKind::noisy, "noisy", ExitCode::environment},
     {FindingKind::oversubscribed, "oversubscribed", ExitCode::environment},
     {FindingKind::unused_gpus, "unused_gpus", ExitCode::environment},
+    {FindingKind::lost_gpus, "lost_gpus", ExitCode::environment},
+    {FindingKind::cpu_binding, "cpu_binding", ExitCode::environment},
     {FindingKind::transport_fallback, "transport_fallback", ExitCode::environment},
     {FindingKind::environment, "environment", ExitCode::environment},
     {FindingKind::interrupted, "interrupted", ExitCode::environment},
@@ -77,7 +81,7 @@ inline constexpr std::array<FindingKindInfo, 26> kFindingKinds{{
     {FindingKind::failed_test, "failed_test", ExitCode::environment},
     {FindingKind::bad_input, "bad_input", ExitCode::usage},
     {FindingKind::internal, "internal", ExitCode::bug},
-}};
+});
 
 constexpr ExitCode exit_code_of(FindingKind kind) {
   return kFindingKinds[static_cast<std::size_t>(kind)].exit_code;

@@ -113,8 +113,7 @@ constexpr auto kTexts = std::to_array<FindingText>({
     {Reason::world_size_differs,
      "rank {joining_rank} ({joining_host}) was given a world size of {value}, but rank 0 was given "
      "{leader_value}.[ Most ranks differ from rank 0 in this way.{most_ranks_differ}]",
-     "Give every rank the same WORLD_SIZE, and every host the same number of ranks with "
-     "--ranks-per-host. Jobs that share a port each need a COLLBENCH_JOB_ID."},
+     "Give every rank the same WORLD_SIZE. Jobs that share a port each need a COLLBENCH_JOB_ID."},
     {Reason::rank_repeated,
      "rank {joining_rank} ({joining_host}) is repeated: a process on {other_host} has the same "
      "rank.",
@@ -146,6 +145,26 @@ constexpr auto kTexts = std::to_array<FindingText>({
     {Reason::gpus_unused,
      "{suspects}: only {tested_gpus} of the {visible_gpus} GPUs in a host are tested.",
      "Start one rank per GPU, or give --ranks-per-host auto."},
+    {Reason::gpus_withheld,
+     "{hosts}: the job was given {given_gpus} of the {installed_gpus:GPU} in a host, so [it ran on "
+     "the CPUs and tested no GPU{ran_on_cpus}|the others are not tested].",
+     "Ask for the GPUs (srun --gpus-per-node {installed_gpus}, or a pod's nvidia.com/gpu limit), "
+     "and check CUDA_VISIBLE_DEVICES.[ To test the CPUs, give --backend gloo or "
+     "mpi.{ran_on_cpus}]"},
+    {Reason::gpus_missing,
+     "{hosts} has {visible_gpus:GPU}, but other hosts with the same model have {expected_gpus}.",
+     "Drain the host. Compare `nvidia-smi -L` with a healthy host's, and look for Xid errors in "
+     "its kernel log."},
+    {Reason::gpus_unseen,
+     "{hosts}: the driver shows {visible_gpus:GPU}, but {expected_gpus} should be there.",
+     "Unless MIG or CUDA_VISIBLE_DEVICES explains it, check `nvidia-smi -L`, and look for Xid "
+     "errors in the kernel log."},
+    {Reason::gpus_unusable, "{hosts} cannot use the GPUs, and took no part: {error}",
+     "Drain the host, and look for Xid errors in its kernel log."},
+    {Reason::single_cpu,
+     "{suspects}: each is bound to a single CPU, which it shares with NCCL's proxy thread, so "
+     "transfers may be slow.",
+     "Give each rank at least two CPUs: srun --cpus-per-task, or mpirun --bind-to none."},
     {Reason::fact_differs,
      "{label} differs: {values_by_host}[; the other {majority_count} have {majority_value}]."},
     {Reason::error_counters_rose, "error counters rose on {hosts} during the run: {counter_rises}.",

@@ -41,9 +41,10 @@ struct RunInfo {
   std::optional<std::uint64_t> passes;  // over the plan, with --duration
   std::optional<std::string> source;    // the file that it was read from
   Properties labels;
-  Properties settings;   // by config key, spelled as on the command line
-  Properties libraries;  // name to version
-  Properties variables;  // rank 0's environment, by allow-list
+  Properties settings;    // by config key, spelled as on the command line
+  Properties libraries;   // name to version
+  Properties variables;   // rank 0's environment, by allow-list
+  Properties node_names;  // Slurm's name for each host that it calls by another name
 };
 
 struct RankInfo {

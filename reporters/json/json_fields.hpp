@@ -43,6 +43,7 @@ void each_field(Is<RunInfo> auto& run, auto&& field) {
   field("settings", run.settings);
   field("libraries", run.libraries);
   field("variables", run.variables);
+  field("node_names", run.node_names);
 }
 
 void each_field(Is<RankInfo> auto& rank, auto&& field) {

@@ -111,6 +111,7 @@ std::string verdict_summary(const Report& report) {
   }
   if (report.run.passes > 1U) parts.push_back(fmt::format("{} passes", *report.run.passes));
   if (parts.empty()) parts.emplace_back("nothing was measured");
+  if (report.run.backend) parts.push_back(*report.run.backend + " back end");
   for (const Severity severity : {Severity::error, Severity::warning}) {
     const auto count = std::ranges::count(report.findings, severity, &Finding::severity);
     if (count == 0) continue;

@@ -6,9 +6,10 @@ import subprocess
 
 import pytest
 from support.program import (
-    Process, backends, built_with_open_mpi, environment, eventually, free_port, installed, require,
+    Process, backends, built_with_open_mpi, environment, eventually, free_port, installed, read_report, require,
 )
 from support.ranks import MPIRUNS, SMALL, mpirun, own_family
+from support.rig import Rig, unavailable
 
 
 def assert_ran(outcome, backend, world_size, launcher):
@@ -28,6 +29,34 @@ def test_gloo_runs_under_either_mpirun(collbench, family, words, world_size):
     require("gloo")
     outcome = collbench.with_report("run", "--backend", "gloo", *SMALL, *words, launcher=mpirun(family, 2))
     assert_ran(outcome, "gloo", world_size, "mpirun")
+
+
+@pytest.fixture
+def mpirun_on_two_hosts(collbench):
+    """The words that start one process on each."""
+    require("gloo")
+    if own_family() == "mpich":
+        yield (*mpirun("mpich", 2), "-launcher", "fork", "-iface", "lo", "-hosts", "127.0.0.1,127.0.0.2")
+        return
+    if reason := unavailable():
+        pytest.skip(reason)
+    with Rig(2) as rig:
+        yield (*rig.mpirun(collbench.folder), "-N", 1)
+        collbench.end_all()
+
+
+def test_parents_on_several_hosts_meet_through_mpi(collbench, mpirun_on_two_hosts):
+    outcome = collbench.with_report("run", *SMALL, "--ranks-per-host", 3, launcher=mpirun_on_two_hosts)
+    assert_ran(outcome, "gloo", 6, "mpirun")
+    slow = collbench.with_report("run", *SMALL, "--ranks-per-host", 2, "--expect-busbw", "all_reduce=1000",
+                                 launcher=mpirun_on_two_hosts)
+    assert (slow.code, slow.report["exit_code"]) == (3, 3), slow.text
+
+
+def test_nccl_tests_ngpus_works_under_mpirun_on_several_hosts(collbench, mpirun_on_two_hosts):
+    outcome = collbench("nccl-tests", "all_reduce_perf", *"-b 1K -e 1K -n 2 -w 1 -g 2".split(),
+                        launcher=mpirun_on_two_hosts)
+    assert outcome.code == 0 and outcome.stdout.count("#  Rank ") == 4, outcome.text
 
 
 def test_the_wrong_mpirun_is_no_pass(collbench):
@@ -60,6 +89,23 @@ def test_torchrun(collbench, rendezvous):
              ("--rdzv-backend", "c10d", "--rdzv-endpoint", f"127.0.0.1:{port}", "--local-addr", "127.0.0.1"))
     launcher = (installed("torchrun"), "--no-python", "--nproc-per-node", 2, *where)
     assert_ran(collbench.with_report("run", *SMALL, launcher=launcher), "gloo", 2, "torchrun")
+
+
+def test_torchrun_agents_that_have_counted_different_restarts(collbench):
+    """One worker fails once. The other agent restarts its healthy worker too, and does not count that."""
+    require("gloo")
+    where = ("--rdzv-backend", "c10d", "--rdzv-endpoint", f"127.0.0.1:{free_port()}", "--local-addr", "127.0.0.1")
+    worker = '''
+        if [ ! -e "began-$0" ]; then touch "began-$0"; [ "$0" = healthy ] && exec sleep 100; exit 1; fi
+        echo "$TORCHELASTIC_RESTART_COUNT" > "count-$0"; exec "$@"
+    '''
+    agent = (installed("torchrun"), "--no-python", "--nnodes", 2, "--rdzv-id", "job", "--max-restarts", 1, *where)
+    agents = [collbench.start("run", *SMALL, "--output", collbench.report_path, launcher=(*agent, "sh", "-c", worker, name))
+              for name in ("healthy", "failing")]
+    outcomes = [process.wait() for process in agents]
+    assert [outcome.code for outcome in outcomes] == [0, 0], [outcome.text for outcome in outcomes]
+    assert [(collbench.folder / f"count-{name}").read_text() for name in ("healthy", "failing")] == ["0\n", "1\n"]
+    assert read_report(collbench.report_path)["run"]["world_size"] == 2
 
 
 @pytest.fixture(scope="module")

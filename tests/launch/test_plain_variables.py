@@ -50,6 +50,21 @@ def test_a_rendezvous_file_and_ranks_per_host(collbench):
     assert not (collbench.folder / "meet").exists()
 
 
+def test_hosts_may_start_different_numbers_of_ranks(collbench):
+    require("gloo")
+    job = BareJob(collbench, 2, *SMALL)
+    assert codes([job.start(host, "--ranks-per-host", host + 1, COLLBENCH_JOB_ID="a b") for host in (0, 1)]) == [0, 0]
+    assert [rank["host"] for rank in read_report(collbench.report_path)["ranks"]] == ["host0", "host1", "host1"]
+
+
+def test_a_pytorchjob_counts_processes_in_its_world_size_and_pods_in_its_rank(collbench):
+    require("gloo")
+    job = BareJob(collbench, 4, *SMALL, "--ranks-per-host", 2)
+    assert codes([job.start(pod, PET_NNODES=2, PET_NPROC_PER_NODE=2, PET_NODE_RANK=pod) for pod in (0, 1)]) == [0, 0]
+    run = read_report(collbench.report_path)["run"]
+    assert (run["launcher"], run["world_size"]) == ("Kubeflow", 4)
+
+
 def test_deepspeed_puts_its_flag_first(collbench):
     require("gloo")
     shared = {"WORLD_SIZE": 2, "LOCAL_SIZE": 2, "CROSS_SIZE": 1, "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port()}

@@ -24,7 +24,7 @@ STAND_INS = BUILD / "tests" / "standins"
 QUICK = ("--iters", "2", "--warmup", "1")
 ONE_CASE = ("--collectives", "all_reduce", "--sizes", "4K", *QUICK)
 
-_LAUNCHER_PREFIXES = ("SLURM_", "OMPI_COMM_", "PMI_", "PMIX_", "TORCHELASTIC_", "MASTER_")
+_LAUNCHER_PREFIXES = ("SLURM_", "OMPI_COMM_", "PMI_", "PMIX_", "TORCHELASTIC_", "MASTER_", "SLURMD_", "PET_")
 _STEERING_PREFIXES = ("NCCL_", "STANDIN_", "FAULT")
 _LAUNCHER_NAMES = ("RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE")
 

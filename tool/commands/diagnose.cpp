@@ -21,7 +21,8 @@ namespace collbench {
 namespace {
 
 constexpr std::string_view kExamples =
-    R"(  srun collbench diagnose --output diagnosis.html --exclude-file drain.txt
+    R"(  srun -N 8 --ntasks-per-node 8 --gpus-per-node 8 --cpus-per-task 4 \
+    collbench diagnose --output diagnosis.html --exclude-file drain.txt
   mpirun collbench diagnose --depth quick --expect-busbw all_reduce@node=450
   collbench diagnose --ranks 8
   collbench diagnose --from pair-logs/)";

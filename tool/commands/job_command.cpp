@@ -128,9 +128,10 @@ void choose_backend_or_exit(Settings& settings, StartReporter& reporter) {
   if (end) _exit(reporter.report(*end));
 }
 
-int be_rank(const Settings& settings, const JobSpec& spec, OutputFileSink& files) {
+int be_rank(const Settings& settings, const JobSpec& spec, OutputFileSink& files,
+            const std::function<int(OwnRanks)>& start_ranks) {
   ConsoleSink streams(settings.outputs, spec.printer, settings.quiet);
-  return run_rank(settings.rank, {files, streams, _exit}, spec.work);
+  return run_rank(settings.rank, {files, streams, _exit, start_ranks}, spec.work);
 }
 
 int start_job(const Arguments& flags, const JobSpec& spec, StartReporter& reporter) {
@@ -152,16 +153,22 @@ int start_job(const Arguments& flags, const JobSpec& spec, StartReporter& report
     return 0;
   }
   const bool has_launcher = launch.launcher != Launcher::none;
-  // With no launcher, one rank is enough to report a back end that cannot run.
-  if (local_ranks == 1 || (backend.availability.problem && !has_launcher)) {
-    return be_rank(settings, spec, reporter.files());
+  settings.rank.ranks_to_start = local_ranks;
+  const auto start_ranks = [&](OwnRanks own) {
+    const int world_size = own.placement ? own.placement->world_size : own.count;
+    reporter.expect({world_size, own.mpi.has_value()});
+    own.tell = tell;
+    return start_own_ranks(own, launch);
+  };
+  // Several parents meet first. With no launcher, one rank is enough to report a back end that
+  // cannot run.
+  if (local_ranks == 1 || launch.world_size > 1 ||
+      (backend.availability.problem && !has_launcher)) {
+    return be_rank(settings, spec, reporter.files(), start_ranks);
   }
-
   const bool needs_mpirun = backend.capabilities().joins_through_mpi && !has_launcher;
-  reporter.expect({launch.world_size * local_ranks, needs_mpirun});
-  return start_own_ranks({local_ranks, needs_mpirun ? mpi_services() : std::nullopt,
-                          backend.as_variable(), setup.settings.timeouts, tell},
-                         launch);
+  return start_ranks({local_ranks, needs_mpirun ? mpi_services() : std::nullopt,
+                      backend.as_variable(), setup.settings.timeouts});
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "tool/io/outputs.hpp"
 
+#include <fmt/ranges.h>
+
 #include <exception>
 
 #include "collectives/core/files.hpp"
@@ -64,9 +66,20 @@ void deliver(const Outputs& outputs, std::span<const Report> reports) {
 
 void write_exclude_file(const Outputs& outputs, const Report& report) {
   if (!outputs.exclude_file || !report.diagnosis) return;
+  std::vector<std::string> names;
+  std::vector<std::string> unsafe;
+  for (const std::string& host : report.diagnosis->drain) {
+    const auto node = report.run.node_names.find(host);
+    const std::string& name = node == report.run.node_names.end() ? host : node->second;
+    (is_plain_host_name(name) ? names : unsafe).push_back(name);
+  }
   // Empty when no host is blamed, so that no earlier list is left standing.
-  const std::string list = host_list(report.diagnosis->drain);
-  replace_file(*outputs.exclude_file, list.empty() ? list : list + "\n");
+  replace_file(*outputs.exclude_file, names.empty() ? "" : host_list(names) + "\n");
+  if (unsafe.empty()) return;
+  throw WriteError(
+      "{} leaves out '{}', which Slurm would not read as the name of one host. Drain it yourself, "
+      "and correct its --host-name.",
+      outputs.exclude_file->string(), fmt::join(unsafe, "' and '"));
 }
 
 void tell_why_if_quiet(const Outputs& outputs, const Report& report) {

@@ -12,7 +12,7 @@ namespace {
 constexpr std::string_view kOverview = R"(Examples:
   collbench run --preset smoke               a quick check of this host
   mpirun collbench run --output run.json     the core collectives across a cluster
-  srun collbench diagnose                    name the bad host or link
+  mpirun collbench diagnose                  name the bad host or link
   collbench compare new.json --baseline history/
 
 Exit codes: 0 passed, 2 bad input, 3 too slow, 4 hang or lost rank, 5 cannot run, 6 wrong data.

@@ -176,7 +176,7 @@ void probe_driver(Availability& found) {
 }  // namespace nccl
 
 Availability probe_nccl(const BackendOptions& options) {
-  Availability found{.host_has_gpu = was_given_a_gpu("/")};
+  Availability found{.host_has_gpu = was_given_a_gpu("/"), .allocation = gpu_allocation("/")};
   if (const auto version = kernel_driver_version()) {
     found.versions["nvidia_driver"] = *version;
   }

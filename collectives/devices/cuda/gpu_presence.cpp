@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <climits>
 #include <cstdlib>
 #include <string>
 #include <vector>
@@ -52,14 +53,31 @@ bool gpus_are_hidden() {
   return value.empty() || value.starts_with('-') || value == "none" || value == "nodevfiles";
 }
 
-bool was_given_a_gpu(const fs::path& root) {
-  if (gpus_are_hidden()) return false;
+GpuAllocation gpu_allocation(const fs::path& root) {
   std::vector<fs::path> nodes = entries_of(root / "dev");
   std::erase_if(nodes, [](const fs::path& path) { return !is_gpu_node(path); });
-  if (!nodes.empty()) return !std::ranges::all_of(nodes, is_withheld);
+  const auto on_bus =
+      std::ranges::count_if(entries_of(root / "sys/bus/pci/devices"), is_nvidia_controller);
+  const auto withheld = std::ranges::count_if(nodes, is_withheld);
+  GpuAllocation allocation{static_cast<int>(std::max(on_bus, std::ssize(nodes)))};
+  const auto limit_to = [&](std::ptrdiff_t count) {
+    allocation.given = std::min(static_cast<int>(count), allocation.given.value_or(INT_MAX));
+  };
   // A container sees the whole machine's bus.
-  return !in_container(root) &&
-         std::ranges::any_of(entries_of(root / "sys/bus/pci/devices"), is_nvidia_controller);
+  if (withheld > 0 || (in_container(root) && std::ssize(nodes) < on_bus)) {
+    limit_to(std::ssize(nodes) - withheld);
+  }
+  if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES")) {
+    limit_to(gpus_are_hidden() ? 0 : std::ranges::count_if(split(visible, ','), [](auto item) {
+      return !item.empty();
+    }));
+  }
+  return allocation;
+}
+
+bool was_given_a_gpu(const fs::path& root) {
+  const GpuAllocation allocation = gpu_allocation(root);
+  return allocation.installed > 0 && allocation.given != 0;
 }
 
 }  // namespace collbench

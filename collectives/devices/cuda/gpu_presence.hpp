@@ -2,10 +2,15 @@
 
 #include <filesystem>
 
+#include "collectives/devices/gpu.hpp"
+
 namespace collbench {
 
 /// Whether CUDA_VISIBLE_DEVICES hides every GPU on purpose.
 bool gpus_are_hidden();
+
+/// From CUDA_VISIBLE_DEVICES and the files under `root`.
+GpuAllocation gpu_allocation(const std::filesystem::path& root);
 
 /// Whether this process was meant to have an NVIDIA GPU, judged without the driver from the files
 /// under `root`. A container or job that was given none has none, whatever the machine holds.

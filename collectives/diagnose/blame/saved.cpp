@@ -103,6 +103,7 @@ Report joined(std::vector<Report> parts) {
     all.pairs_tested += own.pairs_tested;
     all.pairs_possible += own.pairs_possible;
     mark_origin(part, ++number);
+    report.run.node_names.merge(part.run.node_names);
     append(report.pairs, std::move(part.pairs));
     append(report.findings, std::move(part.findings));
     if (report.ranks.empty() && !is_of_one_host(part)) report.ranks = std::move(part.ranks);

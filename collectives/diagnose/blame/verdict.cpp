@@ -151,6 +151,9 @@ void update_drain_list(Report& report) {
   std::set<std::string, decltype(&host_order)> drain(host_order);
   for (const Finding& finding : report.findings) {
     if (blames_a_host(finding)) drain.insert(finding.hosts.front());
+    if (finding.kind == FindingKind::lost_gpus && finding.severity == Severity::error) {
+      drain.insert(finding.hosts.begin(), finding.hosts.end());
+    }
     if (!is_breakdown(finding)) continue;
     const auto hosts =
         finding.hosts.empty() ? hosts_of(report.ranks, finding.ranks) : finding.hosts;

@@ -12,9 +12,10 @@ namespace collbench {
 
 /// What a plan has to fit. Every rank knows the same, so every rank makes the same plan.
 struct Cluster {
-  std::vector<int> host_of_rank;  // hosts count from 0; -1 for a rank that never joined
+  std::vector<int> host_of_rank;  // hosts count from 0; -1 for a rank that takes no part
   Capabilities backend;
   std::uint64_t memory_per_rank_bytes = UINT64_MAX;  // on the host, or the GPU, that has the least
+  std::vector<int> absent_ranks = {};                // those that never joined
 };
 
 struct Plan {

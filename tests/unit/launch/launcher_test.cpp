@@ -5,16 +5,18 @@
 #include <map>
 
 #include "collectives/core/errors.hpp"
+#include "collectives/launch/slurm.hpp"
 
 namespace collbench {
 namespace {
 
 using Variables = std::map<std::string, std::string>;
 
-Launch launched(const Variables& variables) {
-  return detect_launch([&](const char* name) {
+Launch launched(const Variables& variables, bool typed = false) {
+  const auto environment = [&](const char* name) {
     return variables.contains(name) ? std::optional(variables.at(name)) : std::nullopt;
-  });
+  };
+  return detect_launch(environment, typed);
 }
 
 Variables slurm_step(const std::string& step) {
@@ -35,10 +37,50 @@ TEST(Launchers, ABatchScriptAndAnInteractiveShellAreNoLaunch) {
 TEST(Launchers, SlurmStepsMeetAtTheirFirstHostOnPortsOfTheirOwn) {
   const Launch launch = launched(slurm_step("0"));
   EXPECT_EQ(launch.rank, 5);
-  EXPECT_EQ(launch.master_host, "gpu07");
+  EXPECT_EQ(launch.first_node, "gpu07");
   EXPECT_NE(launch.master_port, launched(slurm_step("1")).master_port);
   EXPECT_EQ(first_slurm_host("r[1,3]n[05-09],b"), "r1n05");
   EXPECT_EQ(first_slurm_host("a-1,b[2-3]"), "a-1");
+}
+
+TEST(Launchers, TheShellOfAStepOfManyTasksIsNoLaunchButAStepFromItIs) {
+  Variables step = slurm_step("0");
+  step.insert(
+      {{"SLURM_PTY_PORT", "4000"}, {"PMI_RANK", "5"}, {"PMI_SIZE", "16"}, {"PMIX_RANK", "5"}});
+  EXPECT_EQ(launched(step, /*typed=*/true).launcher, Launcher::none);
+  EXPECT_EQ(launched(step, /*typed=*/false).world_size, 16);
+}
+
+TEST(Launchers, VariablesThatRepeatSlurmsLeaveItTheLauncherAndKeepTheirAddress) {
+  Variables step = slurm_step("0");
+  step.insert(
+      {{"RANK", "5"}, {"WORLD_SIZE", "16"}, {"MASTER_ADDR", "gpu07"}, {"MASTER_PORT", "61077"}});
+  EXPECT_EQ(launched(step).launcher, Launcher::slurm);
+  EXPECT_EQ(launched(step).first_node, "gpu07");
+  EXPECT_EQ(launched(step).master_port, 61077);
+  step["MASTER_ADDR"] = "gpu07-ib";
+  EXPECT_EQ(launched(step).master_host, "gpu07-ib");
+  EXPECT_EQ(launched(step).first_node, std::nullopt);
+  step["WORLD_SIZE"] = "32";  // two steps that make one job
+  EXPECT_EQ(launched(step).launcher, Launcher::variables);
+}
+
+TEST(Launchers, AKubeflowPodIsOneProcessUnlessSomethingInItHasStartedRanks) {
+  Variables pod{{"RANK", "1"}, {"WORLD_SIZE", "16"}, {"PET_NNODES", "2"}, {"PET_NODE_RANK", "1"}};
+  EXPECT_EQ(launched(pod).world_size, 2);
+  pod["LOCAL_RANK"] = "1";
+  EXPECT_EQ(launched(pod).world_size, 16);
+  const Launch train_job =
+      launched({{"PET_NNODES", "2"}, {"PET_NODE_RANK", "1"}, {"PET_MASTER_ADDR", "job-0"}});
+  EXPECT_EQ(train_job.rank, 1);
+  EXPECT_EQ(train_job.master_host, "job-0");
+}
+
+TEST(Launchers, ANodeNameThatHydraMayHaveCopiedIsNotUsed) {
+  Variables variables{{"SLURMD_NODENAME", "n1"}};
+  EXPECT_EQ(launched(variables).node_name, "n1");
+  variables.insert({{"MPI_LOCALNRANKS", "2"}, {"PMI_RANK", "0"}, {"PMI_SIZE", "2"}});
+  EXPECT_EQ(launched(variables).node_name, std::nullopt);
 }
 
 TEST(Launchers, TheInnermostLauncherCountsAndLocalRanksMultiplyIt) {

@@ -290,7 +290,7 @@ TEST(Console, StreamsWhatItRendersWhole) {
   EXPECT_EQ(streamed, render("console", report));
   EXPECT_EQ(occurrences(streamed, "median us"), 2U);
   EXPECT_THAT(streamed, ContainsRegex("1 MiB +200.00 +2.0% .* 5.243 +5.243 +passed"));
-  EXPECT_THAT(streamed, EndsWith("PASSED: 3 cases passed\n"));
+  EXPECT_THAT(streamed, EndsWith("PASSED: 3 cases passed; mpi back end\n"));
 }
 
 TEST(Console, GivesAReasonOnce) {
@@ -315,7 +315,8 @@ TEST(Console, CapsFindingsButKeepsEachKind) {
   const std::string text = render("console", report);
   EXPECT_THAT(text, HasSubstr("rank 1 is stuck"));
   EXPECT_THAT(text, HasSubstr("80 more findings"));
-  EXPECT_THAT(text, EndsWith("WRONG DATA: 2 cases passed; 100 errors; exit code 6\n"));
+  EXPECT_THAT(text,
+              EndsWith("WRONG DATA: 2 cases passed; mpi back end; 100 errors; exit code 6\n"));
   for (const auto line : split(text, '\n')) EXPECT_LE(line.size(), 100U) << line;
 }
 

@@ -50,7 +50,7 @@ inline Report full(const std::string& text) {
   const Properties properties{{text, text}};
   Report report{
       .run = {text, text, text, text, text, text, 2, text, 1.5, 3, text, properties, properties,
-              properties, properties},
+              properties, properties, properties},
       .ranks = {{1, text, 0, text, text, text, text}},
       .hosts = {{text, properties}},
       .layouts = {{text, {{0, 1}, {2}}, 12.5}},

@@ -32,6 +32,18 @@ TEST_F(OutputFiles, RankZeroOnceWokenDoesNotUndoASurvivorsReport) {
   EXPECT_EQ(saved().status, Status::hung);
 }
 
+TEST_F(OutputFiles, TheExcludeFileLeavesOutANameThatSlurmWouldReadAsSeveralHosts) {
+  const Outputs listed{.exclude_file = folder.path() / "drain.txt"};
+  Report report{.diagnosis = Diagnosis{.drain = {"gpu-1.example"}}};
+  EXPECT_THAT(OutputFileSink(listed).write(report), testing::IsEmpty());
+  for (const char* name : {"gpu[1-4]", "a,b", "a b", "ALL", "/etc/hosts"}) {
+    report.diagnosis = Diagnosis{.drain = {name, "gpu-2.example"}};
+    EXPECT_THAT(OutputFileSink(listed).write(report),
+                testing::ElementsAre(testing::HasSubstr(name)));
+    EXPECT_EQ(read_file(folder.path() / "drain.txt", kMiB), "gpu-2.example\n");
+  }
+}
+
 TEST_F(OutputFiles, RankZeroUpdatesItsOwnReportUntilAnEarlyEnd) {
   OutputFileSink leader(outputs);
   leader.claim({});

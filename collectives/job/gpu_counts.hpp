@@ -1,0 +1,31 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "collectives/devices/gpu.hpp"
+#include "collectives/results/finding.hpp"
+
+namespace collbench {
+
+/// The GPUs of one host, as its ranks see them.
+struct HostGpus {
+  std::string host;
+  std::vector<int> ranks;
+  std::string model;
+  int visible = 0;  // to one rank
+  int used = 0;     // by all its ranks, once their back ends are open
+  GpuAllocation allocation;
+};
+
+/// An error for each host that has fewer GPUs than others with the same model, unless the job was
+/// given no more. Hosts are built with 4 GPUs as well as with 8, so a number that divides the
+/// larger one is an error only if a single host has it, against several, or if more are installed.
+std::vector<Finding> find_missing_gpus(std::span<const HostGpus> hosts);
+
+/// Warnings of GPUs that the job was not given, that the driver does not show, or that have no
+/// rank.
+std::vector<Finding> find_untested_gpus(std::span<const HostGpus> hosts);
+
+}  // namespace collbench
