@@ -5,7 +5,7 @@ import json
 import signal
 
 import pytest
-from support.program import environment, eventually, fault_shim, read_report, require
+from support.program import environment, eventually, fault_shim, free_port, read_report, require
 
 # Shared memory on a busy machine has no steady speed, and these tests are not about speed.
 LENIENT = ("--threshold", "90%")
@@ -109,11 +109,14 @@ def test_an_early_failure_leaves_no_stale_exclude_file_and_a_bad_flag_keeps_it(c
 
 @pytest.mark.nccl
 def test_one_wrong_bit_from_nccl_is_a_corrupt_link(collbench):
-    # The higher rank of a pair is the victim, so only rank 3 receives more than 14 messages as one.
-    outcome = diagnose(
-        collbench, "nccl", 4, "--nccl-library", fault_shim("nccl"),
-        FAULT="flipped_bit", FAULT_MIN_BYTES=512000, FAULT_MAX_BYTES=512000, FAULT_AFTER=14,
-    )
+    require("nccl")
+    # The fault hits one message to one rank, however many retests a busy machine causes.
+    fault = {"FAULT": "flipped_bit", "FAULT_MIN_BYTES": 512000, "FAULT_MAX_BYTES": 512000, "FAULT_AFTER": 14, "FAULT_UNTIL": 15}
+    job = {"WORLD_SIZE": 4, "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port()}
+    words = ("diagnose", "--nccl-library", fault_shim("nccl"), "--probe-size", "500K", *LENIENT)
+    for rank in (1, 2, 3):
+        collbench.start(*words, env=environment("nccl", RANK=rank, LOCAL_RANK=rank, **job, **(fault if rank == 3 else {})))
+    outcome = collbench.with_report(*words, env=environment("nccl", RANK=0, LOCAL_RANK=0, **job))
     assert outcome.code == 6, outcome.text
     (error,) = broken(outcome)
     assert (error["kind"], error["ranks"][1]) == ("corrupt_link", 3)

@@ -255,7 +255,8 @@ bool next_is_due() {
   static std::size_t calls = 0;
   const std::size_t spared = setting("FAULT_AFTER", 0);
   ++calls;
-  return calls > spared && (calls - spared) % setting("FAULT_EVERY", 1) == 0;
+  return calls > spared && calls <= setting("FAULT_UNTIL", SIZE_MAX) &&
+         (calls - spared) % setting("FAULT_EVERY", 1) == 0;
 }
 
 }  // namespace

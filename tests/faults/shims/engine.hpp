@@ -14,6 +14,7 @@
 ///   FAULT_MAX_BYTES  and so are those with larger ones
 ///   FAULT_AFTER      how many of the other calls are spared first (0)
 ///   FAULT_EVERY      from then on, one call in how many goes wrong (1)
+///   FAULT_UNTIL      calls after this many are spared again
 ///
 /// A copy of 8-byte elements is taken for an exchange of lengths, which only garbage_length hits.
 namespace faults {
