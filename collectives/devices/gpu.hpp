@@ -18,7 +18,8 @@ struct Gpu {
 /// A machine's GPUs and this process's part of them, counted without the driver.
 struct GpuAllocation {
   int installed = 0;
-  std::optional<int> given;  // empty unless a variable, a cgroup or a container sets a limit
+  std::optional<int> given;      // empty unless a variable, a cgroup or a container sets a limit
+  bool may_be_misnamed = false;  // CUDA_VISIBLE_DEVICES may name GPUs that the machine never had
 };
 
 }  // namespace collbench

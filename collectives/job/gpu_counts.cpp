@@ -22,11 +22,11 @@ void add_warning(std::vector<Finding>& findings, const HostGpus& host, Reason re
 /// `hosts_by_count` is of the hosts with the same model, of which some have `expected` GPUs.
 bool has_lost_gpus(const HostGpus& host, int expected, const std::map<int, int>& hosts_by_count) {
   const int given = host.allocation.given.value_or(INT_MAX);
-  if (host.visible >= given) return false;
+  if (host.visible >= given && given != host.allocation.installed) return false;
   if (host.visible < host.allocation.installed) return true;
-  const bool is_the_exception =
-      hosts_by_count.at(host.visible) == 1 && hosts_by_count.at(expected) > 1;
-  return is_the_exception || expected % host.visible != 0;
+  const int alike = hosts_by_count.at(host.visible);
+  const int larger = hosts_by_count.at(expected);
+  return expected % host.visible == 0 ? alike == 1 && larger > 1 : alike <= larger;
 }
 
 }  // namespace

@@ -20,8 +20,8 @@ struct HostGpus {
 };
 
 /// An error for each host that has fewer GPUs than others with the same model, unless the job was
-/// given no more. Hosts are built with 4 GPUs as well as with 8, so a number that divides the
-/// larger one is an error only if a single host has it, against several, or if more are installed.
+/// given no more. Unless more are installed, it may be another kind of host: if its number is the
+/// more common one, or divides the larger one (4 against 8) and is not a single exception.
 std::vector<Finding> find_missing_gpus(std::span<const HostGpus> hosts);
 
 /// Warnings of GPUs that the job was not given, that the driver does not show, or that have no

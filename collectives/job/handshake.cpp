@@ -18,11 +18,14 @@ std::string value_or(const Properties& properties, const std::string& key, const
   return found == properties.end() ? otherwise : found->second;
 }
 
-/// Whether the host is at fault for showing no GPU. It is not if the job was given none, if it
-/// never had one, or if a limit of this process may have kept the driver from starting.
+/// Whether the host is at fault for showing no GPU. It is not if the job's own settings or limits
+/// may be the cause, or if the kernel's driver runs and only its library was not found.
 bool has_lost_its_gpus(const RankFacts& facts) {
-  return facts.visible_gpus == 0 && facts.allocation.given != 0 && !facts.has_low_limits &&
-         (facts.allocation.installed > 0 || facts.versions.contains("cuda_driver"));
+  const GpuAllocation& gpus = facts.allocation;
+  const bool job_may_be_at_fault = gpus.given == 0 || gpus.may_be_misnamed || facts.has_low_limits;
+  const bool has_no_driver = gpus.installed > 0 && !facts.versions.contains("nvidia_driver");
+  return facts.visible_gpus == 0 && !job_may_be_at_fault &&
+         (has_no_driver || facts.versions.contains("cuda_driver"));
 }
 
 }  // namespace
@@ -233,13 +236,17 @@ std::vector<HostGpus> Handshake::gpus_by_host() const {
   return hosts;
 }
 
-std::vector<Finding> Handshake::warnings() const {
+std::vector<Finding> Handshake::warnings(bool backend_is_named) const {
   std::vector<Finding> findings = broken_hosts_;
   append(findings, compare_hosts(hosts()));
   find_shared_gpus(findings, /*allowed=*/true);
   find_crowded_machines(findings);
   find_single_cpus(findings);
   append(findings, find_untested_gpus(gpus_by_host()));
+  if (backend_is_named) {
+    std::erase_if(findings,
+                  [](const Finding& one) { return reason_of(one) == Reason::gpus_withheld; });
+  }
   if (world_size_ == 1) findings.push_back(make_finding(Reason::single_rank));
   return findings;
 }

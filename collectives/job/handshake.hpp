@@ -43,7 +43,7 @@ void fields(auto& wire, Resources& it) { wire(it.machine, it.free_memory, it.cpu
 void fields(auto& wire, Gpu& it) {
   wire(it.name, it.uuid, it.pci_address, it.driver, it.memory_bytes, it.free_bytes);
 }
-void fields(auto& wire, GpuAllocation& it) { wire(it.installed, it.given); }
+void fields(auto& wire, GpuAllocation& it) { wire(it.installed, it.given, it.may_be_misnamed); }
 void fields(auto& wire, RankFacts& it) {
   wire(it.host, it.error, it.backend, it.backend_reason, it.plan, it.versions, it.resources,
        it.visible_gpus, it.gpu_model, it.allocation, it.node_name, it.has_low_limits);
@@ -65,7 +65,7 @@ class Handshake {
   /// Why the job cannot start, by all that is known so far.
   std::vector<Finding> errors() const;
   /// What is worth knowing, once the back ends are open.
-  std::vector<Finding> warnings() const;
+  std::vector<Finding> warnings(bool backend_is_named) const;
 
   std::vector<RankInfo> roster() const;
   std::vector<HostInfo> hosts() const;

@@ -233,7 +233,8 @@ class Rank {
           end_on_errors(*handshake);
           report_->edit([&](Report& report) {
             report.hosts = handshake->hosts();
-            append(report.findings, handshake->warnings());
+            append(report.findings,
+                   handshake->warnings(/*backend_is_named=*/settings_.backend != nullptr));
           });
           return handshake->memory_per_rank_bytes();
         });

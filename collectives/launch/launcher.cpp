@@ -24,7 +24,7 @@ struct LauncherVariables {
 
 /// Launchers nest, so the innermost come first. A batch script has SLURM_PROCID without any srun,
 /// so Slurm is known by a step's variable.
-constexpr std::array<LauncherVariables, 9> kFamilies{{
+constexpr std::array<LauncherVariables, 8> kFamilies{{
     {Launcher::torchrun, "TORCHELASTIC_RUN_ID", "RANK", "WORLD_SIZE", "LOCAL_RANK",
      "LOCAL_WORLD_SIZE"},
     {Launcher::deepspeed, "CROSS_SIZE", "RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_SIZE"},
@@ -38,8 +38,6 @@ constexpr std::array<LauncherVariables, 9> kFamilies{{
     {Launcher::slurm, "SLURM_STEP_NUM_TASKS", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS",
      "SLURM_LOCALID", nullptr},
     {Launcher::hydra, "PMI_SIZE", "PMI_RANK", "PMI_SIZE", "PMI_LOCAL_RANK", "PMI_LOCAL_SIZE"},
-    // A TrainJob sets only what torchrun would read.
-    {Launcher::kubeflow, "PET_NODE_RANK", "PET_NODE_RANK", "PET_NNODES", "LOCAL_RANK", nullptr},
 }};
 
 class Variables {
@@ -70,12 +68,10 @@ class Variables {
 
 void read_master(Launch& launch, const Variables& variables) {
   constexpr std::uint16_t kPyTorchPort = 29500;
-  const bool has_prefix = launch.launcher == Launcher::kubeflow && !variables.has("MASTER_ADDR");
-  const char* const host = has_prefix ? "PET_MASTER_ADDR" : "MASTER_ADDR";
-  const char* const port = has_prefix ? "PET_MASTER_PORT" : "MASTER_PORT";
-  if (!variables.has(host)) return;
-  launch.master_host = variables.text(host);
-  launch.master_port = std::uint16_t(variables.number(port, 1, 65535).value_or(kPyTorchPort));
+  if (!variables.has("MASTER_ADDR")) return;
+  launch.master_host = variables.text("MASTER_ADDR");
+  launch.master_port =
+      std::uint16_t(variables.number("MASTER_PORT", 1, 65535).value_or(kPyTorchPort));
 }
 
 /// Whether RANK and WORLD_SIZE only repeat Slurm's, as those of Enroot's PyTorch hook do.
@@ -161,7 +157,6 @@ bool is_misleading(const LauncherVariables& family, const Variables& variables, 
   if (family.launcher == Launcher::kubeflow) {
     // With LOCAL_RANK, something in the pod has started the ranks. An elastic job gives "MIN:MAX".
     return variables.has("LOCAL_RANK") || !variables.has(family.rank) ||
-           !variables.has(family.size) ||
            variables.text(family.size).find(':') != std::string::npos;
   }
   if (family.launcher == Launcher::variables) {

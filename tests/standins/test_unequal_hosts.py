@@ -101,9 +101,10 @@ def test_diagnose_drains_the_host_and_tests_the_others(collbench, on_hosts, plac
 
 @pytest.mark.parametrize("second, launcher, reasons", [
     (NONE_GIVEN, (), ["cannot_run"]),
+    ({**HEALTHY, "CUDA_VISIBLE_DEVICES": "4,5"}, (), ["cannot_run"]),
     ({"STANDIN_NCCL_VERSION": 2708, **HEALTHY}, (), ["cannot_run"]),
     ({"STANDIN_INIT_ERROR": 2}, ("prlimit", "--nofile=64"), ["cannot_run", "low_limit"]),
-], ids=["given no GPU", "an old NCCL", "a low limit"])
+], ids=["given no GPU", "given GPUs that it never had", "an old NCCL", "a low limit"])
 def test_a_fault_of_the_job_drains_no_host(collbench, on_hosts, second, launcher, reasons):
     outcome = on_hosts([HEALTHY, second, HEALTHY], *DIAGNOSE, launchers={1: launcher})
     assert (outcome.code, sorted(error[0] for error in errors_of(outcome))) == (5, reasons), outcome.text
@@ -176,6 +177,13 @@ def test_auto_warns_of_gpus_that_the_job_was_not_given(collbench, four_on_the_bu
     assert run("--fail-on", "warning").code == 5
     assert not run("--backend", backend).findings("unused_gpus")
     assert not collbench.with_report("run", *ONE_CASE).findings("unused_gpus")
+
+
+@pytest.mark.parametrize("backend, warnings", [("auto", 1), ("nccl", 0)])
+def test_only_auto_warns_of_gpus_that_were_left_out(collbench, four_on_the_bus, backend, warnings):
+    outcome = collbench.with_report("run", *ONE_CASE, "--backend", backend, launcher=four_on_the_bus,
+                                    env=environment("nccl", STANDIN_DEVICES=4, CUDA_VISIBLE_DEVICES="0,1"))
+    assert (outcome.code, len(outcome.findings("unused_gpus"))) == (0, warnings), outcome.text
 
 
 @pytest.mark.parametrize("devices, messages", [(3, ["the driver shows 3 GPUs, but 4 should be there"]), (4, [])])

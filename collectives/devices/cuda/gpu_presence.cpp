@@ -71,6 +71,10 @@ GpuAllocation gpu_allocation(const fs::path& root) {
     limit_to(gpus_are_hidden() ? 0 : std::ranges::count_if(split(visible, ','), [](auto item) {
       return !item.empty();
     }));
+    // CUDA stops at the first name that it does not know. Only the driver knows the UUIDs.
+    char* end = nullptr;
+    const long first = std::strtol(visible, &end, 10);
+    allocation.may_be_misnamed = end == visible || first >= std::max(allocation.installed, 1);
   }
   return allocation;
 }

@@ -30,17 +30,21 @@ std::vector<std::string> blamed(const std::vector<HostGpus>& hosts) {
 
 TEST(GpuCounts, AHostThatLacksGpusIsBlamed) {
   EXPECT_THAT(blamed(hosts_with({8, 7})), ElementsAre("host1"));
-  EXPECT_THAT(blamed(hosts_with({6, 6, 8})), ElementsAre("host0", "host1"));
+  EXPECT_THAT(blamed(hosts_with({6, 6, 8, 8})), ElementsAre("host0", "host1"));
   EXPECT_THAT(blamed(hosts_with({8, 4, 8})), ElementsAre("host1"));
   std::vector<HostGpus> hosts = hosts_with({8, 4});
   hosts[1].allocation.installed = 8;
   EXPECT_THAT(blamed(hosts), ElementsAre("host1"));
+  hosts = hosts_with({8, 8, 7});
+  hosts[2].allocation.given = 7;  // all that it has left
+  EXPECT_THAT(blamed(hosts), ElementsAre("host2"));
 }
 
 TEST(GpuCounts, AnotherKindOfHostIsNotBlamed) {
   EXPECT_THAT(blamed(hosts_with({8, 8})), IsEmpty());
   EXPECT_THAT(blamed(hosts_with({8, 4})), IsEmpty());
   EXPECT_THAT(blamed(hosts_with({8, 8, 4, 4})), IsEmpty());
+  EXPECT_THAT(blamed(hosts_with({8, 8, 8, 10})), IsEmpty());
   std::vector<HostGpus> hosts = hosts_with({8, 8, 3});
   hosts[2].model = "another model";
   EXPECT_THAT(blamed(hosts), IsEmpty());

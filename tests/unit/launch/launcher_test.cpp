@@ -70,10 +70,8 @@ TEST(Launchers, AKubeflowPodIsOneProcessUnlessSomethingInItHasStartedRanks) {
   EXPECT_EQ(launched(pod).world_size, 2);
   pod["LOCAL_RANK"] = "1";
   EXPECT_EQ(launched(pod).world_size, 16);
-  const Launch train_job =
-      launched({{"PET_NNODES", "2"}, {"PET_NODE_RANK", "1"}, {"PET_MASTER_ADDR", "job-0"}});
-  EXPECT_EQ(train_job.rank, 1);
-  EXPECT_EQ(train_job.master_host, "job-0");
+  // A TrainJob's pod has only these, which are for torchrun.
+  EXPECT_EQ(launched({{"PET_NNODES", "2"}, {"PET_NODE_RANK", "1"}}).launcher, Launcher::none);
 }
 
 TEST(Launchers, ANodeNameThatHydraMayHaveCopiedIsNotUsed) {
