@@ -21,8 +21,9 @@ constexpr auto kOfTheJob = std::to_array<Message>({
     {"noticed that process rank"},
     {"noticed that the job aborted"},
     {"has exited due to"},
-    {"non-zero exit code"},
-    {"non-zero status"},
+    {"non-zero exit code", "Per user-direction"},
+    {"processes exited with non-zero status"},
+    {"required daemon terminated during execution"},
     {"MPI_ABORT was invoked"},
     {"An error occurred in MPI"},
     {"*** An error occurred in"},
@@ -84,6 +85,8 @@ constexpr auto kOfTheJob = std::to_array<Message>({
 });
 
 constexpr auto kOfSomeCommand = std::to_array<Message>({
+    {"non-zero exit code"},
+    {"non-zero status"},
     {"srun: error:"},
     {"Fatal error in"},
     {"Caught signal"},
@@ -104,26 +107,52 @@ bool has_any(const Line& line, std::span<const Message> messages) {
   });
 }
 
-/// A script also kills what it ran beside the test, such as a monitor.
-bool may_start_a_test(std::string_view command) {
-  constexpr auto kParts =
-      std::to_array<std::string_view>({"mpi", "run", "flux", "osu_", "IMB", "_perf", "$"});
-  return std::ranges::any_of(
-      kParts, [&](std::string_view part) { return command.find(part) != std::string_view::npos; });
+/// "./osu_bw" gives "osu_bw".
+std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+bool is_launcher_or_test(std::string_view word) {
+  const std::string_view name = file_name(word);
+  if (name.starts_with("mpiexec") || name.starts_with("mpirun")) return true;
+  if (name.find('.') != std::string_view::npos) return false;  // such as osu_bw.log
+  return name.ends_with("run") || name == "flux" || name.starts_with("osu_") ||
+         name.starts_with("IMB-") || name.ends_with("_perf") || name.ends_with("_perf_mpi");
+}
+
+/// A script also kills what it ran beside the test, such as a monitor. The shell quotes the command
+/// as it was written, with its variables and redirections.
+bool may_start_a_test(Words command) {
+  const auto redirects = [](std::string_view word) { return word.find('>') != std::string::npos; };
+  command = Words(command.begin(), std::ranges::find_if(command, redirects));
+  const auto only_prepares = [](std::string_view word) {
+    return word == "timeout" || word == "env" || word == "nohup" || word == "stdbuf" ||
+           file_name(word) == "time" || word.find('=') != std::string::npos ||
+           word.find_first_of("-0123456789") == 0;
+  };
+  const auto program = std::ranges::find_if_not(command, only_prepares);
+  if (program == command.end()) return false;
+  const auto program_has = [&](std::string_view part) {
+    return file_name(*program).find(part) != std::string::npos;
+  };
+  return program_has("$") || program_has("run") || program_has("mpi") ||
+         std::ranges::any_of(command, is_launcher_or_test);
 }
 
 /// "Killed", or "job.sh: line 7: 4711 Killed  mpirun ./osu_bw".
-bool is_from_a_shell(const Line& line) {
-  const Words words = line.words();
+DeathSign sign_from_a_shell(const Line& line) {
   const Words located = line.has(": line ") ? line.after("line") : Words();
   const bool names_command = located.size() > 2 && number<int>(located[1]);
-  if (!names_command && words.size() > 4) return false;
-  const std::string text = joined(names_command ? located.subspan(2) : words);
-  return std::ranges::any_of(kSignalNames, [&](std::string_view name) {
-    if (!text.starts_with(name)) return false;
-    const std::string_view rest = trim(std::string_view(text).substr(name.size()));
-    return names_command ? may_start_a_test(rest) : rest.empty() || rest == "1" || rest == "2";
+  const Words words = names_command ? located.subspan(2) : line.words();
+  if (!names_command && words.size() > 4) return DeathSign::none;
+  const std::string text = joined(words);
+  const auto* const signal = std::ranges::find_if(kSignalNames, [&](std::string_view name) {
+    return (text + ' ').starts_with(std::string(name) + ' ');
   });
+  if (signal == kSignalNames.end()) return DeathSign::none;
+  const Words rest = words.subspan(1 + static_cast<std::size_t>(std::ranges::count(*signal, ' ')));
+  if (names_command) return may_start_a_test(rest) ? DeathSign::of_some_command : DeathSign::none;
+  if (text == "Terminated") return DeathSign::of_a_running_test;
+  const bool is_alone = rest.empty() || joined(rest) == "1" || joined(rest) == "2";
+  return is_alone ? DeathSign::of_some_command : DeathSign::none;
 }
 
 /// A launcher ends the other ranks with SIGTERM, so a rank that got that is no suspect.
@@ -153,8 +182,7 @@ void find_rank(Death& death) {
 DeathSign death_sign_in(const Line& line) {
   if (line.has(" NCCL INFO ")) return DeathSign::none;  // most lines of a large log
   if (has_any(line, kOfTheJob)) return DeathSign::of_the_job;
-  const bool has_died = has_any(line, kOfSomeCommand) || is_from_a_shell(line);
-  return has_died ? DeathSign::of_some_command : DeathSign::none;
+  return has_any(line, kOfSomeCommand) ? DeathSign::of_some_command : sign_from_a_shell(line);
 }
 
 Death death_told_by(std::string_view line) {

@@ -12,7 +12,8 @@ namespace collbench::logs {
 
 enum class DeathSign : std::uint8_t {
   none,
-  of_some_command,  // before the first test, it may be about another part of the script
+  of_a_running_test,  // after a footer, it is a script that stops a monitor with `kill`
+  of_some_command,    // before the first test, it may be about another part of the script
   of_the_job,
 };
 

@@ -159,8 +159,9 @@ bool ImbReader::read_row(const Line& line, LoggedTest& test) const {
     return test.add_row(table_.columns, words, line.is_unfinished(), std::move(row));
   }
   const auto why = std::ranges::find_if_not(words, is_number);
-  if (table_.columns.read({words.begin(), why}, false, row) == MpiColumns::Fit::no_row)
+  if (table_.columns.read({words.begin(), why}, false, row) == MpiColumns::Fit::no_row) {
     return false;
+  }
   test.add(skipped(std::move(row), {why, words.end()}));
   return true;
 }

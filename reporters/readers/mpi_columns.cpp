@@ -128,6 +128,11 @@ bool keep_field(Column column, std::string_view word, Result& row, Rates& rates)
   return true;
 }
 
+bool starts_like_a_figure(std::string_view word) {
+  if (word.starts_with('-')) word.remove_prefix(1);
+  return is_number(word.substr(0, 1)) || word == "nan" || word == "inf";
+}
+
 /// Times and bandwidths have two decimals, so fewer mean that the file was cut there.
 bool is_cut_short(std::string_view word, std::string_view name) {
   const bool has_decimals = name.ends_with(')') || name.ends_with(']') || name.ends_with("/s");
@@ -146,7 +151,7 @@ MpiColumns::Fit MpiColumns::read(Words words, bool is_unfinished, Result& row) c
   }
   const std::string_view next = fields < words.size() ? words[fields] : std::string_view();
   // Such as "2 total processes killed".
-  const bool is_sentence = fields == 1 && !next.empty() && !number<double>(next.substr(0, 1));
+  const bool is_sentence = fields == 1 && !next.empty() && !starts_like_a_figure(next);
   if (fields == 0 || (is_sentence && !is_unfinished)) return Fit::no_row;
   if (std::ranges::none_of(names_, gives_speed) || number<double>(next)) return Fit::unknown;
 

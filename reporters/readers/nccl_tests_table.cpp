@@ -1,6 +1,8 @@
 #include "reporters/readers/nccl_tests_table.hpp"
 
 #include <algorithm>
+#include <iterator>
+#include <vector>
 
 #include "collectives/core/data_type.hpp"
 
@@ -32,6 +34,12 @@ Words row_words(const Line& line) {
   return {};
 }
 
+/// "time" from "time(us)", and "wrong" from the "\#wrong" of a table that was pasted as Markdown.
+std::string_view column_name(std::string_view word) {
+  word.remove_prefix(std::min(word.find_first_not_of("\\#"), word.size()));
+  return word.substr(0, word.find_first_of("(["));
+}
+
 /// Old releases sum inexact values, and allow an error that grows with the number of ranks.
 bool exceeds_rounding(double error, const Result& row, std::size_t ranks) {
   constexpr std::size_t kAssumedRanks = 1024;
@@ -52,7 +60,8 @@ bool TableReader::is_heading(const Line& line) {
 bool TableReader::starts_row(const Line& line) { return !row_words(line).empty(); }
 
 void TableReader::read_heading(const Line& line, bool only_in_place) {
-  const Words names = line.after("size");
+  std::vector<std::string_view> names;
+  std::ranges::transform(line.after("size"), std::back_inserter(names), column_name);
   const auto count = [&](std::string_view name) {
     return static_cast<std::size_t>(std::ranges::count(names, name));
   };
@@ -95,6 +104,10 @@ std::string_view TableReader::unglued(std::string_view word) const {
 void TableReader::start_row(const Line& line, LoggedTest& test) {
   abandon_row(test);
   const Words words = row_words(line);
+  if (!places_.time && !places_.algbw && !places_.busbw) {
+    test.unknown_rows.add(words);
+    return;
+  }
   Words rest = words.subspan(3);
   const auto next = [&] { return rest.empty() ? std::string_view() : unglued(rest.front()); };
   std::string_view redop;

@@ -159,8 +159,9 @@ bool NcclTestsReader::read_footer(const Line& line) {
 void NcclTestsReader::explain_second_footer(const Line& line) {
   std::vector<LoggedTest>& tests = log_.tests;
   LoggedTest& later = tests.back();
-  if (line.launcher_rank() > 0 || has_rows_of_unlisted_ranks_twice(later))
+  if (line.launcher_rank() > 0 || has_rows_of_unlisted_ranks_twice(later)) {
     later.several_worlds = true;
+  }
   if (tests.size() < 2) return;
   LoggedTest& earlier = tests[tests.size() - 2];
   if (earlier.tool != Tool::nccl_tests || earlier.footers > 0 || earlier.death) return;

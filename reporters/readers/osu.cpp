@@ -77,6 +77,10 @@ bool OsuReader::read(const Line& line) {
   if (read_preamble(line)) return true;
   LoggedTest* test = log_.current(Tool::osu);
   if (test == nullptr) return false;
+  // The rows under a heading with other units do not belong to the table above it.
+  if (line.words().front() == "Size" && !benchmark_.columns.empty()) {
+    benchmark_.columns = MpiColumns({"size"});
+  }
   return read_setting(line, *test) || read_window_table(line, *test) ||
          test->add_row(benchmark_.columns, line.words(), line.is_unfinished(),
                        benchmark_.blank_row) ||
@@ -211,7 +215,7 @@ bool OsuReader::read_window_table(const Line& line, LoggedTest& test) {
 /// osu_init and osu_hello print a sentence and no table.
 bool OsuReader::read_start_up(const Line& line, LoggedTest& test) {
   if (test.collective == "hello_world" && line.has("This is a test with")) {
-    log_.tests.pop_back();  // it ran, and it measures nothing
+    if (!test.death) log_.tests.pop_back();  // it ran, and it measures nothing
     benchmark_ = {};
     return true;
   }

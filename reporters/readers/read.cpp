@@ -58,7 +58,8 @@ void look_for_death(const Line& line, Log& log, Preface& preface) {
   const DeathSign sign = death_sign_in(line);
   if (sign == DeathSign::none) return;
   if (!log.tests.empty()) {
-    log.record_death(line.text());
+    const bool is_harmless = sign == DeathSign::of_a_running_test && log.tests.back().footers > 0;
+    if (!is_harmless) log.record_death(line.text());
   } else if (sign == DeathSign::of_the_job && !preface.death) {
     preface.death = death_told_by(line.text());
   }

@@ -60,6 +60,9 @@ TEST(Deaths, EveryLaunchersAndSchedulersMessageFailsTheTest) {
            "Bus error",
            "job.sh: line 7:  4711 Killed                  mpirun ./osu_allgather",
            "job.sh: line 7:  4711 Illegal instruction     $LAUNCH",
+           "job.sh: line 7:  4711 Killed                  A=1 timeout 60 \"$MPIRUN\" -n 2 $TEST",
+           "job.sh: line 7:  4711 Killed                  numactl -N 0 $OSU/osu_bw > bw.log",
+           "job.sh: line 7:  4711 User defined signal 1   ./run_tests.sh",
            "16384                   9.00n2.site: rank 3 died from signal 9",
        }) {
     const Report report = osu_followed_by(message);
@@ -78,6 +81,9 @@ TEST(Deaths, WhatAHealthyJobPrintsIsNone) {
            "TERM_PROGRAM=tmux",
            "1.002s: job.exception f2Ab type=notice severity=3 the queue is busy",
            "job.sh: line 9:  4712 Terminated              nvidia-smi dmon",
+           "job.sh: line 9:  4712 Terminated              nvidia-smi dmon -i $GPU > $OUT/gpu.log",
+           "job.sh: line 9:  4712 Killed                  mpstat 1 > /run/load",
+           "job.sh: line 9:  4712 Terminated              tail -f /opt/mpi/osu_bw.log",
            "Killed processes: 0",
        }) {
     EXPECT_EQ(osu_followed_by(message).status, Status::passed) << message;
@@ -102,6 +108,25 @@ TEST(Deaths, BeforeTheFirstTestOnlyThoseOfTheJobCount) {
   const auto reports = parse_reports("TERM_RUNLIMIT: job killed after reaching a limit.\n" + osu);
   EXPECT_EQ(reports.front().status, Status::failed);
   EXPECT_EQ(only("Segmentation fault\n" + osu).status, Status::passed);
+  // LSF's report quotes the script.
+  EXPECT_EQ(only("set -e  # stop on a non-zero exit code\n" + osu).status, Status::passed);
+  const std::string open_mpi =
+      "a non-zero exit code. Per user-direction, the job has been aborted.\n";
+  EXPECT_EQ(parse_reports(open_mpi + osu).front().status, Status::failed);
+}
+
+TEST(Deaths, AMonitorMayBeStoppedAfterTheFooter) {
+  const std::string log = fixture("nccl_tests.log");
+  EXPECT_EQ(only(log + "Terminated\n").status, Status::passed);
+  EXPECT_EQ(only(up_to(log, "# Out of bounds") + "Terminated\n").status, Status::failed);
+}
+
+TEST(Deaths, OneDuringOsuHelloIsKept) {
+  const auto reports = parse_reports(
+      "# OSU MPI Hello World Test v7.4\nsrun: error: n2: task 3: Killed\n"
+      "This is a test with 4 processes\n" +
+      fixture("osu.log"));
+  EXPECT_EQ(reports.front().status, Status::failed);
 }
 
 }  // namespace

@@ -60,6 +60,20 @@ TEST(Osu, ReadsTheBandwidthThatTheFanBenchmarksCallALatency) {
   EXPECT_THAT(report.results, ElementsAre(bandwidth(0.7)));
 }
 
+TEST(Osu, RowsUnderAnUnknownHeadingStayOutOfTheTableAbove) {
+  const Report report = only(osu("MPI Latency") + "# Size Bandwidth (GB/s)\n64 8.00\n");
+  EXPECT_EQ(report.results.at(0).time_us.mean, 2.0);
+  EXPECT_THAT(report.findings, Contains(has_reason(Reason::log_unknown_table)));
+}
+
+TEST(Osu, CountsARowWhoseFigureIsNoTime) {
+  for (const char* row : {"128 nan\n", "128 -nan\n", "128 inf\n"}) {
+    EXPECT_THAT(only(osu("MPI Latency") + row).findings,
+                Contains(has_reason(Reason::log_broken_rows)))
+        << row;
+  }
+}
+
 TEST(Osu, KeepsDifferentBenchmarksApart) {
   for (const auto& [title, name] : std::vector<std::pair<std::string, std::string>>{
            {"MPI Latency", "latency"},

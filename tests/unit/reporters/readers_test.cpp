@@ -142,6 +142,17 @@ TEST(NcclTestsText, ChoosesColumnsByTheirHeading) {
   EXPECT_EQ(report.results.at(1).busbw_gbytes_s, 1.7);
 }
 
+TEST(NcclTestsText, ReadsHeadingsThatWereEdited) {
+  const std::string log = fixture("nccl_tests.log");
+  const Report report = only(replaced(replaced(log, " time ", " time(us) "), "#wrong", "\\#wrong"));
+  EXPECT_EQ(report.results.at(1).time_us.mean, 101.0);
+  EXPECT_EQ(report.results.at(1).status, ResultStatus::passed);
+
+  const Report unknown = only(replaced(log, "time   algbw   busbw", "t_us algbw_gbs busbw_gbs"));
+  EXPECT_EQ(unknown.status, Status::failed);
+  EXPECT_THAT(unknown.findings, testing::Contains(has_reason(Reason::log_unknown_table)));
+}
+
 TEST(NcclTestsText, LeavesUnknownWhatItDoesNotSay) {
   const std::string row = "4096 128 float 30.0 1.00 0.88 N/A 30.0 1.00 0.88 N/A\n";
   const Report bare = only(row);
