@@ -18,6 +18,7 @@ std::string node_addr_of(const std::string& node) {
   constexpr std::string_view kField = "NodeAddr=";
   if (!is_plain_host_name(node)) return {};
   const std::string command = fmt::format("scontrol show node {} 2>/dev/null", node);
+  // NOLINTNEXTLINE(bugprone-command-processor): a plain name means nothing to the shell
   const std::unique_ptr<FILE, int (*)(FILE*)> output(popen(command.c_str(), "re"), pclose);
   std::array<char, 256> word{};
   while (output && std::fscanf(output.get(), "%255s", word.data()) == 1) {
