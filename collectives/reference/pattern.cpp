@@ -111,6 +111,9 @@ bool Pattern::accepts(Bits expected, Bits actual) const {
     const bool both_nan = std::isnan(decode(type, expected)) && std::isnan(decode(type, actual));
     return expected == actual || (both_nan && actual != poison_bits(type));
   }
+  // A switch that reduces may start from +0, so the sign of a sum of zeros is not defined.
+  const bool adds = spec_.op == ReduceOp::sum || spec_.op == ReduceOp::mean;
+  if (adds && decode(type, expected) == 0 && decode(type, actual) == 0) return true;
   return ulps_between(expected, actual) <= Bits(tolerance_ulps().value_or(0));
 }
 

@@ -60,6 +60,18 @@ RC_GTEST_PROP(Patterns, EdgeDataMatchesAPlainLoopInAnyOrder, (std::uint32_t inde
   RC_ASSERT(wrong_elements(any_spec(DataKind::edge, 24), index, 200) == 0U);
 }
 
+TEST(Patterns, OnlyASumOfZerosMayHaveEitherSign) {
+  constexpr Bits kMinusZero = 0x80000000;
+  for (const auto& op : kReduceOps) {
+    const auto pattern = make_pattern({DataType::float32, op.value, 4, 7, DataKind::edge});
+    const bool adds = op.value == ReduceOp::sum || op.value == ReduceOp::mean;
+    EXPECT_EQ(pattern->accepts(kMinusZero, 0), adds) << op.name;
+    EXPECT_EQ(pattern->accepts(0, kMinusZero), adds) << op.name;
+    EXPECT_FALSE(pattern->accepts(kMinusZero, 1)) << op.name;
+  }
+  EXPECT_FALSE(make_pattern({DataType::int32, ReduceOp::sum, 4, 7})->accepts(0, kMinusZero));
+}
+
 TEST(Patterns, HoldForEveryTypeAndOpUpTo65536Ranks) {
   for_every_type_and_op([](DataType type, ReduceOp op) {
     for (const int ranks : {1, 2, 3, 5, 7, 31, 64, 65, 127, 1000, 65536}) {
