@@ -10,6 +10,7 @@
 #include "collectives/core/append.hpp"
 #include "collectives/core/host_list.hpp"
 #include "collectives/core/units.hpp"
+#include "collectives/inventory/variables.hpp"
 
 namespace collbench {
 namespace {
@@ -23,6 +24,7 @@ struct Rule {
   bool is_size = false;  // equal hardware gives slightly different sizes
 };
 
+constexpr std::string_view kVariable = "variable.";
 constexpr std::string_view kSameImage = "Install the same version on every host.";
 constexpr std::string_view kSameHardware = "Check that these hosts are meant to differ.";
 
@@ -32,7 +34,7 @@ constexpr std::array<Rule, 17> kRules{{
     {"plugin.", "the plug-in {}", "none", "Install the same plug-ins on every host."},
     {"module.", "the kernel module {}", "none", "Load the same drivers on every host."},
     {"kernel", "the kernel", "", "Boot the same kernel on every host."},
-    {"variable.", "{}", "unset", "Set it alike on all hosts, in the job and in nccl.conf."},
+    {kVariable, "{}", "unset", "Set it alike on all hosts, in the job and in nccl.conf."},
     {"memlock", "the memlock limit", "", "RDMA pins memory: set `ulimit -l unlimited` for jobs."},
     {"shm", "the size of /dev/shm", "none",
      "Give /dev/shm the same size (a container's --shm-size).", true},
@@ -50,7 +52,7 @@ constexpr std::array<Rule, 17> kRules{{
 
 bool differs_by_nature(std::string_view key) {
   constexpr std::array kWords{"uuid", "address", "pci", "serial", "free", "cpu.list"};
-  return !key.starts_with("variable.") &&
+  return !key.starts_with(kVariable) &&
          std::ranges::any_of(kWords, [&](auto word) { return key.find(word) != key.npos; });
 }
 
@@ -119,6 +121,19 @@ Finding difference(std::span<const HostGroup> groups, const std::string& key, co
   return finding;
 }
 
+/// For a variable whose value may differ by host. The hosts that lack it are the suspects.
+std::optional<Finding> partly_set(std::span<const HostInfo> hosts, const std::string& variable) {
+  std::vector<std::string> set;
+  std::vector<std::string> unset;
+  for (const HostInfo& host : hosts) {
+    if (host.facts.empty()) continue;
+    (host.facts.contains(std::string(kVariable) + variable) ? set : unset).push_back(host.name);
+  }
+  if (unset.empty()) return std::nullopt;
+  return make_finding(Reason::variable_partly_set, {{"variable", variable}, {"set_hosts", set}}, {},
+                      unset);
+}
+
 /// NCCL truncates messages or hangs when its ranks disagree on these.
 bool breaks_nccl(std::string_view key, const std::set<std::string>& keys) {
   return (key == "variable.NCCL_ALGO" || key == "variable.NCCL_PROTO") &&
@@ -137,6 +152,11 @@ std::vector<Finding> compare_hosts(std::span<const HostInfo> hosts) {
     if (differs_by_nature(key)) continue;
     const Rule& rule = *std::ranges::find_if(
         kRules, [&](const Rule& candidate) { return key.starts_with(candidate.prefix); });
+    const std::string name = key.substr(rule.prefix.size());
+    if (rule.prefix == kVariable && !must_have_one_value(name)) {
+      if (auto finding = partly_set(hosts, name)) findings.push_back(std::move(*finding));
+      continue;
+    }
     const std::vector<HostGroup> groups = groups_by_value(hosts, key, rule);
     if (groups.size() < 2) continue;
     findings.push_back(difference(groups, key, rule));

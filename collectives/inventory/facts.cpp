@@ -110,7 +110,7 @@ Properties collect_host_facts(const fs::path& root) {
   add_modules(facts, root);
   add_ports(facts, root);
   add_plugins(facts, root);
-  for (const auto& [name, value] : variables_that_must_agree(root)) {
+  for (const auto& [name, value] : variables_to_compare(root)) {
     add(facts, "variable." + name, value);
   }
   return facts;

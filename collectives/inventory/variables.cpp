@@ -26,7 +26,7 @@ constexpr std::array kLauncherPrefixes{
     "OMPI_MCA_initial_wdir",  "OMPI_MCA_num_procs",
     "OMPI_MCA_shmem_RUNTIME", "MPIR_CVAR_CH3_INTERFACE_HOSTNAME"};
 
-// Not NCCL_HOSTID, NCCL_SOCKET_IFNAME, NCCL_IB_HCA or NCCL_DEBUG, which may differ.
+// Not NCCL_HOSTID, NCCL_SOCKET_IFNAME or NCCL_IB_HCA, whose values may differ.
 constexpr std::array kMustAgree{"NCCL_ALGO",
                                 "NCCL_PROTO",
                                 "NCCL_BUFFSIZE",
@@ -54,6 +54,25 @@ constexpr std::array kMustAgree{"NCCL_ALGO",
                                 "OMPI_MCA_pml",
                                 "OMPI_MCA_btl",
                                 "OMPI_MCA_coll"};
+
+// The libraries that steer the data path. MPI's launchers forward MPI's own variables, and add some
+// that differ between their own host and the others.
+constexpr std::array kComparedPrefixes{"NCCL_", "OFI_NCCL_", "GLOO_",  "UCX_",        "UCC_",
+                                       "FI_",   "HCOLL_",    "SHARP_", "CUDA_DEVICE_"};
+
+/// Such as NCCL_DEBUG, UCX_LOG_LEVEL, or the NCCL_HOME that a `module load` sets.
+bool changes_no_transfer(std::string_view name) {
+  constexpr std::array kLogWords{"_DEBUG", "_LOG_", "_DUMP_"};
+  constexpr std::array kInstallEndings{"_HOME", "_ROOT", "_DIR", "_VERSION"};
+  return std::ranges::any_of(kLogWords, [&](auto word) { return name.find(word) != name.npos; }) ||
+         std::ranges::any_of(kInstallEndings, [&](auto ending) { return name.ends_with(ending); });
+}
+
+bool is_compared(std::string_view name) {
+  const auto starts_name = [&](const char* prefix) { return name.starts_with(prefix); };
+  return must_have_one_value(name) ||
+         (std::ranges::any_of(kComparedPrefixes, starts_name) && !changes_no_transfer(name));
+}
 
 /// Takes "NAME=value" if it is allowed and the name is new.
 void admit(Properties& variables, std::string_view assignment) {
@@ -87,12 +106,14 @@ Properties collective_variables(const fs::path& root) {
   return variables;
 }
 
-Properties variables_that_must_agree(const fs::path& root) {
+Properties variables_to_compare(const fs::path& root) {
   Properties variables = collective_variables(root);
-  std::erase_if(variables, [](const auto& variable) {
-    return std::ranges::find(kMustAgree, variable.first) == kMustAgree.end();
-  });
+  std::erase_if(variables, [](const auto& variable) { return !is_compared(variable.first); });
   return variables;
+}
+
+bool must_have_one_value(std::string_view variable) {
+  return std::ranges::find(kMustAgree, variable) != kMustAgree.end();
 }
 
 }  // namespace collbench

@@ -167,6 +167,8 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "Give each rank at least two CPUs: srun --cpus-per-task, or mpirun --bind-to none."},
     {Reason::fact_differs,
      "{label} differs: {values_by_host}[; the other {majority_count} have {majority_value}]."},
+    {Reason::variable_partly_set, "{variable} is set on {set_hosts}, and unset on {hosts}.",
+     "Pass it to every host, as in 'mpirun -x {variable}', or set it on none."},
     {Reason::error_counters_rose, "error counters rose on {hosts} during the run: {counter_rises}.",
      "Reseat or replace that port's cable or transceiver, and check the counters of its switch "
      "port."},

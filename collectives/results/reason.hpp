@@ -62,6 +62,7 @@ enum class Reason : std::uint8_t {
   gpus_unusable,
   single_cpu,
   fact_differs,
+  variable_partly_set,
   error_counters_rose,
   rdma_unused,
   // Speed.
@@ -167,6 +168,8 @@ inline constexpr auto kReasons = std::to_array<ReasonInfo>({
     {Reason::gpus_unusable, "gpus_unusable", FindingKind::lost_gpus},
     {Reason::single_cpu, "single_cpu", FindingKind::cpu_binding, Severity::warning},
     {Reason::fact_differs, "fact_differs", FindingKind::host_difference, Severity::warning},
+    {Reason::variable_partly_set, "variable_partly_set", FindingKind::host_difference,
+     Severity::warning},
     {Reason::error_counters_rose, "error_counters_rose", FindingKind::host_difference,
      Severity::warning},
     {Reason::rdma_unused, "rdma_unused", FindingKind::transport_fallback, Severity::warning},

@@ -51,5 +51,17 @@ TEST(CompareHosts, ATieNamesBothSidesAndNcclNeedsOneAlgorithm) {
   EXPECT_EQ(compare_hosts(hosts).at(0).severity, Severity::warning);
 }
 
+TEST(CompareHosts, AVariableThatMayDifferMustStillBeSetEverywhereOrNowhere) {
+  std::vector<HostInfo> hosts = cluster(3);
+  hosts[0].facts["variable.NCCL_IB_HCA"] = "mlx5_0";
+  const Finding finding = compare_hosts(hosts).at(0);
+  EXPECT_THAT(finding, has_reason(Reason::variable_partly_set));
+  EXPECT_THAT(finding, has_evidence("set_hosts", Texts{"node1"}));
+  EXPECT_THAT(finding.hosts, ElementsAre("node2", "node3"));
+  EXPECT_EQ(finding.severity, Severity::warning);
+  hosts[1].facts["variable.NCCL_IB_HCA"] = hosts[2].facts["variable.NCCL_IB_HCA"] = "mlx5_1";
+  EXPECT_THAT(compare_hosts(hosts), IsEmpty());
+}
+
 }  // namespace
 }  // namespace collbench

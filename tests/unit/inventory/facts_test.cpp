@@ -110,8 +110,17 @@ TEST_F(FakeEnvironment, VariablesIncludeNcclFilesAndNoSecrets) {
   const Properties variables = collective_variables(root_);
   EXPECT_THAT(variables, IsSupersetOf(Properties{{"NCCL_IB_PKEY", "1"}, {"NCCL_DEBUG", "WARN"}}));
   for (const auto& [name, value] : variables) EXPECT_THAT(value, Not(HasSubstr("hidden"))) << name;
-  EXPECT_EQ(variables_that_must_agree(root_),
-            (Properties{{"NCCL_ALGO", "Ring"}, {"NCCL_PROTO", "LL"}}));
+  EXPECT_THAT(variables, IsSupersetOf(Properties{{"NCCL_ALGO", "Ring"}, {"NCCL_PROTO", "LL"}}));
+}
+
+TEST_F(FakeEnvironment, VariablesThatChangeNoTransferAreNotCompared) {
+  const Properties compared{{"NCCL_IB_HCA", "1"}, {"UCX_NET_DEVICES", "1"}, {"OMPI_MCA_pml", "1"}};
+  for (const auto& [name, value] : compared) set(name, value);
+  for (const char* name : {"NCCL_DEBUG", "NCCL_DEBUG_FILE", "NCCL_HOME", "UCX_LOG_LEVEL",
+                           "CUDA_VISIBLE_DEVICES", "OMPI_MCA_mpi_oversubscribe"}) {
+    set(name, "1");
+  }
+  EXPECT_EQ(variables_to_compare(root_), compared);
 }
 
 TEST_F(FakeHost, OnlyErrorsThatRoseAreReported) {
