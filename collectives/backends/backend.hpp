@@ -11,6 +11,7 @@
 #include "collectives/backends/capabilities.hpp"
 #include "collectives/backends/communicator.hpp"
 #include "collectives/core/store.hpp"
+#include "collectives/core/transport.hpp"
 #include "collectives/devices/device.hpp"
 
 namespace collbench {
@@ -72,6 +73,9 @@ class Backend {
 
   /// Ranks may share a GPU only when this differs between them.
   virtual std::string gpu_alias() const { return {}; }
+
+  /// What this rank has connected so far. Empty for a library that does not say.
+  virtual std::optional<Transport> transport() { return std::nullopt; }
 
   /// Decided without calling the library. Ranks may differ; the least support counts for all.
   virtual Support support(const Request& request) const = 0;

@@ -1,6 +1,7 @@
 #include "collectives/control/culprits.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <map>
 #include <set>
@@ -164,11 +165,11 @@ Finding error_finding(const RankTable& table, const std::vector<int>& ranks) {
   if (!everywhere || ranks.size() == 1) {
     evidence.insert({{"reporting_ranks", ranks}, {"reporting_hosts", table.hosts_of(ranks)}});
   }
-  // A rank that gets a signal, sees a connection fail, cannot write an output or meets a bug of
-  // ours is no suspect.
-  const bool has_suspects = !everywhere && error.reason != Reason::signal &&
-                            error.reason != Reason::call_failed &&
-                            error.reason != Reason::cannot_write && error.reason != Reason::bug;
+  // A rank that gets a signal, sees a connection fail, cannot write an output, reaches a limit or
+  // meets a bug of ours is no suspect.
+  constexpr std::array kBlameless{Reason::signal, Reason::call_failed, Reason::cannot_write,
+                                  Reason::limit_reached, Reason::bug};
+  const bool has_suspects = !everywhere && std::ranges::count(kBlameless, error.reason) == 0;
   return table.finding(error.reason, has_suspects ? ranks : std::vector<int>(),
                        std::move(evidence));
 }

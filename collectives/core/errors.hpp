@@ -57,6 +57,12 @@ class WriteError : public EnvironmentError {
   using EnvironmentError::EnvironmentError;
 };
 
+/// A library has run into a limit that was set for this process or its container.
+class LimitReached : public EnvironmentError {
+ public:
+  using EnvironmentError::EnvironmentError;
+};
+
 /// A buffer did not fit. The case is skipped and the run goes on.
 class OutOfMemory : public EnvironmentError {
  public:

@@ -4,19 +4,14 @@
 #include <map>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "collectives/results/finding.hpp"
 
 namespace collbench {
 
-/// A host's counters. Each name starts with one of the prefixes below.
+/// A host's error counters, by port and name: "mlx5_0:1 symbol_error".
 using Counters = std::map<std::string, std::uint64_t>;
-
-inline constexpr std::string_view kErrorCounter = "errors.";
-inline constexpr std::string_view kRdmaBytesCounter = "sent.rdma.";    // of an active port
-inline constexpr std::string_view kIpoibBytesCounter = "sent.ipoib.";  // sockets over such a port
 
 struct HostCounters {
   std::string host;
@@ -24,8 +19,7 @@ struct HostCounters {
   Counters after;
 };
 
-/// A warning for each host whose error counters rose. When NCCL carried data between hosts, also a
-/// `transport_fallback` for the hosts whose active RDMA ports carried none of it.
-std::vector<Finding> check_counters(std::span<const HostCounters> hosts, bool rdma_is_expected);
+/// A warning for each host whose counters rose.
+std::vector<Finding> check_counters(std::span<const HostCounters> hosts);
 
 }  // namespace collbench

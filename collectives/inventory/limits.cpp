@@ -1,5 +1,6 @@
 #include "collectives/inventory/limits.hpp"
 
+#include <linux/capability.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -7,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <cstring>
 #include <set>
 
@@ -17,6 +19,10 @@
 namespace collbench {
 
 namespace {
+
+/// NCCL's guide asks for this much shared memory. It asks for no memlock limit at all, but only
+/// the usual defaults, of 64 KiB to 64 MiB, are used up by a few connections.
+constexpr std::uint64_t kAdvisedBytes = kGiB;
 
 std::optional<std::uint64_t> limit_of(decltype(RLIMIT_AS) resource) {
   rlimit limit{};
@@ -53,6 +59,40 @@ std::optional<std::uint64_t> shared_memory_left() {
   struct statvfs space {};
   if (statvfs("/dev/shm", &space) != 0 || space.f_blocks == 0) return std::nullopt;
   return space.f_bavail * space.f_frsize;
+}
+
+/// The capability counts only in the host's own user namespace, which maps every user id.
+bool has_ipc_lock(const std::filesystem::path& root) {
+  const std::string mask = read_field(root / "proc/self/status", "CapEff").value_or("0");
+  const std::string user_ids = read_small_file(root / "proc/self/uid_map").value_or("");
+  return (std::strtoull(mask.c_str(), nullptr, 16) >> CAP_IPC_LOCK & 1U) != 0 &&
+         user_ids.ends_with(" 4294967295");
+}
+
+std::optional<LowLimit> low_shared_memory(JobSize job, std::uint64_t least_bytes) {
+  const auto left = shared_memory_left();
+  if (!left || (!job.uses_shared_memory && !job.connects_gpus)) return std::nullopt;
+  LowLimit limit{.name = "the size of /dev/shm",
+                 .is_in_bytes = true,
+                 .left = *left,
+                 .wanted = job.connects_gpus ? kAdvisedBytes : least_bytes,
+                 .is_used_up = *left < least_bytes,
+                 .is_advised = job.connects_gpus};
+  if (limit.is_used_up) return limit;
+  limit.left = shared_memory_bytes().value_or(0);
+  return limit.left < limit.wanted ? std::optional(limit) : std::nullopt;
+}
+
+/// When NCCL does reach it, it says so.
+std::optional<LowLimit> low_memlock() {
+  const auto bytes = low_memlock_bytes();
+  const auto is_active = [](const Port& port) { return rdma_state(port) == "ACTIVE"; };
+  if (!bytes || std::ranges::none_of(rdma_ports("/"), is_active)) return std::nullopt;
+  return LowLimit{.name = "the memlock limit (ulimit -l)",
+                  .is_in_bytes = true,
+                  .left = *bytes,
+                  .wanted = kAdvisedBytes,
+                  .is_advised = true};
 }
 
 bool may_follow_from_a_limit(const Finding& finding) {
@@ -115,25 +155,41 @@ std::vector<LowLimit> low_limits(JobSize job) {
                 read_number("/sys/fs/cgroup/pids.current").value_or(0)),
         threads, threads);
 
-  if (job.uses_shared_memory) {
-    check("the size of /dev/shm", true, shared_memory_left(), 4 * kMiB * ranks_of_a_host,
-          4 * kMiB * ranks_of_a_host);
+  for (const auto& limit : {low_shared_memory(job, 4 * kMiB * ranks_of_a_host),
+                            job.may_use_rdma ? low_memlock() : std::nullopt}) {
+    if (limit) low.push_back(*limit);
   }
   return low;
 }
 
+std::optional<std::uint64_t> shared_memory_bytes() {
+  struct statvfs space {};
+  if (statvfs("/dev/shm", &space) != 0 || space.f_blocks == 0) return std::nullopt;
+  return space.f_blocks * space.f_frsize;
+}
+
+std::optional<std::uint64_t> low_memlock_bytes(const std::filesystem::path& root) {
+  const auto bytes = read_number(root / "proc/self/limits", "Max locked memory");
+  return bytes && *bytes < kAdvisedBytes && !has_ipc_lock(root) ? bytes : std::nullopt;
+}
+
 void note_low_limits(Report& report, const std::vector<LowLimit>& limits, int rank) {
   for (const LowLimit& limit : limits) {
-    const auto known = std::ranges::find(report.findings, limit.name, [](const Finding& finding) {
-      return evidence_as<std::string>(finding.evidence, "limit");
+    // Many jobs get by with less than is advised, so that alone never explains a failure.
+    const Reason reason =
+        limit.is_advised && !limit.is_used_up ? Reason::limit_under_advice : Reason::low_limit;
+    const auto known = std::ranges::find_if(report.findings, [&](const Finding& finding) {
+      return reason_of(finding) == reason &&
+             evidence_as<std::string>(finding.evidence, "limit") == limit.name;
     });
     const std::string unit = limit.is_in_bytes ? "_bytes" : "_count";
-    Finding& note = known != report.findings.end()
-                        ? *known
-                        : report.findings.emplace_back(
-                              make_finding(Reason::low_limit, {{"limit", limit.name},
-                                                               {"left" + unit, limit.left},
-                                                               {"wanted" + unit, limit.wanted}}));
+    Finding& note =
+        known != report.findings.end()
+            ? *known
+            : report.findings.emplace_back(make_finding(reason, {{"limit", limit.name},
+                                                                 {"left" + unit, limit.left},
+                                                                 {"wanted" + unit, limit.wanted}}));
+    if (limit.is_advised) note.severity = Severity::warning;
     auto ranks = evidence_as<EvidenceValue::Numbers>(note.evidence, "affected_ranks");
     if (std::ranges::count(ranks, rank) == 0) ranks.push_back(rank);
     note.evidence["affected_ranks"] = ranks;
@@ -147,7 +203,7 @@ void blame_low_limits(Report& report, const std::vector<LowLimit>& own, int rank
   // Where no part of the cluster is blamed, naming a limit that is only low can hide nothing.
   const bool needs_no_proof =
       std::ranges::none_of(report.findings, may_follow_from_a_limit) || ran_out_of_files(report);
-  bool has_cause = false;
+  bool has_cause = std::ranges::count(report.findings, Reason::limit_reached, reason_of) > 0;
   for (Finding& finding : report.findings) {
     if (reason_of(finding) != Reason::low_limit) continue;
     const bool is_cause = needs_no_proof || finding.evidence.contains("used_up");

@@ -7,14 +7,14 @@
 
 namespace collbench {
 
-/// The hosts' error and traffic counters, from its making to `check`. Every rank has one, and one
+/// The hosts' error counters, from its making to `check`. Every rank has one, and one
 /// rank of each host reads them.
 class CounterWatch {
  public:
   explicit CounterWatch(bool reports_for_host);
 
   /// Adds to the report what the counters of all hosts show.
-  void check(const Job& job, bool rdma_is_expected) const;
+  void check(const Job& job) const;
 
  private:
   std::optional<Counters> before_;

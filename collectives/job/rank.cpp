@@ -17,7 +17,9 @@
 #include "collectives/job/meeting.hpp"
 #include "collectives/job/shutdown_driver.hpp"
 #include "collectives/job/survivor_report.hpp"
+#include "collectives/job/transport_report.hpp"
 #include "collectives/launch/own_mpirun.hpp"
+#include "collectives/results/finding_wording.hpp"
 
 namespace collbench {
 
@@ -141,7 +143,10 @@ class Rank {
   }
 
   std::vector<LowLimit> own_low_limits() const {
-    return low_limits({launch_.world_size, capabilities_.joins_through_mpi});
+    return low_limits({.world_size = launch_.world_size,
+                       .uses_shared_memory = capabilities_.joins_through_mpi,
+                       .connects_gpus = capabilities_.uses_gpus && launch_.world_size > 1,
+                       .may_use_rdma = capabilities_.prefers_rdma && !launch_.one_host()});
   }
 
   void gather_low_limits() {
@@ -150,6 +155,10 @@ class Rank {
     report_->edit([&](Report& report) {
       for (int rank = 0; const auto& limits : all) {
         note_low_limits(report, limits.value_or(std::vector<LowLimit>()), rank++);
+      }
+      // Now, as the job may not last until its findings are printed.
+      for (const Finding& finding : report.findings) {
+        if (finding.severity == Severity::warning) notice("warning: " + message_of(finding));
       }
     });
   }
@@ -251,7 +260,8 @@ class Rank {
   int finish(const Job& job, const CounterWatch& counters) {
     session_.progress().begin_call("the end of the run");
     session_.progress().enter(Phase::reporting);
-    counters.check(job, capabilities_.prefers_rdma && spans_hosts_);
+    counters.check(job);
+    report_transports(job, capabilities_.prefers_rdma && spans_hosts_);
     job.edit_report([this](Report& report) { blame_limits(report); });
     if (report_) report_->write(settings_);
     if (!session_.broadcast(job.skip_teardown)) {
@@ -377,6 +387,7 @@ RankError rank_error_of(const std::exception& exception) {
   const Reason reason = error == nullptr                               ? Reason::bug
                         : dynamic_cast<const LauncherMismatch*>(error) ? Reason::wrong_launcher
                         : dynamic_cast<const WriteError*>(error)       ? Reason::cannot_write
+                        : dynamic_cast<const LimitReached*>(error)     ? Reason::limit_reached
                         : error->code() == ExitCode::usage             ? Reason::bad_input
                         : error->code() == ExitCode::hang              ? Reason::call_failed
                                                                        : Reason::cannot_run;

@@ -79,7 +79,8 @@ void ReportBuilder::mark_running_case(Report& report, const EarlyEnd& end) const
   if (!running_case_ || end.signal != 0 || end.findings.empty()) return;
   Result& row = row_for(report, *running_case_);
   if (row.status == ResultStatus::wrong) return;
-  const bool hung = is_from_watchdog(end.findings.front());
+  const Finding& cause = end.findings.front();
+  const bool hung = is_from_watchdog(cause) && reason_of(cause) != Reason::call_failed;
   row.status = hung ? ResultStatus::hung : ResultStatus::failed;
   row.reason = hung ? "the job hung or lost a rank here" : "a rank failed here";
 }

@@ -36,6 +36,7 @@ struct PairMeasurement {
   std::optional<double> latency_us;
   std::optional<double> bandwidth_gbytes_s;
   std::optional<std::string> detail;
+  std::optional<bool> timed_out;  // of a dead probe; false when a call returned an error
 };
 
 struct Diagnosis {

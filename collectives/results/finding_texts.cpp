@@ -173,10 +173,12 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "Reseat or replace that port's cable or transceiver, and check the counters of its switch "
      "port."},
     {Reason::rdma_unused,
-     "the active InfiniBand or RoCE ports of {hosts} carried no RDMA traffic, so NCCL used another "
-     "transport, most likely TCP.",
+     "NCCL used TCP sockets between {hosts}, which have active InfiniBand, RoCE or EFA ports.",
      "Run with NCCL_DEBUG=INFO and read the NET lines. Check NCCL_IB_DISABLE, NCCL_IB_HCA, "
      "libibverbs, and that a container has /dev/infiniband."},
+    {Reason::transport_unknown,
+     "NCCL's log showed no connection on {hosts}, so a fallback to TCP there would go unnoticed.",
+     "If NCCL_DEBUG_SUBSYS is set, add INIT to it."},
     // Speed.
     {Reason::slower_than_larger_size,
      "{sweep}: {size_bytes} takes {time_us}, but the larger {other_size_bytes} takes only "
@@ -246,6 +248,11 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "made the job fail{caused_failure}].",
      "Raise it to leave at least [{wanted_count}|{wanted_bytes}], in the shell, the container or "
      "the scheduler that starts the ranks."},
+    {Reason::limit_under_advice,
+     "{limit} is only {left_bytes}[ on {affected_ranks}], and NCCL fails if it needs more.",
+     "Raise it to at least {wanted_bytes}, in the shell, the container or the scheduler that "
+     "starts the ranks."},
+    {Reason::limit_reached, "on [{reporting_ranks}[ ({reporting_hosts})]|every rank]: {error}"},
     {Reason::bad_input, "[on {suspects}: ]{error}"},
     {Reason::bug, "on [{reporting_ranks}[ ({reporting_hosts})]|every rank]: {error}",
      "This is a bug in collbench. Please report it with this output."},

@@ -74,6 +74,16 @@ void set_status(Report& report) {
   });
 }
 
+bool ended_on_failed_call(const Report& report) {
+  const auto first = std::ranges::find_if(report.findings, [](const Finding& finding) {
+    return exit_code_of(finding) == static_cast<int>(ExitCode::hang);
+  });
+  if (first == report.findings.end()) return false;
+  if (first->kind != FindingKind::dead_link) return reason_of(*first) == Reason::call_failed;
+  return std::ranges::any_of(report.pairs,
+                             [](const auto& pair) { return pair.timed_out == false; });
+}
+
 std::vector<std::string> hosts_of(const std::vector<RankInfo>& roster,
                                   const std::vector<int>& ranks) {
   const std::set<int> wanted(ranks.begin(), ranks.end());

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "collectives/core/transport.hpp"
 #include "collectives/results/comparison.hpp"
 #include "collectives/results/conclusions.hpp"
 #include "collectives/results/diagnosis.hpp"
@@ -60,6 +61,7 @@ struct RankInfo {
 struct HostInfo {
   std::string name;
   Properties facts;
+  std::optional<Transport> transport;  // of all its ranks, once the run has ended
 };
 
 struct Layout {
@@ -92,6 +94,10 @@ int worse_exit_code(int first, int second);
 /// Sets the status and exit code from the findings that are errors and the results' statuses, and
 /// puts the findings in order of severity.
 void set_status(Report& report);
+
+/// Whether the job or a probe failed on an error that a call returned, and not on a timeout or a
+/// lost rank. All three have one status and one exit code.
+bool ended_on_failed_call(const Report& report);
 
 /// The hosts of these ranks, each once.
 std::vector<std::string> hosts_of(const std::vector<RankInfo>& roster,

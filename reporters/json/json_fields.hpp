@@ -56,9 +56,21 @@ void each_field(Is<RankInfo> auto& rank, auto&& field) {
   field("driver", rank.driver);
 }
 
+void each_field(Is<Transport> auto& transport, auto&& field) {
+  field("networks", transport.networks);
+  field("network_connections", transport.network_connections);
+  field("gpu_direct_connections", transport.gpu_direct_connections);
+  field("sockets", transport.sockets);
+  field("peer_to_peer", transport.peer_to_peer);
+  field("shared_memory", transport.shared_memory);
+  field("nvls", transport.nvls);
+  field("multi_node_nvlink", transport.multi_node_nvlink);
+}
+
 void each_field(Is<HostInfo> auto& host, auto&& field) {
   field("name", host.name, kRequired);
   field("facts", host.facts);
+  field("transport", host.transport);
 }
 
 void each_field(Is<Layout> auto& layout, auto&& field) {
@@ -219,6 +231,7 @@ void each_field(Is<PairMeasurement> auto& pair, auto&& field) {
   field("latency_us", pair.latency_us);
   field("bandwidth_gbytes_s", pair.bandwidth_gbytes_s);
   field("detail", pair.detail);
+  field("timed_out", pair.timed_out);
 }
 
 void each_field(Is<Diagnosis> auto& diagnosis, auto&& field) {

@@ -141,6 +141,9 @@ std::string console_closing(const Report& report) {
   for (Table& table : comparison_tables(report, kMostSummaryRows)) {
     text += table_text(std::move(table));
   }
+  if (const auto transport = describe_transport(report)) {
+    text += "\n" + wrapped("Transport: " + *transport, 0, 2);
+  }
   return text + findings_text(report) + "\n" + wrapped(verdict_line(report), 0, 2) +
          diagnosis_text(report);
 }

@@ -175,11 +175,11 @@ std::string nccl_tests_closing(const NcclTest& test, const Report& report) {
   });
   const bool has_verdict = report.status == Status::passed || report.status == Status::slow ||
                            report.status == Status::wrong;
-  std::string text =
-      finished && has_verdict
-          ? footer(test, report)
-          : fmt::format("# collbench: Test {} (exit code {})\n",
-                        report.status == Status::hung ? "timeout" : "failure", report.exit_code);
+  const bool has_hung = report.status == Status::hung && !ended_on_failed_call(report);
+  std::string text = finished && has_verdict
+                         ? footer(test, report)
+                         : fmt::format("# collbench: Test {} (exit code {})\n",
+                                       has_hung ? "timeout" : "failure", report.exit_code);
   constexpr std::size_t kMostFindings = 20;
   for (std::size_t i = 0; i < std::min(report.findings.size(), kMostFindings); ++i) {
     const std::string finding = console_finding(report.findings[i]);

@@ -153,6 +153,7 @@ Table run_table(const Report& report) {
   add("hosts", join_some(distinct(report.ranks, &RankInfo::host), kMostNamed));
   const auto gpu = [](const RankInfo& rank) { return rank.gpu.value_or(""); };
   add("GPUs", join_some(distinct(report.ranks, gpu), kMostNamed));
+  add("transport", describe_transport(report));
   for (const auto& [name, value] : run.labels) add("label " + name, value);
   for (const auto& [name, value] : run.libraries) add(name, value);
   for (const auto& [name, value] : run.settings) add("setting " + name, value);

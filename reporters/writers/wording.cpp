@@ -80,7 +80,7 @@ std::string verdict_word(const Report& report) {
     case Status::slow:
       return "TOO SLOW";
     case Status::hung:
-      return "HUNG";
+      return ended_on_failed_call(report) ? "FAILED" : "HUNG";
     case Status::incomplete:
       return "INCOMPLETE";
     default:
@@ -143,6 +143,22 @@ std::string describe_run(const Report& report) {
   }
   if (run.started_at) parts.push_back(*run.started_at);
   return parts.empty() ? title : fmt::format("{}: {}", title, fmt::join(parts, ", "));
+}
+
+std::optional<std::string> describe_transport(const Report& report) {
+  Transport all;
+  for (const HostInfo& host : report.hosts) all.add(host.transport.value_or(Transport()));
+  std::vector<std::string> paths;
+  if (all.peer_to_peer) paths.emplace_back("peer-to-peer");
+  if (all.shared_memory) paths.emplace_back("shared memory");
+  if (all.nvls) paths.emplace_back("NVLS");
+  if (all.multi_node_nvlink) paths.emplace_back("multi-node NVLink");
+  if (all.network_connections > 0) {
+    paths.push_back(fmt::format("network {} (GPUDirect RDMA on {} of {})", join_words(all.networks),
+                                all.gpu_direct_connections,
+                                counted(all.network_connections, "connection")));
+  }
+  return paths.empty() ? std::nullopt : std::optional(join_words(paths));
 }
 
 std::string describe_drain(const Diagnosis& diagnosis) {

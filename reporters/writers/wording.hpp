@@ -27,6 +27,8 @@ std::string describe_statuses(const std::vector<const Result*>& results);
 
 /// "collbench 0.1.0 run: mpi, 4 ranks on 2 hosts, 2026-01-31T09:00:00Z".
 std::string describe_run(const Report& report);
+/// "NVLS and network IB (GPUDirect RDMA on 64 of 64 connections)", of all hosts together.
+std::optional<std::string> describe_transport(const Report& report);
 /// "Hosts to drain: node1, node7".
 std::string describe_drain(const Diagnosis& diagnosis);
 /// "name=value, name=value".

@@ -63,6 +63,11 @@ struct Rank {
     ncclCommRegister(comm, buffer, 4096, &handle);
   }
 
+  void register_window(std::size_t bytes = 4096) const {
+    ncclWindow_t window = nullptr;
+    ncclCommWindowRegister(comm, buffer, bytes, &window, NCCL_WIN_COLL_SYMMETRIC);
+  }
+
   void close() const {
     ncclCommFinalize(comm);
     ncclCommDestroy(comm);
@@ -112,6 +117,7 @@ constexpr std::array kMisuses{
     Misuse{"before a graph", [](const Rank& r) { r.capture(); r.close(); }},
     Misuse{"before a graph", [](const Rank& r) { r.capture(); ncclCommAbort(r.comm); }},
     Misuse{"with buffers registered", [](const Rank& r) { r.register_buffer(); r.close(); }},
+    Misuse{"with buffers registered", [](const Rank& r) { r.register_window(); r.close(); }},
     Misuse{"while it was registered", [](const Rank& r) {
       r.register_buffer(); cuMemFree(r.address); }},
     Misuse{"while it was registered", [](const Rank& r) {
@@ -180,17 +186,37 @@ TEST(StandIns, WorkWaitsUntilItIsWaitedFor) {
   });
 }
 
+using Call = void (*)(const Rank&);
+
+void on_two_ranks(Call first, Call second) {
+  const ncclUniqueId id = new_id();
+  const bool is_second = fork() == 0;
+  alarm(kChildLimitSeconds);
+  if (is_second) prctl(PR_SET_PDEATHSIG, SIGKILL);
+  const Rank rank(id, 2, is_second ? 1 : 0);
+  (is_second ? second : first)(rank);
+  cuStreamSynchronize(rank.stream);
+  _exit(0);
+}
+
+TEST(StandIns, CatchWindowsThatAreNotSymmetric) {
+  const Call at_the_start = [](const Rank& r) {
+    r.register_window();
+    r.all_reduce();
+  };
+  const Call further_on = [](const Rank& r) {
+    r.register_window();
+    ncclAllReduce(r.buffer + 4, r.buffer + 4, 4, ncclFloat, ncclSum, r.comm, r.stream);
+  };
+  const Call smaller = [](const Rank& r) { r.register_window(2048); };
+  const auto misused = testing::ExitedWithCode(kMisuseExitCode);
+  EXPECT_EXIT(on_two_ranks(at_the_start, further_on), misused, "mismatched");
+  EXPECT_EXIT(on_two_ranks(at_the_start, smaller), misused, "differ in size");
+}
+
 TEST(StandIns, CatchMismatchedCalls) {
-  using Call = void (*)(const Rank&);
   const auto against_a_plain_sum = [](Call other) {
-    const ncclUniqueId id = new_id();
-    const bool is_other = fork() == 0;
-    alarm(kChildLimitSeconds);
-    if (is_other) prctl(PR_SET_PDEATHSIG, SIGKILL);
-    const Rank rank(id, 2, is_other ? 1 : 0);
-    is_other ? other(rank) : static_cast<void>(rank.all_reduce());
-    cuStreamSynchronize(rank.stream);
-    _exit(0);
+    on_two_ranks([](const Rank& r) { r.all_reduce(); }, other);
   };
   for (const Call other : std::initializer_list<Call>{
            [](const Rank& r) { r.all_reduce(5); },

@@ -114,6 +114,18 @@ def test_an_async_error_ends_the_run_without_a_time_out(run, mode):
     assert outcome.devices("abort") == [0, 1, 2]
 
 
+@pytest.mark.parametrize("fault, words, line", [
+    ("call_error", "FAILED", "Test failure"), ("async_error", "FAILED", "Test failure"), ("hang", "HUNG", "Test timeout"),
+])
+def test_only_a_hang_is_called_one(run, collbench, fault, words, line):
+    outcome = run(2, *ONE_CASE, "--timeout", "2s", STANDIN_FAULT=fault)
+    assert outcome.code == 4 and f"\n{words}" in outcome.stdout, outcome.text
+    assert [result["status"] for result in outcome.report["results"]] == [words.lower()]
+    table = collbench("nccl-tests", "all_reduce_perf", "-b", "1K", "-e", "1K", "-g", 2, "-T", 2,
+                      env=environment("nccl", STANDIN_FAULT=fault))
+    assert table.code == 4 and line in table.stdout, table.text
+
+
 def test_an_abort_that_hangs_is_given_up(run, collbench):
     outcome = run(2, *ONE_CASE, STANDIN_FAULT="async_error,abort_hang")
     assert outcome.code == 4, outcome.text

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support.program import PROGRAM, ROOT, environment
+from support.program import ONE_CASE, PROGRAM, ROOT, STAND_INS, environment
 
 
 def test_the_program_links_neither_cuda_nor_nccl():
@@ -47,3 +47,22 @@ def test_the_toolkits_stub_has_every_symbol_and_is_not_taken_for_a_driver(collbe
 
     (collbench.folder / "libcuda.so.1").symlink_to(stubs[0])
     assert_cannot_run(environment(LD_LIBRARY_PATH=collbench.folder), "stub, not a driver")
+
+
+def test_the_real_nccl_logs_to_our_reader_and_its_error_is_no_timeout(collbench):
+    """Only the driver is a stand-in, so NCCL starts up and then fails at its first CUDA call."""
+    load_or_skip("libnccl.so.2")
+    (collbench.folder / "libcuda.so.1").symlink_to(STAND_INS / "libcuda.so.1")
+
+    def run(**variables):
+        env = environment("nccl", LD_LIBRARY_PATH=collbench.folder, NCCL_RAS_ENABLE=0, **variables)
+        return collbench.with_report("run", "--backend", "nccl", "--ranks", 1, "--interface", "lo", *ONE_CASE, env=env)
+
+    quiet = run()
+    assert quiet.code == 5 and "unhandled cuda error" in quiet.errors[0]["message"], quiet.text
+    assert "NCCL INFO" not in quiet.text and "NCCL WARN" not in quiet.text
+    warned = run(NCCL_DEBUG="WARN")
+    assert "NCCL WARN" in warned.stderr and "NCCL INFO" not in warned.text
+    (collbench.folder / "my.conf").write_text("NCCL_DEBUG=INFO\nNCCL_DEBUG_FILE=nccl.log\n")
+    assert "NCCL INFO" not in run(NCCL_CONF_FILE="my.conf").text
+    assert re.search("NCCL INFO Bootstrap.*lo", (collbench.folder / "nccl.log").read_text())

@@ -12,4 +12,4 @@ endif()
 
 add_library(nccl_headers INTERFACE)
 target_include_directories(nccl_headers SYSTEM INTERFACE ${NCCL_INCLUDE_DIR} ${CUDA_INCLUDE_DIR})
-collbench_part(nccl . PUBLIC collbench_backends PRIVATE nccl_headers collbench_cuda)
+collbench_part(nccl . PUBLIC collbench_backends PRIVATE nccl_headers collbench_cuda collbench_inventory)

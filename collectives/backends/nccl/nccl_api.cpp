@@ -74,7 +74,7 @@ SharedLibrary open_named(const fs::path& given) {
 }  // namespace
 
 NcclApi NcclApi::load(const std::string& path) {
-  // NCCL_DEBUG_FILE would not do: it misses the version line, and truncates a redirected stderr.
+  // Before 2.22, NCCL prints its version there, whatever NCCL_DEBUG_FILE says.
   std::fflush(stdout);
   stdout = stderr;
 

@@ -71,6 +71,8 @@ class NcclBackend : public Backend {
                : environment_variable("NCCL_HOSTID").value_or("");
   }
 
+  std::optional<Transport> transport() override { return runtime_->log->facts().transport(); }
+
   Support support(const Request& request) const override {
     if (request.op && is_float8(request.type)) return float8_support(request);
     switch (request.primitive) {
@@ -106,12 +108,16 @@ class NcclBackend : public Backend {
 
   void finish() override {
     runtime_->finish();
+    runtime_->log->flush();
     // Only now: a communicator may hold the registrations of a destroyed graph until its end.
     arena_.reset();
     barrier_byte_.reset();
   }
 
-  void abort() noexcept override { runtime_->abort(); }
+  void abort() noexcept override {
+    runtime_->abort();
+    runtime_->log->flush();
+  }
 
  private:
   Support float8_support(const Request& request) const {

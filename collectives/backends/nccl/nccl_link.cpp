@@ -44,6 +44,7 @@ class NcclLink : public Link {
       await(runtime_->context->guarded(call), doing, deadline);
     } catch (const Error&) {
       close(false);
+      runtime_->throw_if_limit_reached();
       throw;
     }
   }

@@ -20,10 +20,17 @@ ncclResult_t Runtime::state_of(ncclComm_t comm) {
   return asked == ncclSuccess ? state : asked;
 }
 
+void Runtime::throw_if_limit_reached() {
+  LogFacts facts = log->facts();
+  facts.read_warning(nccl.last_error(nullptr));
+  facts.throw_if_limit_reached();
+}
+
 void Runtime::await_result(ncclComm_t comm, ncclResult_t result, std::string_view doing) {
   for (const Backoff backoff; result == ncclInProgress; backoff.pause()) result = state_of(comm);
   if (result == ncclSuccess) return;
   context->note_failure();
+  throw_if_limit_reached();
   nccl.raise(result, doing);
 }
 

@@ -7,6 +7,8 @@
 #include <span>
 #include <vector>
 
+#include "collectives/backends/capabilities.hpp"
+#include "collectives/backends/nccl/log_reader.hpp"
 #include "collectives/backends/nccl/nccl_api.hpp"
 #include "collectives/devices/cuda/cuda_device.hpp"
 
@@ -25,6 +27,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   CudaDevice& device;
   const std::shared_ptr<CudaContext> context;
   const NcclApi nccl;
+  const std::shared_ptr<LogReader> log = LogReader::start();
 
   /// Makes an NCCL call on `comm`, and returns once its work is on the stream. `comm` is read
   /// after the call, which may be the one that makes it. Throws, and nothing is freed from then on.
@@ -35,6 +38,10 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   }
 
   ncclResult_t state_of(ncclComm_t comm);
+
+  /// After a failure: throws LimitReached if NCCL has run into one of this host's limits. The
+  /// call's own result and last warning are often only a consequence, in another thread.
+  void throw_if_limit_reached();
 
   ncclComm_t join_group(const ncclUniqueId& id, int size, int rank);
 

@@ -209,7 +209,11 @@ class PairLeader {
       measurement.detail = receiver.damage;
     } else if (sender.send_times_us.empty() || !receiver.received_all) {
       measurement.status = PairStatus::dead;
-      measurement.detail = sender.failure ? sender.failure : receiver.failure;
+      // An error at one end makes the other miss its deadline.
+      const bool receiver_knows_more = !sender.failure || (sender.timed_out && !receiver.timed_out);
+      const ProbeOutcome& cause = receiver.failure && receiver_knows_more ? receiver : sender;
+      measurement.detail = cause.failure;
+      measurement.timed_out = !cause.failure || cause.timed_out;
     }
     if (!sender.send_times_us.empty()) measurement.bandwidth_gbytes_s = bandwidth_of(sender);
     return measurement;

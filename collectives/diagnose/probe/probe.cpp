@@ -29,12 +29,13 @@ void Prober::attempt(std::string_view what, const Step& step) {
     step();
   } catch (const CommunicationError& error) {
     outcome_.failure = fmt::format("{} failed on rank {}: {}", what, rank_, error.what());
+    outcome_.timed_out = Clock::now() >= deadline_;
   }
 }
 
 Deadline Prober::next_deadline() {
   progress_.tick();
-  return deadline_in(timeout_);
+  return deadline_ = deadline_in(timeout_);
 }
 
 void Prober::prepare(const ProbeOrder& order) {

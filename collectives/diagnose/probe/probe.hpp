@@ -28,9 +28,10 @@ struct ProbeOutcome {
   bool received_all = false;
   std::optional<std::string> damage;   // in what it received
   std::optional<std::string> failure;  // why it stopped early
+  bool timed_out = false;              // as one does when its peer has an error
 };
 void fields(auto& wire, ProbeOutcome& it) {
-  wire(it.latency_us, it.send_times_us, it.received_all, it.damage, it.failure);
+  wire(it.latency_us, it.send_times_us, it.received_all, it.damage, it.failure, it.timed_out);
 }
 
 /// Times and checks the link to one peer at a time. No step outlasts `timeout`, and a link that
@@ -64,6 +65,7 @@ class Prober {
   Progress& progress_;
   int rank_;
   Seconds timeout_;
+  Deadline deadline_;  // of the latest step
   ProbeOrder order_;
   ProbeOutcome outcome_;
   Buffer token_;

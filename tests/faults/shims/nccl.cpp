@@ -227,4 +227,13 @@ ncclResult_t ncclCommDeregister(ncclComm_t comm, void* handle) {
   return NCCL(ncclCommDeregister)(comm, handle);
 }
 
+ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void* buffer, size_t bytes,
+                                    ncclWindow_t* window, int flags) {
+  return NCCL(ncclCommWindowRegister)(comm, buffer, bytes, window, flags);
+}
+
+ncclResult_t ncclCommWindowDeregister(ncclComm_t comm, ncclWindow_t window) {
+  return NCCL(ncclCommWindowDeregister)(comm, window);
+}
+
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

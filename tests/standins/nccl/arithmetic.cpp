@@ -91,7 +91,12 @@ struct Floats {
     return narrow(op == ncclProd ? x * y : x + y);
   }
 
-  static T finish(T value, ncclRedOp_t /*op*/, int /*ranks*/) { return value; }
+  /// A switch may start a sum from +0, and so lose the sign of -0.
+  static T finish(T value, ncclRedOp_t op, int /*ranks*/) {
+    const bool is_zero = static_cast<Wide>(value) == 0;
+    const bool starts_from_zero = op == ncclSum && is_zero && setting("STANDIN_NVLS", 0) != 0;
+    return starts_from_zero ? narrow(0) : value;
+  }
 };
 
 template <class T>

@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "debug.hpp"
+#include "transports.hpp"
+
 namespace standin {
 namespace {
 
@@ -64,9 +67,39 @@ ncclResult_t check_float8(const Signature& signature, int ranks) {
   return signature.op == ncclAvg && ranks == 1 ? ncclInvalidArgument : ncclSuccess;
 }
 
-ncclResult_t add(const Call& call, ncclComm_t comm, CUstream stream) {
+/// The ranks of a collective must use the same offsets in a symmetric window. That holds for the
+/// buffers that every rank has whole.
+std::array<std::ptrdiff_t, 2> window_offsets(const Call& call, ncclComm_t comm) {
+  const auto offset = [&](Range range) -> std::ptrdiff_t {
+    if (!comm->window) return -1;
+    const std::span<const std::byte> memory = comm->window->memory;
+    return overlap(range, {memory.data(), memory.size()}) ? start_of(range) - memory.data() : -1;
+  };
+  const Kind kind = call.signature.kind;
+  const bool has_input =
+      kind == Kind::all_reduce || kind == Kind::reduce || kind == Kind::reduce_scatter;
+  const bool has_output =
+      kind == Kind::all_reduce || kind == Kind::broadcast || kind == Kind::all_gather;
+  return {has_input ? offset(call.in) : -1, has_output ? offset(call.out) : -1};
+}
+
+/// A fault that libraries have had: min and max take unsigned types for signed ones.
+ncclDataType_t type_to_reduce(const Signature& signature) {
+  const bool compares = signature.op == ncclMin || signature.op == ncclMax;
+  if (!compares || setting("STANDIN_SIGNED_MIN_MAX", 0) == 0) return signature.type;
+  if (signature.type == ncclUint8) return ncclInt8;
+  if (signature.type == ncclUint32) return ncclInt32;
+  return signature.type == ncclUint64 ? ncclInt64 : signature.type;
+}
+
+ncclResult_t add(Call call, ncclComm_t comm, CUstream stream) {
   const Signature& signature = call.signature;
   require_ready(comm);
+  call.signature.window_offsets = window_offsets(call, comm);
+  call.signature.type = type_to_reduce(signature);
+  info("COLL", "count " + std::to_string(signature.count) + " sendbuff " +
+                   std::to_string(reinterpret_cast<std::uintptr_t>(call.in.start)) + " recvbuff " +
+                   std::to_string(reinterpret_cast<std::uintptr_t>(call.out.start)));
   require(signature.op >= ncclSum && signature.op < ncclNumOps, "an unknown op");
   require(
       std::min(signature.root, call.peer) >= 0 && std::max(signature.root, call.peer) < comm->size,
@@ -154,6 +187,7 @@ ncclResult_t ncclGroupEnd() {
 
   ncclComm_t comm = group.comm;
   check_group(group.calls, comm->rank);
+  if (const ncclResult_t result = connect_transports(comm); result != ncclSuccess) return result;
   const std::shared_ptr<const void> graph = register_for_graph(group);
   const auto launch = [comm, graph, stream = group.stream,
                        work = work_for(comm, std::move(group.calls))] {

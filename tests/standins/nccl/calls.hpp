@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <vector>
@@ -24,6 +25,7 @@ struct Signature {
   ncclRedOp_t op = ncclSum;
   int root = 0;
   Kind kind;
+  std::array<std::ptrdiff_t, 2> window_offsets{};
 
   bool operator==(const Signature&) const = default;
 };

@@ -15,6 +15,7 @@
 #include <utility>
 
 #include "cuda/state.hpp"
+#include "debug.hpp"
 
 namespace standin {
 namespace {
@@ -32,6 +33,7 @@ struct Greeting {
   int version;
   int device;
   std::size_t host;
+  std::size_t window_bytes = 0;
 };
 
 std::vector<Greeting> greet(ncclComm_t comm, const Greeting& own) {
@@ -66,6 +68,7 @@ ncclResult_t connect(ncclComm_t comm, const std::string& name, int device) {
         return fail(ncclInvalidUsage, "Duplicate GPU detected");
       }
       comm->devices.push_back(peer.device);
+      comm->hosts.push_back(peer.host);
     }
     return ncclSuccess;
   } catch (const Broken& broken) {
@@ -90,7 +93,8 @@ void require_quiet(ncclComm_t comm) {
   require(comm->state == ncclSuccess, "a failed or busy communicator must be aborted");
   require(comm->last_stream == nullptr || is_idle(comm->last_stream),
           "a communicator was ended with work pending");
-  require(comm->registrations.empty(), "a communicator was ended with buffers registered");
+  require(comm->registrations.empty() && !comm->window,
+          "a communicator was ended with buffers registered");
   require_no_graphs(comm);
 }
 
@@ -101,6 +105,7 @@ void reclaim(ncclComm_t comm, ncclComm::Phase phase) {
   comm->phase = phase;
   comm->mesh.hang_up();
   comm->registrations.clear();
+  comm->window.reset();
   comm->graph_registrations.clear();
   count_alive("a communicator", -1);
 }
@@ -108,6 +113,7 @@ void reclaim(ncclComm_t comm, ncclComm::Phase phase) {
 }  // namespace
 
 ncclResult_t fail(ncclResult_t result, const std::string& why) {
+  warn(why);
   LastError& last = global<LastError>();
   const std::lock_guard lock(last.mutex);
   std::snprintf(last.text.data(), last.text.size(), "%s", why.c_str());
@@ -149,8 +155,10 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int nranks, ncclUniqueId c
   require(!in_group(), "a communicator was made inside an open group");
   require(rank >= 0 && rank < nranks, "a rank outside its communicator");
   require(config->magic == 0xcafebeef, "a config did not start from NCCL_CONFIG_INITIALIZER");
-  // Like NCCL, which logs to standard output unless told otherwise.
-  if (std::getenv("NCCL_DEBUG") != nullptr) std::puts("NCCL version: a stand-in");
+  show_version(version());
+  info("INIT", "Using network Socket");
+  info("INIT", "NVLS multicast support is available on dev 0");
+  info("ENV", "Enabled NCCL Func/Proto/Algo Matrix:\n     Function |       LL     LL128    Simple");
   if (const char* interface = std::getenv("NCCL_SOCKET_IFNAME")) {
     log(std::string("interface ") + interface);
   }
@@ -252,5 +260,34 @@ ncclResult_t ncclCommDeregister(ncclComm_t comm, void* handle) {
   require_usable(comm);
   const auto removed = comm->registrations.remove_if([&](auto& held) { return &held == handle; });
   require(removed == 1, "a buffer was deregistered that is not registered");
+  return ncclSuccess;
+}
+
+ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void* buff, std::size_t size,
+                                    ncclWindow_t* win, int winFlags) {
+  require_ready(comm);
+  require(version() >= NCCL_VERSION(2, 27, 0), "this NCCL has no windows");
+  require(winFlags == NCCL_WIN_COLL_SYMMETRIC && !comm->window,
+          "the stand-in takes one symmetric window for each communicator");
+  host_view(buff, size);
+  try {
+    // Each rank maps its peers' memory with the size of its own.
+    for (const Greeting& peer : greet(comm, {.window_bytes = size})) {
+      require(peer.window_bytes == size, "the ranks' windows differ in size");
+    }
+  } catch (const Broken& broken) {
+    return fail(ncclRemoteError, broken.what());
+  }
+  comm->window = {{static_cast<const std::byte*>(buff), size}, hold_allocation(buff)};
+  *win = reinterpret_cast<ncclWindow_t>(&comm->window);
+  log("window registered");
+  return ncclSuccess;
+}
+
+ncclResult_t ncclCommWindowDeregister(ncclComm_t comm, ncclWindow_t win) {
+  require_usable(comm);
+  require(comm->window && win == reinterpret_cast<ncclWindow_t>(&comm->window),
+          "a window was deregistered that is not registered");
+  comm->window.reset();
   return ncclSuccess;
 }

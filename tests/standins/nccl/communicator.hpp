@@ -8,6 +8,8 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <span>
 #include <string>
 #include <thread>
 #include <vector>
@@ -23,6 +25,8 @@ struct ncclComm {
   int rank = 0;
   bool blocking = true;
   std::vector<int> devices;  // by rank
+  std::vector<std::size_t> hosts;
+  bool has_transports = false;
 
   std::atomic<Phase> phase = Phase::live;
   std::atomic<ncclResult_t> state = ncclSuccess;
@@ -34,6 +38,12 @@ struct ncclComm {
   CUstream last_stream = nullptr;
   std::shared_ptr<const void> graph_holders = std::make_shared<char>();
   std::list<std::shared_ptr<const void>> registrations;
+
+  struct Window {
+    std::span<const std::byte> memory;
+    std::shared_ptr<const void> allocation;
+  };
+  std::optional<Window> window;  // a symmetric one
 
   /// A capture registers its buffers. They stay registered after the graph is destroyed, until a
   /// later call happens to look for such graphs.
@@ -47,7 +57,7 @@ struct ncclComm {
 
 namespace standin {
 
-/// Records the text for ncclGetLastError, and returns `result`.
+/// Logs the text as a warning, records it for ncclGetLastError, and returns `result`.
 ncclResult_t fail(ncclResult_t result, const std::string& why);
 
 /// Requires a communicator that may take a new call.

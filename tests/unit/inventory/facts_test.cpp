@@ -5,6 +5,7 @@
 
 #include "collectives/inventory/counter_checks.hpp"
 #include "collectives/inventory/facts.hpp"
+#include "collectives/inventory/limits.hpp"
 #include "collectives/inventory/variables.hpp"
 #include "support/findings.hpp"
 #include "support/scratch_folder.hpp"
@@ -33,21 +34,17 @@ class FakeHost : public testing::Test {
     put("sys/class/net/eth0/mtu", "9000");
     put("sys/class/net/eth0/speed", "-1");
     put("sys/class/net/veth12ab/mtu", "1500");
-    put("sys/class/net/ib0/type", "32");
-    put("sys/class/net/ib0/statistics/tx_bytes", "0");
     put("sys/module/nvidia/version", "550.54");
     put("usr/lib/libnccl-net.so", "1234");
     put_port("state", "4: ACTIVE");
     put_port("rate", "400 Gb/sec (4X NDR)");
-    put_port("counters/port_xmit_data", "1000");
     put_port("counters/symbol_error", "7");
   }
 
   void put(const std::string& path, const std::string& text) { scratch_.write(path, text + "\n"); }
   void put_port(const std::string& path, const std::string& text) { put(kPort + path, text); }
-  std::vector<Finding> check_since(const Counters& before, bool nccl_between_hosts = true) {
-    return check_counters(std::vector<HostCounters>{{"node1", before, read_counters(root_)}},
-                          nccl_between_hosts);
+  std::vector<Finding> check_since(const Counters& before) {
+    return check_counters(std::vector<HostCounters>{{"node1", before, read_counters(root_)}});
   }
 
   ScratchFolder scratch_;
@@ -125,25 +122,29 @@ TEST_F(FakeEnvironment, VariablesThatChangeNoTransferAreNotCompared) {
 
 TEST_F(FakeHost, OnlyErrorsThatRoseAreReported) {
   const Counters before = read_counters(root_);
-  EXPECT_THAT(check_since(before, false), IsEmpty());
+  EXPECT_THAT(check_since(before), IsEmpty());
   put_port("counters/symbol_error", "0");
-  EXPECT_THAT(check_since(before, false), IsEmpty());
+  EXPECT_THAT(check_since(before), IsEmpty());
   put_port("counters/symbol_error", "10");
   EXPECT_THAT(
-      check_since(before, false).at(0),
+      check_since(before).at(0),
       testing::AllOf(has_evidence("counters", std::vector<std::string>{"mlx5_0:1 symbol_error"}),
                      has_evidence("rises", std::vector{3})));
 }
 
-TEST_F(FakeHost, ActivePortsWithoutRdmaTrafficMeanFallback) {
-  const Counters before = read_counters(root_);
-  EXPECT_EQ(check_since(before).at(0).kind, FindingKind::transport_fallback);
-  put_port("counters/port_xmit_data", "26000000");
-  EXPECT_THAT(check_since(before), IsEmpty());
-  put("sys/class/net/ib0/statistics/tx_bytes", "100000000");
-  EXPECT_EQ(check_since(before).at(0).kind, FindingKind::transport_fallback);
-  put_port("state", "1: DOWN");
-  EXPECT_THAT(check_since(read_counters(root_)), IsEmpty());
+TEST_F(FakeHost, TheMemlockLimitIsLowUnlessItIsLargeOrIgnored) {
+  EXPECT_EQ(low_memlock_bytes(root_), 65536U);
+  put("proc/self/status", "CapEff:\t0000000000004000");
+  put("proc/self/uid_map", "         0     100000      65536");
+  EXPECT_EQ(low_memlock_bytes(root_), 65536U);
+  put("proc/self/uid_map", "         0          0 4294967295");
+  EXPECT_EQ(low_memlock_bytes(root_), std::nullopt);
+
+  put("proc/self/status", "CapEff:\t0000000000000000");
+  for (const std::string limit : {"unlimited", "68719476736"}) {
+    put("proc/self/limits", "Max locked memory         " + limit + "     unlimited    bytes");
+    EXPECT_EQ(low_memlock_bytes(root_), std::nullopt);
+  }
 }
 
 }  // namespace

@@ -126,7 +126,7 @@ TEST(EarlyEnd, AFailedCallKeepsTheRowsAndAbortsEveryBackend) {
   InProcessJob job(3);
   job.ranks[2].library.before_call = in_last_case([](auto) { throw CommunicationError("reset"); });
   EXPECT_THAT(job.run(), Each(4));
-  EXPECT_THAT(statuses(job.report()), ElementsAre(passed, passed, hung));
+  EXPECT_THAT(statuses(job.report()), ElementsAre(passed, passed, failed));
   EXPECT_THAT(errors(job.report()), blames(Reason::call_failed, {}));
   for (const auto& rank : job.ranks) EXPECT_TRUE(rank.library.aborted && !rank.library.finished);
 }
