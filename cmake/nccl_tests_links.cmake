@@ -9,7 +9,10 @@ file(RELATIVE_PATH installed_program
 
 foreach(test all_reduce all_gather broadcast reduce reduce_scatter gather scatter alltoall alltoallv
         sendrecv)
-  file(CREATE_LINK ../../collbench ${built_links}/${test}_perf SYMBOLIC)
-  file(CREATE_LINK ${installed_program} ${staged_links}/${test}_perf SYMBOLIC)
+  # Builds of nccl-tests with MPI often have the second name.
+  foreach(name ${test}_perf ${test}_perf_mpi)
+    file(CREATE_LINK ../../collbench ${built_links}/${name} SYMBOLIC)
+    file(CREATE_LINK ${installed_program} ${staged_links}/${name} SYMBOLIC)
+  endforeach()
 endforeach()
 install(DIRECTORY ${staged_links}/ DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/collbench)

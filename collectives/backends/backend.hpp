@@ -69,6 +69,7 @@ class Backend {
 
   /// The memory of the run's Arena, registered with every communicator if that was asked for. It is
   /// allocated once, and lives until `finish`. Throws OutOfMemory, after which less can be tried.
+  /// For a symmetric window, all ranks call this together and with one size.
   virtual std::byte* allocate_arena(std::size_t bytes) = 0;
 
   /// Ranks may share a GPU only when this differs between them.
@@ -105,7 +106,8 @@ struct Availability {
 struct BackendOptions {
   std::string nccl_library;  // empty: the loader's choice
   std::string interface;     // empty: the one that holds `address`
-  bool register_buffers = false;
+  Registration registration = Registration::none;
+  std::optional<int> gpu;  // among the visible ones; empty: by the local rank
   bool makes_links = false;
 
   int rank = 0;

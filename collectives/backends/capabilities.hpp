@@ -1,10 +1,15 @@
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 #include "collectives/core/data_type.hpp"
 
 namespace collbench {
+
+/// How buffers are registered with a library. In a symmetric window, a buffer has the same offset
+/// on every rank.
+enum class Registration : std::uint8_t { none, local, symmetric };
 
 /// What a back end can do and what it needs. Code above the back ends asks this, and never tests a
 /// back end's name.

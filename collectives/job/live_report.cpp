@@ -48,6 +48,11 @@ void LiveReport::edit(const ReportBuilder::Change& change) {
   streams_.update(*report);
 }
 
+void LiveReport::repeat_row(const Report& pass, std::size_t index) {
+  const ScopedPhase printing(progress_, Phase::printing);
+  streams_.repeat_row(pass, index);
+}
+
 void LiveReport::show(const std::string& activity, std::optional<Result> running) {
   builder_.set_running_case(std::move(running));
   const ScopedPhase printing(progress_, Phase::printing);

@@ -29,6 +29,8 @@ class LiveReport {
   /// New rows are printed, and the report on disk is refreshed when that is due.
   void edit(const ReportBuilder::Change& change);
 
+  void repeat_row(const Report& pass, std::size_t index);
+
   /// Shows what is going on. If the job hangs now, `running` is the row that hung.
   void show(const std::string& activity, std::optional<Result> running);
   void notice(const std::string& message);

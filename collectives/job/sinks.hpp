@@ -48,6 +48,8 @@ class StreamSink {
   virtual void open(const Report& report) = 0;
   /// Prints the rows that are new.
   virtual void update(const Report& report) = 0;
+  /// Prints a row of a later pass over the plan. `pass` holds the results of that pass alone.
+  virtual void repeat_row(const Report& pass, std::size_t index) = 0;
   /// Prints the rest, once. Unless `errors_are_told`, it sees to it that the errors show somewhere.
   virtual void finish(const Report& report, bool errors_are_told) = 0;
 

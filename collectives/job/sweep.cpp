@@ -35,15 +35,21 @@ class SweepRunner {
   }
 
   /// The first pass is always whole.
-  void run_for(Seconds duration) {
-    const Deadline end = deadline_in(duration);
+  void run_passes(const Repetition& repetition) {
+    const Deadline end = repetition.duration ? deadline_in(*repetition.duration) : Deadline::max();
     Soak soak;
     bool measures = false;
     Method method = plan_.method;
-    for (std::uint64_t pass = 1;; method.seed = mix(plan_.method.seed, pass++)) {
+    for (std::uint64_t pass = 1; pass <= repetition.passes.value_or(UINT64_MAX);
+         method.seed = mix(plan_.method.seed, pass++)) {
+      Report this_pass;
       for (std::size_t row = 0; row < plan_.cases.size(); ++row) {
         if (pass > 1 && job_.session.broadcast(!measures || Clock::now() >= end)) return;
         std::optional<Measurement> measured = measure(row, method, fmt::format("pass {}, ", pass));
+        if (repetition.passes && pass > 1 && job_.report != nullptr) {
+          this_pass.results.push_back(measured.value().result);
+          job_.report->repeat_row(this_pass, row);
+        }
         std::vector<std::string> news;
         job_.edit_report([&](Report& report) {
           const std::size_t known = report.findings.size();
@@ -92,9 +98,9 @@ class SweepRunner {
 
 }  // namespace
 
-void measure_plan(Job& job, const Plan& plan, std::optional<Seconds> duration) {
+void measure_plan(Job& job, const Plan& plan, const Repetition& repetition) {
   SweepRunner sweep(job, plan);
-  duration ? sweep.run_for(*duration) : sweep.run_once();
+  repetition.duration || repetition.passes ? sweep.run_passes(repetition) : sweep.run_once();
 }
 
 }  // namespace collbench

@@ -102,19 +102,33 @@ void CaseRunner::reserve(const Workload& workload, CheckMode check) {
   if (const std::uint64_t bytes = bytes_needed(workload, check)) wanted_bytes_.insert(bytes);
 }
 
-/// For the largest workload that fits. Every page is touched now, so that no case pays for that.
-void CaseRunner::allocate_arena() {
+/// Every page is touched now, so that no case pays for that.
+void CaseRunner::allocate_arena(std::uint64_t bytes) {
   constexpr std::uint64_t kPieceBytes = 64 * kMiB;
+  std::byte* const memory = backend_.allocate_arena(bytes);
+  arena_ = Arena({memory, bytes});
+  for (std::uint64_t offset = 0; offset < bytes; offset += kPieceBytes) {
+    resources_.device.main_queue().set(memory + offset, std::byte{0},
+                                       std::min(kPieceBytes, bytes - offset));
+    session_.progress().tick();
+  }
+  resources_.device.main_queue().wait();
+}
+
+/// All ranks register a window together, so none can try a smaller size on its own.
+void CaseRunner::allocate_window(std::uint64_t needed_bytes) {
+  wanted_bytes_.insert(needed_bytes);
+  const std::uint64_t bytes = session_.agree(
+      *wanted_bytes_.begin(), [](const auto& all) { return std::ranges::max(all).value_or(0); });
+  session_.progress().enter(Phase::connecting);
+  if (bytes > 0) allocate_arena(bytes);
+  session_.progress().enter(Phase::filling);
+}
+
+void CaseRunner::allocate_largest_that_fits() {
   for (const std::uint64_t bytes : std::exchange(wanted_bytes_, {})) {
     try {
-      std::byte* const memory = backend_.allocate_arena(bytes);
-      arena_ = Arena({memory, bytes});
-      for (std::uint64_t offset = 0; offset < bytes; offset += kPieceBytes) {
-        resources_.device.main_queue().set(memory + offset, std::byte{0},
-                                           std::min(kPieceBytes, bytes - offset));
-        session_.progress().tick();
-      }
-      return resources_.device.main_queue().wait();
+      return allocate_arena(bytes);
     } catch (const OutOfMemory& error) {
       allocation_errors_[bytes] = fmt::format("on rank {}, {}", session_.rank(), error.what());
     }
@@ -129,10 +143,13 @@ std::optional<WorkloadMeasurement> CaseRunner::measure(const Workload& workload,
 
   std::vector<Support> supports = support_for(workload);
   std::optional<Sampler> sampler;
-  if (const std::uint64_t bytes = bytes_needed(workload, method.check)) {
+  const std::uint64_t bytes = bytes_needed(workload, method.check);
+  const bool is_symmetric = workload.steps.front().what.registration == Registration::symmetric;
+  if (is_symmetric && arena_.bytes() == 0) allocate_window(bytes);
+  if (bytes > 0) {
     if (arena_.bytes() == 0) {
       wanted_bytes_.insert(bytes);
-      allocate_arena();
+      allocate_largest_that_fits();
     }
     arena_.clear();
     if (const auto error = allocation_errors_.upper_bound(bytes);

@@ -38,7 +38,9 @@ class CaseRunner {
   std::vector<OwnGroup> own_groups(const Workload& workload) const;
   std::vector<Support> support_for(const Workload& workload) const;
   std::uint64_t bytes_needed(const Workload& workload, CheckMode check) const;
-  void allocate_arena();
+  void allocate_arena(std::uint64_t bytes);
+  void allocate_window(std::uint64_t needed_bytes);
+  void allocate_largest_that_fits();
 
   Session& session_;
   Backend& backend_;

@@ -87,9 +87,7 @@ void Sampler::sample(std::uint64_t samples, std::uint64_t calls) {
   if (method_.timing == Timing::pipelined) {
     sample_back_to_back(samples, calls);
   } else {
-    const Queue::Work& timed = replay(1, BufferSet::timed);
-    const Queue::Work& last = replay(1, last_set());
-    for (std::uint64_t left = samples; left > 0; --left) time_alone(left > 1 ? timed : last);
+    for (const Queue::Work* work : round_of(samples, 1)) time_alone(*work);
   }
   inspect();
 }
@@ -97,13 +95,12 @@ void Sampler::sample(std::uint64_t samples, std::uint64_t calls) {
 /// Of a single case. Only a mark lies between two samples, so the checked call follows the others
 /// directly.
 void Sampler::sample_back_to_back(std::uint64_t samples, std::uint64_t calls) {
-  const Queue::Work& timed = replay(calls, BufferSet::timed);
-  const Queue::Work& last = replay(calls, last_set());
+  const std::vector<const Queue::Work*> round = round_of(samples, calls);
   stopwatch_.reserve(samples + 1);
   own_.barrier();
   stopwatch_.mark(0);
   for (std::uint64_t i = 1; i <= samples; ++i) {
-    (i < samples ? timed : last)();
+    (*round[i - 1])();
     stopwatch_.mark(i);
   }
   for (std::uint64_t i = 0; i < samples; ++i) {
@@ -159,8 +156,19 @@ Queue::Work Sampler::batch(std::uint64_t calls, BufferSet last) {
   };
 }
 
-const Queue::Work& Sampler::replay(std::uint64_t calls, BufferSet last) {
-  Queue::Work& work = replays_[{calls, last}];
+/// A graph keeps its addresses, so it takes several to move through all of a case's slots.
+std::vector<const Queue::Work*> Sampler::round_of(std::uint64_t samples, std::uint64_t calls) {
+  const std::uint64_t copies = (workload_.steps.front().what.slots + calls - 1) / calls;
+  std::vector<const Queue::Work*> round;
+  for (std::uint64_t i = 1; i < samples; ++i) {
+    round.push_back(&replay(calls, BufferSet::timed, i % copies));
+  }
+  round.push_back(&replay(calls, last_set()));
+  return round;
+}
+
+const Queue::Work& Sampler::replay(std::uint64_t calls, BufferSet last, std::uint64_t copy) {
+  Queue::Work& work = replays_[{calls, last, copy}];
   if (work) return work;
   work = batch(calls, last);
   if (workload_.steps.front().what.graph) {

@@ -35,7 +35,9 @@ class Sampler {
   /// `calls` calls back to back, the last one on the given buffers and the rest on the timed ones.
   Queue::Work batch(std::uint64_t calls, BufferSet last);
   /// The same, as a graph if the case asks for one. The calls must have been warmed up.
-  const Queue::Work& replay(std::uint64_t calls, BufferSet last);
+  const Queue::Work& replay(std::uint64_t calls, BufferSet last, std::uint64_t copy = 0);
+  /// The work of each sample of a round. The last one ends in the checked call.
+  std::vector<const Queue::Work*> round_of(std::uint64_t samples, std::uint64_t calls);
 
   const Workload& workload_;
   const Method& method_;
@@ -43,7 +45,7 @@ class Sampler {
   Progress& progress_;
   RankWorkload own_;
   Stopwatch stopwatch_;
-  std::map<std::pair<std::uint64_t, BufferSet>, Queue::Work> replays_;
+  std::map<std::tuple<std::uint64_t, BufferSet, std::uint64_t>, Queue::Work> replays_;
   std::uint64_t next_call_ = 0;
   WorkloadReadings readings_;
 };

@@ -27,11 +27,19 @@ void merge_times(Result& total, const Result& pass, const std::vector<double>& k
   const auto later = static_cast<double>(pass.samples.value_or(0));
   add_to(total.samples, pass.samples);
   total.time_us = summarise(kept_us);
-  total.rank_means_us.reset();
   total.time_us.min = std::min(before.min, pass.time_us.min);
   total.time_us.max = std::max(before.max, pass.time_us.max);
-  total.time_us.mean = (before.mean.value_or(0) * earlier + pass.time_us.mean.value_or(0) * later) /
-                       (earlier + later);
+  const auto mean_of = [&](double so_far_us, double pass_us) {
+    return (so_far_us * earlier + pass_us * later) / (earlier + later);
+  };
+  total.time_us.mean = mean_of(before.mean.value_or(0), pass.time_us.mean.value_or(0));
+  if (total.rank_means_us && pass.rank_means_us) {
+    for (const auto field :
+         {&RankMeans::first, &RankMeans::mean, &RankMeans::fastest, &RankMeans::slowest}) {
+      double& mean_us = (*total.rank_means_us).*field;
+      mean_us = mean_of(mean_us, (*pass.rank_means_us).*field);
+    }
+  }
 
   const double speedup = before.median.value_or(1) / total.time_us.median.value_or(1);
   for (std::optional<double>* bandwidth : {&total.algbw_gbytes_s, &total.busbw_gbytes_s}) {

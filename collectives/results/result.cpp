@@ -23,6 +23,7 @@ std::string case_id(const CaseKey& key) {
   if (key.misalign != 0) id += fmt::format("/misalign={}", key.misalign);
   if (key.graph) id += "/graph";
   if (key.registered) id += "/registered";
+  if (key.symmetric) id += "/symmetric";
   return id;
 }
 

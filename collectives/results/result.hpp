@@ -76,6 +76,7 @@ struct CaseKey {
   std::uint64_t misalign = 0;       // elements
   bool graph = false;
   bool registered = false;
+  bool symmetric = false;  // registered as a symmetric window
 
   auto operator<=>(const CaseKey&) const = default;
 };

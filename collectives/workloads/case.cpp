@@ -23,7 +23,8 @@ CaseKey key_of(const Case& the_case, const std::string& layout) {
   if (the_case.model != nullptr) key.model = the_case.model->name;
   key.misalign = the_case.misalign;
   key.graph = the_case.graph;
-  key.registered = the_case.registered;
+  key.registered = the_case.registration != Registration::none;
+  key.symmetric = the_case.registration == Registration::symmetric;
   return key;
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "collectives/backends/capabilities.hpp"
 #include "collectives/core/units.hpp"
 #include "collectives/reference/pattern.hpp"
 #include "collectives/workloads/skew.hpp"
@@ -40,7 +41,8 @@ struct Case {
   std::size_t misalign = 0;   // elements
   bool align_blocks = false;  // a rank's block is a multiple of 16 bytes, which GPUs move faster
   bool graph = false;
-  bool registered = false;
+  Registration registration = Registration::none;
+  std::uint64_t slots = 1;   // timed calls use this many places in turn, each `bytes` further on
   int receiver = 0;          // of a send or a receive
   Microseconds duration{0};  // of a compute step
 

@@ -18,7 +18,7 @@ Footprint footprint(const Case& the_case, int ranks, CheckMode check) {
   // Only the root, or under a skew the last rank, can need more than the others.
   for (const int rank : {the_case.root, ranks - 1}) {
     const BufferPlan buffer_plan = the_case.collective->buffer_plan(the_case, {rank, ranks});
-    const std::uint64_t total = Workspace::elements(buffer_plan, the_case.in_place, check);
+    const std::uint64_t total = Workspace::elements(the_case, {rank, ranks}, check);
     most.total_bytes =
         std::max(most.total_bytes, (total + buffer_plan.scratch + buffer_plan.host_scratch) * size);
     most.largest_buffer_bytes = std::max(
@@ -33,7 +33,7 @@ std::uint64_t arena_bytes(const Case& the_case, const GroupMember& member, Check
   constexpr std::uint64_t kMetadataBytesPerRank = 6 * sizeof(std::int64_t);
   const BufferPlan plan = the_case.collective->buffer_plan(the_case, member);
   const std::uint64_t elements =
-      Workspace::elements(plan, the_case.in_place, check) + plan.scratch + 3 * the_case.misalign;
+      Workspace::elements(the_case, member, check) + plan.scratch + 3 * the_case.misalign;
   return elements * size_of(the_case.type) + kMetadataBytesPerRank * member.ranks() +
          kMostBuffers * (2 * GuardedBuffer::kGuardBytes + 2 * Arena::kAlignmentBytes);
 }

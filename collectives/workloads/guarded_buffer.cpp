@@ -1,5 +1,6 @@
 #include "collectives/workloads/guarded_buffer.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -11,9 +12,10 @@ constexpr std::byte kGuard{0x5A};
 }  // namespace
 
 GuardedBuffer::GuardedBuffer(Arena& arena, Queue& queue, std::size_t bytes,
-                             std::size_t misalign_bytes)
+                             std::size_t misalign_bytes, std::size_t room_bytes)
     : queue_(&queue),
-      data_(arena.take(misalign_bytes + bytes + 2 * kGuardBytes) + misalign_bytes + kGuardBytes),
+      data_(arena.take(misalign_bytes + std::max(bytes, room_bytes) + 2 * kGuardBytes) +
+            misalign_bytes + kGuardBytes),
       bytes_(bytes) {
   queue.set(data_ - kGuardBytes, kGuard, kGuardBytes);
   queue.set(data_ + bytes, kGuard, kGuardBytes);

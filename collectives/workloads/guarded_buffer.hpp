@@ -15,7 +15,9 @@ class GuardedBuffer {
   static constexpr std::size_t kGuardBytes = Arena::kAlignmentBytes;
 
   GuardedBuffer() = default;
-  GuardedBuffer(Arena& arena, Queue& queue, std::size_t bytes, std::size_t misalign_bytes = 0);
+  /// It takes as much of the arena as a buffer of `room_bytes` would, if that is more.
+  GuardedBuffer(Arena& arena, Queue& queue, std::size_t bytes, std::size_t misalign_bytes = 0,
+                std::size_t room_bytes = 0);
 
   std::byte* data() const { return data_; }
   std::size_t bytes() const { return bytes_; }

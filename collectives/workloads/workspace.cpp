@@ -18,6 +18,35 @@ std::uint64_t shared_count(const BufferPlan& buffer_plan) {
                   buffer_plan.output_offset + buffer_plan.output_count());
 }
 
+/// The elements of each buffer.
+struct Sizes {
+  std::uint64_t input = 0;  // out of place only, and less the shift
+  std::uint64_t output = 0;
+  std::uint64_t timed = 0;  // only when the ends are checked; else timed calls use `output`
+};
+
+Sizes sizes_of(const Case& the_case, const BufferPlan& plan, CheckMode check) {
+  const std::uint64_t later_slots = (the_case.slots - 1) * the_case.elements();
+  const std::uint64_t input = the_case.in_place ? 0 : plan.input + later_slots;
+  const std::uint64_t output = the_case.in_place ? shared_count(plan) : plan.output_count();
+  if (check == CheckMode::ends) return {input, output, output + later_slots};
+  return {input, output + later_slots};
+}
+
+/// NCCL wants a registered buffer at the same offset on every rank, and a graph registers its
+/// buffers too. So all ranks then leave room for the largest buffers.
+Sizes room_of(const Case& the_case, const GroupMember& member, CheckMode check) {
+  const auto sizes_on = [&](int rank) {
+    const GroupMember other{rank, member.size, member.capabilities};
+    return sizes_of(the_case, the_case.collective->buffer_plan(the_case, other), check);
+  };
+  if (the_case.registration == Registration::none && !the_case.graph) return sizes_on(member.rank);
+  const Sizes root = sizes_on(the_case.root);
+  const Sizes last = sizes_on(member.size - 1);
+  return {std::max(root.input, last.input), std::max(root.output, last.output),
+          std::max(root.timed, last.timed)};
+}
+
 bool gives_all_the_same(Primitive primitive) {
   return primitive == Primitive::all_reduce || primitive == Primitive::broadcast ||
          primitive == Primitive::all_gather || primitive == Primitive::all_gather_varlen;
@@ -36,10 +65,10 @@ std::uint64_t digest_of(std::size_t offset, std::span<const std::byte> piece) {
 
 }  // namespace
 
-std::uint64_t Workspace::elements(const BufferPlan& buffer_plan, bool in_place, CheckMode check) {
-  const std::uint64_t sets = check == CheckMode::ends ? 2 : 1;
-  return in_place ? sets * shared_count(buffer_plan)
-                  : buffer_plan.input + sets * buffer_plan.output_count();
+std::uint64_t Workspace::elements(const Case& the_case, const GroupMember& member,
+                                  CheckMode check) {
+  const Sizes room = room_of(the_case, member, check);
+  return room.input + room.output + room.timed;
 }
 
 Workspace::Workspace(const OperationContext& context, Arena& arena, Queue& queue)
@@ -48,14 +77,16 @@ Workspace::Workspace(const OperationContext& context, Arena& arena, Queue& queue
       queue_(queue),
       type_(context.the_case.type) {
   const bool in_place = context.the_case.in_place;
-  const auto allocate = [&](std::uint64_t count) {
-    return GuardedBuffer(arena, queue, bytes(count), bytes(context.the_case.misalign));
+  const Sizes sizes = sizes_of(context.the_case, buffer_plan_, context.check);
+  const Sizes room = room_of(context.the_case, context.member, context.check);
+  const auto allocate = [&](std::uint64_t Sizes::*buffer, std::size_t shift_bytes) {
+    return GuardedBuffer(arena, queue, bytes(sizes.*buffer) + shift_bytes,
+                         bytes(context.the_case.misalign), bytes(room.*buffer) + shift_bytes);
   };
-  if (!in_place) input_ = allocate(filled_input());
-  const std::uint64_t output_count =
-      in_place ? shared_count(buffer_plan_) : buffer_plan_.output_count();
-  output_ = allocate(output_count);
-  if (context.check == CheckMode::ends) timed_ = allocate(output_count);
+  if (!in_place) input_ = allocate(&Sizes::input, kTimedShiftBytes);
+  output_ = allocate(&Sizes::output, 0);
+  if (context.check == CheckMode::ends) timed_ = allocate(&Sizes::timed, 0);
+  if (slots_ > 1) input_.set(std::byte{0});
 
   const auto pointers_into = [&](const GuardedBuffer& buffer, std::size_t shift_bytes) -> Pointers {
     if (!in_place) return {input_.data() + shift_bytes, buffer.data()};
@@ -63,8 +94,16 @@ Workspace::Workspace(const OperationContext& context, Arena& arena, Queue& queue
             buffer.data() + bytes(buffer_plan_.output_offset)};
   };
   const GuardedBuffer& timed = context.check == CheckMode::ends ? timed_ : output_;
-  sets_ = {pointers_into(timed, kTimedShiftBytes), pointers_into(output_, 0)};
+  first_slot_ = pointers_into(timed, kTimedShiftBytes);
+  sets_ = {first_slot_, pointers_into(output_, 0)};
   timed.set(std::byte{0});
+}
+
+void Workspace::move_to_next_slot() {
+  const std::size_t offset = next_slot_ * bytes(context_.the_case.elements());
+  sets_[static_cast<std::size_t>(BufferSet::timed)] = {first_slot_.in + offset,
+                                                       first_slot_.out + offset};
+  if (++next_slot_ == slots_) next_slot_ = 0;
 }
 
 std::uint64_t Workspace::filled_input() const {
@@ -179,7 +218,8 @@ void Workspace::explain_output(Inspection& inspection,
     pattern_->generate(context_.member.rank, input_index, wrong_output.before);
   }
   if (timed_used_ && context_.check == CheckMode::ends) {
-    wrong_output.earlier.push_back(download(use(BufferSet::timed).out + bytes(index), count));
+    const Pointers latest = sets_[static_cast<std::size_t>(BufferSet::timed)];
+    wrong_output.earlier.push_back(download(latest.out + bytes(index), count));
   }
   if (earlier_pattern_) {
     earlier_pattern_->generate(segment.source, wrong.first,

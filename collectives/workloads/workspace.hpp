@@ -12,7 +12,8 @@ namespace collbench {
 ///
 /// Out of place, the timed set reads the same input from a little further on and writes to an
 /// output of its own. In place it has a buffer of zeros, which no op changes, so that timing
-/// never drifts into denormals.
+/// never drifts into denormals. With several slots, each timed call goes on to the next one, so
+/// that it does not find its data in a cache; the input of the later slots is zeros.
 class Workspace {
  public:
   struct Pointers {
@@ -23,12 +24,14 @@ class Workspace {
   /// The buffers come from `arena`, which may be of another device than the context's.
   Workspace(const OperationContext& context, Arena& arena, Queue& queue);
 
-  static std::uint64_t elements(const BufferPlan& buffer_plan, bool in_place, CheckMode check);
+  /// What its buffers take from the arena, less their guards.
+  static std::uint64_t elements(const Case& the_case, const GroupMember& member, CheckMode check);
 
   const BufferPlan& buffer_plan() const { return buffer_plan_; }
 
   Pointers use(BufferSet set) {
     timed_used_ |= set == BufferSet::timed;
+    if (slots_ > 1 && set == BufferSet::timed) move_to_next_slot();
     return sets_[static_cast<std::size_t>(set)];
   }
 
@@ -38,6 +41,7 @@ class Workspace {
  private:
   std::size_t bytes(std::uint64_t elements) const { return elements * size_of(type_); }
   Pointers checked() const { return sets_[static_cast<std::size_t>(BufferSet::checked)]; }
+  void move_to_next_slot();
   std::uint64_t filled_input() const;
   Differences compare(const std::byte* data, const Segment& segment, std::uint64_t* digest);
   void describe(Inspection& inspection, const std::byte* data, const Segment& segment,
@@ -54,6 +58,9 @@ class Workspace {
   GuardedBuffer timed_;
   std::array<Pointers, 2> sets_;
   bool timed_used_ = false;
+  std::uint64_t slots_ = context_.the_case.slots;
+  std::uint64_t next_slot_ = 0;
+  Pointers first_slot_;
   std::uint64_t call_ = 0;
   std::unique_ptr<Pattern> pattern_;
   std::unique_ptr<Pattern> earlier_pattern_;

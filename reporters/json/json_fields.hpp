@@ -136,6 +136,7 @@ void each_field(Is<Result> auto& result, auto&& field) {
   field("misalign", result.key.misalign);
   field("graph", result.key.graph);
   field("registered", result.key.registered);
+  field("symmetric", result.key.symmetric);
   field("layout", result.key.layout);
   field("group_size", result.group_size);
   field("support", result.support);

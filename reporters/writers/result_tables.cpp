@@ -138,6 +138,7 @@ std::string table_title(const Result& result) {
   if (key.misalign != 0) title += fmt::format(", misaligned by {}", key.misalign);
   if (key.graph) title += ", graph";
   if (key.registered) title += ", registered";
+  if (key.symmetric) title += ", symmetric";
   title += ", " + key.layout;
   if (result.group_size && key.layout != "world") {
     title += fmt::format(" (group of {})", *result.group_size);

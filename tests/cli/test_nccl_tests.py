@@ -2,10 +2,11 @@
 
 import json
 import re
+import signal
 import subprocess
 
 import pytest
-from support.program import BUILD, environment, require
+from support.program import BUILD, environment, eventually, require
 
 LINKS = BUILD / "libexec" / "collbench"
 SWEEP = ("-b", "1K", "-e", "16K", "-f", "4", "-n", "2", "-g", "2")
@@ -55,9 +56,10 @@ def test_every_table_reads_back_as_the_cases_that_ran(collbench, program):
         assert result["time_us"]["mean"] == pytest.approx(ran["rank_means_us"]["mean"], rel=1e-3, abs=0.01)
 
 
-def test_a_link_stands_in_for_its_name(tmp_path):
+@pytest.mark.parametrize("name", ["all_gather_perf", "all_gather_perf_mpi"])
+def test_a_link_stands_in_for_its_name(tmp_path, name):
     done = subprocess.run(
-        [LINKS / "all_gather_perf", "-b1000", "--maxbytes=1000", "-g", "2", "-c", "0", "-t", "1"],
+        [LINKS / name, "-b1000", "--maxbytes=1000", "-g", "2", "-c", "0", "-t", "1"],
         env=environment(), cwd=tmp_path, capture_output=True, text=True, timeout=120,
     )
     assert done.returncode == 0, done.stderr
@@ -76,10 +78,52 @@ def test_a_chooses_among_the_ranks(collbench, average, field):
 
 
 @pytest.mark.nccl
-def test_graphs_registration_and_misalignment_reach_the_run(collbench):
-    outcome = stand_in(collbench, "all_reduce_perf", *SWEEP, "-G", 2, "-R", 1, "-u", 1, "-T", 60, backend="nccl")
+@pytest.mark.parametrize("how, ending", [(1, "registered"), (2, "registered/symmetric")])
+def test_graphs_registration_and_misalignment_reach_the_run(collbench, how, ending):
+    outcome = stand_in(collbench, "all_reduce_perf", *SWEEP, "-G", 2, "-R", how, "-u", 1, "-T", 60, backend="nccl")
     assert outcome.code == 0, outcome.text
-    assert all(case.endswith("/misalign=1/graph/registered") for case in outcome.results)
+    assert all(case.endswith(f"/misalign=1/graph/{ending}") for case in outcome.results)
+
+
+@pytest.mark.nccl
+def test_a_variable_names_the_first_gpu(collbench):
+    outcome = stand_in(collbench, "all_reduce_perf", *SWEEP, backend="nccl", NCCL_TESTS_DEVICE=5)
+    assert [rank["pci_address"] for rank in outcome.report["ranks"]] == ["0000:a5:00.0", "0000:a6:00.0"]
+    past_the_last = stand_in(collbench, "all_reduce_perf", *SWEEP, backend="nccl", NCCL_TESTS_DEVICE=7)
+    assert past_the_last.code == 5 and "NCCL_TESTS_DEVICE leads to GPU 8" in past_the_last.errors[0]["message"]
+
+
+@pytest.mark.nccl
+@pytest.mark.parametrize("mode", [(), ("-G", 1), ("-z", 1)])
+def test_calls_move_through_a_buffer_of_the_largest_size(collbench, mode):
+    outcome = stand_in(collbench, "all_reduce_perf", "-b", "4K", "-e", "16K", "-f", 4, "-n", 20, *mode,
+                       backend="nccl", NCCL_DEBUG="INFO", NCCL_DEBUG_SUBSYS="COLL")
+    assert outcome.code == 0, outcome.text
+
+    def offsets(count):
+        calls = re.findall(rf"count {count} sendbuff (\d+) recvbuff (\d+)", outcome.stderr)
+        timed = {(int(send), int(receive)) for send, receive in calls if send != receive and (send, receive) != calls[0]}
+        first_send, first_receive = min(timed)
+        return sorted((send - first_send, receive - first_receive) for send, receive in timed)
+
+    assert offsets(1024) == [(offset, offset) for offset in range(0, 16384, 4096)]
+    assert offsets(4096) == [(0, 0)]
+
+
+def test_each_cycle_prints_its_rows(collbench):
+    outcome = stand_in(collbench, "all_reduce_perf", *SWEEP, "-N", 3)
+    assert outcome.code == 0, outcome.text
+    assert [(row[0], len(row)) for row in rows(outcome.stdout)] == [("1024", 13), ("4096", 13), ("16384", 13)] * 3
+    assert float(re.search(r"# Avg bus bandwidth    : (\S+)", outcome.stdout)[1]) > 0
+    assert (outcome.report["run"]["passes"], len(outcome.results)) == (3, 6)
+
+
+def test_zero_cycles_go_on_until_a_signal(collbench):
+    require("gloo")
+    process = collbench.start("nccl-tests", "all_reduce_perf", *SWEEP, "-N", 0, "--backend", "gloo")
+    eventually(lambda: len(rows(process.output()[0])) > 12, "five cycles")
+    process.popen.send_signal(signal.SIGTERM)
+    assert process.wait().code == 128 + signal.SIGTERM
 
 
 @pytest.mark.parametrize(
@@ -119,16 +163,16 @@ def test_too_little_bandwidth_fails_in_the_footer(collbench):
 def test_what_cannot_be_honoured_says_what_to_do(collbench):
     for words, variables, advice in [
         (("-t", "8"), {}, "use -g"),
-        (("-N", "0"), {}, "--duration"),
+        (("-N", "x"), {}, "-N: "),
         (("-J", "out.json"), {}, "--output"),
         (("-o", "mulsum"), {}, "-o avg"),
-        (("-R", "2"), {}, "-R 1"),
+        (("-R", "2"), {}, "--backend nccl"),
         (("-d", "flaot"), {}, "-d: unknown"),
         (("-b", "0"), {}, "-b: "),
         (("-e", "1M"), {}, "above -e"),
         (("-Q", "1"), {}, "unknown flag"),
         ((), {"NCCL_TESTS_SPLIT": "MOD 0"}, "MOD 8"),
-        ((), {"NCCL_TESTS_DEVICE": "1"}, "CUDA_VISIBLE_DEVICES"),
+        ((), {"NCCL_TESTS_DEVICE": "first"}, "NCCL_TESTS_DEVICE: "),
     ]:
         outcome = collbench("nccl-tests", "all_reduce_perf", *words, env=environment(**variables))
         assert (outcome.code, outcome.stdout) == (2, ""), words

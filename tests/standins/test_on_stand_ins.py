@@ -61,6 +61,37 @@ def test_every_collective_and_pattern(run, collbench, ranks, mode):
     assert (collbench.folder / "standin.log").read_text().count("buffer registered") <= ranks, "once for the whole run"
 
 
+@pytest.mark.parametrize("ranks, mode", [(1, ()), (3, ()), (4, ("--graph", "--span", "64K", "--groups", "world,1+3,halves"))])
+def test_a_symmetric_window_has_one_size_and_equal_offsets(run, collbench, ranks, mode):
+    (collbench.folder / "small.json").write_text('{"a": [50, 3], "bn.running_var": [7], "b": [400]}')
+    outcome = run(
+        ranks, "--symmetric", *mode, "--collectives", "all,training", "--placement", "both", "--root", "all",
+        "--skew", "ramp,single", "--sizes", "40000", "--model", "small.json", "--bucket-sizes", "1K", *QUICK,
+    )
+    assert_conforms(outcome, ranks)
+    assert outcome.devices("window registered") == list(range(ranks))
+    assert all(case.endswith("/registered/symmetric") for case in outcome.results)
+
+
+def test_a_window_that_cannot_be_allocated_ends_the_run_on_every_rank(run):
+    outcome = run(3, "--symmetric", "--collectives", "all_reduce", "--sizes", "2M", *QUICK,
+                  STANDIN_FAULT="allocation_failure", STANDIN_FAULT_DEVICE=2)
+    assert (outcome.code, [error["ranks"] for error in outcome.errors]) == (5, [[2]]), outcome.text
+
+
+def test_a_switch_may_lose_the_sign_of_a_sum_of_zeros(run):
+    outcome = run(4, "--collectives", "all_reduce", "--dtypes", "all", "--data", "edge", "--sizes", "8K", *QUICK,
+                  STANDIN_NVLS=1)
+    assert_conforms(outcome, 4)
+
+
+def test_the_bringup_preset_finds_unsigned_types_that_are_compared_as_signed(run):
+    outcome = run(2, "--preset", "bringup", "--groups", "world", *ONE_CASE, STANDIN_SIGNED_MIN_MAX=1)
+    assert outcome.code == 6, outcome.text
+    wrong = {(result["op"], result["dtype"]) for result in outcome.report["results"] if result["status"] == "wrong"}
+    assert wrong == {(op, dtype) for op in ("min", "max") for dtype in ("uint8", "uint32", "uint64")}
+
+
 @any_ranks
 @pytest.mark.parametrize("mode", [MODES[0], MODES[-1]], ids=["plain", "--graph--register"])
 def test_every_op_and_type(run, ranks, mode):
@@ -226,6 +257,11 @@ def test_a_gpu_with_a_broken_nccl_does_not_pass_on_the_processor(collbench):
 def test_registering_needs_nccl_2_19(run):
     outcome = run(2, *ONE_CASE, "--register", STANDIN_NCCL_VERSION=21805)
     assert outcome.code == 5 and "cannot register" in outcome.errors[0]["message"]
+
+
+def test_a_symmetric_window_needs_nccl_2_27(run):
+    outcome = run(2, *ONE_CASE, "--symmetric", STANDIN_NCCL_VERSION=22605)
+    assert outcome.code == 5 and "no symmetric windows" in outcome.errors[0]["message"]
 
 
 def test_the_library_may_be_named_by_its_folder_or_in_the_working_one(collbench, nccl_info):

@@ -26,6 +26,13 @@ void ConsoleSink::print_new_rows(const Report& report) {
   }
 }
 
+void ConsoleSink::repeat_row(const Report& pass, std::size_t index) {
+  const std::lock_guard lock(mutex_);
+  if (!is_printing_rows_ || has_finished_) return;
+  activity_.clear();
+  print(printer_.row(pass, index));
+}
+
 void ConsoleSink::finish(const Report& report, bool errors_are_told) {
   const std::lock_guard lock(mutex_);
   if (has_finished_.exchange(true)) return;

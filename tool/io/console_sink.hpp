@@ -25,6 +25,7 @@ class ConsoleSink final : public StreamSink {
 
   void open(const Report& report) override;
   void update(const Report& report) override;
+  void repeat_row(const Report& pass, std::size_t index) override;
   void finish(const Report& report, bool errors_are_told) override;
   void show(const std::string& activity) override;
   void notice(const std::string& message) override;

@@ -96,12 +96,19 @@ std::vector<Option> job_options() {
   return options;
 }
 
+Registration parse_registration(const Arguments& arguments) {
+  if (arguments.toggle("symmetric")) return Registration::symmetric;
+  return arguments.toggle("register") ? Registration::local : Registration::none;
+}
+
 JobSettings parse_job_settings(const Arguments& arguments) {
   JobSettings settings;
   settings.backend = arguments.parsed("backend", parse_backend).value_or(nullptr);
-  settings.backend_options = {.nccl_library = arguments.value("nccl-library").value_or(""),
-                              .interface = arguments.value("interface").value_or(""),
-                              .register_buffers = arguments.toggle("register")};
+  settings.backend_options = {
+      .nccl_library = arguments.value("nccl-library").value_or(""),
+      .interface = arguments.value("interface").value_or(""),
+      .registration = parse_registration(arguments),
+      .gpu = std::optional<int>(arguments.whole_number("gpu", 0, kMostRanks))};
   settings.is_smoke = arguments.value("preset") == "smoke";
   settings.counts.ranks =
       count_of(arguments, "ranks", arguments.toggle("dry-run") ? kMostRanks : kMostLocalRanks);
@@ -134,10 +141,10 @@ Properties settings_of(const Arguments& arguments) {
 Properties shared_settings_of(const Arguments& arguments) {
   Properties settings = settings_of(arguments);
   // These differ from host to host by nature, matter on rank 0 alone, or are compared by content.
-  for (const char* key :
-       {"config", "preset", "backend", "nccl_library", "ranks", "ranks_per_host", "rendezvous",
-        "interface", "host_name", "timeout", "start_timeout", "label", "output", "format", "quiet",
-        "baseline", "threshold", "exclude_file", "model"}) {
+  for (const char* key : {"config",         "preset",     "backend",      "nccl_library", "ranks",
+                          "ranks_per_host", "rendezvous", "interface",    "host_name",    "timeout",
+                          "start_timeout",  "label",      "output",       "format",       "quiet",
+                          "baseline",       "threshold",  "exclude_file", "model",        "gpu"}) {
     settings.erase(key);
   }
   return settings;

@@ -9,6 +9,8 @@ namespace collbench {
 
 /// Those of JobSettings, the outputs' among them, and --config and --seed.
 std::vector<Option> job_options();
+
+Registration parse_registration(const Arguments& arguments);
 /// Throws UsageError.
 JobSettings parse_job_settings(const Arguments& arguments);
 

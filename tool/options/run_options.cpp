@@ -5,6 +5,7 @@
 #include "collectives/core/append.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/workloads/training/model_file.hpp"
+#include "tool/options/job_options.hpp"
 
 namespace collbench {
 namespace {
@@ -98,7 +99,6 @@ bool lists_all(const Arguments& arguments, std::string_view name) {
 }
 
 void parse_axes(const Arguments& arguments, RunSettings& settings) {
-  constexpr std::size_t kTypesOfEveryBackend = 10;
   settings.collectives = each_once(list_of(arguments, "collectives", parse_collectives));
   settings.ops = names_of(arguments, "ops", kReduceOps, "op", kReduceOps.size());
   settings.types = names_of(arguments, "dtypes", kDataTypes, "data type", kTypesOfEveryBackend);
@@ -160,10 +160,13 @@ std::vector<Option> run_options() {
       {"model", kValue, "MODEL", "resnet50 (default), gpt2, a .safetensors or a .json file", kWhat},
       {"bucket-sizes", kList, "LIST", "For grad_sync (default 1M,5M,25M,100M)", kWhat},
       {"misalign", kValue, "N", "Shift the buffers by N elements", kWhat},
+      {"span", kValue, "SIZE",
+       "Move through this much memory from call to call, as nccl-tests does", kWhat},
       {"align-blocks", kToggle, "", "Round each rank's block down to 16 bytes (always, on GPUs)",
        kWhat},
       {"graph", kToggle, "", "NCCL: replay captured CUDA graphs", kWhat},
       {"register", kToggle, "", "NCCL: use registered buffers", kWhat},
+      {"symmetric", kToggle, "", "NCCL: register the buffers as a symmetric window", kWhat},
       {"dry-run", kToggle, "", "Print the plan and its memory per rank, and run nothing", kWhat},
       {"timing", kValue, "MODE", "pipelined (default, as nccl-tests), isolated (as OSU)", kHow},
       {"iters", kValue, "N", "Exactly N timed calls (default: adaptive)", kHow},
@@ -208,10 +211,12 @@ RunSettings parse_run_settings(const Arguments& arguments) {
   settings.pair_placements = arguments.toggle("pair-placements");
   settings.align_blocks = arguments.toggle("align-blocks");
   settings.graph = arguments.toggle("graph");
-  settings.registered = arguments.toggle("register");
+  settings.registration = parse_registration(arguments);
+  settings.span_bytes = arguments.parsed("span", parse_bytes).value_or(0);
   settings.method = parse_method(arguments);
   settings.budget = arguments.parsed("time-budget", parse_duration);
-  settings.duration = arguments.parsed("duration", parse_duration);
+  settings.repetition = {arguments.parsed("duration", parse_duration),
+                         arguments.whole_number("passes", 1, UINT64_MAX)};
   settings.dry_run = arguments.toggle("dry-run");
   return settings;
 }

@@ -57,6 +57,12 @@ struct NcclApi {
   Free* free = library.find<Free>("ncclMemFree");
   Register* register_buffer = library.find<Register>("ncclCommRegister");
   Deregister* deregister_buffer = library.find<Deregister>("ncclCommDeregister");
+
+  // Null before 2.27. A window's handle is a pointer too.
+  static constexpr int kSymmetricWindow = 1;  // NCCL_WIN_COLL_SYMMETRIC
+  using RegisterWindow = ncclResult_t(ncclComm_t, void*, std::size_t, void**, int);
+  RegisterWindow* register_window = library.find<RegisterWindow>("ncclCommWindowRegister");
+  Deregister* deregister_window = library.find<Deregister>("ncclCommWindowDeregister");
 };
 
 #undef COLLBENCH_NCCL

@@ -24,10 +24,16 @@ Support emulated(std::string how) { return {Support::Level::emulated, std::move(
 
 NcclApi load_nccl(const BackendOptions& options) {
   NcclApi nccl = NcclApi::load(options.nccl_library);
-  if (options.register_buffers && nccl.version < NCCL_VERSION(2, 19, 0)) {
+  if (options.registration == Registration::local && nccl.version < NCCL_VERSION(2, 19, 0)) {
     throw EnvironmentError(
         "NCCL {} cannot register buffers. Leave out --register, or name 2.19 or later with "
         "--nccl-library PATH.",
+        nccl_version_name(nccl.version));
+  }
+  if (options.registration == Registration::symmetric && nccl.version < NCCL_VERSION(2, 27, 0)) {
+    throw EnvironmentError(
+        "NCCL {} has no symmetric windows. Leave out --symmetric (nccl-tests' -R 2), or name 2.27 "
+        "or later with --nccl-library PATH.",
         nccl_version_name(nccl.version));
   }
   return nccl;
@@ -59,7 +65,9 @@ class NcclBackend : public Backend {
   }
 
   std::byte* allocate_arena(std::size_t bytes) override {
-    if (options_.register_buffers) return runtime_->allocate_registered(bytes);
+    if (options_.registration != Registration::none) {
+      return runtime_->allocate_registered(bytes, options_.registration);
+    }
     arena_ = runtime_->device.allocate(bytes);
     return arena_.get();
   }
@@ -200,7 +208,18 @@ Availability probe_nccl(const BackendOptions& options) {
 }
 
 std::unique_ptr<Device> open_cuda_device(const BackendOptions& options) {
-  return std::make_unique<CudaDevice>(CudaApi::load(), options.local_rank, options.local_size);
+  const CudaApi cuda = CudaApi::load();
+  const int visible = count_visible_gpus(cuda);
+  if (options.gpu >= visible) {
+    throw EnvironmentError(
+        "NCCL_TESTS_DEVICE leads to GPU {}, but the visible GPUs are numbered 0 to {}. Lower it, "
+        "or unset it.",
+        options.gpu.value_or(0), visible - 1);
+  }
+  // A launcher that binds GPUs shows each rank just one, numbered 0. Ranks that end up sharing a
+  // GPU are found by its UUID, before any communicator is made.
+  return std::make_unique<CudaDevice>(cuda, options.gpu.value_or(options.local_rank % visible),
+                                      options.local_size);
 }
 
 std::unique_ptr<Backend> open_nccl(Device& device, const BackendOptions& options, Store& store) {

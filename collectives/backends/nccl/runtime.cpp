@@ -56,7 +56,7 @@ ncclComm_t Runtime::join_group(const ncclUniqueId& id, int size, int rank) {
   return comm;
 }
 
-std::byte* Runtime::allocate_registered(std::size_t bytes) {
+std::byte* Runtime::allocate_registered(std::size_t bytes, Registration how) {
   device.main_queue().wait();
   void* memory = nullptr;
   // NCCL's answer to a full GPU is the same as to any other CUDA error.
@@ -64,14 +64,18 @@ std::byte* Runtime::allocate_registered(std::size_t bytes) {
   if (result == ncclUnhandledCudaError) device.reject_size(bytes);
   if (result != ncclSuccess) nccl.raise(result, "allocate GPU memory");
   registered_memory_ = {static_cast<std::byte*>(memory), bytes};
+  is_window_ = how == Registration::symmetric;
   for (Group& group : groups_) register_memory(group);
   return registered_memory_.data();
 }
 
 void Runtime::register_memory(Group& group) {
   issue(group.comm, "register a buffer", [&] {
-    return nccl.register_buffer(group.comm, registered_memory_.data(), registered_memory_.size(),
-                                &group.registration);
+    std::byte* const memory = registered_memory_.data();
+    const std::size_t bytes = registered_memory_.size();
+    return is_window_ ? nccl.register_window(group.comm, memory, bytes, &group.registration,
+                                             NcclApi::kSymmetricWindow)
+                      : nccl.register_buffer(group.comm, memory, bytes, &group.registration);
   });
 }
 
@@ -109,8 +113,9 @@ void Runtime::finish() {
   while (!groups_.empty()) {
     const Group group = groups_.back();
     if (group.registration != nullptr) {
+      auto* const deregister = is_window_ ? nccl.deregister_window : nccl.deregister_buffer;
       issue(group.comm, "deregister a buffer",
-            [&] { return nccl.deregister_buffer(group.comm, group.registration); });
+            [&] { return deregister(group.comm, group.registration); });
     }
     issue(group.comm, "finalize a communicator", [&] { return nccl.finalize(group.comm); });
     const ncclResult_t destroyed = context->guarded([&] {

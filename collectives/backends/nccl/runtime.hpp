@@ -46,7 +46,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   ncclComm_t join_group(const ncclUniqueId& id, int size, int rank);
 
   /// Memory from NCCL's allocator, registered with all groups for zero-copy transfers.
-  std::byte* allocate_registered(std::size_t bytes);
+  std::byte* allocate_registered(std::size_t bytes, Registration how);
 
   /// Ends a communicator that works on a stream of its own. That may wait for its peer, so another
   /// thread does it. One that is not `healthy` is aborted.
@@ -70,6 +70,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   void register_memory(Group& group);
 
   std::span<std::byte> registered_memory_;
+  bool is_window_ = false;
 
   std::mutex mutex_;  // guards what follows, and is never held across a call that can block
   std::vector<Group> groups_;

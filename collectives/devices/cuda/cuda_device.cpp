@@ -8,10 +8,8 @@
 
 namespace collbench {
 
-// A launcher that binds GPUs shows each rank just one, numbered 0. Ranks that end up sharing a GPU
-// are found by its UUID, before any communicator is made.
-CudaDevice::CudaDevice(const CudaApi& cuda, int local_rank, int local_size)
-    : handle_(gpu_at(cuda, local_rank % count_visible_gpus(cuda))),
+CudaDevice::CudaDevice(const CudaApi& cuda, int ordinal, int local_size)
+    : handle_(gpu_at(cuda, ordinal)),
       context_(std::make_shared<CudaContext>(cuda, handle_)),
       cuda_(context_->cuda),
       staging_(*context_, staging_threads(local_size)),

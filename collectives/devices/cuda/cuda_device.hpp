@@ -10,8 +10,8 @@ namespace collbench {
 
 class CudaDevice final : public Device {
  public:
-  /// Opens the GPU of a host's rank `local_rank` of `local_size`. Throws EnvironmentError.
-  CudaDevice(const CudaApi& cuda, int local_rank, int local_size);
+  /// Opens a visible GPU, for one of a host's `local_size` ranks. Throws EnvironmentError.
+  CudaDevice(const CudaApi& cuda, int ordinal, int local_size);
 
   std::optional<Gpu> gpu() const override;
   Buffer allocate(std::size_t bytes) override;

@@ -85,7 +85,7 @@ class Planner {
             .misalign = collective.takes(kType) ? settings_.misalign : 0,
             .align_blocks = settings_.align_blocks || cluster_.backend.uses_gpus,
             .graph = settings_.graph && !collective.takes(kWaitsOnHost),
-            .registered = settings_.registered};
+            .registration = settings_.registration};
   }
 
   std::vector<int> roots(const Layout& layout) const {
@@ -135,7 +135,7 @@ class Planner {
       const bool by_default = last_bytes && settings_.sizes.empty() && cluster_.backend.uses_gpus;
       if (by_default && reason_to_skip(the_case, layout, settings_.method.check, cluster_)) return;
       if (plan.cases.size() >= kMostCases) reject_huge_plan();
-      plan.cases.push_back({the_case, plan.layouts.size() - 1});
+      plan.cases.push_back({with_slots(the_case, layout), plan.layouts.size() - 1});
       if (settings_.pair_placements && collective.takes(kPlacement)) {
         plan.cases.push_back(plan.cases.back());
         plan.cases.back().what.in_place = true;
@@ -144,20 +144,40 @@ class Planner {
     }
   }
 
+  /// As many as fit in the span and in the memory. More than one for each call would go unused.
+  Case with_slots(Case the_case, const Layout& layout) const {
+    const Method& method = settings_.method;
+    const bool can_move = the_case.collective->takes(kType) && the_case.collective->takes(kSize);
+    if (!can_move || method.check == CheckMode::every) return the_case;
+    the_case.slots =
+        std::clamp<std::uint64_t>(settings_.span_bytes / std::max<std::uint64_t>(the_case.bytes, 1),
+                                  1, method.iterations.value_or(kMostCalls));
+    while (the_case.slots > 1 && reason_to_skip(the_case, layout, method.check, cluster_)) {
+      the_case.slots /= 2;
+    }
+    return the_case;
+  }
+
   const RunSettings& settings_;
   const Cluster& cluster_;
   std::vector<DataType> types_;
   std::vector<Size> sizes_;
 };
 
+void refuse_what_needs_nccl(const RunSettings& settings, const Capabilities& backend) {
+  const auto refuse = [](std::string_view flag) {
+    throw UsageError("{} is for the NCCL back end. Leave it out, or give --backend nccl.", flag);
+  };
+  if (settings.graph && !backend.has_graphs) refuse("--graph (nccl-tests' -G)");
+  if (backend.registers_buffers) return;
+  if (settings.registration == Registration::local) refuse("--register (nccl-tests' -R)");
+  if (settings.registration == Registration::symmetric) refuse("--symmetric (nccl-tests' -R 2)");
+}
+
 }  // namespace
 
 Plan make_plan(const RunSettings& settings, const Cluster& cluster) {
-  if ((settings.graph && !cluster.backend.has_graphs) ||
-      (settings.registered && !cluster.backend.registers_buffers)) {
-    throw UsageError("{} is for the NCCL back end. Leave it out, or give --backend nccl.",
-                     settings.graph ? "--graph (nccl-tests' -G)" : "--register (nccl-tests' -R)");
-  }
+  refuse_what_needs_nccl(settings, cluster.backend);
   Plan plan{.method = settings.method};
   plan.method.budget =
       settings.budget.value_or(cluster.backend.uses_gpus ? Seconds(0.2) : Method().budget);

@@ -11,6 +11,15 @@
 
 namespace collbench {
 
+/// The first so many of kDataTypes; the rest are float8.
+inline constexpr std::size_t kTypesOfEveryBackend = 10;
+
+/// How often the plan is run: for a time, or a number of times, or else once.
+struct Repetition {
+  std::optional<Seconds> duration;
+  std::optional<std::uint64_t> passes;  // each prints its rows, as nccl-tests' cycles do
+};
+
 /// What `run` measures, and how. Each list holds a value once.
 struct RunSettings {
   std::vector<const Collective*> collectives;
@@ -30,11 +39,12 @@ struct RunSettings {
   bool pair_placements = false;  // both at each size in turn, as nccl-tests' rows need
   bool align_blocks = false;
   bool graph = false;
-  bool registered = false;
+  Registration registration = Registration::none;
+  std::uint64_t span_bytes = 0;  // of the memory that timed calls move through
 
   Method method;
   std::optional<Seconds> budget;  // empty: the back end's default
-  std::optional<Seconds> duration;
+  Repetition repetition;
   bool dry_run = false;
 };
 

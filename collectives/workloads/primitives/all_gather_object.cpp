@@ -75,7 +75,8 @@ class AllGatherObject final : public Operation {
         lengths_(lengths_of(context.the_case, context.member.size)),
         length_exchange_(context, "exchanged lengths", {lengths_.begin(), lengths_.end()}),
         received_(extent(context.the_case, context.member.size).bytes),
-        own_(context.arena, context.queue, lengths_[context.member.index()]),
+        own_(context.arena, context.queue, lengths_[context.member.index()], 0,
+             std::ranges::max(lengths_)),
         all_(context.arena, context.queue, received_.size()),
         timed_all_(context.arena, context.queue, received_.size()),
         timed_(object_of(context.member.index(), UINT64_MAX)) {}

@@ -34,6 +34,7 @@ class RecordingSinks final : public FileSink, public StreamSink {
   void update(const Report& report) override {
     if (on_update) on_update(report);
   }
+  void repeat_row(const Report&, std::size_t) override {}
   void finish(const Report&, bool) override {}
   void show(const std::string&) override {}
   void notice(const std::string&) override {}
@@ -123,7 +124,7 @@ class InProcessJob {
                         const Plan plan = make_plan(settings, job.cluster);
                         job.edit_report([&](Report& report) { report.layouts = plan.layouts; });
                         job.open_report();
-                        measure_plan(job, plan, std::nullopt);
+                        measure_plan(job, plan, {});
                       });
     } catch (const Crash&) {
       return kCrashed;

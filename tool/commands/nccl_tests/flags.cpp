@@ -24,10 +24,9 @@ struct FixedFlag {
   std::string_view instead;
 };
 
-constexpr std::array<FixedFlag, 13> kFixedFlags{{
+constexpr std::array<FixedFlag, 12> kFixedFlags{{
     {'t', "nthreads", "1", "Each rank is a process here; use -g N for N ranks"},
     {'m', "agg_iters", "1", "Calls are not grouped; raise -n"},
-    {'N', "run_cycles", "1", "For a long run, use 'collbench run --duration 8h'"},
     {'y', "stream_null", "0", "Calls run on a stream of their own; leave it out"},
     {'C', "report_cputime", "0", "Times always run to completion; leave it out"},
     {'S', "report_timestamps", "0", "'collbench run --duration' says when faults happened"},
@@ -52,6 +51,7 @@ std::vector<Option> their_options() {
       flag('f', "stepfactor", "N", "Multiply the size instead"),
       flag('n', "iters", "N", "Timed calls (20)"),
       flag('w', "warmup_iters", "N", "Warm-up calls (1)"),
+      flag('N', "run_cycles", "N", "Run and print all sizes N times (1); 0: until stopped"),
       flag('c', "check", "N",
            "0: no check; 1 (default) or 2: the first and last calls; more: every call"),
       flag('o', "op", "OP", "sum (default), prod, max, min, avg, all"),
@@ -61,7 +61,7 @@ std::vector<Option> their_options() {
       flag('a', "average", "N", "Over the ranks: 0 rank 0, 1 mean (default), 2 fastest, 3 slowest"),
       flag('g', "ngpus", "N", "The ranks that each process starts (1)"),
       flag('G', "cudagraph", "N", "Above 0: replay captured CUDA graphs"),
-      flag('R', "local_register", "N", "1: registered buffers"),
+      flag('R', "local_register", "N", "1: registered buffers; 2: a symmetric window"),
       flag('T', "timeout", "SECONDS", "The longest time without progress (120)"),
       flag('u', "unalign", "N", "Shift the buffers by N elements"),
       flag('p', "parallel_init", "N", "No effect: ranks always start in parallel")};
@@ -91,7 +91,8 @@ Arguments by_letter(Arguments arguments) {
   return arguments;
 }
 
-void refuse_the_unsupported(const Arguments& given, const Environment& environment) {
+void refuse_the_unsupported(const Arguments& given, std::string_view collective,
+                            const Environment& environment) {
   for (const FixedFlag& flag : kFixedFlags) {
     const std::optional<std::string> value = given.value(flag.name);
     if (value && *value != flag.value) {
@@ -101,14 +102,8 @@ void refuse_the_unsupported(const Arguments& given, const Environment& environme
   if (given.value("op") == "mulsum") {
     throw UsageError("-o mulsum is not supported. Use -o avg, which scales a sum too.");
   }
-  if (given.value("local_register") == "2") {
-    throw UsageError("-R 2, symmetric memory, is not supported. Use -R 1 for registered buffers.");
-  }
-  if (environment("NCCL_TESTS_DEVICE")) {
-    throw UsageError("NCCL_TESTS_DEVICE is not supported. Choose GPUs with CUDA_VISIBLE_DEVICES.");
-  }
   for (const char* name : {"NCCL_TESTS_ALLTOALLV_SPREAD", "NCCL_TESTS_ALLTOALLV_MATRIX_FILE"}) {
-    if (!environment(name) || !given.operands.front().ends_with("alltoallv_perf")) continue;
+    if (!environment(name) || collective != "all_to_all_varlen") continue;
     throw UsageError(
         "{} is not supported. Use 'collbench run --collectives all_to_all_varlen --skew'.", name);
   }
@@ -184,7 +179,13 @@ Arguments run_flags_of(const NcclTest& test, const Arguments& given, std::string
   flags.set("timing", {test.isolated ? "isolated" : "pipelined"});
   flags.set("check", {test.checks == 0 ? "off" : test.checks <= 2 ? "ends" : "every"});
   if (test.graph_launches > 0) flags.set("graph", {"true"});
-  if (given.whole_number("local_register", 0, 1) == 1U) flags.set("register", {"true"});
+  flags.set("span", {std::to_string(test.max_bytes)});
+  if (const std::uint64_t how = given.whole_number("local_register", 0, 2).value_or(0)) {
+    flags.set(how == 1 ? "register" : "symmetric", {"true"});
+  }
+  if (const auto cycles = given.whole_number("run_cycles", 0, kMostCalls); cycles && *cycles != 1) {
+    flags.set("passes", {std::to_string(*cycles == 0 ? UINT64_MAX : *cycles)});
+  }
   if (given.value("timeout").value_or("0") != "0") {
     flags.set("timeout", given.values("timeout"), "-T");
   }
@@ -202,7 +203,7 @@ std::vector<Option> nccl_tests_options() {
 Translation translate_nccl_tests(const Arguments& arguments, const Environment& environment) {
   Arguments given = by_letter(arguments);
   const logs::LoggedCollective& collective = collective_of(given);
-  refuse_the_unsupported(given, environment);
+  refuse_the_unsupported(given, collective.name, environment);
   NcclTest test = parse_test(given, collective);
   if (const auto least = environment("NCCL_TESTS_MIN_BW")) {
     given.set("min-bw", {*least}, "NCCL_TESTS_MIN_BW");
@@ -213,6 +214,13 @@ Translation translate_nccl_tests(const Arguments& arguments, const Environment& 
   const Launch launch = detect_launch(environment);
   const int processes = is_own_rank(launch) ? launch.world_size / test.gpus : launch.world_size;
   flags.set("groups", {groups_of_split(environment, processes, test.gpus)});
+  // It names the first GPU of a process, whose other ranks take the next ones. -1 is the default.
+  if (const std::string first = environment("NCCL_TESTS_DEVICE").value_or("-1"); first != "-1") {
+    given.set("device", {first}, "NCCL_TESTS_DEVICE");
+    const auto index =
+        static_cast<std::uint64_t>(is_own_rank(launch) ? launch.rank % test.gpus : 0);
+    flags.set("gpu", {std::to_string(given.whole_number("device", 0, 1024).value_or(0) + index)});
+  }
   return {std::move(test), std::move(flags)};
 }
 

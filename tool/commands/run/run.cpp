@@ -79,7 +79,7 @@ void measure_and_judge(Job& job, const RunSettings& settings,
   });
   job.open_report();
 
-  measure_plan(job, plan, settings.duration);
+  measure_plan(job, plan, settings.repetition);
 
   job.edit_report([&](Report& report) {
     // Ranks that wait for a processor make cliffs of their own, and are warned of already.
