@@ -121,17 +121,27 @@ def test_random_data_reports_its_error_and_agreement(collbench, backend):
     assert outcome.results["all_reduce/max/float32/3000/out/world/data=random"]["numerics"]["ranks_agree"] is True
 
 
-def test_edge_data_passes_and_finds_the_unsigned_fault_of_mpich_4_0(collbench, backend):
+@pytest.mark.parametrize("words", [
+    ("--ops", "all", "--dtypes", "all", "--data", "edge"), ("--preset", "bringup", "--groups", "world"),
+], ids=["--data", "bringup"])
+def test_edge_data_passes_and_finds_the_unsigned_fault_of_mpich_4_0(collbench, backend, words):
     outcome = collbench.run(
         backend, 3 if backend != "mpi" or built_with_open_mpi() else 2, "--collectives", "all_reduce",
-        "--ops", "all", "--dtypes", "all", "--data", "edge", "--sizes", "3000", *QUICK,
+        *words, "--sizes", "3000", *QUICK,
     )
+    assert sum(result["data"] == "edge" for result in outcome.report["results"]) >= 5 * 10
     if not outcome.report["run"]["libraries"].get("mpi", "").startswith("MPICH 4.0"):
         assert_all_passed(outcome)
         return
     assert outcome.code == 6
     wrong = {(result["op"], result["dtype"]) for result in outcome.report["results"] if result["status"] == "wrong"}
     assert wrong == {(op, dtype) for op in ("min", "max") for dtype in ("uint8", "uint32", "uint64")}
+
+
+def test_the_edge_pass_is_not_held_to_an_expected_bandwidth(collbench):
+    outcome = collbench.run("mpi", 2, "--edge-pass", "--collectives", "all_reduce", "--sizes", "1K", *QUICK,
+                            "--expect-busbw", "all_reduce=1000000")
+    assert [finding["case_id"] for finding in outcome.findings("below_expectation")] == ["all_reduce/sum/float32/1024/out/world"]
 
 
 def test_the_smoke_preset_covers_the_core_on_world_and_subgroups(collbench):

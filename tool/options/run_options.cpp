@@ -177,6 +177,8 @@ std::vector<Option> run_options() {
        kHow},
       {"check", kValue, "WHEN", "ends (default: the first and last calls), every, off", kHow},
       {"data", kValue, "KIND", "exact (default), random, edge", kHow},
+      {"edge-pass", kToggle, "", "Also check all_reduce with edge data, in every op and type",
+       kHow},
       {"duration", kValue, "TIME", "Repeat the plan with fresh data for this long, such as 8h",
        kHow},
   };
@@ -207,6 +209,7 @@ RunSettings parse_run_settings(const Arguments& arguments) {
   parse_axes(arguments, settings);
   settings.model = std::make_shared<Model>(arguments.parsed("model", load_model).value_or(Model()));
   settings.data = one_name(arguments, "data", kDataKinds);
+  settings.edge_pass = arguments.toggle("edge-pass") && settings.data != DataKind::edge;
   settings.misalign = arguments.whole_number("misalign", 0, kMiB).value_or(0);
   settings.pair_placements = arguments.toggle("pair-placements");
   settings.align_blocks = arguments.toggle("align-blocks");

@@ -49,6 +49,22 @@ class Planner {
     }
   }
 
+  /// At two sizes, as libraries reduce small and large messages with different code. It comes last,
+  /// so that a table that is cut short keeps the sweeps that were asked for.
+  void add_edge_pass(Plan& plan) const {
+    const auto found = std::ranges::find(settings_.collectives, "all_reduce", &Collective::name);
+    if (found == settings_.collectives.end()) return;
+    std::vector<Case> cases{base_case(**found)};
+    cases.front().data = DataKind::edge;
+    vary(cases, kReduceOps, [](Case& it, const auto& op) { it.op = op.value; });
+    vary(cases, std::span(kDataTypes).first(kTypesOfEveryBackend),
+         [](Case& it, const auto& type) { it.type = type.value; });
+    vary(cases, std::array{4 * kKiB, 4 * kMiB}, [](Case& it, auto bytes) { it.bytes = bytes; });
+    for (std::size_t layout = 0; layout < plan.layouts.size(); ++layout) {
+      for (const Case& it : cases) plan.cases.push_back({it, layout});
+    }
+  }
+
  private:
   /// Every case but for its size.
   std::vector<Case> sweeps_of(const Collective& collective, const Layout& layout) const {
@@ -185,6 +201,7 @@ Plan make_plan(const RunSettings& settings, const Cluster& cluster) {
   for (const LayoutSpec& spec : settings.layouts) {
     planner.add_layout(plan, resolve_layout(spec, cluster.host_of_rank));
   }
+  if (settings.edge_pass) planner.add_edge_pass(plan);
   if (plan.cases.empty()) {
     throw UsageError("the plan is empty, as objects stop at 16M. Give smaller --sizes.");
   }

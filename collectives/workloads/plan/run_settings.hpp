@@ -35,6 +35,7 @@ struct RunSettings {
   std::vector<std::uint64_t> bucket_sizes;
   std::shared_ptr<const Model> model;
   DataKind data = DataKind::exact;
+  bool edge_pass = false;  // adds all_reduce with edge data, in every op and type
   std::size_t misalign = 0;
   bool pair_placements = false;  // both at each size in turn, as nccl-tests' rows need
   bool align_blocks = false;

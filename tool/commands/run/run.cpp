@@ -86,7 +86,12 @@ void measure_and_judge(Job& job, const RunSettings& settings,
     if (std::ranges::count(report.findings, FindingKind::oversubscribed, &Finding::kind) == 0) {
       append(report.findings, find_cliffs(report.results));
     }
-    append(report.findings, check_expectations(job.settings.expectations, report.results));
+    // The edge pass checks data at small sizes, and says nothing about bandwidth.
+    std::vector<Result> timed = report.results;
+    if (settings.edge_pass) {
+      std::erase_if(timed, [](const Result& result) { return result.key.data == "edge"; });
+    }
+    append(report.findings, check_expectations(job.settings.expectations, timed));
     if (!baseline) return;
     try {
       compare_with_baselines(report, baseline->reports, baseline->threshold);
