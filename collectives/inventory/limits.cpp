@@ -134,8 +134,8 @@ std::vector<LowLimit> low_limits(JobSize job) {
   const auto check = [&](const std::string& name, bool is_in_bytes,
                          std::optional<std::uint64_t> left, std::uint64_t wanted,
                          std::uint64_t least) {
-    if (left && *left < wanted)
-      low.emplace_back() = {name, is_in_bytes, *left, wanted, *left < least};
+    if (!left || *left >= wanted) return;
+    low.emplace_back() = {name, is_in_bytes, *left, wanted, *left < least};
   };
   const auto ranks = static_cast<std::uint64_t>(job.world_size);
   const std::uint64_t ranks_of_a_host = std::min<std::uint64_t>(ranks, 8);

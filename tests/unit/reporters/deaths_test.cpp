@@ -35,11 +35,9 @@ TEST(Deaths, EveryLaunchersAndSchedulersMessageFailsTheTest) {
            "Application 123 exit signals: Killed",
            "Application 123 exit codes: 134",
            "[NID 00012] 2026-01-31 09:00:00 Apid 123: OOM killer terminated this process.",
-           "slurmstepd: error: *** JOB 9 ON n1 CANCELLED AT 2026-01-31T09:00:00 DUE TO TIME LIMIT "
-           "***",
+           "error: *** JOB 9 ON n1 CANCELLED AT 2026-01-31T09:00:00 DUE TO TIME LIMIT ***",
            "error: *** STEP 9.0 ON n1 CANCELLED AT 2026-01-31T09:00:00 DUE TO PREEMPTION ***",
-           "error: *** STEP 9.0 STEPD TERMINATED ON n1 AT 2026-01-31T09:00:00 DUE TO JOB NOT "
-           "ENDING",
+           "error: *** STEP 9.0 STEPD TERMINATED ON n1 AT 2026-01-31T09:00 DUE TO JOB NOT ENDING",
            "slurmstepd: error: Detected 1 oom_kill event in StepId=1.0",
            "slurmstepd: error: Detected 1 oom-kill event(s) in step 1.0",
            "slurmstepd: error: StepId=9.0 exceeded memory limit (2048 > 1024), being killed",
@@ -51,8 +49,7 @@ TEST(Deaths, EveryLaunchersAndSchedulersMessageFailsTheTest) {
            "Exited with exit code 140.",
            "60.012s: job.exception f2Ab type=timeout severity=0 resource allocation expired",
            "flux-job: task(s) exited with exit code 137",
-           "E0131 09:00:00.1 77 api.py:1] failed (exitcode: -9) local_rank: 0 (pid: 78) of binary: "
-           "x",
+           "E0131 09:00:00.1 77 api.py:1] failed (exitcode: -9) local_rank: 0 (pid: 78)",
            "W0131 09:00:00.1 77 api.py:1] Received 15 death signal, shutting down workers",
            "Killed",
            "Terminated",

@@ -273,7 +273,8 @@ TEST(NcclTestsText, ARepeatedFooterAloneIsNoSecondWorld) {
 
   const std::string row = "4096 1024 float sum -1 30.0 1.00 1.75 0 30.0 1.00 1.75 0\n";
   EXPECT_EQ(only(row + footer + footer).status, Status::passed);
-  for (const std::string& text : {row + row + footer + footer, clean + "1: " + footer}) {
+  const std::vector texts{row + row + footer + footer, clean + "1: " + footer};
+  for (const std::string& text : texts) {
     EXPECT_THAT(only(text).findings, has_finding(FindingKind::launcher_mismatch)) << text;
   }
 }
