@@ -38,6 +38,8 @@ std::shared_ptr<const void> hold_allocation(const void* device_memory);
 /// captured, the graph keeps `held_by_graph` until it is destroyed.
 void enqueue(CUstream stream, std::function<void()> work,
              std::shared_ptr<const void> held_by_graph = nullptr);
+/// Later work on `stream` waits for all that `earlier` has now, except in a capture.
+void follow(CUstream stream, CUstream earlier);
 bool is_idle(CUstream stream);
 
 /// Something that must be given back before the context is, such as "a communicator".

@@ -110,12 +110,25 @@ CUresult destroy_graph(CUgraph graph) {
   return CUDA_SUCCESS;
 }
 
+void push_wait(CUstream stream, CUstream other, std::uint64_t position) {
+  push(stream, [other, position] {
+    Lock waiting(global<Queues>().mutex);
+    while (advance(waiting, other, position) != CUDA_SUCCESS) {
+    }
+  });
+}
+
 }  // namespace
 
 void enqueue(CUstream stream, Work work, std::shared_ptr<const void> held_by_graph) {
   const Lock lock = lock_for(stream);
   if (stream->capture != nullptr) stream->capture->held.push_back(std::move(held_by_graph));
   push(stream, std::move(work));
+}
+
+void follow(CUstream stream, CUstream earlier) {
+  const Lock lock = lock_for(stream);
+  if (stream->capture == nullptr) push_wait(stream, earlier, earlier->queued);
 }
 
 bool is_idle(CUstream stream) {
@@ -177,12 +190,7 @@ CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus* captureSta
 CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int /*Flags*/) {
   const Lock lock = lock_for(hStream, hEvent);
   require(hEvent->stream != nullptr, "an event was waited on that was never recorded");
-  push(hStream,
-       [other = hEvent->stream, position = std::min(hEvent->position, hEvent->stream->queued)] {
-         Lock waiting(global<Queues>().mutex);
-         while (advance(waiting, other, position) != CUDA_SUCCESS) {
-         }
-       });
+  push_wait(hStream, hEvent->stream, std::min(hEvent->position, hEvent->stream->queued));
   return CUDA_SUCCESS;
 }
 

@@ -191,7 +191,9 @@ ncclResult_t ncclGroupEnd() {
   const std::shared_ptr<const void> graph = register_for_graph(group);
   const auto launch = [comm, graph, stream = group.stream,
                        work = work_for(comm, std::move(group.calls))] {
-    comm->last_stream = stream;
+    // NCCL runs a communicator's calls in order, whatever their streams.
+    CUstream earlier = std::exchange(comm->last_stream, stream);
+    if (earlier != nullptr && earlier != stream) follow(stream, earlier);
     enqueue(stream, work, graph);
   };
   if (comm->blocking) {
