@@ -70,17 +70,17 @@ bool has_ipc_lock(const std::filesystem::path& root) {
 }
 
 std::optional<LowLimit> low_shared_memory(JobSize job, std::uint64_t least_bytes) {
-  const auto left = shared_memory_left();
-  if (!left || (!job.uses_shared_memory && !job.connects_gpus)) return std::nullopt;
-  LowLimit limit{.name = "the size of /dev/shm",
-                 .is_in_bytes = true,
-                 .left = *left,
-                 .wanted = job.connects_gpus ? kAdvisedBytes : least_bytes,
-                 .is_used_up = *left < least_bytes,
-                 .is_advised = job.connects_gpus};
-  if (limit.is_used_up) return limit;
-  limit.left = shared_memory_bytes().value_or(0);
-  return limit.left < limit.wanted ? std::optional(limit) : std::nullopt;
+  if (!job.uses_shared_memory && !job.connects_gpus) return std::nullopt;
+  // NCCL says so when it finds no room, and may have taken nearly all that there is.
+  const auto left = job.connects_gpus ? shared_memory_bytes() : shared_memory_left();
+  const std::uint64_t wanted = job.connects_gpus ? kAdvisedBytes : least_bytes;
+  if (!left || *left >= wanted) return std::nullopt;
+  return LowLimit{.name = "the size of /dev/shm",
+                  .is_in_bytes = true,
+                  .left = *left,
+                  .wanted = wanted,
+                  .is_used_up = *left < least_bytes,
+                  .is_advised = job.connects_gpus};
 }
 
 /// When NCCL does reach it, it says so.

@@ -186,7 +186,7 @@ class Rank {
             gpus.empty() ? "" : gpus.front().name,
             choice.availability.allocation,
             launch_.node_name,
-            !own_low_limits().empty()};
+            !std::ranges::all_of(own_low_limits(), &LowLimit::is_advised)};
   }
 
   BackendFacts open_backend() {

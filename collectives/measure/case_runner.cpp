@@ -19,6 +19,13 @@ std::optional<std::size_t> group_of(int rank, const Layout& layout) {
   return std::nullopt;
 }
 
+bool moves(const Workload& workload) { return workload.steps.front().what.slots > 1; }
+
+Workload in_one_place(Workload workload) {
+  for (Step& step : workload.steps) step.what.slots = 1;
+  return workload;
+}
+
 bool is_unsupported(const Support& support) { return support.level == Support::Level::unsupported; }
 
 }  // namespace
@@ -100,6 +107,7 @@ std::uint64_t CaseRunner::bytes_needed(const Workload& workload, CheckMode check
 void CaseRunner::reserve(const Workload& workload, CheckMode check) {
   require_valid(workload);
   if (const std::uint64_t bytes = bytes_needed(workload, check)) wanted_bytes_.insert(bytes);
+  if (moves(workload)) reserve(in_one_place(workload), check);
 }
 
 /// Every page is touched now, so that no case pays for that.
@@ -146,11 +154,15 @@ std::optional<WorkloadMeasurement> CaseRunner::measure(const Workload& workload,
   const std::uint64_t bytes = bytes_needed(workload, method.check);
   const bool is_symmetric = workload.steps.front().what.registration == Registration::symmetric;
   if (is_symmetric && arena_.bytes() == 0) allocate_window(bytes);
+  if (bytes > 0 && arena_.bytes() == 0) {
+    wanted_bytes_.insert(bytes);
+    allocate_largest_that_fits();
+  }
+  const auto on_any_rank = [](const auto& all) { return std::ranges::count(all, true) > 0; };
+  if (moves(workload) && session_.agree(bytes > arena_.bytes(), on_any_rank)) {
+    return measure(in_one_place(workload), method);
+  }
   if (bytes > 0) {
-    if (arena_.bytes() == 0) {
-      wanted_bytes_.insert(bytes);
-      allocate_largest_that_fits();
-    }
     arena_.clear();
     if (const auto error = allocation_errors_.upper_bound(bytes);
         error != allocation_errors_.begin()) {

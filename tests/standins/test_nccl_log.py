@@ -108,10 +108,14 @@ def test_the_user_gets_the_lines_of_their_level(collbench, level, kinds):
     assert not any(mark in outcome.stdout for mark in marks.values())
 
 
+def test_the_version_is_printed_once_as_by_nccl(collbench):
+    assert collbench.run("nccl", 4, *ONE_CASE, variables={"NCCL_DEBUG": "WARN"}).stderr.count("NCCL version") == 1
+
+
 def test_the_users_file_and_subsystems_are_kept_even_from_a_conf_file(collbench):
     (collbench.folder / "my.conf").write_text("NCCL_DEBUG=INFO\nNCCL_DEBUG_FILE=nccl.%h.%p.%%.log\n")
     outcome = collbench.run("nccl", 2, *ONE_CASE, variables={"NCCL_CONF_FILE": "my.conf", "NCCL_DEBUG_SUBSYS": "P2P"})
-    assert "NCCL INFO" not in outcome.text and used(outcome.report["hosts"][0]) == {"peer_to_peer": True}
+    assert "NCCL INFO" not in outcome.text and used(outcome.report["hosts"][0]) == {}
     logs = list(collbench.folder.glob("nccl.*.log"))
     assert len(logs) == 2
     for log in logs:
@@ -156,3 +160,18 @@ def test_a_limit_that_was_not_reached_excuses_no_fault(collbench):
     outcome = on_two_hosts(collbench, launcher=(*small_shm("64m"), *after_mounting(RDMA_PORT), *low_memlock()),
                            STANDIN_FAULT="async_error")
     assert (outcome.code, reasons(outcome, "environment")) == (4, [("limit_under_advice", "warning")] * 2), outcome.text
+
+
+@needs_root
+def test_a_dev_shm_that_was_just_enough_excuses_no_hang(collbench):
+    nearly_full = after_mounting("mount -t tmpfs -o size=64m none /dev/shm && fallocate -l 60m /dev/shm/taken")
+    outcome = collbench.with_report("run", *ONE_CASE, "--ranks", 2, "--timeout", "2s",
+                                    env=environment("nccl", STANDIN_FAULT="hang"), launcher=nearly_full)
+    assert outcome.code == 4, outcome.text
+
+
+@needs_root
+def test_a_small_dev_shm_excuses_no_dead_driver(collbench):
+    outcome = on_two_hosts(collbench, "diagnose", "--probe-size", "4K", launcher=small_shm("64m"),
+                           only_first={"STANDIN_INIT_ERROR": 802})
+    assert (outcome.code, outcome.report["diagnosis"]["drain"]) == (5, ["node0"]), outcome.text

@@ -173,6 +173,12 @@ def test_a_failed_allocation_skips_its_case_on_every_rank(run, mode):
     assert outcome.devices("context closed") == [0, 1, 2]
 
 
+def test_a_size_that_fits_in_only_one_place_does_not_move(run):
+    outcome = run(2, "--collectives", "all_reduce", "--sizes", "128K", "--span", "4M", "--iters", 20,
+                  STANDIN_FAULT="allocation_failure", STANDIN_FAULT_DEVICE=1)
+    assert [result["status"] for result in outcome.report["results"]] == ["passed"], outcome.text
+
+
 def test_each_size_that_cannot_be_allocated_says_how_much_it_needed(run):
     outcome = run(2, "--collectives", "all_reduce", "--sizes", "1M,2M", *QUICK, STANDIN_FAULT="allocation_failure")
     assert [reason.split()[3][0] for reason in reasons(outcome).values()] == ["3", "6"]

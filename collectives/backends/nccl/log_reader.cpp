@@ -14,8 +14,8 @@
 
 namespace collbench::nccl {
 
-std::shared_ptr<LogReader> LogReader::start() {
-  auto reader = std::make_shared<LogReader>();
+std::shared_ptr<LogReader> LogReader::start(int rank) {
+  auto reader = std::make_shared<LogReader>(rank);
   std::thread([reader] {
     pollfd readable{.fd = reader->pipe_[0], .events = POLLIN};
     while (poll(&readable, 1, -1) >= 0 || errno == EINTR) reader->flush();
@@ -23,7 +23,7 @@ std::shared_ptr<LogReader> LogReader::start() {
   return reader;
 }
 
-LogReader::LogReader() : user_log_(collective_variables()) {
+LogReader::LogReader(int rank) : user_log_(collective_variables(), rank) {
   // NCCL opens its end anew, so its writes do block.
   if (pipe2(pipe_.data(), O_CLOEXEC | O_NONBLOCK) != 0) {
     throw EnvironmentError("cannot make a pipe for NCCL's log: {}. Raise 'ulimit -n'.",
@@ -42,6 +42,12 @@ LogFacts LogReader::facts() {
   return facts_;
 }
 
+Transport LogReader::transport() {
+  flush();
+  const std::lock_guard lock(mutex_);
+  return has_init_lines_ ? facts_.transport() : Transport();
+}
+
 void LogReader::flush() {
   const std::lock_guard lock(mutex_);
   std::array<char, 4096> bytes{};
@@ -51,6 +57,7 @@ void LogReader::flush() {
         unfinished_line_ += letter;
         continue;
       }
+      has_init_lines_ |= unfinished_line_.find("NCCL INFO Using network ") != std::string::npos;
       facts_.read(unfinished_line_);
       user_log_.pass_on(unfinished_line_);
       unfinished_line_.clear();

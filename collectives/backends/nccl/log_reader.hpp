@@ -16,14 +16,16 @@ class LogReader {
  public:
   /// Before NCCL's first call. NCCL's threads may log until the process ends, so a thread of the
   /// reader's own lasts as long. Throws EnvironmentError.
-  static std::shared_ptr<LogReader> start();
+  static std::shared_ptr<LogReader> start(int rank);
 
-  LogReader();
+  explicit LogReader(int rank);
 
   /// Takes every line that NCCL has written so far.
   void flush();
   /// Of all those lines.
   LogFacts facts();
+  /// Empty if the user's NCCL_DEBUG_SUBSYS leaves out INIT, and so some of the connections.
+  Transport transport();
 
  private:
   std::array<int, 2> pipe_{};
@@ -31,6 +33,7 @@ class LogReader {
   std::string unfinished_line_;
   UserLog user_log_;
   LogFacts facts_;
+  bool has_init_lines_ = false;
 };
 
 }  // namespace collbench::nccl

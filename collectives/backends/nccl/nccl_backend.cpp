@@ -56,7 +56,7 @@ class NcclBackend : public Backend {
   NcclBackend(CudaDevice& device, const BackendOptions& options, Store& store)
       : options_(options),
         store_(store),
-        runtime_(Runtime::start(device, load_nccl(options))),
+        runtime_(Runtime::start(device, load_nccl(options), options.rank)),
         gpu_name_(device.gpu().value_or(Gpu()).name),
         generation_(device.compute_capability_major()),
         barrier_byte_(device.allocate(1)) {
@@ -79,7 +79,7 @@ class NcclBackend : public Backend {
                : environment_variable("NCCL_HOSTID").value_or("");
   }
 
-  std::optional<Transport> transport() override { return runtime_->log->facts().transport(); }
+  std::optional<Transport> transport() override { return runtime_->log->transport(); }
 
   Support support(const Request& request) const override {
     if (request.op && is_float8(request.type)) return float8_support(request);

@@ -6,8 +6,8 @@ namespace collbench::nccl {
 
 using namespace std::chrono_literals;
 
-std::shared_ptr<Runtime> Runtime::start(CudaDevice& device, const NcclApi& api) {
-  auto runtime = std::make_shared<Runtime>(device, api);
+std::shared_ptr<Runtime> Runtime::start(CudaDevice& device, const NcclApi& api, int rank) {
+  auto runtime = std::make_shared<Runtime>(device, api, rank);
   runtime->context->set_error_check([weak = std::weak_ptr(runtime)] {
     if (const auto self = weak.lock()) self->check_groups();
   });

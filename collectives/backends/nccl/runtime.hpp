@@ -19,15 +19,18 @@ namespace collbench::nccl {
 class Runtime : public std::enable_shared_from_this<Runtime> {
  public:
   /// From then on, an error of a group ends any wait on the device.
-  static std::shared_ptr<Runtime> start(CudaDevice& device, const NcclApi& api);
+  static std::shared_ptr<Runtime> start(CudaDevice& device, const NcclApi& api, int rank);
 
-  Runtime(CudaDevice& cuda_device, const NcclApi& api)
-      : device(cuda_device), context(cuda_device.context()), nccl(api) {}
+  Runtime(CudaDevice& cuda_device, const NcclApi& api, int rank)
+      : device(cuda_device),
+        context(cuda_device.context()),
+        nccl(api),
+        log(LogReader::start(rank)) {}
 
   CudaDevice& device;
   const std::shared_ptr<CudaContext> context;
   const NcclApi nccl;
-  const std::shared_ptr<LogReader> log = LogReader::start();
+  const std::shared_ptr<LogReader> log;
 
   /// Makes an NCCL call on `comm`, and returns once its work is on the stream. `comm` is read
   /// after the call, which may be the one that makes it. Throws, and nothing is freed from then on.

@@ -31,7 +31,7 @@ std::string expand_file_name(std::string_view pattern) {
 
 }  // namespace
 
-UserLog::UserLog(std::map<std::string, std::string> variables) {
+UserLog::UserLog(std::map<std::string, std::string> variables, int rank) : rank_(rank) {
   const std::string level = lowercase(variables["NCCL_DEBUG"]);
   if (level == "version") level_ = Level::version;
   if (level == "warn") level_ = Level::warn;
@@ -50,7 +50,8 @@ void UserLog::pass_on(std::string_view line) {
   if (const std::size_t start = line.find(kInfo); start != line.npos) {
     is_in_warning_ = false;
     const std::string_view text = line.substr(start + kInfo.size());
-    if (level_ != Level::none && text.starts_with("NCCL version ")) write(text);
+    // Below INFO, NCCL prints its version on rank 0 alone.
+    if (level_ != Level::none && rank_ == 0 && text.starts_with("NCCL version ")) write(text);
   } else if (level_ == Level::warn && line.find("NCCL WARN ") != line.npos) {
     is_in_warning_ = true;
     write('\n' + std::string(line));

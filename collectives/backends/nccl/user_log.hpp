@@ -13,7 +13,7 @@ namespace collbench::nccl {
 class UserLog {
  public:
   /// Reads NCCL_DEBUG, NCCL_DEBUG_FILE and NCCL_WARN_ENABLE_DEBUG_INFO as NCCL does.
-  explicit UserLog(std::map<std::string, std::string> variables);
+  UserLog(std::map<std::string, std::string> variables, int rank);
 
   bool has_info_lines() const { return level_ == Level::info; }
 
@@ -25,6 +25,7 @@ class UserLog {
 
   void write(std::string_view line) const;
 
+  int rank_;
   Level level_ = Level::none;
   bool warning_enables_info_ = false;
   bool is_in_warning_ = false;       // a message may have several lines

@@ -155,7 +155,7 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int nranks, ncclUniqueId c
   require(!in_group(), "a communicator was made inside an open group");
   require(rank >= 0 && rank < nranks, "a rank outside its communicator");
   require(config->magic == 0xcafebeef, "a config did not start from NCCL_CONFIG_INITIALIZER");
-  show_version(version());
+  show_version(version(), rank);
   info("INIT", "Using network Socket");
   info("INIT", "NVLS multicast support is available on dev 0");
   info("ENV", "Enabled NCCL Func/Proto/Algo Matrix:\n     Function |       LL     LL128    Simple");

@@ -75,8 +75,9 @@ void warn(const std::string& text) {
   if (log.level >= Level::warn) log.write("\n" + log.prefix + "file.cc:1 NCCL WARN " + text);
 }
 
-void show_version(int version) {
+void show_version(int version, int rank) {
   Log& log = global<Log>();
+  if (rank != 0 && log.level != Level::info) return;
   std::call_once(log.version_shown, [&] {
     const std::string text = "NCCL version " + std::to_string(version) + " (a stand-in)";
     if (version < NCCL_VERSION(2, 22, 0)) {

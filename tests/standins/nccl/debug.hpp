@@ -9,6 +9,6 @@ namespace standin {
 /// `subsystems` is a list such as "INIT,NET".
 void info(std::string_view subsystems, const std::string& text);
 void warn(const std::string& text);
-void show_version(int version);
+void show_version(int version, int rank);
 
 }  // namespace standin

@@ -41,8 +41,10 @@ ncclResult_t connect_transports(ncclComm_t comm) {
   }
   for (const int step : {1, comm->size - 1}) {
     const int peer = (comm->rank + step) % comm->size;
-    info("INIT,NET,P2P,SHM", "Channel 00/0 : " + std::to_string(comm->rank) + "[0] -> " +
-                                 std::to_string(peer) + "[0] " + path_to(comm, peer));
+    const std::string path = path_to(comm, peer);
+    info("INIT," + path.substr(path.find("via ") + 4, 3),
+         "Channel 00/0 : " + std::to_string(comm->rank) + "[0] -> " + std::to_string(peer) +
+             "[0] " + path);
   }
   if (setting("STANDIN_NVLS", 0) != 0) info("INIT,NVLS", "NVLS comm 0x1 headRank 0 nHeads 8");
   return ncclSuccess;
