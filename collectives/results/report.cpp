@@ -81,7 +81,7 @@ bool ended_on_failed_call(const Report& report) {
   if (first == report.findings.end()) return false;
   if (first->kind != FindingKind::dead_link) return reason_of(*first) == Reason::call_failed;
   return std::ranges::any_of(report.pairs,
-                             [](const auto& pair) { return pair.timed_out == false; });
+                             [](const auto& pair) { return !pair.timed_out.value_or(true); });
 }
 
 std::vector<std::string> hosts_of(const std::vector<RankInfo>& roster,
