@@ -2,6 +2,12 @@
 include(FetchContent)
 find_package(Threads REQUIRED)
 
+# It is part of glibc, but in a conda environment GNU libiconv's header comes first.
+if(COLLBENCH_PORTABLE)
+  find_library(Iconv_LIBRARY libiconv.a)
+endif()
+find_package(Iconv REQUIRED)
+
 # Their headers are all that is used, so their own builds are left out.
 function(fetch_headers target repository commit include_folder)
   string(MAKE_C_IDENTIFIER ${repository} name)
