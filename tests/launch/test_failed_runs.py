@@ -71,7 +71,7 @@ def test_when_no_file_can_be_made(collbench):
     assert outcome.stdout.startswith("5\n") and "passed" not in outcome.stdout, outcome.text
 
 
-def test_when_the_ranks_never_start(collbench, earlier_pass):
+def test_when_mpirun_never_starts_the_ranks(collbench, earlier_pass):
     require("mpi")
     # The shim freezes mpirun, which inherits it, as it loads.
     env = environment(LD_PRELOAD=fault_shim("mpi"), FAULT_STOP_LAUNCHER=1)
@@ -108,7 +108,7 @@ def test_bad_input_that_shows_late_leaves_every_output_alone(collbench, earlier_
 
 @pytest.mark.parametrize("own_mpirun", [True, False], ids=["ours", "the user's"])
 @pytest.mark.parametrize("rank, when", [(0, "before"), (0, "after"), (1, "after")])
-def test_when_a_rank_freezes_in_its_teardown(collbench, rank, when, own_mpirun):
+def test_when_an_mpi_rank_freezes_in_its_teardown(collbench, rank, when, own_mpirun):
     launcher = mpirun(own_family(), 2)
     env = environment(LD_PRELOAD=fault_shim("mpi"), FAULT_RANK=rank, FAULT_STOP_AT_END=when)
     outcome = collbench(*RUN, "--backend", "mpi", "--timeout", "2s", env=env, launcher=() if own_mpirun else launcher, timeout=30)
