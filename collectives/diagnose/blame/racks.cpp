@@ -1,6 +1,7 @@
 #include "collectives/diagnose/blame/racks.hpp"
 #include "collectives/core/statistics.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 namespace collbench {
