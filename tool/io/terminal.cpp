@@ -13,6 +13,13 @@
 
 namespace collbench {
 
+namespace {
+
+/// Not through `stderr`: a blocked write would hold its lock, and stop whoever flushes it at exit.
+void print_error(const std::string& text) { dprintf(STDERR_FILENO, "%s", text.c_str()); }
+
+}  // namespace
+
 void print(std::string_view text) {
   // Not `stdout`, which is given over to NCCL's log once that is loaded.
   static std::FILE* const out = fdopen(STDOUT_FILENO, "w");
@@ -26,7 +33,7 @@ void print(std::string_view text) {
 }
 
 void tell(std::string_view message) {
-  std::fputs(fmt::format("collbench: {}\n", one_line(message)).c_str(), stderr);
+  print_error(fmt::format("collbench: {}\n", one_line(message)));
 }
 
 void tell_errors(std::span<const Finding> findings) {
@@ -46,12 +53,11 @@ void ActivityLine::show(std::string_view activity) {
   constexpr std::size_t kColumns = 79;
   if (isatty(STDERR_FILENO) == 0) return;
   shown_ = true;
-  std::fputs(fmt::format("\r\033[K{}", first_characters(one_line(activity), kColumns)).c_str(),
-             stderr);
+  print_error(fmt::format("\r\033[K{}", first_characters(one_line(activity), kColumns)));
 }
 
 void ActivityLine::clear() {
-  if (shown_.exchange(false)) std::fputs("\r\033[K", stderr);
+  if (shown_.exchange(false)) print_error("\r\033[K");
 }
 
 }  // namespace collbench
