@@ -95,12 +95,15 @@ int start_through_mpirun(const OwnRanks& own, const MpiServices& mpi) {
         "{} could not start the ranks ({}). Try it on `hostname`, or give --backend gloo.",
         mpi.launcher, how);
   }
-  if (!ranks.exit_codes().empty()) return job_exit_code(ranks.exit_codes());
+  const int code = job_exit_code(ranks.exit_codes());
+  // Open MPI's mpirun exits with the code of the first rank to fail, and sends SIGTERM to the rest.
+  if (mpi.is_open_mpi() && mpirun.stop_signal() == 0 && code == exit_code_for_signal(SIGTERM) &&
+      exit.code != code) {
+    throw_failed_start(exit.code.value_or(0));
+  }
+  if (!ranks.exit_codes().empty()) return code;
   if (mpirun.stop_signal() != 0) return exit_code_for_signal(mpirun.stop_signal());
-  throw CommunicationError(
-      "the ranks died before any could say why, and {} ended ({}). Look at its "
-      "output above, and in the kernel log.",
-      mpi.launcher, how);
+  throw_failed_start(exit.code.value_or(0));
 }
 
 bool is_own_mpirun_rank() { return environment_variable(kParentVariable).has_value(); }

@@ -29,11 +29,15 @@ int start_directly(const OwnRanks& own, const Launch& launch) {
   const std::vector<Children::Exit> exits =
       ranks.wait([&](int signal) { ranks.signal_all(signal); }, [] { return false; });
   const int stop_signal = ranks.stop_signal();
+  const auto was_ended_by_parent = [&](const Children::Exit& exit) {
+    return stop_signal == 0 && exit.forced && exit.code == exit_code_for_signal(SIGTERM);
+  };
 
   std::map<int, int> codes;
   bool has_lost_rank = false;
   for (std::size_t index = 0; index < exits.size(); ++index) {
     const Children::Exit& exit = exits[index];
+    if (was_ended_by_parent(exit)) continue;
     if (exit.code || exit.signal == stop_signal) {
       codes[static_cast<int>(index)] = exit.code.value_or(exit_code_for_signal(stop_signal));
       continue;
@@ -45,11 +49,22 @@ int start_directly(const OwnRanks& own, const Launch& launch) {
     }
     has_lost_rank = true;
   }
-  const int code = job_exit_code(codes);
-  return code == 0 && has_lost_rank ? static_cast<int>(ExitCode::hang) : code;
+  int code = job_exit_code(codes);
+  if (code == 0 && has_lost_rank) code = static_cast<int>(ExitCode::hang);
+  if (was_ended_by_parent(exits[0])) throw_failed_start(code);
+  return code;
 }
 
 }  // namespace
+
+void throw_failed_start(int first_exit_code) {
+  if (first_exit_code == static_cast<int>(ExitCode::environment)) {
+    throw EnvironmentError("a rank could not start, so the others were ended. See its message.");
+  }
+  throw CommunicationError(
+      "a rank ended before it could say why, so the others were ended too. Look at the output "
+      "above, and in the kernel log.");
+}
 
 int job_exit_code(const std::map<int, int>& code_of_rank) {
   int worst = 0;

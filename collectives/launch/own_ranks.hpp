@@ -41,6 +41,10 @@ struct OwnRanks {
 /// rank has waited for one that failed before it could join.
 int job_exit_code(const std::map<int, int>& code_of_rank);
 
+/// For a rank that ended before the others knew of it. They can report only the SIGTERM that
+/// followed, so the parent has to report the cause.
+[[noreturn]] void throw_failed_start(int first_exit_code);
+
 /// Runs this same command as the ranks, and returns their exit code.
 int start_own_ranks(const OwnRanks& ranks, const Launch& launch);
 

@@ -9,6 +9,10 @@ function(fault_shim backend)
   collbench_warnings(faulty_${backend})
 endfunction()
 
+add_library(faulty_start MODULE shims/start.cpp)
+target_link_libraries(faulty_start PRIVATE ${CMAKE_DL_LIBS})
+collbench_warnings(faulty_start)
+
 if(TARGET collbench_mpi)
   find_package(MPI REQUIRED COMPONENTS C)
   fault_shim(mpi MPI::MPI_C)

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support.program import QUICK, built_with_open_mpi, eventually, read_report, require
+from support.program import QUICK, built_with_open_mpi, environment, eventually, fault_shim, read_report, require
 from support.ranks import BareJob, await_results, mpirun, own_family, rank_pids
 
 ENDLESS = ("--collectives", "all_reduce", "--sizes", "1K,2K", "--duration", "5m", "--timeout", "2s", *QUICK)
@@ -83,6 +83,21 @@ def test_ranks_that_never_join(collbench, withheld):
     assert {outcome.code for outcome in outcomes} == {4}
     assert "waiting for" in outcomes[0].stderr and "never joined" in outcomes[0].stderr
     assert_hung(collbench, withheld)
+
+
+@pytest.mark.parametrize("victim", [0, 2])
+@pytest.mark.parametrize("fault, code", [("no_thread", 5), ("die", 4)])
+def test_a_rank_that_fails_before_it_joins_is_not_taken_for_an_interruption(collbench, cpu_backend, victim, fault, code):
+    env = environment(LD_PRELOAD=fault_shim("start"), FAULT=fault, FAULT_RANK=victim)
+    outcome = collbench.with_report("run", "--backend", cpu_backend, "--ranks", 3, *ENDLESS, env=env)
+    assert (outcome.code, outcome.report["exit_code"]) == (code, code), outcome.text
+
+
+@pytest.mark.parametrize("victim", [0, 2])
+def test_a_signal_to_one_rank_is_an_interruption(collbench, cpu_backend, victim):
+    process = start_own_ranks(collbench, cpu_backend)
+    os.kill(rank_pids(process)[victim], signal.SIGTERM)
+    assert (process.wait().code, read_report(collbench.report_path)["exit_code"]) == (143, 143)
 
 
 @pytest.mark.parametrize("victims", [{1: KILL}, {1: STOP}, {1: KILL, 2: STOP}], ids=name_of)
