@@ -39,6 +39,10 @@ RunInfo describe_run(const RankSetup& setup) {
           .variables = collective_variables()};
 }
 
+int exit_code_after(const EarlyEnd& end) {
+  return static_cast<int>(exit_code_of(end.findings.front().kind));
+}
+
 bool is_bad_input(const EarlyEnd& end) {
   return std::ranges::count(end.findings, FindingKind::bad_input, &Finding::kind) > 0;
 }
@@ -60,9 +64,10 @@ SessionOptions session_options(const RankSetup& setup) {
 
 class Rank {
  public:
-  Rank(const RankSetup& setup, const RankOutputs& outputs)
+  Rank(const RankSetup& setup, const RankOutputs& outputs, const OwnMpirunRank& parent)
       : setup_(setup),
         outputs_(outputs),
+        parent_(parent),
         shutdown_(
             session_options(setup), launch_.has_hydra_socket(),
             {.write_report = [this](const EarlyEnd& end,
@@ -121,8 +126,7 @@ class Rank {
   }
 
   int fail(const KnownFailure& failure) {
-    return shutdown_.fail(failure.end,
-                          static_cast<int>(exit_code_of(failure.end.findings.front().kind)));
+    return shutdown_.fail(failure.end, exit_code_after(failure.end));
   }
 
   /// A failure is told in the handshake, or the other ranks would wait for this one.
@@ -346,6 +350,7 @@ class Rank {
 
   const RankSetup& setup_;
   const RankOutputs& outputs_;
+  const OwnMpirunRank& parent_;
   const Launch& launch_ = setup_.launch;
   const JobSettings& settings_ = setup_.settings;
   const Capabilities& capabilities_ = setup_.backend.capabilities();
@@ -356,7 +361,6 @@ class Rank {
   bool has_joined_ = false;
   std::optional<OwnRanks> own_ranks_;
   std::optional<RankError> claim_error_;
-  const OwnMpirunRank parent_{launch_.rank};
   std::optional<LiveReport> report_;  // on rank 0
   std::unique_ptr<Device> device_;
   std::unique_ptr<Backend> backend_;
@@ -397,10 +401,17 @@ RankError rank_error_of(const std::exception& exception) {
 int run_rank(const RankSetup& setup, const RankOutputs& outputs,
              const std::function<void(Job&)>& work) {
   block_stop_signals();  // before any thread starts
-  std::optional<Rank> rank(std::in_place, setup, outputs);
-  const int exit_code = rank->run(work);
-  std::optional<OwnRanks> own_ranks = rank->own_ranks();
-  rank.reset();
+  const OwnMpirunRank parent(setup.launch.rank);
+  int exit_code = 0;
+  std::optional<OwnRanks> own_ranks;
+  try {
+    Rank rank(setup, outputs, parent);
+    exit_code = rank.run(work);
+    own_ranks = rank.own_ranks();
+  } catch (const std::exception& exception) {
+    parent.hand_over(exit_code_after(known_failure(rank_error_of(exception)).end));
+    throw;
+  }
   return own_ranks ? outputs.start_ranks(std::move(*own_ranks)) : exit_code;
 }
 

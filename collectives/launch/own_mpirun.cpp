@@ -45,9 +45,10 @@ class MpirunWatch {
   bool should_have_ended() {
     ranks_.serve();
     const Seconds waited = clock_.advance();
-    if (!ranks_.exit_codes().empty()) return true;
-    if (!ranks_.live_ranks().empty()) return false;
-    if (ranks_.started_ranks() > 0 || waited > own_.timeouts.start) return true;
+    // Hydra leaves the other ranks waiting for one that ends before MPI_Init.
+    if (ranks_.first_exit_code()) return true;
+    if (ranks_.started_ranks() > 0) return false;
+    if (waited > own_.timeouts.start) return true;
     if (waited > next_notice_) {
       next_notice_ += own_.timeouts.notice_interval();
       own_.tell(fmt::format("waiting for mpirun to start the ranks ({:.0f} s of at most {})",
@@ -95,15 +96,17 @@ int start_through_mpirun(const OwnRanks& own, const MpiServices& mpi) {
         "{} could not start the ranks ({}). Try it on `hostname`, or give --backend gloo.",
         mpi.launcher, how);
   }
-  const int code = job_exit_code(ranks.exit_codes());
-  // Open MPI's mpirun exits with the code of the first rank to fail, and sends SIGTERM to the rest.
-  if (mpi.is_open_mpi() && mpirun.stop_signal() == 0 && code == exit_code_for_signal(SIGTERM) &&
-      exit.code != code) {
-    throw_failed_start(exit.code.value_or(0));
+  const std::map<int, int>& codes = ranks.exit_codes();
+  const int code = job_exit_code(codes);
+  if (mpirun.stop_signal() != 0) {
+    return codes.empty() ? exit_code_for_signal(mpirun.stop_signal()) : code;
   }
-  if (!ranks.exit_codes().empty()) return code;
-  if (mpirun.stop_signal() != 0) return exit_code_for_signal(mpirun.stop_signal());
-  throw_failed_start(exit.code.value_or(0));
+  const int first_code = ranks.first_exit_code().value_or(0);
+  const int reported = codes.contains(0) ? codes.at(0) : code;
+  if (codes.empty() || (reported == exit_code_for_signal(SIGTERM) && reported != first_code)) {
+    throw_failed_start(first_code);
+  }
+  return code;
 }
 
 bool is_own_mpirun_rank() { return environment_variable(kParentVariable).has_value(); }
@@ -113,6 +116,8 @@ void hide_death_from_hydra() {
   std::signal(SIGCHLD, SIG_DFL);
   const pid_t rank = fork();
   if (rank <= 0) return;  // without a parent to hide it, a death is only reported less well
+  // Hydra sends it to the rank too, and would kill every rank if this process died of it.
+  std::signal(SIGTERM, SIG_IGN);
   int status = 0;
   waitpid(rank, &status, 0);
   if (WIFEXITED(status)) _exit(WEXITSTATUS(status));

@@ -10,6 +10,7 @@
 #include <system_error>
 
 #include "collectives/control/hub_address.hpp"
+#include "collectives/core/errors.hpp"
 
 namespace collbench {
 
@@ -94,8 +95,11 @@ void RankSockets::serve() {
     ssize_t length = 0;
     while ((length = read(rank.socket.get(), &exit, sizeof exit)) > 0) {
       exit_codes_[exit.rank] = exit.code;
+      if (!first_exit_code_) first_exit_code_ = exit.code;
     }
-    return length == 0 || errno != EAGAIN;
+    const bool has_ended = length == 0 || errno != EAGAIN;
+    if (has_ended && !first_exit_code_) first_exit_code_ = static_cast<int>(ExitCode::hang);
+    return has_ended;
   });
 }
 

@@ -4,6 +4,7 @@
 
 #include <list>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -35,6 +36,8 @@ class RankSockets {
   std::size_t started_ranks() const { return started_ranks_; }
   std::vector<pid_t> live_ranks() const;
   const std::map<int, int>& exit_codes() const { return exit_codes_; }
+  /// Of the first rank to end. One that died without sending a code counts as a lost rank.
+  std::optional<int> first_exit_code() const { return first_exit_code_; }
 
  private:
   struct RankSocket {
@@ -50,6 +53,7 @@ class RankSockets {
   std::list<RankSocket> ranks_;
   std::size_t started_ranks_ = 0;
   std::map<int, int> exit_codes_;  // by rank
+  std::optional<int> first_exit_code_;
 };
 
 /// A rank's end. It stays open until the rank exits.
