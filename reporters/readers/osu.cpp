@@ -160,7 +160,7 @@ bool OsuReader::read_setting(const Line& line, LoggedTest& test) {
     const std::string_view type = line.words().back();
     key.dtype = dtype_named(type.substr(0, type.find('.')));
     benchmark_.columns = {};
-    if (benchmark_.by_window) benchmark_.by_window.emplace();
+    if (benchmark_.by_window) benchmark_.by_window = WindowTable();
   } else if (line.has("Window creation:") || line.has("Synchronization:")) {
     add_mode(key.mode, window_call(line));
   } else if (line.has("Send Buffer on") || line.has("Rank 0 Memory on")) {
@@ -184,7 +184,7 @@ void OsuReader::read_pairs(const Line& line) {
   if (window.empty()) return;
   if (pairs) add_mode(row.key.mode, counted(static_cast<std::size_t>(*pairs), "pair"));
   if (window == "varied") {
-    benchmark_.by_window.emplace();
+    benchmark_.by_window = WindowTable();
   } else {
     add_mode(row.key.mode, fmt::format("window_{}", window));
   }
