@@ -23,7 +23,6 @@ constexpr const char* kToken = "benchmark";
 [[noreturn]] void be_ranks(int ranks, int port_pipe) {
   std::uint16_t port = 0;
   if (read(port_pipe, &port, sizeof port) != sizeof port) _exit(1);
-  raise_open_file_limit();
   EventLoop loop;
   for (int rank = 0; rank < ranks; ++rank) {
     loop.connect("127.0.0.1", port, Seconds(10),
@@ -58,6 +57,7 @@ Usage usage() {
 }
 
 int join(int ranks) {
+  raise_open_file_limit();  // as every job does at its start
   std::array<int, 2> port_pipe{};
   if (pipe(port_pipe.data()) != 0) return 1;
   const pid_t child = fork();
