@@ -303,7 +303,7 @@ class Rank {
       return report_->write_early_end();
     }
     // A rank that was refused, got a signal or could not start leaves the job's files alone.
-    if (exit_code_of(end.findings.front().kind) != ExitCode::hang) {
+    if (exit_code_after(end) != static_cast<int>(ExitCode::hang)) {
       Report own;
       add_findings(own, end);
       conclude_early(own, end, sum_up);
