@@ -30,7 +30,7 @@ collbench_part(measure measure PUBLIC collbench_workloads collbench_control)
 collbench_part(job job
   PUBLIC collbench_analysis collbench_inventory collbench_launch collbench_measure)
 
-collbench_part(blame diagnose/blame PUBLIC collbench_results)
+collbench_part(blame diagnose/blame diagnose/topology PUBLIC collbench_results)
 collbench_part(diagnose diagnose diagnose/plan diagnose/probe PUBLIC collbench_blame collbench_job)
 
 # These loops are only fast when vectorised, whatever the build type.

@@ -1,5 +1,6 @@
 #include "collectives/results/finding_texts.hpp"
 
+#include <algorithm>
 #include <array>
 
 namespace collbench {
@@ -25,6 +26,32 @@ constexpr FindingText cause(Reason reason, std::string_view words) {
       "of the library; 'collbench diagnose' tells a faulty host or link from a faulty library.]",
       true};
 }
+
+constexpr auto kPhrases = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"port", "[adapter {adapter} of ][rank {rank} on ]{hosts}"},
+    {"link",
+     "the link [{one_way}from {first_end} to {second_end}|between {first_end} and {second_end}][ "
+     "on rail {on_rails}]"},
+    {"switch",
+     "[{uplinks_only}the way out of ][{inferred}the group|switch] {switch}[ on rail {on_rails}]"},
+    {"layer",
+     "[rail {rail}[{between_leaves} above the leaves]|{between_leaves}the fabric above the "
+     "leaves|the whole fabric]"},
+    {"way", "[{sending} when sending|{receiving} when receiving]"},
+    {"doubt",
+     "[. The probes fit a fault of {alternative} as well, so no host is drained][{unconfirmed}. "
+     "Retests have not confirmed this][. Bad spells: {spells}]"},
+    {"failures", " in {failed_samples} of {samples:probe}[ ({detail})]{&doubt}"},
+    {"slowness",
+     "[{lossy} loses packets|{unsteady} is slow at times|{laggard} has high latency| is "
+     "slow]{&way}[{under_load} under load]: "
+     "[{lossy}{retransmissions:retransmission}|{laggard}{latency_us}, against "
+     "{expected_latency_us} for comparable pairs|{measured_gbytes_s}, {shortfall_share} under the "
+     "{expected_gbytes_s} of comparable [{under_load}switches|pairs]][, in {failed_samples} of "
+     "{samples:probe}][, with {link_errors:link error}][. It has {uplinks:uplink}]{&doubt}"},
+    {"drain",
+     "[{unconfirmed}Run again on these hosts with --depth full. |{drained}Drain the host. ]"},
+});
 
 constexpr auto kTexts = std::to_array<FindingText>({
     // Wrong data.
@@ -209,6 +236,103 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "from {at} to {until}, {case_count} cases in a row took up to {slowdown} times as long as "
      "usual.[ Later slow periods are not listed.{is_last_listed}]",
      "Look at the hosts' and switches' logs for that time, and for other jobs."},
+    // The verdict of a diagnosis.
+    {Reason::host_corrupts, "{&port} corrupts data{&way}{&failures}",
+     "{&drain}Distrust recent jobs on it. Test its memory, GPUs and adapters."},
+    {Reason::link_corrupts, "{&link} corrupts data{&failures}",
+     "Distrust recent jobs that used this path. Check the switches, cables and checksum offload on "
+     "it."},
+    {Reason::switch_corrupts, "{&switch} corrupts data{&failures}",
+     "Distrust recent jobs that used this switch. Check its ports' error counters, cables and "
+     "firmware."},
+    {Reason::layer_corrupts, "{&layer} corrupts data{&failures}",
+     "Distrust recent jobs. [{between_leaves}Take the spines out of service one at a time, and run "
+     "again.|Look at what these paths share: the switches, the library and its variables. "
+     "--topology shows whether paths inside a leaf are affected.]"},
+    {Reason::host_dead, "{&port} has no path{&way}{&failures}",
+     "{&drain}Check its cable, port state, address and firewall."},
+    {Reason::link_dead, "{&link} is dead{&failures}",
+     "Check the routes, firewall rules, MTU and switch ports between the two. If it is only slow "
+     "to connect, raise --probe-timeout."},
+    {Reason::switch_dead, "{&switch} is dead{&failures}",
+     "Check the switch's power, uplinks and routes. The hosts behind it need no repair."},
+    {Reason::layer_dead, "{&layer} is dead{&failures}",
+     "Look at what these paths share: the switches and their routes, the interface (--interface), "
+     "firewall rules, the library and its variables."},
+    {Reason::host_slow, "{&port}{&slowness}",
+     "{&drain}[{laggard}Check its power saving and CPU binding|Check its port's rate, its cable, "
+     "the PCIe link's width and speed], and what else runs on it."},
+    {Reason::rank_slow,
+     "{&port}{&slowness}[. {sharing_ranks} share it, so another adapter may be down]",
+     "{&drain}Check this rank's GPU and adapter: PCIe width and speed, NVLinks, port rate, cable "
+     "and CPU binding."},
+    {Reason::link_slow, "{&link}{&slowness}",
+     "[{inside_host}{&drain}Check the NVLinks or PCIe links between the two.|Check the cables, "
+     "switch ports and routes between the two.]"},
+    {Reason::switch_slow, "{&switch}{&slowness}",
+     "Check the rate and state of the switch's [{uplinks_only}uplinks|ports], and what other jobs "
+     "send through it. The hosts behind it need no repair."},
+    {Reason::layer_slow, "{&layer}{&slowness}",
+     "Check the rate and state of the ports of these switches, and what other jobs send through "
+     "them."},
+    {Reason::corrupts_inside,
+     "[{hosts} corrupts data|every host gets wrong data] among its own ranks ({detail})",
+     "[Drain {hosts}, and distrust recent jobs on it.|Look at what all hosts share: the library, "
+     "the driver and their variables.]"},
+    {Reason::slow_inside,
+     "{hosts} is slow among its own ranks: {measured_gbytes_s}, {shortfall_share} under the "
+     "{expected_gbytes_s} of comparable hosts ({inside_test}){&doubt}",
+     "{&drain}Check its NVLinks, PCIe links and clocks, and what else runs on it."},
+    {Reason::slower_tier,
+     "[rail {rail} is slower than the other rails|pairs between groups[ on rail {on_rails}] are "
+     "slower than pairs inside one]: {measured_gbytes_s} against {expected_gbytes_s}[. The groups "
+     "are {groups}]",
+     "These pairs were compared among themselves. If the fabric was not built this way, check "
+     "[rail {rail}'s switches and adapters|the links between the groups]."},
+    {Reason::fast_minority,
+     "{fast_group} reach each other at {measured_gbytes_s}, and the other pairs at "
+     "{expected_gbytes_s}",
+     "That is right if they share a faster path. If not, all the others are slow."},
+    {Reason::as_slow_as_a_tier,
+     "every partner of {&port} is as slow as a pair between groups: {measured_gbytes_s}",
+     "That is right for a host that is alone under its switch. Otherwise it is slow, or cabled to "
+     "another switch."},
+    {Reason::cabled_elsewhere,
+     "the topology puts {hosts} under {listed_switch}, but the probes put it under "
+     "{measured_switch}",
+     "Check the cable, or correct the topology. The verdict uses the measured place."},
+    {Reason::hosts_not_in_topology, "the topology in {source} lacks {missing_hosts}",
+     "They were tested, but no switch can be named for them. Add them, under the names that this "
+     "report uses."},
+    {Reason::figures_scatter,
+     "comparable [hosts ({inside_test})|pairs] scatter so much that only what is {widened_share} "
+     "under them counts as slow, not {threshold_share}",
+     "Run on idle hosts, with a CPU bound to each rank."},
+    {Reason::short_of_cpu,
+     "{samples:slow probe} waited for a processor, on {busy_hosts}, so their timings were not "
+     "judged",
+     "Run on idle hosts, with a CPU bound to each rank. A slow link there may not show."},
+    {Reason::deadline_missed_once,
+     "{pair_count:pair} missed a deadline, but not every time: {pairs}",
+     "Look for a flapping link, or raise --probe-timeout."},
+    {Reason::slow_at_times, "{pair_count:pair} looked slow, but not every time: {pairs}",
+     "That is noise or congestion, unless the same pairs keep showing."},
+    {Reason::only_two_sites,
+     "with only {first_end} and {second_end}, blame cannot be placed on either or on their link, "
+     "and there is no other pair to compare with",
+     "Add a third, or give --expect-busbw."},
+    {Reason::pairs_untested,
+     "{untested_pairs} of {possible_pairs} pairs were not tested, so a bad link among them would "
+     "not show",
+     "`collbench diagnose --depth full` tests every pair of the hosts that answer."},
+    {Reason::judged_from_logs,
+     "these logs have no retests and no direction, so a finding may be passing congestion, and a "
+     "link may be slow one way only",
+     "Confirm the findings with `collbench diagnose` on the cluster."},
+    {Reason::adapters_untested,
+     "probes between hosts went over multi-node NVLink, so the adapters and switches there were "
+     "not tested",
+     "Run again with NCCL_MNNVL_ENABLE=0 to test the network."},
     // Comparisons with baselines.
     {Reason::case_regressed,
      "{case} is {slowdown_share} slower than the baseline: {time_us} against {baseline_us}, where "
@@ -323,5 +447,9 @@ static_assert(lists_every_reason(kTexts));
 }  // namespace
 
 const FindingText& text_for(Reason reason) { return kTexts[static_cast<std::size_t>(reason)]; }
+
+std::string_view phrase_named(std::string_view name) {
+  return std::ranges::find(kPhrases, name, [](const auto& phrase) { return phrase.first; })->second;
+}
 
 }  // namespace collbench

@@ -11,6 +11,7 @@ namespace collbench {
 /// - `{name}` is that value of the evidence, in its unit. `{name:noun}` counts, as in "2 cases".
 ///   A flag has no text of its own.
 /// - `{suspects}`, `{hosts}`, `{case}` and `{at}` come from the finding's other fields.
+/// - `{&name}` is a template that several texts share.
 /// - `[first|second]` is the first choice whose values are all known, or nothing.
 struct FindingText {
   Reason value;
@@ -20,6 +21,7 @@ struct FindingText {
 };
 
 const FindingText& text_for(Reason reason);
+std::string_view phrase_named(std::string_view name);
 
 inline constexpr std::string_view kBeforeCauseOfWrongData =
     "[{case}[, group {group}]: ]"

@@ -59,6 +59,9 @@ Evidence values_of(const Finding& finding) {
   Evidence values = finding.evidence;
   values["case"] = finding.case_id;
   values["at"] = finding.at;
+  if (const std::optional<Subject>& subject = finding.subject) {
+    values.emplace(name_in(kSubjectTypes, subject->type), subject->name);
+  }
   if (!finding.hosts.empty()) values["hosts"] = finding.hosts;
   if (!finding.ranks.empty()) {
     values["suspects"] = describe_ranks(finding.ranks) +
@@ -74,9 +77,21 @@ Evidence values_of(const Finding& finding) {
   values["values_by_host"] = some_of(paired(evidence_as<Texts>(values, "values"), " on ",
                                             evidence_as<Texts>(values, "hosts_by_value")),
                                      kMostValuesShown);
+  if (values.contains("spells_began_at")) {
+    values["spells"] = some_of(paired(evidence_as<Texts>(values, "spells_began_at"), " to ",
+                                      evidence_as<Texts>(values, "spells_ended_at")));
+  }
   values["counter_rises"] =
       paired(evidence_as<Texts>(values, "counters"), " by ", evidence_as<Numbers>(values, "rises"));
   return values;
+}
+
+std::string with_phrases(std::string text) {
+  for (std::size_t at = text.find("{&"); at != text.npos; at = text.find("{&", at)) {
+    const std::size_t end = text.find('}', at);
+    text.replace(at, end + 1 - at, phrase_named(text.substr(at + 2, end - at - 2)));
+  }
+  return text;
 }
 
 /// Fills in a template, as finding_texts.hpp describes them.
@@ -149,7 +164,7 @@ std::string message_template(const Finding& finding) {
   const std::optional<Reason> reason = reason_of(finding);
   if (!reason) return {};
   const FindingText& text = text_for(*reason);
-  if (!text.is_cause_of_wrong_data) return std::string(text.message);
+  if (!text.is_cause_of_wrong_data) return with_phrases(std::string(text.message));
   return fmt::format("{}{}{}", kBeforeCauseOfWrongData, text.message, kAfterCauseOfWrongData);
 }
 
@@ -164,7 +179,8 @@ std::string message_of(const Finding& finding) {
 std::string advice_of(const Finding& finding) {
   const std::optional<Reason> reason = reason_of(finding);
   if (!reason || !finding.advice.empty()) return finding.advice;
-  return TemplateReader(text_for(*reason).advice, finding).fill();
+  const std::string text = with_phrases(std::string(text_for(*reason).advice));
+  return TemplateReader(text, finding).fill();
 }
 
 bool message_names(const Finding& finding, std::string_view value_name) {

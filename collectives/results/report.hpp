@@ -13,6 +13,7 @@
 #include "collectives/results/diagnosis.hpp"
 #include "collectives/results/finding.hpp"
 #include "collectives/results/result.hpp"
+#include "collectives/results/topology.hpp"
 
 namespace collbench {
 
@@ -83,6 +84,7 @@ struct Report {
   Conclusions conclusions;
   std::vector<PairMeasurement> pairs;
   std::optional<Diagnosis> diagnosis;
+  std::optional<Topology> topology;
   std::optional<Comparison> comparison;
 };
 

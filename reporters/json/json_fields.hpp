@@ -22,6 +22,8 @@ constexpr const auto& names_of(Severity) { return kSeverities; }
 constexpr const auto& names_of(FindingKind) { return kFindingKinds; }
 constexpr const auto& names_of(SubjectType) { return kSubjectTypes; }
 constexpr const auto& names_of(PairStatus) { return kPairStatuses; }
+constexpr const auto& names_of(ProbeLoad) { return kProbeLoads; }
+constexpr const auto& names_of(ProbePath) { return kProbePaths; }
 constexpr const auto& names_of(CaseVerdict) { return kCaseVerdicts; }
 
 /// The field `schema_version`, which belongs to the file and is no member of Report.
@@ -233,6 +235,21 @@ void each_field(Is<PairMeasurement> auto& pair, auto&& field) {
   field("bandwidth_gbytes_s", pair.bandwidth_gbytes_s);
   field("detail", pair.detail);
   field("timed_out", pair.timed_out);
+  field("load", pair.load);
+  field("at_s", pair.at_s);
+  field("samples_us", pair.samples_us);
+  field("messages", pair.messages);
+  field("cpu_wait_us", pair.cpu_wait_us);
+  field("retransmissions", pair.retransmissions);
+  field("link_errors", pair.link_errors);
+  field("loaded_latency_us", pair.loaded_latency_us);
+}
+
+void each_field(Is<Bisection> auto& bisection, auto&& field) {
+  field("gbytes_s", bisection.gbytes_s);
+  field("quiet_gbytes_s", bisection.quiet_gbytes_s);
+  field("quiet_latency_us", bisection.quiet_latency_us);
+  field("loaded_latency_us", bisection.loaded_latency_us);
 }
 
 void each_field(Is<Diagnosis> auto& diagnosis, auto&& field) {
@@ -242,6 +259,29 @@ void each_field(Is<Diagnosis> auto& diagnosis, auto&& field) {
   field("pairs_tested", diagnosis.pairs_tested);
   field("pairs_possible", diagnosis.pairs_possible);
   field("drain", diagnosis.drain);
+  field("path", diagnosis.path);
+  field("bisection", diagnosis.bisection);
+}
+
+void each_field(Is<Switch> auto& one, auto&& field) {
+  field("name", one.name, kRequired);
+  field("parents", one.parents);
+  field("uplinks", one.uplinks);
+}
+
+void each_field(Is<Attachment> auto& attachment, auto&& field) {
+  field("host", attachment.host, kRequired);
+  field("rank", attachment.rank);
+  field("adapter", attachment.adapter);
+  field("guid", attachment.guid);
+  field("leaf", attachment.leaf);
+}
+
+void each_field(Is<Topology> auto& topology, auto&& field) {
+  field("source", topology.source);
+  field("switches", topology.switches);
+  field("attachments", topology.attachments);
+  field("missing_hosts", topology.missing_hosts);
 }
 
 void each_field(Is<CaseComparison> auto& compared, auto&& field) {
@@ -284,6 +324,7 @@ void each_field(Is<Report> auto& report, auto&& field) {
   field("conclusions", report.conclusions);
   field("pairs", report.pairs);
   field("diagnosis", report.diagnosis);
+  field("topology", report.topology);
   field("comparison", report.comparison);
 }
 
