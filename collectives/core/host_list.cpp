@@ -6,12 +6,14 @@
 #include <cctype>
 #include <vector>
 
+#include "collectives/core/errors.hpp"
 #include "collectives/core/text.hpp"
 
 namespace collbench {
 namespace {
 
 constexpr std::string_view kDigits = "0123456789";
+constexpr std::size_t kMostDigits = 9;
 
 /// Removes the leading run of digits, or one other character.
 std::string_view take_token(std::string_view& text) {
@@ -27,7 +29,6 @@ struct NumberedName {
 };
 
 NumberedName split_name(std::string_view name) {
-  constexpr std::size_t kMostDigits = 9;
   const std::size_t stem = name.find_last_not_of(kDigits) + 1;
   if (name.size() - stem > kMostDigits) return {name, {}};
   return {name.substr(0, stem), std::string(name.substr(stem))};
@@ -50,6 +51,63 @@ std::string bracketed(std::span<const NumberedName> names) {
     first = last + 1;
   }
   return fmt::format("{}[{}]", names[0].stem, ranges);
+}
+
+void require_at_most(std::size_t count, std::size_t most) {
+  if (count > most) throw UsageError("the list has more than {} names. Check its ranges", most);
+}
+
+/// "08-10,15" as 08, 09, 10 and 15.
+std::vector<std::string> numbers_in(std::string_view ranges, std::size_t most) {
+  const auto is_number = [](std::string_view text) {
+    return !text.empty() && text.size() <= kMostDigits &&
+           text.find_first_not_of(kDigits) == text.npos;
+  };
+  std::vector<std::string> numbers;
+  for (const std::string_view range : split(ranges, ',')) {
+    const std::vector<std::string_view> ends = split(range, '-');
+    const bool is_valid = ends.size() <= 2 && std::ranges::all_of(ends, is_number);
+    const std::size_t first = is_valid ? std::stoul(std::string(ends.front())) : 1;
+    const std::size_t last = is_valid ? std::stoul(std::string(ends.back())) : 0;
+    if (first > last) {
+      throw UsageError("'{}' is not a rising range of numbers. Write it as in node[01-04,07]",
+                       first_characters(range, 40));
+    }
+    require_at_most(numbers.size() + last - first + 1, most);
+    for (std::size_t number = first; number <= last; ++number) {
+      numbers.push_back(fmt::format("{:0{}}", number, ends.front().size()));
+    }
+  }
+  return numbers;
+}
+
+std::vector<std::string> names_in(std::string_view pattern, std::size_t most) {
+  constexpr std::size_t kLongestName = 255;
+  std::vector<std::string> names{""};
+  while (!pattern.empty()) {
+    const std::size_t open = std::min(pattern.find('['), pattern.size());
+    const std::size_t close = std::min(pattern.find(']'), pattern.size());
+    if (close < open || (open < close && close == pattern.size())) {
+      throw UsageError("a square bracket has no partner. Write the list as in node[01-04,07]");
+    }
+    if (names.back().size() + open > kLongestName) {
+      throw UsageError("a name has more than {} characters. Separate names with commas",
+                       kLongestName);
+    }
+    const std::vector<std::string> numbers =
+        open < close ? numbers_in(pattern.substr(open + 1, close - open - 1), most)
+                     : std::vector<std::string>{""};
+    require_at_most(names.size() * numbers.size(), most);
+    std::vector<std::string> longer;
+    for (const std::string& name : names) {
+      for (const std::string& number : numbers) {
+        longer.push_back(fmt::format("{}{}{}", name, pattern.substr(0, open), number));
+      }
+    }
+    names = std::move(longer);
+    pattern.remove_prefix(std::min(close + 1, pattern.size()));
+  }
+  return names;
 }
 
 }  // namespace
@@ -92,6 +150,31 @@ std::string host_list(std::span<const std::string> hosts) {
     first = end;
   }
   return list;
+}
+
+std::vector<std::string> expand_host_list(std::string_view list, std::size_t most) {
+  std::vector<std::string> names;
+  for (const std::string_view pattern : split_outside_brackets(list, ',')) {
+    if (pattern.empty()) continue;
+    for (std::string& name : names_in(pattern, most)) names.push_back(std::move(name));
+    require_at_most(names.size(), most);
+  }
+  return names;
+}
+
+std::vector<std::string_view> split_outside_brackets(std::string_view text, char separator) {
+  std::vector<std::string_view> pieces;
+  std::size_t start = 0;
+  bool is_inside = false;
+  for (std::size_t at = 0; at <= text.size(); ++at) {
+    if (at == text.size() || (text[at] == separator && !is_inside)) {
+      pieces.push_back(trim(text.substr(start, at - start)));
+      start = at + 1;
+    } else if (text[at] == '[' || text[at] == ']') {
+      is_inside = text[at] == '[';
+    }
+  }
+  return pieces;
 }
 
 }  // namespace collbench
