@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -52,13 +53,29 @@ struct Support {
 };
 
 /// A two-rank path whose every step has a deadline, so that a dead link stalls nothing else.
-/// Both calls are complete when they return. After a CommunicationError the link cannot be used
+/// All calls are complete when they return. After a CommunicationError the link cannot be used
 /// again, and the library may still touch the buffer, so keep that alive and do not reuse it.
 class Link {
  public:
   virtual ~Link() = default;
   virtual void send(const std::byte* in, std::size_t bytes, Deadline deadline) = 0;
   virtual void receive(std::byte* out, std::size_t bytes, Deadline deadline) = 0;
+
+  struct Transfer {
+    std::byte* data;
+    std::size_t bytes;
+    bool is_send;
+  };
+
+  /// Runs the transfers in order, and returns how long they took. A GPU queues them all at once,
+  /// and times them with events.
+  virtual Microseconds time(std::span<const Transfer> transfers, Deadline deadline) {
+    const auto start = Clock::now();
+    for (const auto& [data, bytes, is_send] : transfers) {
+      is_send ? send(data, bytes, deadline) : receive(data, bytes, deadline);
+    }
+    return Clock::now() - start;
+  }
 };
 
 /// One rank's use of a communication library, on the Device that it was opened with. No destructor
@@ -109,6 +126,8 @@ struct BackendOptions {
   Registration registration = Registration::none;
   std::optional<int> gpu;  // among the visible ones; empty: by the local rank
   bool makes_links = false;
+  bool avoids_nvlink_between_hosts = false;  // so that links go through the adapters
+  std::map<std::string, std::string> variables;  // the user's, also those in the library's files
 
   int rank = 0;
   int world_size = 1;

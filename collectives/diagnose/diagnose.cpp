@@ -10,7 +10,8 @@
 #include "collectives/diagnose/blame/inside.hpp"
 #include "collectives/diagnose/blame/verdict.hpp"
 #include "collectives/diagnose/probe/all_reduce_stages.hpp"
-#include "collectives/diagnose/probe/pair_stage.hpp"
+#include "collectives/diagnose/pair_stage.hpp"
+#include "collectives/core/utc_time.hpp"
 
 namespace collbench {
 namespace {
@@ -24,8 +25,6 @@ struct Defaults {
 };
 constexpr Defaults kOnCpus{Seconds(4), 16 * kMiB, 4 * kMiB, 16 * kMiB};
 constexpr Defaults kOnGpus{Seconds(30), 64 * kMiB, kGiB, kGiB};
-
-constexpr int kRoundsAlwaysCopied = 16;
 
 void record(Report& report, const StageOutcome& outcome) {
   if (outcome.layout) report.layouts.push_back(*outcome.layout);
@@ -44,13 +43,16 @@ void report_absent_ranks(Report& report, const Job& job) {
                                          absent));
 }
 
-/// The ranks of the hosts that no error names; on a lone host, the ranks that none names.
+/// The ranks of the hosts that no error names or affects; on a lone host, the ranks that none names.
 std::vector<int> healthy_ranks(const Report& report, bool one_host) {
   std::set<std::string> hosts;
   std::set<int> ranks;
   for (const Finding& finding : report.findings) {
     if (finding.severity != Severity::error || finding.kind == FindingKind::environment) continue;
-    if (finding.hosts.empty() && finding.ranks.empty()) return {};  // it concerns them all
+    const bool concerns_all = finding.hosts.empty() && finding.ranks.empty() &&
+                              subject_of(finding).type != SubjectType::network_switch;
+    if (concerns_all) return {};
+    hosts.insert(finding.affected_hosts.begin(), finding.affected_hosts.end());
     ranks.insert(finding.ranks.begin(), finding.ranks.end());
     if (!one_host) hosts.insert(finding.hosts.begin(), finding.hosts.end());
   }
@@ -65,7 +67,7 @@ std::vector<int> healthy_ranks(const Report& report, bool one_host) {
 std::uint64_t bytes_to_fill_the_links(const Report& report) {
   std::vector<double> speeds;
   for (const PairMeasurement& pair : report.pairs) {
-    if (!is_inside_host(pair)) speeds.push_back(pair.bandwidth_gbytes_s.value_or(0));
+    if (!is_inside_host(pair) && pair.test != kInsideTest) speeds.push_back(pair.bandwidth_gbytes_s.value_or(0));
   }
   return std::max(std::bit_floor(static_cast<std::uint64_t>(upper_median(speeds) * 1e8)),
                   64 * kKiB);
@@ -85,8 +87,8 @@ class ClusterDiagnosis {
     job_.open_report();
     reserve_all_reduce(job_.session, job_.runner, fitting(defaults_.most_all_reduce_bytes));
     test_inside_hosts();
-    test_pairs();
-    job_.edit_report(judge_finished_rounds);
+    probe_pairs(job_, prober_, options_);
+    job_.edit_report(judge_pairs);
     job_.copy_report_to_standby();
     test_whole_cluster();
     job_.edit_report(update_drain_list);
@@ -99,11 +101,14 @@ class ClusterDiagnosis {
         std::min(defaults_.probe_timeout, job_.settings.timeouts.progress / 2));
   }
 
-  /// No stage holds more than eight buffers. Small probes ask for a small diagnosis throughout.
+  /// No stage holds more than eight buffers.
+  std::uint64_t room_bytes() const {
+    return std::max(std::bit_floor(job_.cluster.memory_per_rank_bytes / 8), kKiB);
+  }
+
+  /// Small probes ask for a small diagnosis throughout.
   std::uint64_t fitting(std::uint64_t bytes) const {
-    const std::uint64_t room =
-        std::max(std::bit_floor(job_.cluster.memory_per_rank_bytes / 8), kKiB);
-    return std::min({bytes, room, 16 * std::bit_floor(settings_.probe_bytes.value_or(bytes))});
+    return std::min({bytes, room_bytes(), 16 * std::bit_floor(settings_.probe_bytes.value_or(bytes))});
   }
 
   bool is_one_host() const { return std::ranges::max(job_.cluster.host_of_rank) == 0; }
@@ -116,13 +121,22 @@ class ClusterDiagnosis {
 
   void begin(Report& report) {
     roster_ = report.ranks;
-    const std::vector<Site> sites = sites_of(roster_);
-    options_ = {.depth = settings_.depth.value_or(default_depth(sites.size())),
-                .threshold = settings_.threshold.value_or(default_threshold()),
-                .probe_bytes = settings_.probe_bytes,
-                .most_probe_bytes = fitting(defaults_.most_probe_bytes),
-                .seed = settings_.seed};
-    report.diagnosis = {std::string(name_in(kDepths, options_.depth)), options_.threshold};
+    const auto hosts = static_cast<std::size_t>(std::ranges::max(job_.cluster.host_of_rank)) + 1;
+    PlanOptions& plan = options_.plan = {
+        .inside_hosts = is_one_host(),
+        .depth = settings_.depth.value_or(default_depth(is_one_host() ? roster_.size() : hosts)),
+        .threshold = settings_.threshold.value_or(default_threshold()),
+        .seed = settings_.seed};
+    options_.probe = {.inside_hosts = plan.inside_hosts,
+                      .test = PairMeasurement().test,
+                      .bytes = settings_.probe_bytes,
+                      .most_bytes = std::min(defaults_.most_probe_bytes, room_bytes()),
+                      .lengthens_samples = job_.cluster.backend.uses_gpus || !settings_.probe_bytes,
+                      .seed = settings_.seed,
+                      .started_at = parse_time(report.run.started_at.value()).value().utc};
+    options_.duration = settings_.duration;
+    options_.fabric = settings_.topology ? &*settings_.topology : nullptr;
+    report.diagnosis = {std::string(name_in(kDepths, plan.depth)), plan.threshold};
     report_absent_ranks(report, job_);
   }
 
@@ -130,32 +144,9 @@ class ClusterDiagnosis {
     job_.show("all_reduce inside each host");
     const StageOutcome outcome =
         reduce_inside_hosts(job_.session, job_.runner, roster_, fitting(defaults_.inside_bytes),
-                            options_.threshold, settings_.seed);
+                            options_.plan.threshold, settings_.seed);
     job_.edit_report([&](Report& report) { record(report, outcome); });
     job_.copy_report_to_standby();
-  }
-
-  void test_pairs() {
-    job_.show("sizing the probes");
-    probe_pairs(
-        job_.session, prober_, roster_, options_,
-        [&](const Round& round, int rounds, std::span<const PairMeasurement> measured) {
-          job_.session.progress().enter(Phase::reporting);
-          job_.edit_report([&](Report& report) {
-            report.pairs.insert(report.pairs.end(), measured.begin(), measured.end());
-          });
-          // Less often as the report grows, unless the round has found wrong data.
-          if (std::has_single_bit(unsigned(round.number)) || round.number < kRoundsAlwaysCopied ||
-              std::ranges::count(measured, PairStatus::wrong, &PairMeasurement::status) > 0) {
-            job_.copy_report_to_standby();
-          }
-          job_.show(round.number < rounds
-                        ? fmt::format("pairs: round {} of {}", round.number + 1, rounds)
-                        : "retesting suspects");
-          // A library with a call still pending may never finish its orderly end.
-          job_.skip_teardown |=
-              std::ranges::count(measured, PairStatus::dead, &PairMeasurement::status) > 0;
-        });
   }
 
   void test_whole_cluster() {
@@ -193,17 +184,10 @@ class ClusterDiagnosis {
   Prober prober_;
   // On rank 0.
   std::vector<RankInfo> roster_;
-  PairOptions options_;
+  PairStageOptions options_;
 };
 
 }  // namespace
-
-void judge_finished_rounds(Report& report) {
-  if (!report.diagnosis) return;
-  const Diagnosis settings = *report.diagnosis;
-  std::erase_if(report.findings, is_from_verdict);
-  add_verdict(report, sites_of(report.ranks), settings.depth, settings.threshold);
-}
 
 void diagnose_cluster(Job& job, const DiagnoseSettings& settings) {
   ClusterDiagnosis(job, settings).run();

@@ -14,12 +14,11 @@ struct DiagnoseSettings {
   std::optional<Seconds> probe_timeout;
   std::optional<std::uint64_t> probe_bytes;
   std::uint64_t seed = 0;
+  std::optional<Seconds> duration;
+  std::optional<Topology> topology;  // on rank 0
 };
 
 /// One rank's part in a diagnosis, after the hosts have been compared.
 void diagnose_cluster(Job& job, const DiagnoseSettings& settings);
-
-/// Replaces the report's verdict by that on the pairs which it has so far.
-void judge_finished_rounds(Report& report);
 
 }  // namespace collbench

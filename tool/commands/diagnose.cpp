@@ -8,6 +8,7 @@
 #include "collectives/core/files.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/diagnose/blame/saved.hpp"
+#include "collectives/diagnose/blame/verdict.hpp"
 #include "collectives/diagnose/diagnose.hpp"
 #include "collectives/inventory/limits.hpp"
 #include "collectives/job/gates.hpp"
@@ -24,6 +25,8 @@ constexpr std::string_view kExamples =
     R"(  srun -N 8 --ntasks-per-node 8 --gpus-per-node 8 --cpus-per-task 4 \
     collbench diagnose --output diagnosis.html --exclude-file drain.txt
   mpirun collbench diagnose --depth quick --expect-busbw all_reduce@node=450
+  srun -N 64 --ntasks-per-node 8 --gpus-per-node 8 --cpus-per-task 4 \
+    collbench diagnose --topology ibnetdiscover.txt --duration 10m
   collbench diagnose --ranks 8
   collbench diagnose --from pair-logs/)";
 
@@ -50,7 +53,7 @@ void require_writable_exclude_file(const Outputs& outputs, const std::vector<std
 }
 
 int diagnose_files(const Arguments& arguments) {
-  const std::set<std::string> usable{"from",   "threshold", "exclude-file", "output",
+  const std::set<std::string> usable{"from",   "threshold", "topology", "exclude-file", "output",
                                      "format", "quiet",     "fail-on"};
   for (const auto& [name, entry] : arguments.entries()) {
     if (!usable.contains(name)) {
@@ -62,10 +65,12 @@ int diagnose_files(const Arguments& arguments) {
   const DiagnoseSettings settings = parse_diagnose_settings(arguments);
   const bool fail_on_warning = parse_job_settings(arguments).fail_on_warning;
   std::vector<Report> reports = read_every_run(listed_files(arguments, "from"));
-  require_writable(outputs, sources_of(reports));
-  require_writable_exclude_file(outputs, sources_of(reports));
+  std::vector<std::string> inputs = sources_of(reports);
+  append(inputs, arguments.values("topology"));
+  require_writable(outputs, inputs);
+  require_writable_exclude_file(outputs, inputs);
 
-  Report report = diagnose_saved(std::move(reports), settings.threshold);
+  Report report = diagnose_saved(std::move(reports), settings.threshold, read_topology(arguments));
   blame_low_limits(report);
   try {
     write_exclude_file(outputs, report);
@@ -97,7 +102,7 @@ int diagnose_live(const Arguments& flags) {
                .options = live_options(),
                .start_without_absent = true,
                .makes_links = true};
-  spec.sum_up = judge_finished_rounds;
+  spec.sum_up = judge_pairs;
   spec.configure = [&](const Arguments& arguments, const JobSettings& job, const Launch& launch) {
     settings = parse_diagnose_settings(arguments);
     if (settings.probe_timeout >= job.timeouts.progress) {
@@ -106,8 +111,11 @@ int diagnose_live(const Arguments& flags) {
     }
     if (launch.rank == 0) {
       const Outputs outputs = parse_outputs(arguments);
-      require_writable(outputs, arguments.values("config"));
-      require_writable_exclude_file(outputs, arguments.values("config"));
+      std::vector<std::string> inputs = arguments.values("config");
+      append(inputs, arguments.values("topology"));
+      require_writable(outputs, inputs);
+      require_writable_exclude_file(outputs, inputs);
+      settings.topology = read_topology(arguments);
     }
     return Properties();
   };
@@ -132,7 +140,7 @@ Command diagnose_command() {
   options.insert(options.begin(), {"from", Option::Kind::files, "FILES",
                                    "Judge saved reports or pairwise nccl-tests logs; run nothing"});
   return {.name = "diagnose",
-          .summary = "Compare the hosts, test pairs, and name the host, rank or link at fault",
+          .summary = "Test pairs of hosts, and name the host, adapter, link, switch or rail at fault",
           .examples = kExamples,
           .options = std::move(options),
           .run = [](const Arguments& flags) {

@@ -9,6 +9,7 @@
 #include "collectives/core/append.hpp"
 #include "collectives/core/files.hpp"
 #include "collectives/inventory/limits.hpp"
+#include "collectives/inventory/variables.hpp"
 #include "collectives/job/rank.hpp"
 #include "collectives/job/startup_timeout.hpp"
 #include "collectives/job/survivor_report.hpp"
@@ -94,7 +95,11 @@ Settings read_settings(const Arguments& flags, const JobSpec& spec, const Launch
   RankSetup& setup = settings.rank;
   const auto take = [&](const Arguments& arguments) {
     setup.settings = parse_job_settings(arguments);
-    setup.settings.backend_options.makes_links = spec.makes_links;
+    BackendOptions& options = setup.settings.backend_options;
+    options.makes_links = spec.makes_links;
+    // A library reads this choice once, so it would also slow a collective that has a target.
+    options.avoids_nvlink_between_hosts = spec.makes_links && setup.settings.expectations.empty();
+    options.variables = collective_variables();
     setup.reported_settings = settings_of(arguments);
     settings.outputs = parse_outputs(arguments);
     settings.quiet = arguments.toggle("quiet");

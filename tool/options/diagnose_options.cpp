@@ -1,5 +1,9 @@
 #include "tool/options/diagnose_options.hpp"
 
+#include "collectives/core/files.hpp"
+#include "collectives/core/text.hpp"
+#include "reporters/readers/topology/topology.hpp"
+
 namespace collbench {
 namespace {
 
@@ -27,7 +31,10 @@ std::vector<Option> diagnose_options() {
   constexpr auto kValue = Option::Kind::value;
   return {
       {"depth", kValue, "NAME",
-       "full: all pairs (default up to 64 hosts); quick: 6 rounds at most"},
+       "full: all pairs (default up to 64 hosts); quick: 12 rounds at most"},
+      {"topology", kValue, "FILE",
+       "topology.conf, the output of scontrol, ibnetdiscover or kubectl, or lines of host and switch (SLURM_TOPOLOGY_ADDR)"},
+      {"duration", kValue, "TIME", "Keep probing for this long, to find faults that come and go"},
       {"threshold", kValue, "PERCENT",
        "How far under comparable pairs is slow (10%; 50% among the CPU ranks of one machine)"},
       {"probe-timeout", kValue, "TIME", "When a link counts as dead (4s; 30s on GPUs)"},
@@ -42,7 +49,15 @@ DiagnoseSettings parse_diagnose_settings(const Arguments& arguments) {
           .threshold = arguments.parsed("threshold", parse_threshold),
           .probe_timeout = arguments.parsed("probe-timeout", parse_duration),
           .probe_bytes = arguments.parsed("probe-size", parse_probe_bytes),
-          .seed = arguments.whole_number("seed", 0, UINT64_MAX).value_or(0)};
+          .seed = arguments.whole_number("seed", 0, UINT64_MAX).value_or(0),
+          .duration = arguments.parsed("duration", parse_duration)};
+}
+
+std::optional<Topology> read_topology(const Arguments& arguments) {
+  constexpr std::size_t kLargestFileBytes = 256 * kMiB;
+  if (!arguments.has("topology")) return std::nullopt;
+  const std::string path = arguments.values("topology").back();
+  return parse_topology(read_file(path, kLargestFileBytes), valid_utf8(path));
 }
 
 }  // namespace collbench

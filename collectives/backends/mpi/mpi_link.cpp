@@ -1,5 +1,7 @@
 #include "collectives/backends/mpi/mpi_link.hpp"
 
+#include <sys/resource.h>
+
 #include <thread>
 #include <utility>
 
@@ -8,6 +10,30 @@
 
 namespace collbench {
 namespace {
+
+/// Spins while it has a processor to itself, and else sleeps. Ranks that spin on one processor would
+/// all look short of CPU, and their timings could not be judged.
+class Poll {
+ public:
+  void pause() {
+    std::this_thread::yield();
+    if (preemptions() == preemptions_at_start_) return;
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+    if (++naps_ % kNapsPerCheck == 0) preemptions_at_start_ = preemptions();
+  }
+
+ private:
+  static constexpr int kNapsPerCheck = 16;
+
+  static long preemptions() {
+    rusage usage{};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nivcsw;
+  }
+
+  long preemptions_at_start_ = preemptions();
+  int naps_ = 0;
+};
 
 class MpiLink final : public Link {
  public:
@@ -30,7 +56,8 @@ class MpiLink final : public Link {
  private:
   void await(MPI_Request& request, Deadline deadline) {
     const bool abandoned_before = std::exchange(abandoned_, true);
-    for (int done = 0;; std::this_thread::yield()) {
+    Poll poll;
+    for (int done = 0;; poll.pause()) {
       check(MPI_Test(&request, &done, MPI_STATUS_IGNORE), "MPI_Test");
       if (done != 0) break;
       if (Clock::now() > deadline) {

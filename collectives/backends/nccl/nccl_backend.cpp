@@ -49,6 +49,15 @@ void prepare_variables(const BackendOptions& options) {
   unsetenv("NCCL_COMM_ID");
   // It would override the non-blocking communicators that give links their deadlines.
   if (options.makes_links) unsetenv("NCCL_COMM_BLOCKING");
+  const auto set_unless_given = [&](const char* name, const char* value) {
+    if (!options.variables.contains(name)) setenv(name, value, 0);
+  };
+  // By default a network peer gets two channels, which fill a quarter of a 400 Gbit/s adapter.
+  if (options.makes_links) {
+    set_unless_given("NCCL_NCHANNELS_PER_NET_PEER", "16");
+    set_unless_given("NCCL_MIN_P2P_NCHANNELS", "16");
+  }
+  if (options.avoids_nvlink_between_hosts) set_unless_given("NCCL_MNNVL_ENABLE", "0");
 }
 
 class NcclBackend : public Backend {

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "collectives/devices/cuda/cuda_queue.hpp"
+
 namespace collbench::nccl {
 namespace {
 
@@ -24,24 +26,56 @@ class NcclLink : public Link {
   }
 
   void send(const std::byte* in, std::size_t bytes, Deadline deadline) override {
-    step("send to", deadline,
-         [&] { return runtime_->nccl.send(in, bytes, ncclUint8, 1 - rank_, comm_, stream_); });
+    step("send to", deadline, [&] { return start({const_cast<std::byte*>(in), bytes, true}); });
   }
 
   void receive(std::byte* out, std::size_t bytes, Deadline deadline) override {
-    step("receive from", deadline,
-         [&] { return runtime_->nccl.receive(out, bytes, ncclUint8, 1 - rank_, comm_, stream_); });
+    step("receive from", deadline, [&] { return start({out, bytes, false}); });
+  }
+
+  Microseconds time(std::span<const Transfer> transfers, Deadline deadline) override {
+    CudaContext& context = *runtime_->context;
+    const CudaEvent began(context);
+    const CudaEvent ended(context);
+    const auto record = [&](const CudaEvent& event) {
+      context.cuda.check(
+          context.cuda.record_event(CudaEvent::handle_of(event), stream_, CU_EVENT_RECORD_DEFAULT),
+          "record an event");
+    };
+    const std::string_view doing = transfers.front().is_send ? "send to" : "receive from";
+    closing_on_failure([&] {
+      record(began);
+      for (const Transfer& transfer : transfers) {
+        await(context.guarded([&] { return start(transfer); }), doing, deadline, Until::queued);
+      }
+      record(ended);
+      await(ncclSuccess, doing, deadline, Until::done);
+    });
+    return ended.since(began);
   }
 
  private:
+  enum class Until : std::uint8_t { queued, done };
+
+  ncclResult_t start(const Transfer& transfer) const {
+    const auto& [data, bytes, is_send] = transfer;
+    return is_send ? runtime_->nccl.send(data, bytes, ncclUint8, 1 - rank_, comm_, stream_)
+                   : runtime_->nccl.receive(data, bytes, ncclUint8, 1 - rank_, comm_, stream_);
+  }
+
   template <class Call>
   void step(std::string_view doing, Deadline deadline, const Call& call) {
+    closing_on_failure([&] { await(runtime_->context->guarded(call), doing, deadline, Until::done); });
+  }
+
+  template <class Work>
+  void closing_on_failure(const Work& work) {
     if (stream_ == nullptr) {
       throw CommunicationError("the link to rank {} has already failed.", peer_);
     }
     runtime_->device.main_queue().wait();  // the buffer's own copies
     try {
-      await(runtime_->context->guarded(call), doing, deadline);
+      work();
     } catch (const Error&) {
       close(false);
       runtime_->throw_if_limit_reached();
@@ -49,7 +83,7 @@ class NcclLink : public Link {
     }
   }
 
-  void await(ncclResult_t state, std::string_view doing, Deadline deadline) {
+  void await(ncclResult_t state, std::string_view doing, Deadline deadline, Until until) {
     for (const Backoff backoff;; backoff.pause()) {
       if (!is_failure(state)) state = runtime_->state_of(comm_);
       if (is_failure(state)) {
@@ -57,7 +91,7 @@ class NcclLink : public Link {
                                  runtime_->nccl.describe(state));
       }
       // While a call is in progress its kernel may not be on the stream, which then looks done.
-      if (state == ncclSuccess && stream_is_idle()) return;
+      if (state == ncclSuccess && (until == Until::queued || stream_is_idle())) return;
       if (Clock::now() > deadline) {
         throw CommunicationError("NCCL did not {} rank {} in time.", doing, peer_);
       }

@@ -2,270 +2,117 @@
 
 #include <set>
 
-#include "collectives/core/append.hpp"
-#include "collectives/core/statistics.hpp"
-#include "collectives/diagnose/blame/racks.hpp"
-#include "collectives/diagnose/blame/threshold.hpp"
+#include "collectives/core/host_list.hpp"
+#include "collectives/diagnose/topology/placement.hpp"
 
 namespace collbench {
-namespace {
 
-/// Fewer slow pairs between two groups may be bad links rather than a tier.
-constexpr std::size_t kPairsOfATier = 3;
+Fabric::Fabric(const Topology& topology, bool inside) : inside_hosts(inside) {
+  const auto above = groups_above(topology);
+  std::set<std::string> leaves;
+  for (const Attachment& attachment : topology.attachments) {
+    if (attachment.leaf) leaves.insert(*attachment.leaf);
+  }
+  is_inferred = inside_hosts || topology.source == kInferredTopology || leaves.size() < 2;
+  has_one_leaf_ = leaves.size() == 1 && topology.missing_hosts.empty() && topology.source != kInferredTopology;
 
-std::map<int, double> find_slow_rails(std::size_t site_count, std::span<const Channel> channels,
-                                      double threshold) {
-  if (site_count < 3) return {};  // between two hosts, a slow rail is a slow link
-  std::map<int, std::vector<double>> speeds;
-  for (const Channel& channel : channels) {
-    if (const auto rail = channel.evidence->rail; rail && channel.gbytes_s > 0) {
-      speeds[*rail].push_back(channel.gbytes_s);
+  std::map<std::string, Index> group_named;
+  for (const Attachment& attachment : topology.attachments) {
+    Port& port = ports[add_port(attachment)];
+    if (is_inferred || !attachment.leaf || !port.groups.empty()) continue;
+    const auto chain = above.find(*attachment.leaf);
+    for (const auto& name : chain == above.end() ? std::vector{*attachment.leaf} : chain->second) {
+      const auto [entry, is_new] = group_named.try_emplace(name, groups.size());
+      if (is_new) groups.push_back({name});
+      port.groups.push_back(entry->second);
     }
   }
-  std::map<int, double> shares;
-  std::vector<double> tops;
-  tops.reserve(speeds.size());
-  for (auto& [rail, values] : speeds) {
-    tops.push_back(shares[rail] = upper_quantile(std::move(values), 0.8));
+  for (const Switch& one : topology.switches) {
+    if (group_named.contains(one.name)) groups[group_named[one.name]].uplinks = one.uplinks;
   }
-  const double usual = upper_median(std::move(tops));
-  for (auto& [rail, share] : shares) share /= usual;
-  std::erase_if(shares, [&](const auto& rail) { return rail.second >= 1 - threshold; });
-  return shares;
+  list_members();
 }
 
-class Survey {
- public:
-  Survey(std::size_t site_count, std::span<Channel> channels, double threshold)
-      : channels_(channels), threshold_(threshold) {
-    fabric_.slow_rails = find_slow_rails(site_count, channels, threshold);
-    for_each_run(channels, site_pair, [&](std::span<const Channel> pair) { add_edge(pair); });
-    regroup(fast_groups(site_count, edges_, threshold));
-    for (SiteIndex site = 0; site < site_count; ++site) fabric_.sound.push_back(in_rack(site));
-    dissolve_false_racks();
-    find_tiers();
-    if (fabric_.tiers) {
-      place_strays(*fabric_.tiers);
-    } else {
-      find_fast_minority();
-    }
-    set_expectations();
+Index Fabric::add_port(const Attachment& attachment) {
+  const auto [entry, is_new] = host_named_.try_emplace(attachment.host, hosts.size());
+  if (is_new) hosts.push_back({attachment.host});
+  std::vector<Index>& siblings = hosts[entry->second].ports;
+  const auto shared = std::ranges::find_if(siblings, [&](Index sibling) {
+    return !inside_hosts && attachment.adapter && ports[sibling].adapter == attachment.adapter;
+  });
+  const Index index = shared == siblings.end() ? static_cast<Index>(ports.size()) : *shared;
+  if (index == ports.size()) {
+    ports.push_back({entry->second, static_cast<Index>(siblings.size())});
+    if (!inside_hosts) ports.back().adapter = attachment.adapter;
+    if (!inside_hosts) rails = std::max(rails, ports.back().rail + 1);
   }
+  siblings.push_back(index);
+  if (attachment.rank) ports[index].ranks.push_back(*attachment.rank);
+  return port_at_[{entry->second, attachment.rank}] = index;
+}
 
-  Fabric take() && { return std::move(fabric_); }
+std::optional<Index> Fabric::find_port(const std::string& host, std::optional<int> rank) const {
+  const auto known = host_named_.find(host);
+  if (known == host_named_.end()) return std::nullopt;
+  if (!rank) return hosts[known->second].ports.front();
+  const auto port = port_at_.find({known->second, rank});
+  return port == port_at_.end() ? std::nullopt : std::optional(port->second);
+}
 
- private:
-  double rail_share(const Channel& channel) const {
-    const auto rail = fabric_.slow_rails.find(channel.evidence->rail.value_or(-1));
-    return rail == fabric_.slow_rails.end() ? 1 : rail->second;
-  }
+Index Fabric::port_of(const std::string& host, std::optional<int> rank) {
+  const std::optional<Index> known = find_port(host, rank);
+  return known ? *known : add_port({host, rank});
+}
 
-  bool in_rack(SiteIndex site) const { return group_sizes_[groups_[site]] > 1; }
-  bool joins_racks(std::pair<std::size_t, std::size_t> groups) const {
-    return groups.first != groups.second && group_sizes_[groups.first] > 1 &&
-           group_sizes_[groups.second] > 1;
-  }
-  std::pair<std::size_t, std::size_t> block_of(const Channel& channel) const {
-    return std::minmax(groups_[channel.from], groups_[channel.to]);
-  }
-
-  /// A pair is as fast as the usual rail of its slower direction.
-  void add_edge(std::span<const Channel> pair) {
-    std::array<std::vector<double>, 2> directions;
-    for (const Channel& channel : pair) {
-      if (channel.gbytes_s == 0) continue;
-      directions[channel.from < channel.to ? 0 : 1].push_back(channel.gbytes_s /
-                                                              rail_share(channel));
-    }
-    const double out = upper_median(std::move(directions[0]));
-    const double back = upper_median(std::move(directions[1]));
-    const double gbytes_s = out > 0 && back > 0 ? std::min(out, back) : out + back;
-    if (gbytes_s > 0) edges_.push_back({pair[0].low(), pair[0].high(), gbytes_s});
-  }
-
-  void regroup(GroupOfSite groups) {
-    groups_ = std::move(groups);
-    group_sizes_.assign(2 * groups_.size(), 0);
-    for (const std::size_t group : groups_) ++group_sizes_[group];
-    blocks_ = blocks_of(edges_, groups_);
-  }
-
-  /// Two slowish hosts may reach each other well by luck. A rack is clearly faster inside.
-  void dissolve_false_racks() {
-    std::map<std::size_t, std::vector<double>> outward;
-    for (const auto& [groups, speeds] : blocks_) {
-      if (!joins_racks(groups) || speeds.size() < kPairsOfATier) continue;
-      outward[groups.first].push_back(upper_median(speeds));
-      outward[groups.second].push_back(upper_median(speeds));
-    }
-    std::vector<bool> is_false(groups_.size());
-    for (const auto& [group, speeds] : outward) {
-      const double inside = upper_median(blocks_[{group, group}]);
-      is_false[group] = upper_median(speeds) > (1 - threshold_ / 2) * inside;
-    }
-    GroupOfSite groups = groups_;
-    for (SiteIndex site = 0; site < groups.size(); ++site) {
-      if (is_false[groups[site]]) groups[site] = groups.size() + site;
-    }
-    if (groups != groups_) regroup(std::move(groups));
-  }
-
-  void find_tiers() {
-    std::vector<double> near, far, deviations;
-    std::map<std::size_t, Rack> racks;
-    for (const auto& [groups, speeds] : blocks_) {
-      if (groups.first == groups.second) append(near, speeds);
-      if (!joins_racks(groups) || speeds.size() < kPairsOfATier) continue;
-      const double middle = far.emplace_back(block_speeds_[groups] = upper_median(speeds));
-      for (const double gbytes_s : speeds) deviations.push_back(std::abs(gbytes_s - middle));
-      for (const std::size_t group : {groups.first, groups.second}) {
-        racks[group].best_far_gbytes_s = std::max(racks[group].best_far_gbytes_s, middle);
-      }
-    }
-    // Among many noisy pairs the luckiest look like racks, but stay within four deviations.
-    constexpr double kFourDeviations = 4 * 1.4826;
-    Tiers tiers{.far_gbytes_s = upper_median(far)};
-    const double gap = upper_median(near) - tiers.far_gbytes_s;
-    if (far.empty() || gap <= kFourDeviations * upper_median(deviations)) return;
-    for (SiteIndex site = 0; site < groups_.size(); ++site) {
-      if (in_rack(site)) racks[groups_[site]].sites.push_back(site);
-    }
-    for (auto& [group, rack] : racks) tiers.racks.push_back(std::move(rack));
-    fabric_.tiers = std::move(tiers);
-  }
-
-  /// Whether most pairs outside the groups have this speed, and no one slow site explains them.
-  bool rest_agrees_on(double gbytes_s) const {
-    std::size_t rest = 0;
-    std::size_t agreeing = 0;
-    std::vector<std::size_t> agreeing_at(groups_.size());
-    for (const Edge& edge : edges_) {
-      if (groups_[edge.low] == groups_[edge.high]) continue;
-      ++rest;
-      if (std::abs(edge.gbytes_s - gbytes_s) >= threshold_ * gbytes_s) continue;
-      ++agreeing;
-      ++agreeing_at[edge.low];
-      ++agreeing_at[edge.high];
-    }
-    return 3 * agreeing > 2 * rest && std::ranges::max(agreeing_at) < agreeing;
-  }
-
-  /// A few hosts on a better path are likelier than most hosts failing by the same amount.
-  void find_fast_minority() {
-    std::vector<double> fast, rest;
-    std::vector<bool> measured(groups_.size());
-    for (const Edge& edge : edges_) {
-      (groups_[edge.low] == groups_[edge.high] ? fast : rest).push_back(edge.gbytes_s);
-      measured[edge.low] = measured[edge.high] = true;
-    }
-    FastMinority minority{.gbytes_s = upper_median(std::move(fast))};
-    for (SiteIndex site = 0; site < groups_.size(); ++site) {
-      if (in_rack(site)) minority.sites.push_back(site);
-    }
-    const double usual = upper_median(std::move(rest));
-    if (2 * std::ssize(minority.sites) > std::ranges::count(measured, true) ||
-        usual >= (1 - threshold_) * minority.gbytes_s || !rest_agrees_on(usual)) {
-      return;
-    }
-    fabric_.sound = std::move(measured);
-    fabric_.fast_minority = std::move(minority);
-  }
-
-  bool is_enclosed(SiteIndex site) const {
-    SiteIndex before = site;
-    SiteIndex after = site;
-    while (before > 0 && !in_rack(before)) --before;
-    while (after + 1 < groups_.size() && !in_rack(after)) ++after;
-    return in_rack(before) && groups_[before] == groups_[after];
-  }
-
-  /// The extremes of several noisy figures get more room than their middle.
-  bool are_all_about(const std::vector<double>& speeds, double gbytes_s) const {
-    return std::ranges::max(speeds) < (1 + threshold_) * gbytes_s &&
-           upper_median(speeds) > (1 - 0.7 * threshold_) * gbytes_s &&
-           std::ranges::min(speeds) > (1 - 1.5 * threshold_) * gbytes_s;
-  }
-
-  /// A site outside every rack is either a slow member of one, or alone in its own.
-  void place_strays(Tiers& tiers) {
-    std::map<SiteIndex, std::map<std::size_t, std::vector<double>>> speeds_to_racks;
-    for (const Edge& edge : edges_) {
-      if (in_rack(edge.low) == in_rack(edge.high)) continue;
-      const auto [stray, member] =
-          in_rack(edge.low) ? std::pair(edge.high, edge.low) : std::pair(edge.low, edge.high);
-      speeds_to_racks[stray][groups_[member]].push_back(edge.gbytes_s);
-    }
-    for (const auto& [stray, racks] : speeds_to_racks) {
-      std::vector<double> speeds;
-      for (const auto& [group, values] : racks) speeds.push_back(upper_median(values));
-      const double best = std::ranges::max(speeds);
-      if (!is_enclosed(stray) && are_all_about(speeds, tiers.far_gbytes_s)) {
-        tiers.loners.push_back(stray);
-        continue;
-      }
-      for (const auto& [group, values] : racks) {
-        if (upper_median(values) >= (1 - threshold_ / 2) * best) homes_.emplace(stray, group);
-      }
+void Fabric::list_members() {
+  for (Group& group : groups) group.ports.clear();
+  for (Index index = 0; index < ports.size(); ++index) {
+    for (const Index at : ports[index].groups) {
+      Group& group = groups[at];
+      group.ports.push_back(index);
+      group.spans_rails |= !inside_hosts && ports[group.ports[0]].rail != ports[index].rail;
     }
   }
+}
 
-  bool is_far(const Channel& channel) const {
-    return fabric_.tiers && groups_[channel.from] != groups_[channel.to] &&
-           !homes_.contains({channel.from, groups_[channel.to]}) &&
-           !homes_.contains({channel.to, groups_[channel.from]});
-  }
-
-  void set_expectations() {
-    std::vector<double> all, near, shares;
-    std::array<std::vector<double>, 2> latencies;
-    for (Channel& channel : channels_) {
-      channel.far = is_far(channel);
-      channel.unbridged =
-          joins_racks(block_of(channel)) && !block_speeds_.contains(block_of(channel));
-      if (channel.latency_us > 0) latencies[channel.far ? 1 : 0].push_back(channel.latency_us);
-      if (channel.gbytes_s == 0) continue;
-      all.push_back(channel.first_gbytes_s / rail_share(channel));
-      if (!channel.far && !channel.unbridged && fabric_.sound[channel.from] &&
-          fabric_.sound[channel.to]) {
-        near.push_back(all.back());
-      }
+/// Leaves of several rails that have the same hosts become one group, as in Slurm's topology.
+void Fabric::infer_leaves(const std::vector<std::vector<Index>>& leaves) {
+  std::map<std::string, Index> group_named;
+  for (const std::vector<Index>& leaf : leaves) {
+    std::vector<std::string> members = hosts_of(leaf);
+    if (inside_hosts) {
+      members.clear();
+      for (const Index port : leaf) members.push_back("rank" + std::to_string(ports[port].ranks[0]));
     }
-    fabric_.near_gbytes_s = upper_median(std::move(near.empty() ? all : near));
-    const std::array usual_latencies{upper_median(latencies[0]), upper_median(latencies[1])};
-    for (Channel& channel : channels_) {
-      channel.expected_gbytes_s = rail_share(channel) * expected_speed(channel);
-      channel.expected_latency_us = usual_latencies[channel.far ? 1 : 0];
-      if (channel.gbytes_s > 0 && !channel.far) {
-        shares.push_back(channel.first_gbytes_s / channel.expected_gbytes_s);
-      }
-    }
-    fabric_.threshold = threshold_above_noise(std::move(shares), threshold_);
+    const auto [entry, is_new] = group_named.try_emplace(host_list(members), groups.size());
+    if (is_new) groups.push_back({entry->first});
+    for (const Index port : leaf) ports[port].groups = {entry->second};
   }
+  list_members();
+}
 
-  double expected_speed(const Channel& channel) const {
-    if (fabric_.fast_minority && groups_[channel.from] == groups_[channel.to]) {
-      return fabric_.fast_minority->gbytes_s;
-    }
-    if (!fabric_.tiers || !channel.far) return fabric_.near_gbytes_s;
-    const auto block = block_speeds_.find(block_of(channel));
-    return block == block_speeds_.end() ? fabric_.tiers->far_gbytes_s : block->second;
-  }
+void Fabric::move_port(Index port, std::vector<Index> to_groups) {
+  ports[port].groups = std::move(to_groups);
+  list_members();
+}
 
-  std::span<Channel> channels_;
-  double threshold_;
-  Fabric fabric_;
-  std::vector<Edge> edges_;
-  GroupOfSite groups_;
-  std::vector<std::size_t> group_sizes_;
-  Blocks blocks_;
-  std::map<std::pair<std::size_t, std::size_t>, double> block_speeds_;  // between two racks
-  std::set<std::pair<SiteIndex, std::size_t>> homes_;  // a stray site, and a rack that it is near
-};
+std::size_t Fabric::distance(Index from, Index to) const {
+  const std::vector<Index>& first = ports[from].groups;
+  const std::vector<Index>& second = ports[to].groups;
+  if (first.empty() || second.empty()) return groups.empty() ? 0 : 1;
+  return static_cast<std::size_t>(std::ranges::find_first_of(first, second) - first.begin());
+}
 
-}  // namespace
+std::vector<std::string> Fabric::hosts_of(const std::vector<Index>& some_ports) const {
+  std::set<std::string, decltype(&host_order)> names(host_order);
+  for (const Index port : some_ports) names.insert(hosts[ports[port].host].name);
+  return {names.begin(), names.end()};
+}
 
-Fabric survey_fabric(std::size_t site_count, std::span<Channel> channels, double threshold) {
-  return Survey(site_count, channels, threshold).take();
+bool Fabric::crosses(const Path& path, const Part& part, Ways ways) const {
+  bool found = false;
+  for_each_part(path, [&](const Part& on, Ways way) { found |= on == part && (way & ways) != 0; });
+  return found;
 }
 
 }  // namespace collbench

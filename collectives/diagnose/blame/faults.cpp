@@ -1,264 +1,322 @@
 #include "collectives/diagnose/blame/faults.hpp"
 
-#include <algorithm>
+#include <cmath>
 #include <set>
-#include <tuple>
+#include <unordered_map>
 
 #include "collectives/core/append.hpp"
+#include "collectives/core/statistics.hpp"
+#include "collectives/diagnose/blame/shared_switch.hpp"
+#include "collectives/diagnose/blame/symptoms.hpp"
+#include "collectives/diagnose/blame/under_load.hpp"
 
 namespace collbench {
 namespace {
 
-constexpr int kRetestsToConfirm = 2;
+// The odds that a fault needs against noise and against every other fault, as logarithms.
+constexpr double kOddsToDrain = 7;  // a thousand to one
+constexpr double kOddsToName = 3;   // twenty to one
 
-/// Higher is better, and comparable among the channels of one pair.
-double health(const Channel& channel, Symptom symptom) {
-  switch (symptom) {
-    case Symptom::corrupt:
-      return -channel.wrong;
-    case Symptom::dead:
-      return -static_cast<double>(channel.dead) / channel.attempts;
-    case Symptom::slow:
-      return channel.share();
-    case Symptom::laggard:
-      break;
-  }
-  return -channel.latency_us;
+/// A host that falls short of being a cause by less than this is watched for longer.
+constexpr double kLeadMargin = 4;
+
+std::int64_t key_of(const Part& part) {
+  constexpr std::int64_t kMask = (1 << 28) - 1;
+  return static_cast<std::int64_t>(part.kind) << 56 | std::int64_t{part.index} << 28 |
+         (part.other & kMask);
 }
 
-bool can_show(const Channel& channel, Symptom symptom) {
-  if (symptom == Symptom::slow) return channel.gbytes_s > 0;
-  if (symptom == Symptom::laggard) return channel.latency_us > 0;
-  return symptom == Symptom::dead || channel.dead < channel.attempts;
-}
-
-bool is_timing(Symptom symptom) { return symptom == Symptom::slow || symptom == Symptom::laggard; }
-
-/// A site, or one of its ranks, as a sender or as a receiver.
-struct Suspect {
-  SiteIndex site;
-  std::optional<int> rank;
-  bool sending;
-
-  bool operator<(const Suspect& other) const {
-    return std::tie(site, rank, sending) < std::tie(other.site, other.rank, other.sending);
-  }
-
-  bool uses(const Channel& channel) const {
-    return (!channel.evidence->directed || sending == (channel.from == site)) &&
-           (!rank || channel.rank_at(site) == rank);
-  }
-};
-
-/// How a suspect fared, by one channel for each partner.
-struct Record {
-  std::vector<const Channel*> all;
-  std::vector<const Channel*> bad;
-
-  double bad_share() const {
-    return static_cast<double>(bad.size()) /
-           static_cast<double>(std::max<std::size_t>(all.size(), 1));
-  }
-};
-
-class Inquiry {
+/// The faults that explain one symptom.
+class SymptomSearch {
  public:
-  Inquiry(std::size_t site_count, std::span<const Channel> channels, double threshold)
-      : channels_(channels),
-        threshold_(threshold),
-        channels_at_(site_count),
-        explained_(channels.size()) {
-    for (const Channel& channel : channels) {
-      channels_at_[channel.from].push_back(&channel);
-      channels_at_[channel.to].push_back(&channel);
-    }
+  SymptomSearch(const Assessment& assessment, Symptom symptom, std::span<const Reading> readings)
+      : samples_(assessment.samples),
+        fabric_(samples_.fabric),
+        symptom_(symptom),
+        readings_(readings),
+        is_logged_(!samples_.all.front().row->round) {
+    count_paths();
+    list_candidates();
   }
 
-  std::vector<Fault> run() && {
-    for (const Symptom symptom :
-         {Symptom::corrupt, Symptom::dead, Symptom::slow, Symptom::laggard}) {
-      symptom_ = symptom;
-      blame_what_all_share();
-      blame_suspects(/*by_rank=*/false);
-      blame_suspects(/*by_rank=*/true);
-      for_each_run(channels_, site_pair, [&](std::span<const Channel> pair) { blame_link(pair); });
+  std::vector<Fault> faults() const {
+    // Each wrong byte and each bad log needs a cause. A deadline can be missed by chance.
+    const double base_rate = is_logged_ || symptom_ == Symptom::corrupt ? 1e-6 : 2e-4;
+    std::vector<Fault> found;
+    for (const Cause& cause : find_causes(counts_, candidates_, base_rate, kLeadMargin)) {
+      const Candidate& candidate = candidates_[static_cast<std::size_t>(cause.candidate)];
+      const Part& part = parts_[static_cast<std::size_t>(cause.candidate)];
+      const bool is_blip = symptom_ == Symptom::dead && part.kind == PartKind::everything &&
+                           (kRarely & kAtTimes) >> cause.mode & 1;
+      const bool is_worth_probing = symptom_ == Symptom::unsteady && part.is_of_a_host();
+      if (candidate.is_benign || is_blip || (cause.score <= 0 && !is_worth_probing)) continue;
+      found.push_back(fault_of(cause, candidate, part));
     }
-    return std::move(faults_);
+    return found;
   }
 
  private:
-  std::size_t index_of(const Channel& channel) const {
-    return static_cast<std::size_t>(&channel - channels_.data());
-  }
-  bool is_open(const Channel& channel) const {
-    return !explained_[index_of(channel)] && can_show(channel, symptom_);
-  }
-  bool is_bad(const Channel& channel) const {
-    return is_open(channel) && shows(channel, symptom_, threshold_);
+  Reading reading_of(const Sample& sample) const {
+    return readings_[static_cast<std::size_t>(&sample - samples_.all.data())];
   }
 
-  bool may_be_a_tier(const Channel& channel) const {
-    return is_timing(symptom_) && channel.unbridged;
-  }
-
-  /// The usual rail speaks for each partner.
-  Record record_of(const Suspect& suspect) const {
-    std::vector<const Channel*> used;
-    for (const Channel* channel : channels_at_[suspect.site]) {
-      if (is_open(*channel) && !may_be_a_tier(*channel) && suspect.uses(*channel)) {
-        used.push_back(channel);
+  void count_paths() {
+    const auto ends = [](const Sample& one) { return std::pair(one.path.from, one.path.to); };
+    for_each_run(std::span(samples_.all), ends, [&](std::span<const Sample> run) {
+      for (const bool is_crowded : {false, true}) {
+        PathCounts counts;
+        for (const Sample& sample : run) {
+          if (is_crowded != (sample.path.is_crowded && is_timing(symptom_))) continue;
+          counts.bad += reading_of(sample) == Reading::bad ? 1 : 0;
+          counts.samples += reading_of(sample) == Reading::good ? 1 : 0;
+        }
+        if ((counts.samples += counts.bad) == 0) continue;
+        counts_.push_back(counts);
+        paths_.push_back({run, {run[0].path.from, run[0].path.to, run[0].path.rail, is_crowded}});
       }
-    }
-
-    Record record;
-    const auto partner = [&](const Channel* channel) { return channel->partner_of(suspect.site); };
-    for_each_run(std::span(used), partner, [&](std::span<const Channel*> rails) {
-      std::ranges::sort(rails, {}, [&](const Channel* rail) { return health(*rail, symptom_); });
-      record.all.push_back(rails[rails.size() / 2]);
-      if (is_bad(*record.all.back())) record.bad.push_back(record.all.back());
     });
-    // A slower tier can hide a slow host, so it does not acquit one that is slow in its rack.
-    const auto is_near = [](const Channel* channel) { return !channel->far; };
-    if (is_timing(symptom_) && 2 * std::ranges::count_if(record.bad, is_near) >
-                                   std::ranges::count_if(record.all, is_near)) {
-      std::erase_if(record.all,
-                    [&](const Channel* channel) { return channel->far && !is_bad(*channel); });
+  }
+
+  /// Only parts on a bad path can be at fault.
+  void list_candidates() {
+    std::unordered_map<std::int64_t, std::size_t> index_of;
+    std::vector<std::set<std::pair<Index, Index>>> bad_pairs;
+    for (std::size_t i = 0; i < paths_.size(); ++i) {
+      if (counts_[i].bad == 0) continue;
+      const Path& path = paths_[i].path;
+      fabric_.for_each_part(path, [&](const Part& part, Ways) {
+        const auto [entry, is_new] = index_of.try_emplace(key_of(part), parts_.size());
+        if (is_new) parts_.push_back(part);
+        bad_pairs.resize(parts_.size());
+        if (auto& pairs = bad_pairs[entry->second]; pairs.size() < 3) {
+          pairs.insert(std::minmax({fabric_.site_of(path.from), fabric_.site_of(path.to)}));
+        }
+      });
     }
-    return record;
+    for (std::size_t i = 0; i < parts_.size(); ++i) {
+      candidates_.push_back(candidate_for(parts_[i], bad_pairs[i].size()));
+    }
+    for (std::size_t i = 0; i < paths_.size(); ++i) {
+      // Passing on a slower tier does not show that a host has its full speed.
+      const bool clears_hosts =
+          counts_[i].bad > 0 || !is_timing(symptom_) || !paths_[i].samples[0].is_in_slower_tier;
+      fabric_.for_each_part(paths_[i].path, [&](const Part& part, Ways way) {
+        const auto found = index_of.find(key_of(part));
+        if (found == index_of.end() || (part.is_of_a_host() && !clears_hosts)) return;
+        candidates_[found->second].paths[way == kIn ? 1 : 0].push_back(static_cast<int>(i));
+      });
+    }
   }
 
-  bool convicts(const Record& record) const {
-    // Corruption comes and goes, so a host need not show it to most of its partners.
-    const bool often_corrupt = symptom_ == Symptom::corrupt && record.bad.size() >= 3;
-    return often_corrupt || (record.bad.size() >= 2 && record.bad_share() > 0.5);
+  ModeSet modes_of(const Part& part) const {
+    const bool is_mild = symptom_ >= Symptom::slightly_slow;
+    if (part.kind == PartKind::link) {
+      return symptom_ == Symptom::corrupt ? kAlways | kAtTimes
+             : symptom_ == Symptom::slightly_slow ? 0 : kAlways;
+    }
+    if (part.is_of_a_host()) {
+      return is_mild || (is_logged_ && is_timing(symptom_)) ? kAlways : kAlways | kAtTimes;
+    }
+    if (!is_timing(symptom_)) return kAlways | kSomePaths | kAtTimes;
+    if (part.kind >= PartKind::everything) return is_logged_ ? 0 : kAlways | kAtTimes;
+    return is_mild ? kAlways : (kAlways | kSomePaths | kAtTimes) & ~kRarely;
   }
 
-  Standing standing_of(std::span<const Channel* const> channels) const {
-    if (!is_timing(symptom_)) return Standing::confirmed;
-    int retests = 0;
-    std::vector<double> shares;
-    for (const Channel* channel : channels) {
-      retests += channel->retests;
-      for (const double gbytes_s : channel->best_retests_gbytes_s) {
-        if (gbytes_s > 0) shares.push_back(gbytes_s / channel->expected_gbytes_s);
+  /// The more parts of a kind there are, the less likely is a fault of a given one.
+  Candidate candidate_for(const Part& part, std::size_t bad_pairs) const {
+    Candidate candidate{.modes = modes_of(part),
+                        .has_ways = part.kind <= PartKind::uplinks && !is_logged_ &&
+                                    !(fabric_.inside_hosts && part.kind == PartKind::host),
+                        .is_wide = part.is_a_layer(),
+                        .is_benign = is_timing(symptom_) && part.kind >= PartKind::everything,
+                        .subject = key_of(part)};
+    std::size_t alike = part.other == kEveryRail ? 1 : fabric_.rails;
+    if (part.kind == PartKind::link) {
+      alike = paths_.size();
+    } else if (part.is_of_a_host()) {
+      const bool is_port = part.kind == PartKind::port;
+      alike = 2 * (is_port ? fabric_.ports.size() : fabric_.hosts.size());
+      if (is_port && !fabric_.inside_hosts) {
+        candidate.subject = key_of({PartKind::host, fabric_.ports[part.index].host});
       }
+    } else if (part.is_a_switch()) {
+      alike *= 2 * fabric_.groups.size();
+      candidate.subject = key_of({PartKind::leaf, part.index});
+      candidate.cost = 1e-6 * static_cast<double>(fabric_.groups[part.index].ports.size());
+    } else if (part.kind == PartKind::congestion && part.index > 0) {
+      alike = fabric_.groups.size();
+    } else if (part.other != kEveryRail) {
+      candidate.subject = key_of({PartKind::rail, 0, part.other});
     }
-    if (retests < kRetestsToConfirm) return Standing::unconfirmed;
-    std::ranges::sort(shares, std::greater());
-    const bool failed = symptom_ == Symptom::slow
-                            ? shares.size() >= 2 && (shares[0] + shares[1]) / 2 < 1 - threshold_
-                            : std::ranges::all_of(channels, [&](const Channel* channel) {
-                                return channel->retests == 0 || is_bad(*channel);
-                              });
-    return failed ? Standing::confirmed : Standing::recovered;
+    candidate.cost += std::log(static_cast<double>(alike)) + (candidate.is_benign ? 0 : 1);
+    candidate.is_eligible = candidate.is_benign || part.kind == PartKind::link ||
+                            bad_pairs >= (part.is_a_layer() ? 3U : 2U);
+    return candidate;
   }
 
-  /// The ends of the bad channels, the worst first, so that they take their partners' blame.
-  std::vector<Suspect> suspects(bool by_rank) const {
-    std::set<Suspect> ends;
-    for (const Channel& channel : channels_) {
-      if (!is_bad(channel)) continue;
-      for (const SiteIndex site : {channel.from, channel.to}) {
-        ends.insert({site, by_rank ? channel.rank_at(site) : std::nullopt, site == channel.from});
-      }
-    }
-    std::vector<std::pair<std::pair<double, std::size_t>, Suspect>> ranked;
-    for (const Suspect& suspect : ends) {
-      const Record record = record_of(suspect);
-      if (convicts(record)) ranked.push_back({{record.bad_share(), record.bad.size()}, suspect});
-    }
-    std::ranges::stable_sort(ranked, std::greater(), [](const auto& entry) { return entry.first; });
-    std::vector<Suspect> worst_first;
-    worst_first.reserve(ranked.size());
-    for (const auto& [score, suspect] : ranked) worst_first.push_back(suspect);
-    return worst_first;
-  }
-
-  /// A wrong interface or a broken library must not drain the whole cluster.
-  void blame_what_all_share() {
-    constexpr std::size_t kFewestPairs = 3;
-    if (is_timing(symptom_)) return;
-    Fault fault{.symptom = symptom_, .standing = Standing::confirmed, .everywhere = true};
-    std::size_t pairs = 0;
-    for_each_run(channels_, site_pair, [&](std::span<const Channel> pair) {
-      const auto bad = std::ranges::find_if(pair, [&](const Channel& one) { return is_bad(one); });
-      if (bad != pair.end()) fault.channels.push_back(&*bad);
-      ++pairs;
-    });
-    if (pairs < kFewestPairs || fault.channels.size() < pairs) return;
-    explained_.assign(explained_.size(), true);
-    faults_.push_back(std::move(fault));
-  }
-
-  void blame_suspects(bool by_rank) {
-    for (Suspect suspect : suspects(by_rank)) {
-      Fault fault{.symptom = symptom_, .site = suspect.site, .rank = suspect.rank};
-      for (const bool sending : {true, false}) {
-        suspect.sending = sending;
-        const Record record = record_of(suspect);
-        if (!convicts(record)) continue;
-        const Standing standing = standing_of(record.all);
-        fault.standing = fault.channels.empty() ? standing : std::min(fault.standing, standing);
-        append(fault.channels, record.bad);
-        fault.partners_tested = std::max(fault.partners_tested, record.all.size());
-        (sending ? fault.sending : fault.receiving) = true;
-      }
-      if (fault.channels.empty()) continue;
-      for (const Channel* channel : channels_at_[suspect.site]) {
-        if (!suspect.rank || channel->rank_at(suspect.site) == suspect.rank) {
-          explained_[index_of(*channel)] = true;
+  Fault fault_of(const Cause& cause, const Candidate& candidate, const Part& part) const {
+    Fault fault{symptom_, part, cause.ways};
+    std::size_t paths = 0;
+    std::size_t clear_paths = 0;
+    for (std::size_t way = 0; way < 2; ++way) {
+      if ((cause.ways >> way & 1) == 0) continue;
+      for (const int index : candidate.paths[way]) {
+        const auto& [run, path] = paths_[static_cast<std::size_t>(index)];
+        ++paths;
+        clear_paths += counts_[static_cast<std::size_t>(index)].bad == 0 ? 1U : 0U;
+        for (const Sample& sample : run) {
+          const Reading reading = reading_of(sample);
+          if (is_timing(symptom_) && sample.path.is_crowded != path.is_crowded) continue;
+          if (reading == Reading::good || reading == Reading::bad) fault.samples.push_back(&sample);
+          if (reading == Reading::bad) fault.bad.push_back(&sample);
         }
       }
-      faults_.push_back(std::move(fault));
     }
+    fault.is_steady = cause.mode == 0 && 10 * clear_paths <= paths;
+    measure(fault);
+    const double odds = part.is_of_a_host() ? kOddsToDrain : kOddsToName;
+    if (cause.rival && cause.lead_over_rival < odds) {
+      fault.rival = parts_[static_cast<std::size_t>(*cause.rival)];
+    }
+    if (cause.score <= 0) return fault;
+    if ((is_logged_ || cause.score >= odds) && is_repeated(fault)) {
+      fault.standing = fault.rival ? Standing::ambiguous : Standing::confirmed;
+    } else {
+      fault.standing = Standing::unconfirmed;
+    }
+    return fault;
   }
 
-  void blame_link(std::span<const Channel> pair) {
-    Fault fault{.symptom = symptom_};
-    std::vector<const Channel*> confirmed;
-    for (const Channel& channel : pair) {
-      if (!is_bad(channel)) continue;
-      fault.channels.push_back(&channel);
-      if (!may_be_a_tier(channel) && standing_of(std::array{&channel}) == Standing::confirmed) {
-        confirmed.push_back(&channel);
+  /// Quiet probes give the figures, if there are any.
+  void measure(Fault& fault) const {
+    const auto is_quiet = [](const Sample* sample) { return !sample->path.is_crowded; };
+    const bool any_quiet = std::ranges::any_of(fault.bad, is_quiet);
+    std::vector<double> speeds, usuals;
+    for (const Sample* sample : fault.bad) {
+      if (any_quiet && !is_quiet(sample)) continue;
+      speeds.push_back(symptom_ == Symptom::unsteady ? sample->slowest : sample->speed);
+      usuals.push_back(sample->usual);
+    }
+    fault.speed = upper_median(std::move(speeds));
+    fault.usual = upper_median(std::move(usuals));
+  }
+
+  /// Timings count only when congestion cannot have caused them. A host's own probes are retests.
+  bool is_repeated(const Fault& fault) const {
+    if (is_logged_) return true;
+    std::set<int> rounds, quiet_rounds;
+    for (const Sample* sample : fault.bad) {
+      rounds.insert(sample->round());
+      if (!sample->path.is_crowded || (sample->is_retest() && fault.part.is_of_a_host())) {
+        quiet_rounds.insert(sample->round());
       }
     }
-    if (fault.channels.empty()) return;
-    if (!confirmed.empty()) fault = {symptom_, Standing::confirmed, {}, {}, std::move(confirmed)};
-    for (const Channel& channel : pair) explained_[index_of(channel)] = true;
-    faults_.push_back(std::move(fault));
+    if (is_timing(symptom_)) return rounds.size() >= 3 && quiet_rounds.size() >= 2;
+    const bool is_wide = fault.part.kind == PartKind::rail || fault.part.kind == PartKind::spines;
+    return rounds.size() >= 2 || is_wide;
   }
 
-  std::span<const Channel> channels_;
-  double threshold_;
-  std::vector<std::vector<const Channel*>> channels_at_;  // by site, in order of partner
-  std::vector<bool> explained_;
-  Symptom symptom_ = Symptom::corrupt;
-  std::vector<Fault> faults_;
+  struct CountedPath {
+    std::span<const Sample> samples;  // of its two ends, crowded or not
+    Path path;
+  };
+
+  const Samples& samples_;
+  const Fabric& fabric_;
+  Symptom symptom_;
+  std::span<const Reading> readings_;
+  bool is_logged_;  // logs have no retests, so each has to be believed
+  std::vector<CountedPath> paths_;
+  std::vector<PathCounts> counts_;
+  std::vector<Part> parts_;
+  std::vector<Candidate> candidates_;
 };
+
+/// A fault on hashed routes hits some paths more than others, which can look like narrower faults.
+bool is_part_of(const Fault& narrow, const Fault& wide, const Fabric& fabric) {
+  if (wide.part.kind <= std::max(narrow.part.kind, PartKind::host) || wide.standing < Standing::ambiguous) {
+    return false;
+  }
+  const bool is_link = narrow.part.kind == PartKind::link;
+  const bool stands_out =
+      narrow.bad.size() * wide.samples.size() > 4 * wide.bad.size() * narrow.samples.size();
+  if (is_timing(wide.symptom) ? !is_link || !wide.part.is_a_switch() : !is_link && stands_out) {
+    return false;
+  }
+  return std::ranges::all_of(
+      narrow.bad, [&](const Sample* sample) { return fabric.crosses(sample->path, wide.part); });
+}
+
+std::vector<Fault> without_parts_of_others(const std::vector<Fault>& faults, const Fabric& fabric) {
+  std::vector<Fault> kept;
+  for (const Fault& fault : faults) {
+    const auto covers = [&](const Fault& wide) { return is_part_of(fault, wide, fabric); };
+    if (std::ranges::none_of(faults, covers)) kept.push_back(fault);
+  }
+  return kept;
+}
+
+/// A host or a link is dead, or slow in one way. A switch that is slow hides what else is slow behind it.
+bool hides_later_symptoms(const Fault& fault) {
+  if (fault.standing < Standing::ambiguous || fault.symptom == Symptom::corrupt) return false;
+  if (fault.part.kind > PartKind::host) return is_timing(fault.symptom);
+  return fault.is_steady || fault.is_shared || fault.symptom != Symptom::slow;
+}
+
+void mark_explained(Assessment& assessment, std::span<const Fault> faults) {
+  std::set<Part> parts;
+  for (const Fault& fault : faults) {
+    if (!hides_later_symptoms(fault)) continue;
+    parts.insert(fault.part);
+    if (!fault.is_shared) continue;
+    for (const Index port : fault.fellows) {
+      parts.insert({PartKind::host, assessment.samples.fabric.ports[port].host});
+    }
+  }
+  if (parts.empty()) return;
+  for (std::size_t i = 0; const Sample& sample : assessment.samples.all) {
+    assessment.samples.fabric.for_each_part(sample.path, [&](const Part& part, Ways) {
+      if (parts.contains(part)) assessment.is_explained[i] = true;
+    });
+    ++i;
+  }
+}
 
 }  // namespace
 
-bool shows(const Channel& channel, Symptom symptom, double threshold) {
-  // Latency varies with the path and the processor far more than bandwidth does.
-  constexpr double kLatencyFactor = 3;
-  constexpr double kLatencyMarginUs = 10;
-  switch (symptom) {
-    case Symptom::corrupt:
-      return channel.wrong > 0;
-    case Symptom::dead:
-      return 2 * channel.dead > channel.attempts;
-    case Symptom::slow:
-      return channel.gbytes_s > 0 && channel.share() < 1 - threshold;
-    case Symptom::laggard:
-      break;
+Assessment::Assessment(std::span<const PairMeasurement* const> rows, const Topology& topology,
+                       double threshold, Symptom last)
+    : samples(rows, topology, threshold),
+      given_threshold(threshold),
+      is_explained(samples.all.size()) {
+  for (int step = 0; step <= static_cast<int>(last); ++step) {
+    const auto symptom = static_cast<Symptom>(step);
+    std::vector<Reading> readings = read_samples(*this, symptom);
+    std::vector<Fault> found;
+    if (std::ranges::count(readings, Reading::bad) > 0) {
+      found = without_parts_of_others(SymptomSearch(*this, symptom, readings).faults(), samples.fabric);
+      doubt_unplaced_hosts(samples, readings, found);
+      mark_explained(*this, found);
+    }
+    if (symptom == Symptom::slow) {
+      append(found, slow_under_load(*this));
+      found = without_parts_of_others(found, samples.fabric);
+      mark_explained(*this, found);
+    }
+    for (const Fault& fault : found) {
+      if (fault.standing == Standing::lead) continue;
+      for (const Sample* sample : fault.bad) {
+        readings[static_cast<std::size_t>(sample - samples.all.data())] = Reading::none;
+      }
+    }
+    for (std::size_t i = 0; i < readings.size(); ++i) {
+      if (is_explained[i] || (symptom != Symptom::dead && symptom != Symptom::slow)) continue;
+      if (readings[i] == Reading::short_of_cpu) short_of_cpu.push_back(&samples.all[i]);
+      if (readings[i] != Reading::bad) continue;
+      (symptom == Symptom::dead ? timed_out : slow).push_back(&samples.all[i]);
+    }
+    append(faults, std::move(found));
   }
-  return channel.latency_us > kLatencyFactor * channel.expected_latency_us + kLatencyMarginUs;
-}
-
-std::vector<Fault> find_faults(std::size_t site_count, std::span<const Channel> channels,
-                               double threshold) {
-  return Inquiry(site_count, channels, threshold).run();
 }
 
 }  // namespace collbench

@@ -1,41 +1,56 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
-#include <span>
 #include <vector>
 
-#include "collectives/diagnose/blame/channels.hpp"
+#include "collectives/diagnose/blame/samples.hpp"
 
 namespace collbench {
 
-/// The gravest first: what one explains is not counted again for the next.
-enum class Symptom : std::uint8_t { corrupt, dead, slow, laggard };
+/// The gravest first: the samples of a fault are not judged again for later symptoms.
+enum class Symptom : std::uint8_t { corrupt, dead, slow, lossy, unsteady, slightly_slow, laggard };
+
+constexpr bool is_timing(Symptom symptom) { return symptom >= Symptom::slow; }
 
 enum class Standing : std::uint8_t {
+  lead,         // worth more probes, but not worth reporting
+  unconfirmed,  // likelier than noise, but not by enough, or not seen often enough
+  ambiguous,    // it is no noise, but another fault fits as well
   confirmed,
-  unconfirmed,  // it awaits its retests
-  recovered,    // it passed them
 };
 
-/// A site, one of its ranks, or a link, with the bad channels that it explains.
 struct Fault {
-  Symptom symptom;
-  Standing standing = Standing::unconfirmed;
-  std::optional<SiteIndex> site;  // empty for a link
-  std::optional<int> rank;        // when the site's other ranks are well
-  /// For a site, one for each partner and direction. For a link, all of its bad ones.
-  std::vector<const Channel*> channels;
-  std::size_t partners_tested = 0;
-  bool sending = false;
-  bool receiving = false;
-  bool everywhere = false;  // no pair is free of it, so it is neither a site's nor a link's
+  Symptom symptom = Symptom::slow;
+  Part part;
+  Ways ways = kBothWays;
+  Standing standing = Standing::lead;
+  std::optional<Part> rival;  // the next best explanation, unless it is ruled out
+  /// Without a topology: the ports of other suspects, with which it may share a switch.
+  std::vector<Index> fellows;
+  bool is_shared = false;  // it stands for all its fellows, which fail alike
+  bool is_steady = false;  // nearly all its samples are bad
+  bool is_under_load = false;
+  std::vector<const Sample*> samples;  // all that cross it and could show the symptom
+  std::vector<const Sample*> bad;
+  double speed = 0;  // in GB/s, for the symptoms that have one
+  double usual = 0;
 };
 
-bool shows(const Channel& channel, Symptom symptom, double threshold);
+/// What one test shows. It points into the rows, and into its own samples.
+struct Assessment {
+  /// Judges the symptoms up to `last`.
+  Assessment(std::span<const PairMeasurement* const> rows, const Topology& topology,
+             double threshold, Symptom last = Symptom::laggard);
+  Assessment(Assessment&&) = default;
 
-/// The fewest causes that explain the channels, which have their expected figures.
-std::vector<Fault> find_faults(std::size_t site_count, std::span<const Channel> channels,
-                               double threshold);
+  Samples samples;
+  double given_threshold;
+  std::vector<Fault> faults;
+  std::vector<bool> is_explained;  // by sample: a fault is in its way
+  // Bad samples that no fault explains.
+  std::vector<const Sample*> timed_out;
+  std::vector<const Sample*> slow;
+  std::vector<const Sample*> short_of_cpu;
+};
 
 }  // namespace collbench

@@ -1,10 +1,8 @@
 #include "collectives/diagnose/blame/inside.hpp"
 
-#include <fmt/format.h>
-
+#include <cmath>
 #include <map>
 
-#include "collectives/diagnose/blame/channels.hpp"
 #include "collectives/diagnose/blame/threshold.hpp"
 
 namespace collbench {
@@ -17,21 +15,8 @@ struct Inside {
 };
 using Insides = std::map<std::string, Inside>;  // by host
 
-Finding corrupt_inside(const PairMeasurement& wrong) {
-  return {.kind = FindingKind::corrupt_host,
-          .hosts = {wrong.from},
-          .message = fmt::format("{} corrupts data among its own ranks ({})", wrong.from,
-                                 wrong.detail.value_or(wrong.test)),
-          .advice =
-              "Drain the host and distrust recent jobs on it. `collbench diagnose` on that "
-              "host alone pairs its ranks."};
-}
-
-Finding corrupt_everywhere(const PairMeasurement& wrong) {
-  return {.kind = FindingKind::corrupt_host,
-          .message = fmt::format("every host gets wrong data among its own ranks ({})",
-                                 wrong.detail.value_or(wrong.test)),
-          .advice = "Look at what all hosts share: the library, the driver and their variables."};
+Finding corrupt_inside(const PairMeasurement& wrong, const std::vector<std::string>& hosts) {
+  return make_finding(Reason::corrupts_inside, {{"detail", wrong.detail.value_or(wrong.test)}, {"drained", !hosts.empty()}}, {}, hosts);
 }
 
 struct Yardstick {
@@ -58,20 +43,11 @@ Yardstick yardstick_for(std::vector<double> speeds, double threshold) {
   return {std::max(middle, speeds[3 * (speeds.size() - 1) / 4]), threshold};
 }
 
-Finding noisy_insides(const std::string& test, double widened, double threshold) {
-  return {.kind = FindingKind::noisy,
-          .severity = Severity::warning,
-          .message = fmt::format("hosts scatter so much among their own ranks that only what is "
-                                 "{:.0f}% under them counts as slow, not {:.0f}% ({})",
-                                 100 * widened, 100 * threshold, test),
-          .advice = "Run on idle hosts, with a CPU bound to each rank."};
-}
-
 void compare(const std::string& test, const Insides& hosts, double threshold,
              std::vector<Finding>& findings) {
   const auto is_wrong = [](const auto& host) { return host.second.wrong != nullptr; };
   if (hosts.size() > 1 && std::ranges::all_of(hosts, is_wrong)) {
-    findings.push_back(corrupt_everywhere(*hosts.begin()->second.wrong));
+    findings.push_back(corrupt_inside(*hosts.begin()->second.wrong, {}));
     return;
   }
   std::vector<double> speeds;
@@ -81,23 +57,22 @@ void compare(const std::string& test, const Insides& hosts, double threshold,
   const Yardstick yardstick = yardstick_for(std::move(speeds), threshold);
   const double expected = yardstick.gbytes_s;
   if (yardstick.threshold > threshold) {
-    findings.push_back(noisy_insides(test, yardstick.threshold, threshold));
+    findings.push_back(make_finding(Reason::figures_scatter, {{"inside_test", test}, {"widened_share", yardstick.threshold}, {"threshold_share", threshold}}));
   }
   for (const auto& [host, inside] : hosts) {
-    if (inside.wrong != nullptr) findings.push_back(corrupt_inside(*inside.wrong));
+    if (inside.wrong != nullptr) findings.push_back(corrupt_inside(*inside.wrong, {host}));
     if (inside.wrong != nullptr || inside.speeds_gbytes_s.empty()) continue;
     const double gbytes_s = std::ranges::max(inside.speeds_gbytes_s);
     if (gbytes_s >= (1 - yardstick.threshold) * expected) continue;
-    findings.push_back(
-        {.kind = FindingKind::slow_host,
-         .severity = inside.retests_due > 0 ? Severity::warning : Severity::error,
-         .hosts = {host},
-         .message = fmt::format("{} is slow among its own ranks: {:.3g} GB/s, {:.0f}% under the "
-                                "{:.3g} GB/s of comparable hosts ({})",
-                                host, gbytes_s, 100 * (1 - gbytes_s / expected), expected, test),
-         .advice = "Drain the host. Check its NVLinks, PCIe links and clocks, and what else runs "
-                   "on it. `collbench diagnose` on that host alone pairs its ranks.",
-         .evidence = {{"measured_gbytes_s", gbytes_s}, {"expected_gbytes_s", expected}}});
+    const bool is_confirmed = inside.retests_due <= 0;
+    findings.push_back(make_finding(Reason::slow_inside,
+                                    {{"measured_gbytes_s", gbytes_s},
+                                     {"expected_gbytes_s", expected},
+                                     {"shortfall_share", 1 - gbytes_s / expected},
+                                     {"inside_test", test},
+                                     {is_confirmed ? "drained" : "unconfirmed", true}},
+                                    {}, {host}));
+    if (!is_confirmed) findings.back().severity = Severity::warning;
   }
 }
 
@@ -110,7 +85,7 @@ std::vector<Finding> compare_insides(std::span<const PairMeasurement> measuremen
     if (!is_inside_host(measurement)) continue;
     Inside& inside = tests[measurement.test][measurement.from];
     if (measurement.status == PairStatus::wrong) inside.wrong = &measurement;
-    if (could_be_retested(measurement)) inside.retests_due += measurement.retest ? -1 : 2;
+    if (measurement.round) inside.retests_due += measurement.retest ? -1 : 2;
     if (const double gbytes_s = measurement.bandwidth_gbytes_s.value_or(0); gbytes_s > 0) {
       inside.speeds_gbytes_s.push_back(gbytes_s);
     }

@@ -10,7 +10,6 @@
 #include "collectives/core/host_list.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/core/units.hpp"
-#include "collectives/diagnose/blame/wording.hpp"
 #include "collectives/results/finding_wording.hpp"
 
 namespace collbench {

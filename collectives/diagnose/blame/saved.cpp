@@ -7,27 +7,13 @@
 #include <set>
 
 #include "collectives/core/append.hpp"
-#include "collectives/core/host_list.hpp"
 #include "collectives/core/version.hpp"
 #include "collectives/diagnose/blame/pair_logs.hpp"
 #include "collectives/diagnose/blame/verdict.hpp"
+#include "collectives/diagnose/topology/placement.hpp"
 
 namespace collbench {
 namespace {
-
-/// The hosts of the pairs, in the order of the ranks if those are known, and else by name.
-std::vector<Site> sites_in(const Report& report) {
-  std::set<std::string, decltype(&host_order)> unlisted(host_order);
-  for (const PairMeasurement& pair : report.pairs) {
-    unlisted.insert(pair.from);
-    unlisted.insert(pair.to);
-  }
-  std::vector<Site> sites = sites_of(report.ranks);
-  for (const Site& site : sites) unlisted.erase(site.host);
-  if (!unlisted.empty() && !sites.empty() && sites[0].rank) sites = {{sites[0].host, {}}};
-  for (const std::string& host : unlisted) sites.push_back({host, {}});
-  return sites;
-}
 
 Report blank_diagnosis(Diagnosis settings) {
   Report report{.status = Status::passed, .diagnosis = std::move(settings)};
@@ -37,8 +23,9 @@ Report blank_diagnosis(Diagnosis settings) {
 }
 
 bool is_of_one_host(const Report& report) {
-  const std::vector<Site> sites = sites_of(report.ranks);
-  return !sites.empty() && sites[0].rank;
+  return !report.ranks.empty() &&
+         std::ranges::count(report.ranks, report.ranks[0].host, &RankInfo::host) ==
+             std::ssize(report.ranks);
 }
 
 /// A joined report may hold diagnoses of single hosts, whose sites are ranks. Takes them out.
@@ -46,7 +33,7 @@ std::vector<Report> take_lone_hosts(Report& report) {
   if (is_of_one_host(report)) return {};
   const auto lone = std::stable_partition(
       report.pairs.begin(), report.pairs.end(), [](const PairMeasurement& pair) {
-        return pair.from != pair.to || !pair.from_rank || !pair.to_rank;
+        return pair.from != pair.to || !pair.from_rank || !pair.to_rank || pair.test.starts_with(kInsideTest);
       });
   std::map<std::string, std::vector<PairMeasurement>> by_host;
   for (auto pair = lone; pair != report.pairs.end(); ++pair) by_host[pair->from].push_back(*pair);
@@ -66,10 +53,10 @@ std::vector<Report> take_lone_hosts(Report& report) {
   return parts;
 }
 
-void judge(Report& report, std::optional<double> threshold) {
-  const Diagnosis settings = report.diagnosis.value_or(Diagnosis());
-  std::erase_if(report.findings, is_from_verdict);
-  add_verdict(report, sites_in(report), settings.depth, threshold.value_or(settings.threshold));
+void judge(Report& report, std::optional<double> threshold, const std::optional<Topology>& fabric) {
+  if (threshold) report.diagnosis->threshold = *threshold;
+  if (fabric) report.topology = place_in(*fabric, attachments_of(report), report.run.node_names);
+  judge_pairs(report);
 
   const bool unfinished = report.status == Status::incomplete;
   const auto died = [](const PairMeasurement& pair) { return pair.status == PairStatus::failed; };
@@ -106,7 +93,10 @@ Report joined(std::vector<Report> parts) {
     report.run.node_names.merge(part.run.node_names);
     append(report.pairs, std::move(part.pairs));
     append(report.findings, std::move(part.findings));
-    if (report.ranks.empty() && !is_of_one_host(part)) report.ranks = std::move(part.ranks);
+    if (report.ranks.empty() && !is_of_one_host(part)) {
+      report.ranks = std::move(part.ranks);
+      report.topology = std::move(part.topology);
+    }
   }
   report.diagnosis = std::move(all);
   update_drain_list(report);
@@ -120,7 +110,7 @@ bool has_evidence(const Report& report) {
 
 }  // namespace
 
-Report diagnose_saved(std::vector<Report> reports, std::optional<double> threshold) {
+Report diagnose_saved(std::vector<Report> reports, std::optional<double> threshold, const std::optional<Topology>& fabric) {
   std::vector<Report> parts, logs;
   for (Report& report : reports) {
     if (report.diagnosis) append(parts, take_lone_hosts(report));
@@ -138,7 +128,7 @@ Report diagnose_saved(std::vector<Report> reports, std::optional<double> thresho
         "diagnose`, or nccl-tests logs of two hosts each, with their 'Rank ... on HOST' lines.");
   }
   // Each launch is judged apart, or one from a good day would clear the faults of a bad one.
-  for (Report& part : parts) judge(part, threshold);
+  for (Report& part : parts) judge(part, threshold, fabric);
   Report report = joined(std::move(parts));
   set_status(report);
   return report;

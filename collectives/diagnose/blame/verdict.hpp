@@ -1,27 +1,24 @@
 #pragma once
 
-#include <span>
-#include <string>
-#include <vector>
+#include <string_view>
 
-#include "collectives/diagnose/blame/channels.hpp"
 #include "collectives/results/report.hpp"
 
 namespace collbench {
 
-/// The hosts of these ranks in order, or the ranks themselves when they share one host.
-std::vector<Site> sites_of(std::span<const RankInfo> ranks);
+/// The test of two ranks of one host, in a diagnosis of several hosts.
+inline constexpr std::string_view kInsideTest = "probe inside a host";
 
-/// Adds to the report the fewest causes that explain its `pairs`, and fills in the rest of its
-/// `diagnosis`. `depth` is "full", "quick" or "logs".
-void add_verdict(Report& report, std::span<const Site> sites, const std::string& depth,
-                 double threshold);
+/// Replaces the report's verdict by the fewest causes that explain its `pairs`, under the depth and
+/// threshold of its `diagnosis`, and fills in the rest of that. If the report's `topology` has no
+/// source, it gets the groups that the probes show.
+void judge_pairs(Report& report);
 
 /// Lists in the report's `diagnosis` each host that an error blames alone: by the verdict, or for a
 /// lost rank, a hang or wrong data.
 void update_drain_list(Report& report);
 
-/// Whether `add_verdict` makes findings of this kind.
-bool is_from_verdict(const Finding& finding);
+/// Those of the report's topology; or else one for each of its ranks, or for each host of its logs.
+std::vector<Attachment> attachments_of(const Report& report);
 
 }  // namespace collbench

@@ -1,221 +1,204 @@
 #include "collectives/diagnose/plan/retests.hpp"
 
-#include <algorithm>
-#include <map>
-#include <set>
+#include <numeric>
+
+#include "collectives/diagnose/plan/questions.hpp"
 
 namespace collbench {
 namespace {
 
-/// A corrupt or dead link is tried once more, in case it was a fluke.
-bool wants_retest(const Fault& link) {
-  if (link.everywhere) return false;
-  return link.standing == Standing::unconfirmed || link.channels.front()->retests == 0;
-}
-
-/// Rails that share an adapter divide it unevenly, so when only some are slow they run alone.
-std::set<int> rails_to_retest(const Fault& fault, const Assessment& assessment) {
-  if (fault.symptom != Symptom::slow || (fault.site && !fault.rank)) return {};
-  std::set<int> slow, all;
-  for (const Channel* channel : fault.channels) slow.insert(channel->evidence->rail.value_or(0));
-  const auto pair = site_pair(*fault.channels.front());
-  for (auto channel = std::ranges::lower_bound(assessment.channels, pair, {}, site_pair);
-       channel != assessment.channels.end() && site_pair(*channel) == pair; ++channel) {
-    all.insert(channel->evidence->rail.value_or(0));
-  }
-  return fault.site || slow.size() < all.size() ? slow : std::set<int>();
-}
-
-/// Led by the other end, so that a link that dies in one direction shows which.
-Pairing again(const Fault& link, const Assessment& assessment) {
-  const Channel& channel = *link.channels.front();
-  const SiteIndex leader = channel.retests % 2 == 0 ? channel.high() : channel.low();
-  return {leader, channel.partner_of(leader), rails_to_retest(link, assessment)};
-}
-
-std::vector<bool> unblamed_sound_sites(const Assessment& assessment) {
-  std::vector<bool> good = assessment.fabric.sound;
-  for (const Fault& fault : assessment.faults) {
-    if (fault.site) good[*fault.site] = false;
-  }
-  return good;
-}
-
-SiteIndex distance(SiteIndex first, SiteIndex second) {
-  return std::max(first, second) - std::min(first, second);
-}
-
-class QuickRound {
+class RetestRound {
  public:
-  explicit QuickRound(const Assessment& assessment)
-      : good_(unblamed_sound_sites(assessment)), busy_(good_.size()) {
-    std::vector<std::set<SiteIndex>> bad_partners(good_.size());
-    std::vector<std::set<SiteIndex>> partners(good_.size());
-    for (const Channel& channel : assessment.channels) {
-      retests_[site_pair(channel)] = channel.retests;
-      for (const SiteIndex site : {channel.from, channel.to}) {
-        partners[site].insert(channel.partner_of(site));
-        if (channel.wrong + channel.dead > 0 ||
-            shows(channel, Symptom::slow, assessment.fabric.threshold)) {
-          bad_partners[site].insert(channel.partner_of(site));
+  RetestRound(const Assessment& assessment, std::mt19937_64& random)
+      : fabric_(assessment.samples.fabric),
+        dead_(assessment),
+        random_(random),
+        is_busy_(fabric_.inside_hosts ? fabric_.ports.size() : fabric_.hosts.size()),
+        uses_(fabric_.groups.size()) {
+    for (const Fault& fault : assessment.faults) {
+      if (fault.standing > Standing::lead && (fault.is_steady || !fault.part.is_a_layer())) {
+        faulty_.insert(fault.part);
+      }
+    }
+    for_each_run(std::span(assessment.samples.all), link_of, [&](std::span<const Sample> link) {
+      std::size_t& probes = probes_[sites_of(link[0].path)];
+      probes = std::max(probes, link.size() / 2);
+    });
+  }
+
+  /// Adds the best probe for the question that still fits into the round.
+  void ask(const Question& question) {
+    std::optional<Pairing> best;
+    double best_score = 0;
+    for (const Index anchor : some_free(question.anchors, 3)) {
+      for (const Index partner : partners_of(anchor, question)) {
+        Pairing pairing{fabric_.site_of(anchor), fabric_.site_of(partner)};
+        if (pairing.first == pairing.second || is_busy_[pairing.second]) continue;
+        const double score = value_of(fabric_.path(anchor, partner), question);
+        if (score > best_score && has_room(pairing, question.needs_quiet) &&
+            dead_.narrow(pairing, question.part)) {
+          best = std::move(pairing);
+          best_score = score;
         }
       }
     }
-    for (SiteIndex site = 0; site < good_.size(); ++site) {
-      if (bad_partners[site].size() == partners[site].size()) good_[site] = false;
-    }
-    // Among few sites, one fault makes all of them suspects, so they retest with each other.
-    has_good_partners_ = std::ranges::count(good_, true) >= 2;
-    if (const auto& tiers = assessment.fabric.tiers) find_rack_mates(*tiers, assessment.channels);
+    if (!best) return;
+    add(std::move(*best), question.needs_quiet);
+    needs_controls_ |= question.needs_controls;
   }
 
-  /// Healthy sites between a slow one and the end of their rack look bad, and clear each other.
-  void pair_suspects(SiteIndex site, std::size_t apart) {
-    for (SiteIndex other = site; other <= site + apart; ++other) {
-      if (other >= good_.size() || good_[other]) return;
-    }
-    add({site, site + apart});
+  std::vector<Pairing> take() && {
+    if (needs_controls_) pair_the_rest();
+    return std::move(pairings_);
   }
-
-  /// Inside its rack if that is known, where a slower tier cannot hide a slow site.
-  void retest_in_rack(SiteIndex site) {
-    std::vector<SiteIndex> mates(rack_mates_[site].begin(), rack_mates_[site].end());
-    std::erase_if(mates, [&](SiteIndex mate) { return busy_[mate] || !good_[mate]; });
-    if (mates.empty()) return;
-    add({site, std::ranges::min(mates, {}, [&](SiteIndex mate) {
-           return std::pair(retests_between(site, mate), distance(site, mate));
-         })});
-  }
-
-  /// With the nearest good site that is free, on the given side if there is one.
-  void retest_site(SiteIndex site, int side) {
-    if (busy_[site]) return;
-    for (const int retests_so_far : {0, 1, 2}) {
-      for (const int step : {side, -side}) {
-        const auto partner = nearest(site, step, [&](SiteIndex other) {
-          return !busy_[other] && retests_between(site, other).value_or(0) == retests_so_far;
-        });
-        if (partner && add({site, *partner})) return;
-      }
-    }
-  }
-
-  /// A pair that leaps over a suspect shows whether its neighbours share a rack.
-  void bridge(SiteIndex site) {
-    const auto is_free = [&](SiteIndex other) { return !busy_[other]; };
-    const auto before = nearest(site, -1, is_free);
-    const auto after = nearest(site, 1, is_free);
-    if (before && after) add({*before, *after});
-  }
-
-  /// If the pairs that leap over each end are slow too, the link is where two racks meet.
-  void retest_link(const Channel& link, const Pairing& same_again) {
-    if (!good_[link.from] || !good_[link.to]) return;
-    if (!link.unbridged) {
-      add(same_again);
-      return;
-    }
-    for (const SiteIndex end : {link.from, link.to}) {
-      const SiteIndex other_end = link.partner_of(end);
-      const auto beyond = nearest(end, end < other_end ? -1 : 1, [&](SiteIndex other) {
-        return !busy_[other] && !retests_between(other, other_end);
-      });
-      if (beyond) add({other_end, *beyond});
-    }
-  }
-
-  bool is_good(SiteIndex site) const { return good_[site]; }
-  std::vector<Pairing> take() && { return std::move(pairings_); }
 
  private:
-  void find_rack_mates(const Tiers& tiers, std::span<const Channel> channels) {
-    std::vector<const Rack*> rack_of(good_.size());
-    for (const Rack& rack : tiers.racks) {
-      for (const SiteIndex site : rack.sites) rack_of[site] = &rack;
+  enum class Use : std::uint8_t { free, shared, reserved };
+
+  /// Inside their leaves, or their hosts, where they disturb nobody.
+  void pair_the_rest() {
+    std::vector<Index> ports(fabric_.ports.size());
+    std::iota(ports.begin(), ports.end(), 0);
+    std::ranges::shuffle(ports, random_);
+    std::map<std::vector<Index>, Index> waiting;
+    for (const Index index : ports) {
+      const Port& port = fabric_.ports[index];
+      const Index site = fabric_.site_of(index);
+      if (is_busy_[site] || (!fabric_.inside_hosts && port.rail > 0)) continue;
+      const auto [mate, is_first] =
+          waiting.try_emplace(fabric_.inside_hosts ? std::vector{port.host} : port.groups, site);
+      if (is_first) continue;
+      Pairing pairing{mate->second, site};
+      waiting.erase(mate);
+      if (has_room(pairing, false) && dead_.narrow(pairing)) add(std::move(pairing), false);
     }
-    for (const Channel& channel : channels) {
-      const Rack* rack = rack_of[channel.to];
-      if (channel.far || good_[channel.from] || rack == nullptr) continue;
-      rack_mates_[channel.from].insert(rack->sites.begin(), rack->sites.end());
+  }
+
+  std::pair<Index, Index> sites_of(const Path& path) const {
+    return std::minmax({fabric_.site_of(path.from), fabric_.site_of(path.to)});
+  }
+
+  std::vector<Index> some_free(std::span<const Index> ports, std::size_t most) {
+    std::vector<Index> found;
+    const std::size_t start = random_();
+    for (std::size_t i = 0; i < ports.size() && found.size() < most; ++i) {
+      const Index port = ports[(start % ports.size() + i) % ports.size()];
+      if (!is_busy_[fabric_.site_of(port)] && std::ranges::count(found, port) == 0) {
+        found.push_back(port);
+      }
+    }
+    return found;
+  }
+
+  /// The other end of a link, some fellows, some of its own leaf and some from anywhere.
+  std::vector<Index> partners_of(Index anchor, const Question& question) {
+    const Port& port = fabric_.ports[anchor];
+    if (fabric_.inside_hosts) return fabric_.hosts[port.host].ports;
+    std::vector<Index> hosts;
+    const auto add_hosts = [&](std::span<const Index> ports) {
+      for (const Index other : some_free(ports, 4)) hosts.push_back(fabric_.ports[other].host);
+    };
+    add_hosts(question.anchors);
+    add_hosts(question.fellows);
+    if (!port.groups.empty()) add_hosts(fabric_.groups[port.groups[0]].ports);
+    const std::size_t start = random_() % fabric_.hosts.size();
+    const std::size_t tries = std::min<std::size_t>(fabric_.hosts.size(), 24);
+    for (std::size_t i = 0; i < tries; ++i) {
+      hosts.push_back(static_cast<Index>((start + i * fabric_.hosts.size() / tries) % fabric_.hosts.size()));
+    }
+    std::vector<Index> partners;
+    for (const Index host : hosts) {
+      const std::vector<Index>& ports = fabric_.hosts[host].ports;
+      partners.push_back(ports[port.rail % ports.size()]);
+    }
+    return partners;
+  }
+
+  /// Above 0 if the probe is of use. New partners and short paths are a little better.
+  double value_of(const Path& path, const Question& question) const {
+    bool crosses_part = false;
+    bool crosses_rival = false;
+    bool crosses_other_fault = false;
+    for (const Path& way : {path, Path{path.to, path.from, path.rail}}) {
+      fabric_.for_each_part(way, [&](const Part& part, Ways) {
+        crosses_part |= part == question.part;
+        crosses_rival |= part == question.rival;
+        crosses_other_fault |=
+            part != question.part && part != question.rival && faulty_.contains(part);
+      });
+    }
+    const bool meets_fellow = crosses_part && std::ranges::any_of(question.fellows, [&](Index port) {
+      return fabric_.site_of(port) == fabric_.site_of(path.to);
+    });
+    const bool separates = question.rival && crosses_part != crosses_rival;
+    double value = meets_fellow ? 4 : separates ? 2 : crosses_part && !question.is_decided ? 1 : 0;
+    if (crosses_other_fault && !meets_fellow) value = faulty_.contains(question.part) ? value / 8 : 0;
+    const auto probes = probes_.find(sites_of(path));
+    const std::size_t drawbacks =
+        (probes == probes_.end() ? 0 : probes->second) + 4 * fabric_.distance(path.from, path.to);
+    return value * (1 + 1 / (2 + static_cast<double>(drawbacks)));
+  }
+
+  void for_each_uplinks(const Pairing& pairing, const auto& visit) const {
+    for (const Path& path : paths_of(fabric_, pairing)) {
+      fabric_.for_each_part(path, [&](const Part& part, Ways) {
+        if (part.kind == PartKind::uplinks && (!fabric_.is_inferred || part.index > 0)) {
+          visit(part.index);
+        }
+      });
     }
   }
 
-  std::optional<int> retests_between(SiteIndex first, SiteIndex second) const {
-    const auto found = retests_.find(std::minmax(first, second));
-    return found == retests_.end() ? std::nullopt : std::optional(found->second);
+  bool is_unplaced(const Pairing& pairing) const {
+    const Path path = paths_of(fabric_, pairing)[0];
+    return !fabric_.is_placed(path.from) || !fabric_.is_placed(path.to);
   }
 
-  template <class Suits>
-  std::optional<SiteIndex> nearest(SiteIndex site, int step, const Suits& suits) const {
-    const auto onward = [&](SiteIndex at) { return step < 0 ? at - 1 : at + 1; };
-    for (SiteIndex other = onward(site); other < good_.size(); other = onward(other)) {
-      if ((good_[other] || !has_good_partners_) && suits(other)) return other;
+  bool has_room(const Pairing& pairing, bool needs_quiet) const {
+    bool fits = !is_unplaced(pairing) || (!needs_quiet && !is_quiet_) ||
+                unplaced_pairs_ < most_quiet_pairs(fabric_.hosts.size());
+    for_each_uplinks(pairing, [&](Index group) {
+      fits &= uses_[group] == Use::free || (uses_[group] == Use::shared && !needs_quiet);
+    });
+    return fits;
+  }
+
+  void add(Pairing pairing, bool needs_quiet) {
+    is_busy_[pairing.first] = is_busy_[pairing.second] = true;
+    for_each_uplinks(pairing,
+                     [&](Index group) { uses_[group] = needs_quiet ? Use::reserved : Use::shared; });
+    if (is_unplaced(pairing)) {
+      ++unplaced_pairs_;
+      is_quiet_ |= needs_quiet;
     }
-    return std::nullopt;
+    pairings_.push_back(std::move(pairing));
   }
 
-  bool add(const Pairing& pairing) {
-    if (busy_[pairing.first] || busy_[pairing.second]) return false;
-    busy_[pairing.first] = busy_[pairing.second] = true;
-    pairings_.push_back(pairing);
-    return true;
-  }
-
-  std::vector<bool> good_;
-  std::vector<bool> busy_;
-  bool has_good_partners_ = true;
-  std::map<std::pair<SiteIndex, SiteIndex>, int> retests_;  // of each pair that was measured
-  std::map<SiteIndex, std::set<SiteIndex>> rack_mates_;     // of each suspect
+  const Fabric& fabric_;
+  DeadParts dead_;
+  std::mt19937_64& random_;
+  std::set<Part> faulty_;
+  std::map<std::pair<Index, Index>, std::size_t> probes_;  // of each two sites so far
+  std::vector<bool> is_busy_;                              // by site
+  std::vector<Use> uses_;                                  // of each group's uplinks
+  std::size_t unplaced_pairs_ = 0;  // whose uplinks are not known
+  bool is_quiet_ = false;           // so those must stay few
+  bool needs_controls_ = false;
   std::vector<Pairing> pairings_;
 };
 
 }  // namespace
 
-std::vector<Pairing> full_retests(const Assessment& assessment) {
-  const std::vector<bool> good = unblamed_sound_sites(assessment);
-  std::vector<Pairing> pairings;
-  for (const Fault& fault : assessment.faults) {
-    if (!fault.site) {
-      if (wants_retest(fault)) pairings.push_back(again(fault, assessment));
-    } else if (fault.standing == Standing::unconfirmed) {
-      const SiteIndex site = *fault.site;
-      const Channel* best = std::ranges::min(fault.channels, {}, [&](const Channel* channel) {
-        const SiteIndex partner = channel->partner_of(site);
-        return std::tuple(!good[partner], channel->retests, distance(site, partner));
-      });
-      pairings.push_back({site, best->partner_of(site), rails_to_retest(fault, assessment)});
-    }
+std::vector<Pairing> plan_retests(const Assessment& assessment, int turn, std::mt19937_64& random) {
+  std::vector<Question> questions = open_questions(assessment);
+  if (questions.empty()) return {};
+  if (assessment.samples.fabric.is_inferred) {
+    std::ranges::stable_partition(
+        questions, [&](const Question& one) { return one.needs_quiet == (turn % 2 == 1); });
   }
-  return pairings;
-}
-
-std::vector<Pairing> quick_retests(const Assessment& assessment, int pass) {
-  QuickRound round(assessment);
-  std::vector<SiteIndex> suspects;
-  for (SiteIndex site = 0; site < assessment.fabric.sound.size(); ++site) {
-    if (!round.is_good(site)) suspects.push_back(site);
-  }
-  // Neighbours compete for partners, so they take turns to choose first.
-  if (pass == 3) std::ranges::reverse(suspects);
-  for (const SiteIndex site : suspects) {
-    if (pass < 2) round.pair_suspects(site, pass == 0 ? 2 : 3);
-    if (pass >= 2) round.retest_in_rack(site);
-  }
-  for (const SiteIndex site : suspects) round.retest_site(site, pass % 2 == 0 ? -1 : 1);
-  if (pass >= 2) {
-    for (const SiteIndex site : suspects) round.bridge(site);
-  }
-  for (const Fault& fault : assessment.faults) {
-    if (!fault.site && wants_retest(fault)) {
-      round.retest_link(*fault.channels.front(), again(fault, assessment));
-    }
-  }
-  std::vector<Pairing> pairings = std::move(round).take();
-  for (const Fault& fault : assessment.faults) {
-    const auto pairing = std::ranges::find(pairings, fault.site, &Pairing::first);
-    if (pairing != pairings.end()) pairing->rails = rails_to_retest(fault, assessment);
-  }
-  return pairings;
+  RetestRound round(assessment, random);
+  for (const Question& question : questions) round.ask(question);
+  return std::move(round).take();
 }
 
 }  // namespace collbench

@@ -1,23 +1,13 @@
 #pragma once
 
-#include <set>
-#include <vector>
+#include <random>
 
-#include "collectives/diagnose/blame/assessment.hpp"
+#include "collectives/diagnose/plan/round.hpp"
 
 namespace collbench {
 
-/// The first site sends first.
-struct Pairing {
-  SiteIndex first;
-  SiteIndex second;
-  std::set<int> rails = {};  // empty: all
-};
-
-/// One retest for each fault that needs one, when all pairs have been measured.
-std::vector<Pairing> full_retests(const Assessment& assessment);
-
-/// One round of retests, when only neighbours have been measured. `pass` counts from 0.
-std::vector<Pairing> quick_retests(const Assessment& assessment, int pass);
+/// The probes that best tell the open explanations apart. None when nothing is open.
+/// Probes that need quiet uplinks and those that do not take turns to choose first.
+std::vector<Pairing> plan_retests(const Assessment& assessment, int turn, std::mt19937_64& random);
 
 }  // namespace collbench

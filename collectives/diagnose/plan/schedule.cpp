@@ -1,127 +1,94 @@
 #include "collectives/diagnose/plan/schedule.hpp"
 
 #include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "collectives/core/append.hpp"
+#include "collectives/diagnose/plan/retests.hpp"
+#include "collectives/diagnose/plan/screening.hpp"
 
 namespace collbench {
 namespace {
 
-constexpr int kQuickScreeningRounds = 2;
-constexpr int kQuickRounds = 6;
-constexpr int kRetestPasses = 4;
+constexpr int kQuickRounds = 12;
+constexpr int kMostRetests = 40;
 
-/// A round-robin: in round r, sites whose indices add up to r meet. With an even count the last
-/// site stands apart, and takes the one that would have met itself.
-std::vector<Pairing> tournament_round(std::size_t site_count, std::size_t round) {
-  const std::size_t circle = site_count % 2 == 0 ? site_count - 1 : site_count;
-  std::vector<Pairing> pairings;
-  for (SiteIndex site = 0; site < circle; ++site) {
-    const SiteIndex partner = (round + circle - site) % circle;
-    if (site < partner) pairings.push_back({site, partner});
-    if (site == partner && circle < site_count) pairings.push_back({site, circle});
+std::vector<const PairMeasurement*> rows_of(std::span<const PairMeasurement> measured) {
+  std::vector<const PairMeasurement*> rows;
+  for (const PairMeasurement& row : measured) {
+    if (is_judged(row)) rows.push_back(&row);
   }
-  return pairings;
-}
-
-std::vector<Pairing> neighbour_round(std::size_t site_count, SiteIndex first) {
-  std::vector<Pairing> pairings;
-  for (SiteIndex site = first; site + 1 < site_count; site += 2) {
-    pairings.push_back({site, site + 1});
-  }
-  return pairings;
-}
-
-/// Into as few rounds as a greedy choice gives.
-std::deque<std::vector<Pairing>> pack(std::span<const Pairing> pairings, std::size_t site_count) {
-  std::deque<std::vector<Pairing>> rounds;
-  std::vector<std::size_t> first_free(site_count);
-  for (const Pairing& pairing : pairings) {
-    const std::size_t round = std::max(first_free[pairing.first], first_free[pairing.second]);
-    if (round == rounds.size()) rounds.emplace_back();
-    rounds[round].push_back(pairing);
-    first_free[pairing.first] = first_free[pairing.second] = round + 1;
-  }
-  return rounds;
+  return rows;
 }
 
 }  // namespace
 
-Scheduler::Scheduler(std::vector<Site> sites, Depth depth, double threshold)
-    : sites_(std::move(sites)),
-      depth_(depth),
-      threshold_(threshold),
-      deaths_(sites_.size()),
-      reached_(sites_.size()) {}
-
-int Scheduler::screening_rounds() const {
-  const int count = static_cast<int>(sites_.size());
-  if (count < 2) return 0;
-  return screens_all_pairs() ? count - 1 + count % 2 : kQuickScreeningRounds;
+Scheduler::Scheduler(const Topology& topology, const PlanOptions& options)
+    : topology_(topology), options_(options), random_(options.seed) {
+  const Fabric fabric(topology, options.inside_hosts);
+  const bool has_one_circle = !options.inside_hosts || fabric.hosts.size() == 1;
+  const std::size_t sites = options.inside_hosts ? fabric.ports.size() : fabric.hosts.size();
+  // Of three sites the middle one is in every pair of neighbours, so nothing would show it.
+  const bool is_full = options.depth == Depth::full || sites <= 3 || !has_one_circle;
+  if (!fabric.is_inferred) {
+    first_rounds_ = leaf_rounds(fabric, is_full ? 2 : 1, random_);
+  } else if (!is_full) {
+    first_rounds_ = neighbour_rounds(sites);
+    first_rounds_.push_back(bisection_round(sites, random_));
+  }
+  if (!options.inside_hosts && sites >= 4) first_rounds_.push_back(bisection_round(sites, random_));
+  if (!is_full) return;
+  if (has_one_circle) {
+    std::vector<Index>& circle = circles_.emplace_back(sites);
+    std::iota(circle.begin(), circle.end(), 0);
+  } else {
+    for (const Host& host : fabric.hosts) circles_.push_back(host.ports);
+  }
+  for (const std::vector<Index>& circle : circles_) {
+    all_pairs_rounds_ = std::max(all_pairs_rounds_, round_robin_length(circle.size()));
+  }
 }
 
-/// Of three sites the middle one is in every pair of neighbours, so nothing would show it.
-bool Scheduler::screens_all_pairs() const { return depth_ == Depth::full || sites_.size() <= 3; }
-
 std::optional<Round> Scheduler::next(std::span<const PairMeasurement> measured) {
-  note_deaths(measured.subspan(measurements_seen_));
-  measurements_seen_ = measured.size();
-  while (screened_ < screening_rounds()) {
-    std::vector<Pairing> pairings = screening_round(screened_++);
-    if (!pairings.empty()) return Round{++rounds_, false, std::move(pairings)};
+  const auto fresh = measured.subspan(std::exchange(measurements_seen_, measured.size()));
+  if (std::ranges::count(fresh, PairStatus::dead, &PairMeasurement::status) > 0) {
+    dead_ = DeadParts(Assessment(rows_of(measured), topology_, options_.threshold, Symptom::dead));
   }
-  if (depth_ == Depth::quick && rounds_ == kQuickRounds) return std::nullopt;
-  if (retests_.empty() && retest_passes_ < kRetestPasses) plan_retests(measured);
-  if (retests_.empty()) return std::nullopt;
-  Round round{++rounds_, true, std::move(retests_.front())};
-  retests_.pop_front();
+  while (screened_ < first_rounds_.size() + all_pairs_rounds_) {
+    Round round = screening_round(screened_++);
+    std::vector<Pairing> alive;
+    for (Pairing& pairing : round.pairings) {
+      if (dead_.narrow(pairing)) alive.push_back(std::move(pairing));
+    }
+    round.pairings = std::move(alive);
+    if (!round.pairings.empty()) return numbered(std::move(round));
+  }
+  return retest_round(measured);
+}
+
+Round Scheduler::screening_round(std::size_t index) const {
+  if (index < first_rounds_.size()) return first_rounds_[index];
+  index -= first_rounds_.size();
+  Round round;
+  for (const std::vector<Index>& circle : circles_) {
+    if (index < round_robin_length(circle.size())) append(round.pairings, round_robin(circle, index));
+  }
   return round;
 }
 
-std::vector<Pairing> Scheduler::screening_round(int index) const {
-  const auto round = static_cast<std::size_t>(index);
-  std::vector<Pairing> pairings = screens_all_pairs() ? tournament_round(sites_.size(), round)
-                                                      : neighbour_round(sites_.size(), round);
-  std::erase_if(pairings, [&](const Pairing& pairing) {
-    return is_given_up(pairing.first) || is_given_up(pairing.second);
-  });
-  return pairings;
+std::optional<Round> Scheduler::retest_round(std::span<const PairMeasurement> measured) {
+  const bool is_over =
+      options_.depth == Depth::quick ? rounds_ >= kQuickRounds : retests_ >= kMostRetests;
+  if (is_over || measured.empty()) return std::nullopt;
+  const Assessment assessment(rows_of(measured), topology_, options_.threshold);
+  Round round{.retest = true, .pairings = plan_retests(assessment, retests_++, random_)};
+  return round.pairings.empty() ? std::nullopt : std::optional(numbered(std::move(round)));
 }
 
-void Scheduler::note_deaths(std::span<const PairMeasurement> fresh) {
-  const auto is_dead = [](const auto& one) { return one.status == PairStatus::dead; };
-  if (std::ranges::none_of(fresh, is_dead) && std::ranges::count(reached_, false) == 0) return;
-  for (const TestChannels& test : channels_of(sites_, fresh)) {
-    for_each_run(std::span(test.channels), site_pair, [&](std::span<const Channel> pair) {
-      const bool dead = std::ranges::all_of(pair, [](const auto& one) { return one.dead > 0; });
-      for (const SiteIndex site : {pair[0].from, pair[0].to}) {
-        deaths_[site] += dead ? 1 : 0;
-        reached_[site] = reached_[site] || !dead;
-      }
-    });
-  }
-}
-
-/// A host that nobody reaches would otherwise cost a deadline in every round.
-bool Scheduler::is_given_up(SiteIndex site) const {
-  constexpr int kDeathsToGiveUp = 4;
-  return !reached_[site] && deaths_[site] >= kDeathsToGiveUp;
-}
-
-void Scheduler::plan_retests(std::span<const PairMeasurement> measured) {
-  const int pass = retest_passes_++;
-  std::vector<TestChannels> tests = channels_of(sites_, measured);
-  if (tests.empty()) return;
-  const Assessment assessment(sites_.size(), std::move(tests.front()), threshold_);
-  if (!screens_all_pairs()) {
-    retests_ = pack(quick_retests(assessment, pass), sites_.size());
-    return;
-  }
-  // The first pass clears noise cheaply. What is left runs alone, to rule out congestion.
-  const std::vector<Pairing> pairings = full_retests(assessment);
-  if (pass == 0 || pairings.size() > 2 * sites_.size()) {
-    retests_ = pack(pairings, sites_.size());
-    return;
-  }
-  for (const Pairing& pairing : pairings) retests_.push_back({pairing});
+Round Scheduler::numbered(Round round) {
+  round.number = options_.rounds_before + ++rounds_;
+  return round;
 }
 
 std::vector<std::vector<RailPairing>> rail_waves(std::size_t first_ranks, std::size_t second_ranks,

@@ -2,13 +2,13 @@
 
 #include <array>
 #include <cstdint>
-#include <deque>
 #include <optional>
+#include <random>
 #include <span>
 #include <vector>
 
 #include "collectives/core/names.hpp"
-#include "collectives/diagnose/plan/retests.hpp"
+#include "collectives/diagnose/plan/round.hpp"
 
 namespace collbench {
 
@@ -21,39 +21,42 @@ constexpr Depth default_depth(std::size_t site_count) {
   return site_count <= 64 ? Depth::full : Depth::quick;
 }
 
-struct Round {
-  int number = 0;  // from 1
-  bool retest = false;
-  std::vector<Pairing> pairings;  // no site is in two
+struct PlanOptions {
+  bool inside_hosts = false;  // pair the ranks of each host, and not the hosts
+  Depth depth = Depth::full;
+  double threshold = 0.1;
+  std::uint64_t seed = 0;
+  int rounds_before = 0;  // of earlier passes
 };
 
 /// Decides who probes whom next, from what has been measured so far.
 class Scheduler {
  public:
-  Scheduler(std::vector<Site> sites, Depth depth, double threshold);
+  /// The topology has an attachment for each rank, and must outlive this. Sites are numbered in
+  /// the order in which it first has them.
+  Scheduler(const Topology& topology, const PlanOptions& options);
 
   /// `measured` holds every earlier round's measurements, in order. Empty when all is done.
   std::optional<Round> next(std::span<const PairMeasurement> measured);
 
-  int screening_rounds() const;
+  int screening_rounds() const { return static_cast<int>(first_rounds_.size() + all_pairs_rounds_); }
 
  private:
-  bool screens_all_pairs() const;
-  std::vector<Pairing> screening_round(int index) const;
-  void note_deaths(std::span<const PairMeasurement> fresh);
-  bool is_given_up(SiteIndex site) const;
-  void plan_retests(std::span<const PairMeasurement> measured);
+  Round screening_round(std::size_t index) const;
+  std::optional<Round> retest_round(std::span<const PairMeasurement> measured);
+  Round numbered(Round round);
 
-  std::vector<Site> sites_;
-  Depth depth_;
-  double threshold_;
+  const Topology& topology_;
+  PlanOptions options_;
+  std::mt19937_64 random_;
+  std::vector<Round> first_rounds_;
+  std::vector<std::vector<Index>> circles_;  // sites that all meet each other
+  std::size_t all_pairs_rounds_ = 0;
+  std::size_t screened_ = 0;
   int rounds_ = 0;
-  int screened_ = 0;
-  int retest_passes_ = 0;
-  std::deque<std::vector<Pairing>> retests_;
+  int retests_ = 0;
   std::size_t measurements_seen_ = 0;
-  std::vector<int> deaths_;    // by site: pairings in which nothing arrived
-  std::vector<bool> reached_;  // by site: something once did
+  DeadParts dead_;
 };
 
 /// Two ranks that probe each other, by their positions in their hosts.

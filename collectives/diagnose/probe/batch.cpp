@@ -8,8 +8,9 @@ namespace {
 struct BatchStart {
   std::string step;
   std::uint32_t first_id = 0;  // an order with a lower one is of an earlier batch
+  int turns = 1;
 };
-void fields(auto& wire, BatchStart& it) { wire(it.step, it.first_id); }
+void fields(auto& wire, BatchStart& it) { wire(it.step, it.first_id, it.turns); }
 
 /// Orders go through the store, because a broadcast of all of them to all ranks grows as N^2.
 std::string order_key(int rank) { return fmt::format("probe/{}", rank); }
@@ -37,8 +38,12 @@ std::vector<std::optional<ProbeOutcome>> run_batch(Session& session, Prober& pro
 
   // Rails must send the same way at the same time, or they would not all be under the same load.
   for (const bool outward : {true, false}) {
-    const std::vector<int> failed = wait_for_all(session, prober);
-    if (order && !std::ranges::binary_search(failed, order->peer)) prober.transfer(outward);
+    for (int turn = 0; turn < call.turns; ++turn) {
+      const std::vector<int> failed = wait_for_all(session, prober);
+      if (order && order->turn.value_or(0) == turn && !std::ranges::binary_search(failed, order->peer)) {
+        prober.transfer(outward);
+      }
+    }
   }
   // Checking would take processors from transfers, and closing could cut off an acknowledgement.
   wait_for_all(session, prober);
@@ -54,6 +59,7 @@ std::vector<std::optional<ProbeOutcome>> lead_batch(Session& session, Prober& pr
   for (const auto& [rank, order] : batch) {
     session.set(order_key(rank), to_wire(order));
     call.first_id = std::min(call.first_id, order.id);
+    call.turns = std::max(call.turns, order.turn.value_or(0) + 1);
   }
   session.broadcast(std::optional(call));
   return run_batch(session, prober, call);

@@ -2,16 +2,17 @@
 
 #include <algorithm>
 #include <mutex>
+#include <thread>
 #include <utility>
 
 #include "collectives/core/errors.hpp"
+#include "collectives/core/statistics.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/reference/pattern.hpp"
 
 namespace collbench {
 namespace {
 
-constexpr std::size_t kMessages = 5;
 constexpr std::size_t kTokenBytes = 8;
 constexpr int kPings = 16;
 constexpr std::byte kPoison{0xA5};
@@ -39,6 +40,7 @@ Deadline Prober::next_deadline() {
 }
 
 void Prober::prepare(const ProbeOrder& order) {
+  prepared_at_ = Clock::now();
   order_ = order;
   outcome_ = {};
   if (!token_) token_ = device_.allocate(kTokenBytes);
@@ -46,67 +48,92 @@ void Prober::prepare(const ProbeOrder& order) {
   progress_.enter(Phase::connecting);
   attempt("connecting", [&] {
     link_ = backend_.link(order.peer, order.id, next_deadline());
-    ping();
+    // Under load the usual time is of interest, so the quiet one is taken in the same way.
+    outcome_.latency_us = quantile(ping({}), order.latency_window_s ? 0.5 : 0) / 2;
   });
-  if (!has_failed()) fill();
+  if (!has_failed() && !order.latency_window_s) fill();
 }
 
-/// The two ranks bounce one token, so each can time the round trips that start with its send.
-void Prober::ping() {
-  Microseconds quickest = Microseconds::max();
+/// The two ranks bounce one token, so each can time the round trips that start with its send. The
+/// leader pauses between them to fill the window, and then only its own times are right.
+std::vector<double> Prober::ping(Seconds window) {
+  std::vector<double> times_us;
   if (!order_.leads) link_->receive(token_.get(), kTokenBytes, next_deadline());
   for (int i = 0; i < kPings; ++i) {
+    if (order_.leads) std::this_thread::sleep_for(window / kPings);
     const Deadline deadline = next_deadline();
     const auto start = Clock::now();
     link_->send(token_.get(), kTokenBytes, deadline);
     link_->receive(token_.get(), kTokenBytes, deadline);
-    quickest = std::min<Microseconds>(quickest, Clock::now() - start);
+    times_us.push_back(Microseconds(Clock::now() - start).count());
   }
   if (order_.leads) link_->send(token_.get(), kTokenBytes, next_deadline());
-  outcome_.latency_us = quickest.count() / 2;
+  return times_us;
 }
 
 void Prober::fill() {
   progress_.enter(Phase::filling);
   Queue& queue = device_.main_queue();
-  if (const std::uint64_t bytes = (kMessages + 1) * order_.bytes; !data_ || data_bytes_ < bytes) {
+  const std::uint64_t bytes = order_.size.bytes;
+  if (!data_ || data_bytes_ < (kept_messages() + 1) * bytes) {
     data_.reset();
-    data_ = device_.allocate(data_bytes_ = bytes);
+    data_ = device_.allocate(data_bytes_ = (kept_messages() + 1) * bytes);
   }
   const auto pattern = pattern_of(order_);
-  queue.write(slot(0), order_.bytes, [&](std::size_t offset, std::span<std::byte> piece) {
+  queue.write(slot(0), bytes, [&](std::size_t offset, std::span<std::byte> piece) {
     pattern->generate(order_.leads ? 0 : 1, offset, piece);
   });
-  queue.set(slot(1), kPoison, kMessages * order_.bytes);
+  queue.set(slot(1), kPoison, kept_messages() * bytes);
   queue.wait();
 }
 
 void Prober::transfer(bool outward) {
   progress_.enter(Phase::calling);
+  if (order_.latency_window_s) {
+    if (!outward) return;
+    return attempt("sending small messages", [&] {
+      outcome_.loaded_latency_us = median_of(ping(Seconds(*order_.latency_window_s))) / 2;
+    });
+  }
   const bool sending = outward == order_.leads;
   attempt(fmt::format("small messages pass, but {} {}", sending ? "sending" : "receiving",
-                      format_bytes(order_.bytes)),
-          [&] { sending ? send_messages() : receive_messages(); });
+                      format_bytes(order_.size.bytes)),
+          [&] { sending ? send_samples() : receive_samples(); });
 }
 
-/// Only the receiver knows when a message has arrived, so each is timed up to its acknowledgement.
-void Prober::send_messages() {
-  std::vector<double> times_us;
-  for (std::size_t i = 0; i < kMessages; ++i) {
-    const Deadline deadline = next_deadline();
-    const auto start = Clock::now();
-    link_->send(slot(0), order_.bytes, deadline);
-    link_->receive(token_.get(), kTokenBytes, deadline);
-    times_us.push_back(Microseconds(Clock::now() - start).count());
+/// Only the receiver knows when a message has arrived, so a sample is timed up to its
+/// acknowledgement. The first waits until the receiver is ready.
+void Prober::send_samples() {
+  std::vector<NetworkAdapter> listed;
+  if (order_.turn) listed = network_adapters();
+  std::vector<Link::Transfer> sample(order_.size.messages, {slot(0), order_.size.bytes, true});
+  sample.push_back({token_.get(), kTokenBytes, false});
+  const TransferCounters before = read_transfer_counters(adapters_);
+  link_->receive(token_.get(), kTokenBytes, next_deadline());
+  outcome_.sent_after_s = Seconds(Clock::now() - prepared_at_).count();
+  std::vector<double> times_us(kProbeSamples);
+  for (double& time_us : times_us) time_us = link_->time(sample, next_deadline()).count();
+  outcome_.sending = read_transfer_counters(adapters_) - before;
+  outcome_.samples_us = std::move(times_us);
+  if (order_.turn) {
+    adapters_ = adapters_that_sent(listed, network_adapters(),
+                                   kProbeSamples * order_.size.messages * order_.size.bytes);
   }
-  outcome_.send_times_us = std::move(times_us);
 }
 
-void Prober::receive_messages() {
-  for (std::size_t i = 1; i <= kMessages; ++i) {
-    link_->receive(slot(i), order_.bytes, next_deadline());
-    link_->send(token_.get(), kTokenBytes, next_deadline());
+void Prober::receive_samples() {
+  const auto [bytes, messages, kept] = order_.size;
+  const TransferCounters before = read_transfer_counters(adapters_);
+  link_->send(token_.get(), kTokenBytes, next_deadline());
+  for (std::size_t number = 0; number < kProbeSamples; ++number) {
+    std::vector<Link::Transfer> sample;
+    for (std::size_t i = 0; i < messages; ++i) {
+      sample.push_back({slot(1 + number * kept + i % kept), bytes, false});
+    }
+    sample.push_back({token_.get(), kTokenBytes, true});
+    link_->time(sample, next_deadline());
   }
+  outcome_.receiving = read_transfer_counters(adapters_) - before;
   outcome_.received_all = true;
 }
 
@@ -115,8 +142,8 @@ void Prober::check() {
   const auto pattern = pattern_of(order_);
   std::mutex mutex;
   Differences wrong;
-  for (std::size_t i = 1; i <= kMessages; ++i) {
-    device_.main_queue().read(slot(i), order_.bytes, [&](std::size_t offset, auto piece) {
+  for (std::size_t i = 1; i <= kept_messages(); ++i) {
+    device_.main_queue().read(slot(i), order_.size.bytes, [&](std::size_t offset, auto piece) {
       const Differences found = pattern->compare(order_.leads ? 1 : 0, offset, piece);
       const std::lock_guard lock(mutex);
       wrong.merge(found);
@@ -124,9 +151,16 @@ void Prober::check() {
   }
   if (wrong.count > 0) {
     outcome_.damage = fmt::format("{} in {} messages of {}, the first at offset {}",
-                                  counted(wrong.count, "wrong byte"), kMessages,
-                                  format_bytes(order_.bytes), wrong.first);
+                                  counted(wrong.count, "wrong byte"), kept_messages(),
+                                  format_bytes(order_.size.bytes), wrong.first);
   }
+}
+
+AdapterUse Prober::adapter_use() const {
+  AdapterUse use{.over_nvlink = backend_.transport().value_or(Transport()).multi_node_nvlink};
+  for (const NetworkAdapter& adapter : adapters_) use.used.push_back(adapter.name);
+  for (const NetworkAdapter& adapter : network_adapters()) use.guids[adapter.name] = adapter.guid;
+  return use;
 }
 
 ProbeOutcome Prober::finish() {
@@ -136,6 +170,7 @@ ProbeOutcome Prober::finish() {
     abandoned_.push_back(token_.release());
     if (outcome_.latency_us) abandoned_.push_back(data_.release());
   }
+  if (std::exchange(order_.turn, std::nullopt)) outcome_.adapters = adapter_use();
   return std::exchange(outcome_, {});
 }
 

@@ -1,0 +1,103 @@
+#include "collectives/diagnose/blame/shared_switch.hpp"
+
+#include <set>
+#include <utility>
+
+#include "collectives/core/append.hpp"
+
+namespace collbench {
+namespace {
+
+Index port_in(const Fabric& fabric, const Fault& fault) {
+  const Path& path = fault.bad.front()->path;
+  if (fault.part.kind == PartKind::port) return fault.part.index;
+  return fabric.ports[path.from].host == fault.part.index ? path.from : path.to;
+}
+
+std::set<Index> sites_in(const Fabric& fabric, std::span<Fault* const> faults) {
+  std::set<Index> sites;
+  for (const Fault* fault : faults) sites.insert(fabric.site_of(port_in(fabric, *fault)));
+  return sites;
+}
+
+/// The first of them stands for all, and the others are left with no samples.
+void join(const Fabric& fabric, std::span<Fault* const> alike) {
+  Fault& joined = *alike.front();
+  for (Fault* fault : alike) {
+    joined.fellows.push_back(port_in(fabric, *fault));
+    joined.standing = std::max(joined.standing, std::min(fault->standing, Standing::ambiguous));
+    if (fault == &joined) continue;
+    append(joined.samples, std::move(fault->samples));
+    append(joined.bad, std::exchange(fault->bad, {}));
+  }
+  joined.standing = std::min(joined.standing, Standing::ambiguous);
+  joined.is_shared = true;
+}
+
+/// A host behind a faulty uplink reaches the others behind it. So a suspect must fail with two other
+/// suspects, and with each group that has a faulty way out. Returns the ports that it has to try.
+std::vector<Index> untried_fellows(const Fabric& fabric, const Fault& suspect,
+                                   std::span<Fault* const> steady, std::span<const Fault> faults) {
+  std::set<Index> tried;
+  for (const Sample* sample : suspect.bad) {
+    tried.insert({fabric.site_of(sample->path.from), fabric.site_of(sample->path.to)});
+  }
+  const auto was_tried = [&](Index port) { return tried.contains(fabric.site_of(port)); };
+  std::vector<Index> untried;
+  for (const Fault* other : steady) {
+    if (!was_tried(port_in(fabric, *other))) untried.push_back(port_in(fabric, *other));
+  }
+  if (steady.size() - untried.size() > 2) untried.clear();
+  for (const Fault& other : faults) {
+    if (other.part.kind != PartKind::uplinks) continue;
+    const std::vector<Index>& ports = fabric.groups[other.part.index].ports;
+    if (std::ranges::none_of(ports, was_tried)) append(untried, ports);
+  }
+  return untried;
+}
+
+}  // namespace
+
+void doubt_unplaced_hosts(const Samples& samples, std::span<const Reading> readings,
+                          std::vector<Fault>& faults) {
+  const Fabric& fabric = samples.fabric;
+  std::vector<Fault*> steady, partial;
+  auto loose = std::ranges::count(readings, Reading::bad);
+  for (Fault& fault : faults) {
+    if (fault.is_steady) loose -= fault.part.kind == PartKind::link ? 0 : std::ssize(fault.bad);
+    if (fault.part.is_of_a_host() && fault.standing > Standing::lead &&
+        !fabric.is_placed(port_in(fabric, fault))) {
+      (fault.is_steady ? steady : partial).push_back(&fault);
+    }
+  }
+  if (steady.empty() && partial.empty()) return;
+
+  // A switch that is dead or corrupts does so inside as well, so no probe tells it from its hosts.
+  // With hashed routes, one of many partly faulty hosts can look steady by chance.
+  const Symptom symptom = faults.front().symptom;
+  const bool many_are_partial = sites_in(fabric, partial).size() >= 2;
+  const bool many_are_broken = !is_timing(symptom) && sites_in(fabric, steady).size() >= 3;
+  std::erase_if(steady, [&](Fault* fault) {
+    constexpr std::size_t kSamplesBeyondChance = 24;
+    const bool is_alike =
+        many_are_broken || (many_are_partial && fault->bad.size() < kSamplesBeyondChance);
+    if (is_alike) partial.push_back(fault);
+    return is_alike;
+  });
+  for (Fault* fault : steady) {
+    if (fault->bad.front()->row->round) fault->fellows = untried_fellows(fabric, *fault, steady, faults);
+    if (!fault->fellows.empty()) fault->standing = std::min(fault->standing, Standing::ambiguous);
+  }
+  // A fault that comes and goes is one host's only if few bad samples lie elsewhere.
+  if (many_are_partial || many_are_broken) {
+    join(fabric, partial);
+  } else if (!partial.empty() && 3 * std::ssize(partial[0]->bad) < 2 * loose) {
+    for (Fault* fault : partial) {
+      fault->standing = std::min(fault->standing, Standing::ambiguous);
+      fault->rival = Part{PartKind::spines};
+    }
+  }
+  std::erase_if(faults, [](const Fault& fault) { return fault.bad.empty(); });
+}
+
+}  // namespace collbench

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "collectives/diagnose/blame/faults.hpp"
+
+namespace collbench {
+
+/// A part of which more has to be known.
+struct Question {
+  Part part;
+  std::optional<Part> rival;   // a probe should cross one of the two, and not the other
+  std::vector<Index> anchors;  // ports of which a probe should have one
+  std::vector<Index> fellows;  // ports to prefer as the partner
+  bool needs_quiet = false;    // no other pair may use the same uplinks
+  bool is_decided = false;     // so only a probe that can rule something out is of use
+  bool needs_controls = false;  // it comes and goes, so it shows only beside the other hosts
+};
+
+/// The most pressing first: faults that are not settled, then parts that have not shown their full
+/// speed, then links that were bad whenever they were probed.
+std::vector<Question> open_questions(const Assessment& assessment);
+
+}  // namespace collbench
