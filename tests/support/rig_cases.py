@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from support.program import Collbench, Outcome, environment, read_report
-from support.rig import Rig
+from support.rig import Cluster, Rig
 
 HOSTS = 8
 
@@ -12,10 +13,27 @@ HOSTS = 8
 @dataclass(frozen=True)
 class RigCase:
     name: str
-    apply: Callable[[Rig], object]
-    errors: tuple[str, ...]
-    code: int
+    apply: Callable[[Any], object]  # to what `build` gives
+    errors: tuple[str, ...] | None  # as `named_findings` writes them; None allows any, and any code
+    code: int = 0
     drain: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()  # there may be others
+    options: tuple[str, ...] = ()
+    build: Callable[[], Cluster] = lambda: Rig(HOSTS)
+
+    def is_met_by(self, outcome: Outcome) -> bool:
+        if drained(outcome) != self.drain:
+            return False
+        return self.errors is None or (
+            outcome.code == self.code
+            and named_findings(outcome, "error") == sorted(self.errors)
+            and set(named_findings(outcome, "warning")) >= set(self.warnings)
+        )
+
+    def spares_healthy_hosts(self, outcome: Outcome) -> bool:
+        faulty = {*self.drain, *(warning.split()[-1] for warning in self.warnings)}
+        drain = drained(outcome)
+        return drain is not None and faulty.issuperset(drain)
 
 
 def _both(rig: Rig) -> None:
@@ -36,7 +54,7 @@ BROKEN = [
 
 
 def run_on(
-    rig: Rig, collbench: Collbench, backend: str, *words: object, ranks: list[int] | None = None
+    rig: Cluster, collbench: Collbench, backend: str, *words: object, ranks: list[int] | None = None
 ) -> Outcome:
     """Under mpirun on MPI, and with plain variables on Gloo. `ranks` has each rank's host."""
     words = (*words, "--backend", backend, "--output", collbench.report_path)
@@ -44,13 +62,14 @@ def run_on(
     if backend == "mpi":
         outcome = collbench(*words, launcher=rig.mpirun(collbench.folder))
     else:
-        ranks = ranks or list(rig.hosts)
-        master = {"WORLD_SIZE": len(ranks), "MASTER_ADDR": rig.address(1), "MASTER_PORT": 29500}
+        places = [(host, options) for host in ranks or rig.hosts for options in rig.rank_options()]
+        master = {"WORLD_SIZE": len(places), "MASTER_ADDR": rig.address(1), "MASTER_PORT": 29500}
         processes = [
             collbench.start(
-                *words, env=environment(RANK=rank, **master), launcher=rig.on(host, collbench.folder)
+                *words, *options,
+                env=environment(RANK=rank, **master), launcher=rig.on(host, collbench.folder),
             )
-            for rank, host in enumerate(ranks)
+            for rank, (host, options) in enumerate(places)
         ]
         outcome = [process.wait() for process in processes][0]
     assert collbench.report_path.exists(), outcome.text
@@ -60,3 +79,21 @@ def run_on(
 
 def named_errors(outcome: Outcome) -> tuple[str, ...]:
     return tuple(" ".join([error["kind"], *error["hosts"]]) for error in outcome.errors)
+
+
+def named_findings(outcome: Outcome, severity: str) -> list[str]:
+    """Sorted, such as "slow_host node3", "dead_switch switch leaf2" and "corrupt_link fabric"."""
+
+    def name(finding: dict) -> str:
+        subject = finding["subject"]
+        is_shared = subject["type"] in ("switch", "rail", "fabric")
+        words = [subject["type"], subject["name"]] if is_shared else finding["hosts"]
+        return " ".join(filter(None, [finding["kind"], *words]))
+
+    return sorted(name(each) for each in outcome.report["findings"] if each["severity"] == severity)
+
+
+def drained(outcome: Outcome) -> tuple[str, ...] | None:
+    """None if the run ended before its diagnosis."""
+    diagnosis = outcome.report["diagnosis"]
+    return tuple(diagnosis["drain"]) if diagnosis else None
