@@ -1,9 +1,10 @@
 #!/usr/bin/python3
 """Runs `collbench diagnose` on hosts in network namespaces, with each fault and with none.
 
-A run must name its fault and no other error, and drain only a faulty host, in under 60 s. Without
-the topology it must only drain no healthy host. The target is 9 runs of 10 for a fault, and every
-run for a healthy rig or without the topology. Needs root. COLLBENCH_BUILD names the build folder.
+A run must name its fault and no other error, and drain only a faulty host, in under 60 s (30 s on
+one switch). Without the topology it must only drain no healthy host. The target is 9 runs of 10 for
+a fault among leaves and spines whose topology is given, and otherwise every run. Needs root.
+COLLBENCH_BUILD names the build folder.
 """
 
 import argparse
@@ -27,8 +28,8 @@ from support.rig_cases import BROKEN, HEALTHY, SLOW, RigCase, drained, named_fin
 from support.rig_fabric import FabricRig  # noqa: E402
 from support.rig_fabric_cases import BUSY, ONE_RAIL, TWO_RAILS  # noqa: E402
 
-LIMIT_S = 60
-GROUPS = {"one-switch": [*SLOW, *BROKEN, HEALTHY], "one-rail": [*ONE_RAIL, BUSY], "two-rails": TWO_RAILS}
+ONE_SWITCH = [*SLOW, *BROKEN, HEALTHY]
+GROUPS = {"one-switch": ONE_SWITCH, "one-rail": [*ONE_RAIL, BUSY], "two-rails": TWO_RAILS}
 CHOICES = GROUPS | {case.name.replace(" ", "-"): [case] for group in GROUPS.values() for case in group}
 
 
@@ -62,7 +63,7 @@ def run_once(case: RigCase, backend: str, arguments: argparse.Namespace) -> Run:
         finally:
             seconds = time.monotonic() - start
             collbench.end_all()
-        run = Run(case, backend, is_right and seconds < LIMIT_S, seconds)
+        run = Run(case, backend, is_right and seconds < (30 if case in ONE_SWITCH else 60), seconds)
         if arguments.keep and (arguments.keep_all or not run.is_met):
             arguments.keep.mkdir(parents=True, exist_ok=True)
             kept = tempfile.mkdtemp(prefix=f"{case.name.replace(' ', '-')}-{backend}-", dir=arguments.keep)
@@ -81,8 +82,8 @@ def print_table(runs: list[Run], no_topology: bool) -> bool:
     all_met = True
     for (case, backend), row in rows.items():
         met = sum(run.is_met for run in row)
-        has_fault = case.errors or case.warnings
-        is_enough = met / len(row) >= (0.9 if has_fault and not no_topology else 1)
+        may_miss = (case.errors or case.warnings) and case not in ONE_SWITCH and not no_topology
+        is_enough = met / len(row) >= (0.9 if may_miss else 1)
         all_met &= is_enough
         seconds = [run.seconds for run in row]
         times = f"{min(seconds):.1f} to {max(seconds):.1f} s"

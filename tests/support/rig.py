@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Self
 
 SUBNET = "10.213.0"
+RENDEZVOUS_PORT = 29500
 # Slow enough that the link and not a busy processor is the limit.
 RATE_MBIT = 200
 # An nftables action on a bit deep in large segments. Virtual links verify no checksum, so it arrives.

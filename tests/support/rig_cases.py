@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from support.program import Collbench, Outcome, environment, read_report
-from support.rig import Cluster, Rig
+from support.rig import RENDEZVOUS_PORT, Cluster, Rig
 
 HOSTS = 8
 
@@ -63,7 +63,7 @@ def run_on(
         outcome = collbench(*words, launcher=rig.mpirun(collbench.folder))
     else:
         places = [(host, options) for host in ranks or rig.hosts for options in rig.rank_options()]
-        master = {"WORLD_SIZE": len(places), "MASTER_ADDR": rig.address(1), "MASTER_PORT": 29500}
+        master = {"WORLD_SIZE": len(places), "MASTER_ADDR": rig.address(1), "MASTER_PORT": RENDEZVOUS_PORT}
         processes = [
             collbench.start(
                 *words, *options,

@@ -11,7 +11,7 @@ import sys
 import threading
 from pathlib import Path
 
-from support.rig import FLIP_A_BIT, Cluster
+from support.rig import FLIP_A_BIT, RENDEZVOUS_PORT, Cluster
 
 RATE_MBIT = 100
 # The bucket holds two of the largest segments, so it never has to split one.
@@ -66,15 +66,16 @@ class FabricRig(Cluster):
         return [("--interface", f"eth{rail}") for rail in self.rails]
 
     def mpirun(self, folder: Path, **more_settings: object) -> list[str]:
-        # With no --interface, the control channel takes rank 0's first address, which is mgmt's.
         settings = {
             "oob_tcp_if_include": self._interface,
             "btl": "self,vader,tcp",
             "btl_vader_backing_directory": self._folder.name,
             **more_settings,
         }
-        own_rail = 'OMPI_MCA_btl_tcp_if_include=eth$OMPI_COMM_WORLD_LOCAL_RANK exec "$@"'
-        return [*super().mpirun(folder, **settings), "sh", "-c", own_rail, "sh"]
+        own_rail = "OMPI_MCA_btl_tcp_if_include=eth$OMPI_COMM_WORLD_LOCAL_RANK"
+        # Or else the ranks would learn rank 0's address through MPI, over the faulty network.
+        rendezvous = f"--rendezvous {self.address(1)}:{RENDEZVOUS_PORT}"
+        return [*super().mpirun(folder, **settings), "sh", "-c", f'{own_rail} exec "$@" {rendezvous}', "sh"]
 
     def slow_adapter(self, host: int, rail: int, speed: float) -> None:
         """It sends at this speed."""
