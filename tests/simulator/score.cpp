@@ -19,8 +19,9 @@ std::optional<std::string> given_name_of(std::size_t leaf, const Fabric& fabric,
                                          const Topology& given) {
   const std::vector<Attachment> ports = fabric.attachments();
   std::multimap<std::string, std::size_t> ranks_by_host;
-  for (const std::size_t rank : fabric.ranks_on(leaf))
+  for (const std::size_t rank : fabric.ranks_on(leaf)) {
     ranks_by_host.emplace(ports[rank].host, rank);
+  }
   std::map<std::string, int> votes;
   for (const Attachment& entry : given.attachments) {
     const auto [first, last] = ranks_by_host.equal_range(entry.host);
