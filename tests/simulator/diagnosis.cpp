@@ -15,13 +15,15 @@ Report diagnose(const Fabric& fabric, Simulator& simulator, const Topology& give
   Scheduler scheduler(*report.topology, options);
   while (const std::optional<Round> round = scheduler.next(report.pairs)) {
     std::vector<HostPair> pairs;
+    std::vector<ProbeLoad> loads(fabric.hosts().size());
     for (const Pairing& pairing : round->pairings) {
+      loads[pairing.first] = loads[pairing.second] = pairing.load;
       if (!pairing.times_latency) pairs.push_back({pairing.first, pairing.second, pairing.rails});
     }
     for (PairMeasurement& row : simulator.run(pairs)) {
       row.round = round->number;
       row.retest = round->retest;
-      row.load = round->load;
+      row.load = loads[static_cast<std::size_t>(*row.from_rank) / fabric.rails()];
       if (tamper) tamper(row);
       report.pairs.push_back(std::move(row));
     }

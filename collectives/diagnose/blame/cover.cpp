@@ -68,7 +68,8 @@ class Search {
 
   /// One wide cause, once chosen, leaves too little to gain for the narrow ones that it stands in
   /// for. So the search is made twice, the second time with the narrow ones first.
-  std::vector<Cause> run(double lead_margin) && {
+  std::vector<LikelyCause> run(double lead_margin) && {
+    constexpr std::size_t kMostStandIns = 4;  // more of them only fit the details of a wide fault
     settle();
     const std::vector<Choice> first = chosen_;
     const double first_score = score_;
@@ -76,9 +77,9 @@ class Search {
       replace_all({});
       add_causes(/*wide_too=*/false);
       settle();
-      if (score_ < first_score) replace_all(first);
+      if (score_ < first_score || chosen_.size() > first.size() + kMostStandIns) replace_all(first);
     }
-    std::vector<Cause> causes;
+    std::vector<LikelyCause> causes;
     for (const Choice& choice : chosen_) {
       apply(choice, -1);
       causes.push_back(weigh(choice));
@@ -254,9 +255,9 @@ class Search {
   }
 
   /// With the choice taken out. Only samples, and no cost, set a fault ahead of another.
-  Cause weigh(Choice choice) const {
+  LikelyCause weigh(Choice choice) const {
     choice.gain = gain_now(choice);
-    Cause cause{static_cast<int>(choice.candidate), choice.ways, static_cast<int>(choice.mode),
+    LikelyCause cause{static_cast<int>(choice.candidate), choice.ways, static_cast<int>(choice.mode),
                 net(choice), {}, -kImpossible};
     for (const std::size_t other : neighbours_of(choice)) {
       if (candidates_[other].subject == candidates_[choice.candidate].subject) continue;
@@ -287,7 +288,7 @@ class Search {
 
 }  // namespace
 
-std::vector<Cause> find_causes(std::span<const PathCounts> paths,
+std::vector<LikelyCause> find_causes(std::span<const PathCounts> paths,
                                std::span<const Candidate> candidates, double base_rate,
                                double lead_margin) {
   return Search(paths, candidates, base_rate).run(lead_margin);

@@ -50,7 +50,7 @@ struct Candidate {
   std::int64_t subject = 0;  // candidates that lead to one repair share this, and are no rivals
 };
 
-struct Cause {
+struct LikelyCause {
   int candidate = 0;
   Ways ways = kBothWays;
   int mode = 0;
@@ -61,7 +61,7 @@ struct Cause {
 
 /// `base_rate` is the share of bad samples that needs no cause. Candidates that fall short by less
 /// than `lead_margin` are returned too.
-std::vector<Cause> find_causes(std::span<const PathCounts> paths,
+std::vector<LikelyCause> find_causes(std::span<const PathCounts> paths,
                                std::span<const Candidate> candidates, double base_rate,
                                double lead_margin);
 

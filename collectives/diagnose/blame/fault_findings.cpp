@@ -161,7 +161,7 @@ Severity severity_of(const Assessment& assessment, const Fault& fault) {
   }
   if (fault.symptom == Symptom::lossy || fault.symptom == Symptom::unsteady) return Severity::error;
   const bool is_slow_enough = fault.speed < (1 - assessment.samples.threshold) * fault.usual;
-  return is_slow_enough && (fault.is_steady || !fault.part.is_of_a_host()) ? Severity::error
+  return is_slow_enough && !fault.is_only_a_sign() ? Severity::error
                                                                            : Severity::warning;
 }
 
@@ -215,7 +215,7 @@ std::vector<Finding> fault_findings(const Assessment& assessment,
                                     std::optional<std::chrono::system_clock::time_point> started_at) {
   std::vector<Finding> findings;
   for (const Fault& fault : assessment.faults) {
-    const bool is_mild = fault.symptom >= Symptom::slightly_slow;
+    const bool is_mild = fault.symptom >= Symptom::slightly_slow || fault.is_only_a_sign();
     if (fault.standing < (is_mild ? Standing::ambiguous : Standing::unconfirmed)) continue;
     Finding& finding = findings.emplace_back(finding_of(assessment, fault));
     if (started_at) add_spells(finding, fault, *started_at);

@@ -43,11 +43,13 @@ class SymptomSearch {
     // Each wrong byte and each bad log needs a cause. A deadline can be missed by chance.
     const double base_rate = is_logged_ || symptom_ == Symptom::corrupt ? 1e-6 : 2e-4;
     std::vector<Fault> found;
-    for (const Cause& cause : find_causes(counts_, candidates_, base_rate, kLeadMargin)) {
+    for (const LikelyCause& cause : find_causes(counts_, candidates_, base_rate, kLeadMargin)) {
       const Candidate& candidate = candidates_[static_cast<std::size_t>(cause.candidate)];
       const Part& part = parts_[static_cast<std::size_t>(cause.candidate)];
-      const bool is_blip = symptom_ == Symptom::dead && part.kind == PartKind::everything &&
-                           (kRarely & kAtTimes) >> cause.mode & 1;
+      // A rare delay anywhere in the fabric is noise, as is a rare missed deadline on any path.
+      const bool is_blip = (kRarely >> cause.mode & 1) != 0 &&
+                           (is_timing(symptom_) ? part.is_a_layer()
+                                                : symptom_ == Symptom::dead && part.kind == PartKind::everything);
       const bool is_worth_probing = symptom_ == Symptom::unsteady && part.is_of_a_host();
       if (candidate.is_benign || is_blip || (cause.score <= 0 && !is_worth_probing)) continue;
       found.push_back(fault_of(cause, candidate, part));
@@ -77,6 +79,15 @@ class SymptomSearch {
     });
   }
 
+  /// Passing on a slower tier does not show that a host has its full speed. Switches are judged by
+  /// quiet probes here, and under load by `slow_under_load`.
+  bool speaks_of(std::size_t path, const Part& part) const {
+    if (!is_timing(symptom_)) return true;
+    if (part.is_of_a_host()) return counts_[path].bad > 0 || !paths_[path].samples[0].is_in_slower_tier;
+    const bool is_shared = part.is_a_switch() || part.kind == PartKind::spines;
+    return !is_shared || !paths_[path].path.is_crowded;
+  }
+
   /// Only parts on a bad path can be at fault.
   void list_candidates() {
     std::unordered_map<std::int64_t, std::size_t> index_of;
@@ -85,6 +96,7 @@ class SymptomSearch {
       if (counts_[i].bad == 0) continue;
       const Path& path = paths_[i].path;
       fabric_.for_each_part(path, [&](const Part& part, Ways) {
+        if (!speaks_of(i, part)) return;
         const auto [entry, is_new] = index_of.try_emplace(key_of(part), parts_.size());
         if (is_new) parts_.push_back(part);
         bad_pairs.resize(parts_.size());
@@ -97,12 +109,9 @@ class SymptomSearch {
       candidates_.push_back(candidate_for(parts_[i], bad_pairs[i].size()));
     }
     for (std::size_t i = 0; i < paths_.size(); ++i) {
-      // Passing on a slower tier does not show that a host has its full speed.
-      const bool clears_hosts =
-          counts_[i].bad > 0 || !is_timing(symptom_) || !paths_[i].samples[0].is_in_slower_tier;
       fabric_.for_each_part(paths_[i].path, [&](const Part& part, Ways way) {
         const auto found = index_of.find(key_of(part));
-        if (found == index_of.end() || (part.is_of_a_host() && !clears_hosts)) return;
+        if (found == index_of.end() || !speaks_of(i, part)) return;
         candidates_[found->second].paths[way == kIn ? 1 : 0].push_back(static_cast<int>(i));
       });
     }
@@ -119,7 +128,11 @@ class SymptomSearch {
     }
     if (!is_timing(symptom_)) return kAlways | kSomePaths | kAtTimes;
     if (part.kind >= PartKind::everything) return is_logged_ ? 0 : kAlways | kAtTimes;
-    return is_mild ? kAlways : (kAlways | kSomePaths | kAtTimes) & ~kRarely;
+    // The rails of one pair collide with each other on the uplinks of a leaf that they share.
+    const bool has_collisions = part.is_a_switch() && part.other == kEveryRail && fabric_.groups[part.index].spans_rails;
+    if (is_mild || has_collisions) return kAlways;
+    return part.kind == PartKind::spines ? kAlways | kSomePaths | kAtTimes
+                                         : (kAlways | kSomePaths | kAtTimes) & ~kRarely;
   }
 
   /// The more parts of a kind there are, the less likely is a fault of a given one.
@@ -154,7 +167,7 @@ class SymptomSearch {
     return candidate;
   }
 
-  Fault fault_of(const Cause& cause, const Candidate& candidate, const Part& part) const {
+  Fault fault_of(const LikelyCause& cause, const Candidate& candidate, const Part& part) const {
     Fault fault{symptom_, part, cause.ways};
     std::size_t paths = 0;
     std::size_t clear_paths = 0;
@@ -178,7 +191,9 @@ class SymptomSearch {
     if (cause.rival && cause.lead_over_rival < odds) {
       fault.rival = parts_[static_cast<std::size_t>(*cause.rival)];
     }
-    if (cause.score <= 0) return fault;
+    // If the rails do share this leaf, one of them can lose its collisions a few times in a row.
+    const bool is_one_rail = is_timing(symptom_) && part.is_a_switch() && part.other != kEveryRail;
+    if (cause.score <= (is_one_rail ? 2 * kOddsToDrain : 0)) return fault;
     if ((is_logged_ || cause.score >= odds) && is_repeated(fault)) {
       fault.standing = fault.rival ? Standing::ambiguous : Standing::confirmed;
     } else {
@@ -194,7 +209,7 @@ class SymptomSearch {
     std::vector<double> speeds, usuals;
     for (const Sample* sample : fault.bad) {
       if (any_quiet && !is_quiet(sample)) continue;
-      speeds.push_back(symptom_ == Symptom::unsteady ? sample->slowest : sample->speed);
+      speeds.push_back(symptom_ == Symptom::unsteady ? sample->low_speed : sample->speed);
       usuals.push_back(sample->usual);
     }
     fault.speed = upper_median(std::move(speeds));
@@ -234,7 +249,7 @@ class SymptomSearch {
 
 /// A fault on hashed routes hits some paths more than others, which can look like narrower faults.
 bool is_part_of(const Fault& narrow, const Fault& wide, const Fabric& fabric) {
-  if (wide.part.kind <= std::max(narrow.part.kind, PartKind::host) || wide.standing < Standing::ambiguous) {
+  if (narrow.is_under_load || wide.part.kind <= PartKind::host || wide.samples.size() <= narrow.samples.size() || wide.standing < Standing::ambiguous) {
     return false;
   }
   const bool is_link = narrow.part.kind == PartKind::link;
@@ -259,8 +274,9 @@ std::vector<Fault> without_parts_of_others(const std::vector<Fault>& faults, con
 /// A host or a link is dead, or slow in one way. A switch that is slow hides what else is slow behind it.
 bool hides_later_symptoms(const Fault& fault) {
   if (fault.standing < Standing::ambiguous || fault.symptom == Symptom::corrupt) return false;
+  if (fault.part.is_a_layer() && !fault.is_steady) return false;
   if (fault.part.kind > PartKind::host) return is_timing(fault.symptom);
-  return fault.is_steady || fault.is_shared || fault.symptom != Symptom::slow;
+  return !fault.is_only_a_sign();
 }
 
 void mark_explained(Assessment& assessment, std::span<const Fault> faults) {

@@ -34,6 +34,11 @@ struct Fault {
   std::vector<const Sample*> bad;
   double speed = 0;  // in GB/s, for the symptoms that have one
   double usual = 0;
+
+  /// Deep falls are judged as `unsteady`, and the others are too much like noise to blame a host.
+  bool is_only_a_sign() const {
+    return symptom == Symptom::slow && part.is_of_a_host() && !is_steady && !is_shared;
+  }
 };
 
 /// What one test shows. It points into the rows, and into its own samples.

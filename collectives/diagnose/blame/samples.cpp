@@ -36,7 +36,7 @@ Sample pooled(std::span<const Sample> sharers) {
     const double mean = speed_at(*one.row, total_us(*one.row) / count);
     sample.speed = &one == sharers.data() ? mean : std::min(sample.speed, mean);
   }
-  sample.slowest = sample.speed;
+  sample.low_speed = sample.speed;
   return sample;
 }
 
@@ -47,8 +47,8 @@ std::vector<Sample> samples_of(std::span<const PairMeasurement* const> rows, Fab
     const Index from = fabric.port_of(row->from, row->from_rank);
     Path path = fabric.path(from, fabric.port_of(row->to, row->to_rank));
     if (!row->directed && path.from > path.to) std::swap(path.from, path.to);
-    const double slowest_us = row->samples_us.empty() ? 0 : std::ranges::max(row->samples_us);
-    if (path.from != path.to) each.push_back({row, path, speed_at(*row, 0), speed_at(*row, slowest_us)});
+    const double slow_us = quantile(row->samples_us, 0.75);
+    if (path.from != path.to) each.push_back({row, path, speed_at(*row, 0), speed_at(*row, slow_us)});
   }
   // Each log is a round of its own.
   const auto key = [](const Sample& one) {
@@ -214,9 +214,8 @@ double crowded_floor_of(const Samples& samples) {
 bool Sample::lacked_cpu(double at_speed) const {
   const double wait_us = row->cpu_wait_us.value_or(0);
   if (wait_us <= 0 || at_speed <= 0 || row->samples_us.empty()) return false;
-  // A median is slow only if over half of the timings are.
-  const double timings = at_speed == speed ? static_cast<double>(row->samples_us.size()) / 2 : 1;
-  const double lost_us = timings * median_of(row->samples_us) * speed * (1 / at_speed - 1 / usual);
+  // Both of a sample's speeds fall only if two or more of its timings are slow.
+  const double lost_us = 2 * median_of(row->samples_us) * speed * (1 / at_speed - 1 / usual);
   return wait_us > std::min(lost_us / 2, total_us(*row) / 4);
 }
 

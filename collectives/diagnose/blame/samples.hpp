@@ -18,7 +18,7 @@ struct Sample {
   const PairMeasurement* row = nullptr;  // the worst, when several ranks share the ports
   Path path;
   double speed = 0;
-  double slowest = 0;  // of the timings that make up `speed`
+  double low_speed = 0;  // of its second slowest timing: any host may stall once
   double usual = 0;    // of comparable samples
   bool is_in_slower_tier = false;  // so a slow host may not show in it
 

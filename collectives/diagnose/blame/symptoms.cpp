@@ -11,8 +11,8 @@ Reading read_speed(const Samples& samples, const Sample& sample, double speed, d
   if (speed == 0 || sample.usual == 0) return Reading::none;
   const double share = speed / sample.usual;
   if (share >= 1 - shortfall / 2) return Reading::good;
-  const double floor = sample.path.is_crowded ? samples.crowded_floor : 1;
-  if (share >= floor * (1 - shortfall)) return Reading::none;
+  const bool may_be_congestion = sample.path.is_crowded && share >= samples.crowded_floor;
+  if (share >= 1 - shortfall || may_be_congestion) return Reading::none;
   return sample.lacked_cpu(speed) ? Reading::short_of_cpu : Reading::bad;
 }
 
@@ -30,6 +30,21 @@ Reading read_losses(const Samples& samples, const Sample& sample) {
   if (losses <= most / 2) return Reading::good;
   const bool may_be_congestion = sample.path.is_crowded && samples.crowded_floor < 1;
   return losses > most && !may_be_congestion ? Reading::bad : Reading::none;
+}
+
+/// A host that stops for a moment slows all its rails, which is one event. The rails take turns to
+/// stand for it.
+void count_each_spell_once(const Samples& samples, std::span<Reading> readings) {
+  std::map<std::pair<Index, int>, std::vector<std::size_t>> by_sender;
+  for (std::size_t i = 0; i < readings.size(); ++i) {
+    const Sample& sample = samples.all[i];
+    if (readings[i] != Reading::bad) continue;
+    by_sender[{samples.fabric.ports[sample.path.from].host, sample.round()}].push_back(i);
+  }
+  for (const auto& [moment, rails] : by_sender) {
+    for (const std::size_t i : rails) readings[i] = Reading::none;
+    readings[rails[static_cast<std::size_t>(moment.second) % rails.size()]] = Reading::bad;
+  }
 }
 
 }  // namespace
@@ -68,7 +83,7 @@ std::vector<Reading> read_samples(const Assessment& assessment, Symptom symptom)
       case Symptom::lossy:
         return read_losses(samples, sample);
       case Symptom::unsteady:
-        return read_speed(samples, sample, sample.slowest, stall);
+        return read_speed(samples, sample, sample.low_speed, stall);
       case Symptom::slightly_slow:
         return read_speed(samples, sample, sample.speed, slight);
       case Symptom::laggard:
@@ -82,6 +97,7 @@ std::vector<Reading> read_samples(const Assessment& assessment, Symptom symptom)
   for (std::size_t i = 0; i < readings.size(); ++i) {
     if (!assessment.is_explained[i]) readings[i] = read(samples.all[i]);
   }
+  if (symptom == Symptom::unsteady && samples.all.front().row->round) count_each_spell_once(samples, readings);
   return readings;
 }
 

@@ -42,7 +42,7 @@ std::vector<Load> loads_of(const Assessment& assessment) {
   std::vector<Load> loads;
   for (auto& [key, load] : by_round) {
     const auto count = static_cast<double>(load.samples.size());
-    if (2 * count <= load.flows) continue;
+    if (count < 2 || 2 * count <= load.flows) continue;
     for (const Sample* sample : load.samples) load.share += sample->share() / count;
     for (const Sample* sample : load.samples) {
       load.variance += std::pow(sample->share() - load.share, 2) / count;
@@ -52,27 +52,42 @@ std::vector<Load> loads_of(const Assessment& assessment) {
   return loads;
 }
 
-/// What other leaves show that a load should reach. One with fewer flows shows only that a leaf
-/// can carry its total.
+/// What other leaves show that a load should reach, and how far one may differ by chance.
 struct Peers {
   double share = 0;
-  double variance = 0;  // of one flow
-  double flows = 0;
+  double variance = 0;
+  double count = 0;
 };
 
+/// Those with as many flows, if there are enough. One with fewer shows only that a leaf can carry
+/// its total.
 Peers peers_of(const Load& own, std::span<const Load* const> others) {
+  constexpr std::ptrdiff_t kEnoughPeers = 8;
+  std::vector<const Load*> alike;
+  std::ranges::copy_if(others, std::back_inserter(alike), [&](const Load* other) {
+    return other->distance == own.distance &&
+           (other->uplinks.other == kEveryRail) == (own.uplinks.other == kEveryRail) &&
+           std::abs(other->samples[0]->usual / own.samples[0]->usual - 1) < 0.1 &&
+           2 * other->flows >= own.flows && other->flows <= 2 * own.flows;
+  });
+  const auto differs = [&](const Load* other) { return std::abs(other->flows / own.flows - 1) > 0.15; };
+  if (std::ssize(alike) - std::ranges::count_if(alike, differs) >= kEnoughPeers) std::erase_if(alike, differs);
+  if (alike.empty()) return {};
+
+  const auto count = static_cast<double>(alike.size());
   std::vector<double> shares;
-  Peers peers;
-  for (const Load* other : others) {
-    const bool is_alike = other->distance == own.distance &&
-                          (other->uplinks.other == kEveryRail) == (own.uplinks.other == kEveryRail);
-    if (!is_alike || 2 * other->flows < own.flows || other->flows > 2 * own.flows) continue;
+  double of_flows = 0;
+  for (const Load* other : alike) {
     shares.push_back(other->share * std::min(1.0, other->flows / own.flows));
-    peers.variance += other->variance * other->flows;
-    peers.flows += other->flows / 2;  // a flow is in the loads of two leaves
+    of_flows += other->variance / own.flows / count;
   }
-  if (shares.empty()) return {};
-  return {upper_median(std::move(shares)), peers.variance / peers.flows / 2, peers.flows};
+  // The lowest are raised, as other leaves may be faulty too.
+  const double lowest = quantile(shares, 0.1);
+  Peers peers{.count = count};
+  for (double& share : shares) peers.share += (share = std::max(share, lowest)) / count;
+  for (const double share : shares) peers.variance += std::pow(share - peers.share, 2) / count;
+  peers.variance = std::max(peers.variance, of_flows);
+  return peers;
 }
 
 bool touches(const Fabric& fabric, const Load& load, const Part& uplinks) {
@@ -80,32 +95,35 @@ bool touches(const Fabric& fabric, const Load& load, const Part& uplinks) {
   return is_through(load.samples.front()) || is_through(load.samples.back());
 }
 
-/// Flows that collide are slow together, so the margin for chance is wide.
 std::optional<Fault> judge(const Assessment& assessment, std::span<const Load* const> own,
                            std::span<const Load* const> others) {
-  constexpr double kStandardErrors = 6;
-  const double least_shortfall = std::max(0.2, assessment.samples.threshold);
-  Fault fault{Symptom::slow, own[0]->uplinks, kBothWays, Standing::confirmed};
+  const double least_shortfall = std::max(0.15, assessment.samples.threshold);
+  Fault fault{Symptom::slow, own[0]->uplinks, kBothWays};
   fault.is_under_load = true;
-  std::set<int> bad_rounds;
+  std::set<std::vector<Index>> leaves;  // at the ends of its bad loads
   double variance = 0;
   for (const Load* load : own) {
     const Peers peers = peers_of(*load, others);
-    if (peers.flows == 0) continue;
+    if (peers.count == 0) continue;
     const double scale = load->samples[0]->usual * load->flows;
     fault.speed += scale * load->share;
     fault.usual += scale * peers.share;
-    variance += scale * scale * peers.variance * (1 / load->flows + 1 / peers.flows);
+    variance += scale * scale * peers.variance * (1 + 8 / peers.count);
     append(fault.samples, load->samples);
     if (load->share >= (1 - least_shortfall) * peers.share) continue;
-    bad_rounds.insert(load->samples[0]->round());
+    for (const Index end : {load->samples[0]->path.from, load->samples[0]->path.to}) {
+      leaves.insert(assessment.samples.fabric.ports[end].groups);
+    }
     append(fault.bad, load->samples);
   }
   const double shortfall = fault.usual - fault.speed;
-  if (bad_rounds.size() < 2 ||
-      shortfall < std::max(least_shortfall * fault.usual, kStandardErrors * std::sqrt(variance))) {
-    return std::nullopt;
-  }
+  // In standard errors: enough for a retest, for a warning, and for an error among a thousand leaves.
+  const double errors = shortfall / std::sqrt(variance);
+  if (fault.bad.empty() || shortfall < least_shortfall * fault.usual || errors < 2.5) return std::nullopt;
+  // With only one partner, either could be the slow one.
+  fault.standing = errors < 4.5 || leaves.size() < 3 ? Standing::lead
+                   : errors < 6                      ? Standing::unconfirmed
+                                                     : Standing::confirmed;
   fault.speed /= static_cast<double>(own.size());
   fault.usual /= static_cast<double>(own.size());
   return fault;
@@ -115,7 +133,7 @@ std::optional<Fault> judge(const Assessment& assessment, std::span<const Load* c
 
 /// The slowest first: the leaves that it sent to were slowed by it.
 std::vector<Fault> slow_under_load(const Assessment& assessment) {
-  constexpr std::size_t kMostAcquittals = 64;
+  constexpr std::size_t kMostSuspects = 100;
   const Fabric& fabric = assessment.samples.fabric;
   if (fabric.is_inferred) return {};
   const std::vector<Load> loads = loads_of(assessment);
@@ -124,10 +142,10 @@ std::vector<Fault> slow_under_load(const Assessment& assessment) {
 
   // By how little each carries: beside its flows' usual speed, and beside the busiest leaves.
   std::map<Part, std::vector<double>> ratios;
-  std::map<std::tuple<bool, std::size_t, double>, double> expected;
+  std::map<std::tuple<bool, std::size_t, double, double>, double> expected;
   for (const Load& load : loads) {
     const auto [entry, is_new] =
-        expected.try_emplace({load.uplinks.other == kEveryRail, load.distance, load.flows});
+        expected.try_emplace({load.uplinks.other == kEveryRail, load.distance, load.flows, load.samples[0]->usual});
     if (is_new) entry->second = peers_of(load, open).share;
     ratios[load.uplinks].push_back(load.share / entry->second);
   }
@@ -142,15 +160,15 @@ std::vector<Fault> slow_under_load(const Assessment& assessment) {
   std::vector<Fault> faults;
   for (std::size_t tried = 0; const auto& suspect : suspects) {
     const Part part = suspect.second;
-    if (tried++ > kMostAcquittals + faults.size()) break;
+    if (tried++ > kMostSuspects) break;
     std::vector<const Load*> own, others;
     for (const Load* load : open) {
       if (load->uplinks == part) own.push_back(load);
       if (!touches(fabric, *load, part) && load->uplinks.index != part.index) others.push_back(load);
     }
     if (auto fault = own.empty() ? std::nullopt : judge(assessment, own, others)) {
+      if (fault->standing > Standing::lead) open = std::move(others);
       faults.push_back(std::move(*fault));
-      open = std::move(others);
     }
   }
   return faults;

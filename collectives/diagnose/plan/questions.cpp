@@ -21,7 +21,7 @@ bool is_open(const Fault& fault) {
   constexpr std::size_t kRetestsForEachSign = 10;
   constexpr std::size_t kRetestsOfASteadyFault = 8;
   const std::size_t retests = retests_of(fault);
-  if (fault.is_under_load) return false;
+  if (fault.is_only_a_sign()) return false;
   // Several hosts that fail at times look much like a fabric that does.
   const bool may_be_hosts = fault.part.kind == PartKind::everything && !fault.is_steady;
   if (fault.standing == Standing::confirmed && !may_be_hosts) return fault.part.is_of_a_host() && retests == 0;
@@ -34,7 +34,8 @@ Question question_about(const Fabric& fabric, const Fault& fault) {
   Question question{part, fault.rival, {}, fault.fellows,
                     is_timing(fault.symptom) && !part.is_of_a_host(),
                     fault.standing == Standing::ambiguous && fault.is_steady,
-                    !fault.bad.empty() && !fault.is_steady};
+                    !fault.bad.empty() && !fault.is_steady && !fault.is_under_load,
+ fault.is_under_load};
   if (part.is_a_switch()) {
     question.anchors = fabric.groups[part.index].ports;
     std::erase_if(question.anchors, [&](Index port) {

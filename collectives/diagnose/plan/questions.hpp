@@ -13,6 +13,7 @@ struct Question {
   bool needs_quiet = false;    // no other pair may use the same uplinks
   bool is_decided = false;     // so only a probe that can rule something out is of use
   bool needs_controls = false;  // it comes and goes, so it shows only beside the other hosts
+  bool needs_load = false;  // all the anchors have to send at once
 };
 
 /// The most pressing first: faults that are not settled, then parts that have not shown their full

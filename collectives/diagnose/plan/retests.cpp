@@ -28,6 +28,7 @@ class RetestRound {
 
   /// Adds the best probe for the question that still fits into the round.
   void ask(const Question& question) {
+    if (question.needs_load) return load(question);
     std::optional<Pairing> best;
     double best_score = 0;
     for (const Index anchor : some_free(question.anchors, 3)) {
@@ -54,6 +55,42 @@ class RetestRound {
 
  private:
   enum class Use : std::uint8_t { free, shared, reserved };
+
+  std::vector<Index> free_hosts(std::span<const Index> ports) {
+    std::vector<Index> hosts;
+    for (const Index port : ports) {
+      const Index host = fabric_.site_of(port);
+      if (!is_busy_[host] && std::ranges::count(hosts, host) == 0) hosts.push_back(host);
+    }
+    std::ranges::shuffle(hosts, random_);
+    return hosts;
+  }
+
+  /// A whole leaf sends to the nearest other one that has the most hosts to receive.
+  void load(const Question& question) {
+    const std::vector<Index> senders = free_hosts(question.anchors);
+    const Index anchor = question.anchors[0];
+    std::vector<Index> receivers;
+    std::pair<std::size_t, int> best;
+    for (const Index partner : partners_of(anchor, question)) {
+      const Path path = fabric_.path(anchor, partner);
+      const std::size_t distance = fabric_.distance(anchor, partner);
+      if (distance == 0 || !fabric_.is_placed(partner) || value_of(path, question) < 1 ||
+          !has_room({fabric_.site_of(anchor), fabric_.site_of(partner)}, true)) {
+        continue;
+      }
+      std::vector<Index> hosts = free_hosts(fabric_.groups[fabric_.ports[partner].groups[0]].ports);
+      std::erase_if(hosts, [&](Index host) { return std::ranges::count(senders, host) > 0; });
+      const std::pair fit(std::min(hosts.size(), senders.size()), -static_cast<int>(distance));
+      if (fit <= best) continue;
+      best = fit;
+      receivers = std::move(hosts);
+    }
+    for (std::size_t i = 0; i < best.first; ++i) {
+      Pairing pairing{senders[i], receivers[i], {}, ProbeLoad::leaves};
+      if (dead_.narrow(pairing)) add(std::move(pairing), true);
+    }
+  }
 
   /// Inside their leaves, or their hosts, where they disturb nobody.
   void pair_the_rest() {

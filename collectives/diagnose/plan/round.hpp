@@ -12,13 +12,13 @@ struct Pairing {
   Index first;
   Index second;
   std::set<int> rails = {};  // empty: all
+  ProbeLoad load = ProbeLoad::pairs;
   bool times_latency = false;  // while the other pairs send, in place of sending
 };
 
 struct Round {
   int number = 0;
   bool retest = false;
-  ProbeLoad load = ProbeLoad::pairs;
   std::vector<Pairing> pairings;  // no site is in two
 };
 

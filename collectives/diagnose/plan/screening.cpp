@@ -73,12 +73,12 @@ Round quiet_round(std::span<const Rack> racks, std::size_t turn) {
 
 Round loaded_round(std::vector<Rack> racks, std::size_t turn, std::mt19937_64& random) {
   for (Rack& rack : racks) std::ranges::shuffle(rack.hosts, random);
-  Round round{.load = ProbeLoad::leaves};
+  Round round;
   for (const auto& [first, second] : rack_pairs(racks.size(), turn, 2)) {
     const std::vector<Index>& senders = racks[first].hosts;
     const std::vector<Index>& receivers = racks[second].hosts;
     for (std::size_t i = 0; i < std::min(senders.size(), receivers.size()); ++i) {
-      round.pairings.push_back({senders[i], receivers[i]});
+      round.pairings.push_back({senders[i], receivers[i], {}, ProbeLoad::leaves});
     }
   }
   return round;
@@ -129,9 +129,9 @@ Round bisection_round(std::size_t host_count, std::mt19937_64& random) {
   std::vector<Index> hosts(host_count);
   std::iota(hosts.begin(), hosts.end(), 0);
   std::ranges::shuffle(hosts, random);
-  Round round{.load = ProbeLoad::bisection};
+  Round round;
   for (std::size_t i = 0; i + 1 < host_count; i += 2) {
-    round.pairings.push_back({hosts[i], hosts[i + 1], {}, /*times_latency=*/i % 10 == 2});
+    round.pairings.push_back({hosts[i], hosts[i + 1], {}, ProbeLoad::bisection, /*times_latency=*/i % 10 == 2});
   }
   return round;
 }

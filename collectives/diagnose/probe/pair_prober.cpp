@@ -91,7 +91,7 @@ std::vector<PairProber::Wave> PairProber::waves_of(std::span<const Pairing> pair
     for (std::size_t wave = 0; wave < rails.size(); ++wave) {
       for (const auto& [rail, first, second] : rails[wave]) {
         if (!pairing.rails.empty() && !pairing.rails.contains(rail)) continue;
-        waves[wave].push_back({firsts[first], seconds[second], rail, pairing.times_latency});
+        waves[wave].push_back({firsts[first], seconds[second], rail, &pairing});
       }
     }
   }
@@ -106,7 +106,7 @@ PairProber::Outcomes PairProber::run_wave(const Wave& wave, const Round& round, 
     const std::uint32_t id = next_link_id_++;
     ProbeOrder order{*pair.second->rank, true, id, size_, mix(options_.seed, id)};
     if (in_turns) order.turn = pair.rail % static_cast<int>(width_);
-    if (pair.times_latency) order.latency_window_s = kProbeSamples * sample_us_ / 1e6;
+    if (pair.pairing->times_latency) order.latency_window_s = kProbeSamples * sample_us_ / 1e6;
     batch[*pair.first->rank] = order;
     order.peer = *pair.first->rank;
     order.leads = false;
@@ -116,19 +116,19 @@ PairProber::Outcomes PairProber::run_wave(const Wave& wave, const Round& round, 
   Outcomes outcomes = lead_batch(session_, prober_, batch,
                                  round.number == 0 ? "the trial probes"
                                                    : fmt::format("round {} of the probes", round.number));
-  const auto add_row = [&](const Attachment& from, const Attachment& to, int rail) {
+  const auto add_row = [&](const Attachment& from, const Attachment& to, const RankPair& pair) {
     const auto sender = outcomes[static_cast<std::size_t>(*from.rank)].value_or(ProbeOutcome());
     const auto receiver = outcomes[static_cast<std::size_t>(*to.rank)].value_or(ProbeOutcome());
     PairMeasurement& row = rows.emplace_back(PairMeasurement{
-        .from = from.host, .to = to.host, .from_rank = from.rank, .to_rank = to.rank, .rail = rail,
+        .from = from.host, .to = to.host, .from_rank = from.rank, .to_rank = to.rank, .rail = pair.rail,
         .round = round.number, .retest = round.retest, .test = options_.test, .bytes = size_.bytes,
-        .load = round.load, .at_s = rounded(began.count() + sender.sent_after_s, 1000)});
+        .load = pair.pairing->load, .at_s = rounded(began.count() + sender.sent_after_s, 1000)});
     note_status(row, sender, receiver);
     note_figures(row, size_, sender, receiver);
   };
-  for (const auto& [first, second, rail, times_latency] : wave) {
-    add_row(*first, *second, rail);
-    if (!rows.back().loaded_latency_us) add_row(*second, *first, rail);
+  for (const RankPair& pair : wave) {
+    add_row(*pair.first, *pair.second, pair);
+    if (!rows.back().loaded_latency_us) add_row(*pair.second, *pair.first, pair);
   }
   return outcomes;
 }
@@ -196,7 +196,8 @@ Trial PairProber::run_trial() {
   } while (grow());
   if (options_.inside_hosts) return trial;
 
-  if (sites % 2 == 1) append(waves, waves_of(std::array{Pairing{sites - 1, 0}}));
+  const Pairing left_over{sites - 1, 0};
+  if (sites % 2 == 1) append(waves, waves_of({&left_over, 1}));
   constexpr double kSharedSlowdown = 1.25;
   const double alone_us = try_waves(waves, true, trial);
   trial.rails_slow_each_other = width_ > 1 && sample_us_ > kSharedSlowdown * alone_us;

@@ -45,7 +45,7 @@ class PairProber {
     const Attachment* first;
     const Attachment* second;
     int rail = 0;
-    bool times_latency = false;
+    const Pairing* pairing = nullptr;
   };
   using Wave = std::vector<RankPair>;
   using Outcomes = std::vector<std::optional<ProbeOutcome>>;  // by rank
