@@ -49,7 +49,7 @@ class PairStage {
     const Deadline end = deadline_in(options_.duration.value_or(Seconds(0)));
     job_.show("sizing the probes");
     PairProber prober = prober_for(options_.probe);
-    const Trial trial = prober.run_trial();
+    const TrialOutcome trial = prober.run_trial();
     locate_ranks(trial, fabric);
     PlanOptions plan = options_.plan;
     run_pass(prober, plan, trial.failures, /*is_kept=*/true);
@@ -66,7 +66,7 @@ class PairStage {
     return {job_.session, prober_, ranks_, options, next_link_id_};
   }
 
-  void locate_ranks(const Trial& trial, const Topology& fabric) {
+  void locate_ranks(const TrialOutcome& trial, const Topology& fabric) {
     name_adapters(topology_.attachments, trial);
     if (!fabric.attachments.empty()) topology_ = place_in(fabric, topology_.attachments, node_names_);
     const bool over_nvlink = std::ranges::any_of(

@@ -48,7 +48,7 @@ struct State {
 
 class Search {
  public:
-  Search(std::span<const PathCounts> paths, std::span<const Candidate> candidates, double base_rate)
+  Search(std::span<const PathCounts> paths, std::span<const SuspectPart> candidates, double base_rate)
       : paths_(paths),
         candidates_(candidates),
         first_crossing_(paths.size() + 1),
@@ -273,7 +273,7 @@ class Search {
   }
 
   std::span<const PathCounts> paths_;
-  std::span<const Candidate> candidates_;
+  std::span<const SuspectPart> candidates_;
   std::map<State, std::uint32_t> ids_;
   std::vector<KnownState> states_;
   std::vector<std::uint32_t> state_;  // by path
@@ -289,7 +289,7 @@ class Search {
 }  // namespace
 
 std::vector<LikelyCause> find_causes(std::span<const PathCounts> paths,
-                               std::span<const Candidate> candidates, double base_rate,
+                               std::span<const SuspectPart> candidates, double base_rate,
                                double lead_margin) {
   return Search(paths, candidates, base_rate).run(lead_margin);
 }

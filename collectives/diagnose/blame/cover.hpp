@@ -39,7 +39,7 @@ struct PathCounts {
 };
 
 /// A part that could be at fault.
-struct Candidate {
+struct SuspectPart {
   std::array<std::vector<int>, 2> paths;  // that cross it, outward and inward
   ModeSet modes = kAlways;
   double cost = 0;          // how unlikely it is before any sample is seen
@@ -62,7 +62,7 @@ struct LikelyCause {
 /// `base_rate` is the share of bad samples that needs no cause. Candidates that fall short by less
 /// than `lead_margin` are returned too.
 std::vector<LikelyCause> find_causes(std::span<const PathCounts> paths,
-                               std::span<const Candidate> candidates, double base_rate,
+                               std::span<const SuspectPart> candidates, double base_rate,
                                double lead_margin);
 
 }  // namespace collbench

@@ -18,7 +18,7 @@ Fabric::Fabric(const Topology& topology, bool inside) : inside_hosts(inside) {
 
   std::map<std::string, Index> group_named;
   for (const Attachment& attachment : topology.attachments) {
-    Port& port = ports[add_port(attachment)];
+    PathEnd& port = ports[add_port(attachment)];
     if (is_inferred || !attachment.leaf || !port.groups.empty()) continue;
     const auto chain = above.find(*attachment.leaf);
     for (const auto& name : chain == above.end() ? std::vector{*attachment.leaf} : chain->second) {
@@ -65,10 +65,10 @@ Index Fabric::port_of(const std::string& host, std::optional<int> rank) {
 }
 
 void Fabric::list_members() {
-  for (Group& group : groups) group.ports.clear();
+  for (SwitchGroup& group : groups) group.ports.clear();
   for (Index index = 0; index < ports.size(); ++index) {
     for (const Index at : ports[index].groups) {
-      Group& group = groups[at];
+      SwitchGroup& group = groups[at];
       group.ports.push_back(index);
       group.spans_rails |= !inside_hosts && ports[group.ports[0]].rail != ports[index].rail;
     }

@@ -16,7 +16,7 @@ using Index = std::uint32_t;
 inline constexpr Index kEveryRail = UINT32_MAX;
 
 /// The end of a path: an adapter with the ranks that use it, or one rank for paths inside a host.
-struct Port {
+struct PathEnd {
   Index host = 0;
   Index rail = 0;
   std::vector<int> ranks;  // empty in logs
@@ -24,13 +24,13 @@ struct Port {
   std::vector<Index> groups;  // its leaf, then its pod, and so on; empty where that is unknown
 };
 
-struct Host {
+struct FabricHost {
   std::string name;
   std::vector<Index> ports;  // of each rank in turn, so a shared one comes several times
 };
 
 /// The ports under one leaf, or under one switch of a higher layer.
-struct Group {
+struct SwitchGroup {
   std::string name;
   std::optional<int> uplinks;
   std::vector<Index> ports;
@@ -100,7 +100,7 @@ class Fabric {
     const std::size_t layers = distance(path.from, path.to);
     for (const Ways way : {kOut, kIn}) {
       const Index index = way == kOut ? path.from : path.to;
-      const Port& port = ports[index];
+      const PathEnd& port = ports[index];
       const std::vector<Index>& siblings = hosts[port.host].ports;
       if (siblings.front() != siblings.back()) visit(Part{PartKind::port, index}, way);
       if (!inside_hosts || (way == kOut && hosts.size() > 1)) {
@@ -133,9 +133,9 @@ class Fabric {
   bool inside_hosts;
   bool is_inferred = true;  // no topology names two leaves, so any groups come from the probes
   Index rails = 1;
-  std::vector<Host> hosts;
-  std::vector<Port> ports;
-  std::vector<Group> groups;
+  std::vector<FabricHost> hosts;
+  std::vector<PathEnd> ports;
+  std::vector<SwitchGroup> groups;
 
  private:
   Index add_port(const Attachment& attachment);

@@ -56,10 +56,10 @@ void describe_link(Finding& finding, const Fabric& fabric, const Fault& fault) {
 
 void describe_host(Finding& finding, const Fabric& fabric, const Part& part) {
   const bool is_port = part.kind == PartKind::port;
-  const Host& host = fabric.hosts[is_port ? fabric.ports[part.index].host : part.index];
+  const FabricHost& host = fabric.hosts[is_port ? fabric.ports[part.index].host : part.index];
   finding.hosts = {host.name};
   if (!is_port) return;
-  const Port& port = fabric.ports[part.index];
+  const PathEnd& port = fabric.ports[part.index];
   finding.ranks = port.ranks;
   if (port.ranks.size() == 1) finding.evidence["rank"] = port.ranks[0];
   if (port.ranks.size() > 1) finding.evidence["sharing_ranks"] = port.ranks;
@@ -75,7 +75,7 @@ void describe_switch(Finding& finding, const Fabric& fabric, const Fault& fault)
     finding.evidence.insert({{"inferred", true}, {"alternative", "each of these hosts"}});
     return;
   }
-  const Group& group = fabric.groups[fault.part.index];
+  const SwitchGroup& group = fabric.groups[fault.part.index];
   finding.affected_hosts = fabric.hosts_of(group.ports);
   finding.subject = {SubjectType::network_switch, group.name};
   finding.evidence.insert({{"inferred", fabric.is_inferred},
@@ -156,7 +156,7 @@ Severity severity_of(const Assessment& assessment, const Fault& fault) {
     }
     // The rails of one pair can collide with each other on the uplinks of a leaf that they share.
     const bool may_be_collisions = fault.part.kind == PartKind::spines && !fault.is_steady &&
-                                   std::ranges::any_of(fabric.groups, &Group::spans_rails);
+                                   std::ranges::any_of(fabric.groups, &SwitchGroup::spans_rails);
     return may_be_collisions ? Severity::note : Severity::warning;
   }
   if (fault.symptom == Symptom::lossy || fault.symptom == Symptom::unsteady) return Severity::error;
@@ -200,7 +200,7 @@ Finding finding_of(const Assessment& assessment, const Fault& fault) {
 }  // namespace
 
 std::string site_name(const Fabric& fabric, Index port) {
-  const Port& end = fabric.ports[port];
+  const PathEnd& end = fabric.ports[port];
   return fabric.inside_hosts && !end.ranks.empty() ? fmt::format("rank {}", end.ranks[0])
                                                    : fabric.hosts[end.host].name;
 }

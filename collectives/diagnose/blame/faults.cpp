@@ -44,7 +44,7 @@ class SymptomSearch {
     const double base_rate = is_logged_ || symptom_ == Symptom::corrupt ? 1e-6 : 2e-4;
     std::vector<Fault> found;
     for (const LikelyCause& cause : find_causes(counts_, candidates_, base_rate, kLeadMargin)) {
-      const Candidate& candidate = candidates_[static_cast<std::size_t>(cause.candidate)];
+      const SuspectPart& candidate = candidates_[static_cast<std::size_t>(cause.candidate)];
       const Part& part = parts_[static_cast<std::size_t>(cause.candidate)];
       // A rare delay anywhere in the fabric is noise, as is a rare missed deadline on any path.
       const bool is_blip = (kRarely >> cause.mode & 1) != 0 &&
@@ -136,8 +136,8 @@ class SymptomSearch {
   }
 
   /// The more parts of a kind there are, the less likely is a fault of a given one.
-  Candidate candidate_for(const Part& part, std::size_t bad_pairs) const {
-    Candidate candidate{.modes = modes_of(part),
+  SuspectPart candidate_for(const Part& part, std::size_t bad_pairs) const {
+    SuspectPart candidate{.modes = modes_of(part),
                         .has_ways = part.kind <= PartKind::uplinks && !is_logged_ &&
                                     !(fabric_.inside_hosts && part.kind == PartKind::host),
                         .is_wide = part.is_a_layer(),
@@ -167,7 +167,7 @@ class SymptomSearch {
     return candidate;
   }
 
-  Fault fault_of(const LikelyCause& cause, const Candidate& candidate, const Part& part) const {
+  Fault fault_of(const LikelyCause& cause, const SuspectPart& candidate, const Part& part) const {
     Fault fault{symptom_, part, cause.ways};
     std::size_t paths = 0;
     std::size_t clear_paths = 0;
@@ -244,7 +244,7 @@ class SymptomSearch {
   std::vector<CountedPath> paths_;
   std::vector<PathCounts> counts_;
   std::vector<Part> parts_;
-  std::vector<Candidate> candidates_;
+  std::vector<SuspectPart> candidates_;
 };
 
 /// A fault on hashed routes hits some paths more than others, which can look like narrower faults.

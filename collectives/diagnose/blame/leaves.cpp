@@ -125,7 +125,7 @@ std::vector<Miscabled> move_miscabled(Fabric& fabric, std::span<const Edge> edge
   using LeafOnRail = std::pair<Index, Index>;
   std::map<LeafOnRail, std::vector<Index>> islands;
   for (Index port = 0; port < island.size(); ++port) {
-    const Port& at = fabric.ports[port];
+    const PathEnd& at = fabric.ports[port];
     if (!at.groups.empty()) islands[{at.groups[0], at.rail}].push_back(island[port]);
   }
   std::map<LeafOnRail, Index> home;

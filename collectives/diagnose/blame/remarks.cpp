@@ -22,7 +22,7 @@ Finding slow_rail(const Fabric& fabric, const Tier& tier) {
   const bool is_fault = tier.speed < 0.4 * tier.faster_speed;
   Finding finding = make_finding(is_fault ? Reason::layer_slow : Reason::slower_tier, speeds_of(tier));
   finding.subject = {SubjectType::rail, std::to_string(tier.rail)};
-  for (const Host& host : fabric.hosts) finding.affected_hosts.push_back(host.name);
+  for (const FabricHost& host : fabric.hosts) finding.affected_hosts.push_back(host.name);
   return finding;
 }
 
@@ -36,7 +36,7 @@ Finding slower_tier(const Fabric& fabric, std::span<const Tier> rails) {
   std::set<Index> groups;
   std::vector<Index> outside_largest;
   for (Index port = 0; port < fabric.ports.size(); ++port) {
-    const Port& at = fabric.ports[port];
+    const PathEnd& at = fabric.ports[port];
     if (!fabric.inside_hosts && at.rail != tier.rail) continue;
     const bool is_in_group = at.groups.size() >= tier.distance;
     if (is_in_group) groups.insert(at.groups[tier.distance - 1]);

@@ -209,15 +209,28 @@ double crowded_floor_of(const Samples& samples) {
   return low >= 1 - samples.threshold ? 1 : low * low;
 }
 
-}  // namespace
-
-bool Sample::lacked_cpu(double at_speed) const {
-  const double wait_us = row->cpu_wait_us.value_or(0);
-  if (wait_us <= 0 || at_speed <= 0 || row->samples_us.empty()) return false;
-  // Both of a sample's speeds fall only if two or more of its timings are slow.
-  const double lost_us = 2 * median_of(row->samples_us) * speed * (1 / at_speed - 1 / usual);
-  return wait_us > std::min(lost_us / 2, total_us(*row) / 4);
+double wait_share(const PairMeasurement& row) {
+  return row.samples_us.empty() ? 0 : row.cpu_wait_us.value_or(0) / total_us(row);
 }
+
+/// Buffers hide some waiting, as the probes that reached full speed show. Waiting beyond that is
+/// too much if it is half of the time that the probe lost, or a fifth of all its time.
+void mark_short_of_cpu(Samples& samples) {
+  std::vector<double> harmless;
+  for (const Sample& sample : samples.all) {
+    if (sample.speed > (1 - samples.threshold / 2) * sample.usual) harmless.push_back(wait_share(*sample.row));
+  }
+  const double harmless_share = quantile(std::move(harmless), 0.75);
+  for (Sample& sample : samples.all) {
+    const PairMeasurement& row = *sample.row;
+    if (row.samples_us.empty() || sample.usual == 0) continue;
+    const double mean_speed = speed_at(row, total_us(row) / static_cast<double>(row.samples_us.size()));
+    const double lost_share = 1 - std::min(mean_speed, sample.speed) / sample.usual;
+    sample.lacked_cpu = lost_share > 0 && wait_share(row) - harmless_share > std::min(lost_share / 2, 0.2);
+  }
+}
+
+}  // namespace
 
 double usual_speed(std::vector<double> speeds, double threshold) {
   std::ranges::sort(speeds);
@@ -237,6 +250,7 @@ Samples::Samples(std::span<const PairMeasurement* const> rows, const Topology& t
   miscabled = measure_leaves(fabric, all, threshold);
   mark_crowded(fabric, all);
   set_usual_speeds(*this);
+  mark_short_of_cpu(*this);
   crowded_floor = crowded_floor_of(*this);
 }
 

@@ -21,12 +21,11 @@ struct Sample {
   double low_speed = 0;  // of its second slowest timing: any host may stall once
   double usual = 0;    // of comparable samples
   bool is_in_slower_tier = false;  // so a slow host may not show in it
+  bool lacked_cpu = false;  // waiting for a processor may be why it is slow
 
   double share() const { return speed / usual; }
   bool is_retest() const { return row->retest; }
   int round() const { return row->round.value_or(0); }
-  /// Whether waiting for a processor may be why it ran at this speed.
-  bool lacked_cpu(double at_speed) const;
 };
 
 /// Samples that are compared only among themselves, and are slower than another such class.

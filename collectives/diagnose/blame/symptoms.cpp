@@ -13,7 +13,7 @@ Reading read_speed(const Samples& samples, const Sample& sample, double speed, d
   if (share >= 1 - shortfall / 2) return Reading::good;
   const bool may_be_congestion = sample.path.is_crowded && share >= samples.crowded_floor;
   if (share >= 1 - shortfall || may_be_congestion) return Reading::none;
-  return sample.lacked_cpu(speed) ? Reading::short_of_cpu : Reading::bad;
+  return sample.lacked_cpu ? Reading::short_of_cpu : Reading::bad;
 }
 
 /// A healthy path repeats a packet now and then, when an acknowledgement is late.

@@ -28,9 +28,9 @@ std::vector<Load> loads_of(const Assessment& assessment) {
     const bool is_explained = assessment.is_explained[i++];
     if (sample.row->load != ProbeLoad::leaves || sample.speed == 0 || sample.usual == 0) continue;
     const bool is_judged = !is_explained && (sample.share() > 1 - assessment.samples.threshold ||
-                                             !sample.lacked_cpu(sample.speed));
+                                             !sample.lacked_cpu);
     fabric.for_each_part(sample.path, [&](const Part& part, Ways way) {
-      const Port& port = fabric.ports[way == kOut ? sample.path.from : sample.path.to];
+      const PathEnd& port = fabric.ports[way == kOut ? sample.path.from : sample.path.to];
       if (part.kind != PartKind::uplinks || part.index != port.groups[0]) return;
       Load& load = by_round[{part, way, sample.round()}];
       load.uplinks = part;

@@ -110,9 +110,9 @@ void keep_inferred_groups(Topology& topology, const Assessment& assessment) {
     return;
   }
   topology.source = kInferredTopology;
-  for (const Group& group : fabric.groups) topology.switches.push_back({group.name});
+  for (const SwitchGroup& group : fabric.groups) topology.switches.push_back({group.name});
   for (Attachment& attachment : topology.attachments) {
-    const Port& port = fabric.ports[*fabric.find_port(attachment.host, attachment.rank)];
+    const PathEnd& port = fabric.ports[*fabric.find_port(attachment.host, attachment.rank)];
     if (!port.groups.empty()) attachment.leaf = fabric.groups[port.groups[0]].name;
   }
 }

@@ -99,7 +99,7 @@ class RetestRound {
     std::ranges::shuffle(ports, random_);
     std::map<std::vector<Index>, Index> waiting;
     for (const Index index : ports) {
-      const Port& port = fabric_.ports[index];
+      const PathEnd& port = fabric_.ports[index];
       const Index site = fabric_.site_of(index);
       if (is_busy_[site] || (!fabric_.inside_hosts && port.rail > 0)) continue;
       const auto [mate, is_first] =
@@ -129,7 +129,7 @@ class RetestRound {
 
   /// The other end of a link, some fellows, some of its own leaf and some from anywhere.
   std::vector<Index> partners_of(Index anchor, const Question& question) {
-    const Port& port = fabric_.ports[anchor];
+    const PathEnd& port = fabric_.ports[anchor];
     if (fabric_.inside_hosts) return fabric_.hosts[port.host].ports;
     std::vector<Index> hosts;
     const auto add_hosts = [&](std::span<const Index> ports) {

@@ -43,7 +43,7 @@ Scheduler::Scheduler(const Topology& topology, const PlanOptions& options)
     std::vector<Index>& circle = circles_.emplace_back(sites);
     std::iota(circle.begin(), circle.end(), 0);
   } else {
-    for (const Host& host : fabric.hosts) circles_.push_back(host.ports);
+    for (const FabricHost& host : fabric.hosts) circles_.push_back(host.ports);
   }
   for (const std::vector<Index>& circle : circles_) {
     all_pairs_rounds_ = std::max(all_pairs_rounds_, round_robin_length(circle.size()));

@@ -4,7 +4,7 @@
 
 namespace collbench {
 
-void name_adapters(std::span<Attachment> ranks, const Trial& trial) {
+void name_adapters(std::span<Attachment> ranks, const TrialOutcome& trial) {
   using Names = std::vector<std::string>;
   std::map<std::string_view, std::size_t> ranks_so_far;
   std::vector<std::size_t> places;

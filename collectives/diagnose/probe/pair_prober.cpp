@@ -16,6 +16,7 @@ namespace {
 
 /// Long enough that a scheduler's tick or a switch's buffer does not matter.
 constexpr double kShortestSampleUs = 25'000;
+constexpr double kLeastBudgetS = 0.6;
 constexpr std::uint64_t kFirstProbeBytes = 256 * kKiB;
 
 /// Digits below these say nothing, and would double the size of a large report.
@@ -104,7 +105,7 @@ PairProber::Outcomes PairProber::run_wave(const Wave& wave, const Round& round, 
   ProbeBatch batch;
   for (const RankPair& pair : wave) {
     const std::uint32_t id = next_link_id_++;
-    ProbeOrder order{*pair.second->rank, true, id, size_, mix(options_.seed, id)};
+    ProbeOrder order{*pair.second->rank, true, id, size_, mix(options_.seed, id), std::max(kLeastBudgetS, 12 * sample_us_ / 1e6)};
     if (in_turns) order.turn = pair.rail % static_cast<int>(width_);
     if (pair.pairing->times_latency) order.latency_window_s = kProbeSamples * sample_us_ / 1e6;
     batch[*pair.first->rank] = order;
@@ -139,7 +140,7 @@ std::vector<PairMeasurement> PairProber::run(const Round& round) {
   return rows;
 }
 
-double PairProber::try_waves(std::vector<Wave>& waves, bool in_turns, Trial& trial) {
+double PairProber::try_waves(std::vector<Wave>& waves, bool in_turns, TrialOutcome& trial) {
   std::vector<double> times_us;
   for (Wave& wave : waves) {
     std::vector<PairMeasurement> rows;
@@ -179,7 +180,7 @@ bool PairProber::grow() {
   return true;
 }
 
-Trial PairProber::run_trial() {
+TrialOutcome PairProber::run_trial() {
   const auto may_meet = [&](Index site) {
     return !options_.inside_hosts || ranks_at_[site][0]->host == ranks_at_[site + 1][0]->host;
   };
@@ -190,7 +191,7 @@ Trial PairProber::run_trial() {
     if (is_free && may_meet(site)) neighbours.push_back({site, site + 1});
   }
   std::vector<Wave> waves = waves_of(neighbours);
-  Trial trial;
+  TrialOutcome trial;
   do {
     sample_us_ = try_waves(waves, false, trial);
   } while (grow());

@@ -20,7 +20,7 @@ struct ProbeOptions {
 };
 
 /// What the trial probes found.
-struct Trial {
+struct TrialOutcome {
   std::vector<PairMeasurement> failures;    // as round 0, and without figures
   std::map<int, AdapterUse> adapters;       // by rank
   bool rails_slow_each_other = false;
@@ -35,7 +35,7 @@ class PairProber {
 
   /// Probes neighbours until the size suits the links, so that all later figures compare. Between
   /// hosts, each rail then sends alone to show its adapters.
-  Trial run_trial();
+  TrialOutcome run_trial();
 
   std::vector<PairMeasurement> run(const Round& round);
 
@@ -55,7 +55,7 @@ class PairProber {
   Outcomes run_wave(const Wave& wave, const Round& round, bool in_turns,
                     std::vector<PairMeasurement>& rows);
   /// Returns the usual time of a sample. Dead pairs leave the waves.
-  double try_waves(std::vector<Wave>& waves, bool in_turns, Trial& trial);
+  double try_waves(std::vector<Wave>& waves, bool in_turns, TrialOutcome& trial);
   bool grow();
 
   Session& session_;

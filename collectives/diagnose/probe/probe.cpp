@@ -1,6 +1,7 @@
 #include "collectives/diagnose/probe/probe.hpp"
 
 #include <algorithm>
+#include <array>
 #include <mutex>
 #include <thread>
 #include <utility>
@@ -75,15 +76,16 @@ void Prober::fill() {
   progress_.enter(Phase::filling);
   Queue& queue = device_.main_queue();
   const std::uint64_t bytes = order_.size.bytes;
-  if (!data_ || data_bytes_ < (kept_messages() + 1) * bytes) {
+  const std::size_t slots = kProbeSamples * order_.size.kept;
+  if (!data_ || data_bytes_ < (slots + 1) * bytes) {
     data_.reset();
-    data_ = device_.allocate(data_bytes_ = (kept_messages() + 1) * bytes);
+    data_ = device_.allocate(data_bytes_ = (slots + 1) * bytes);
   }
   const auto pattern = pattern_of(order_);
   queue.write(slot(0), bytes, [&](std::size_t offset, std::span<std::byte> piece) {
     pattern->generate(order_.leads ? 0 : 1, offset, piece);
   });
-  queue.set(slot(1), kPoison, kept_messages() * bytes);
+  queue.set(slot(1), kPoison, slots * bytes);
   queue.wait();
 }
 
@@ -101,6 +103,19 @@ void Prober::transfer(bool outward) {
           [&] { sending ? send_samples() : receive_samples(); });
 }
 
+void Prober::announce(bool has_more) {
+  device_.main_queue().set(token_.get(), has_more ? std::byte{0xFF} : std::byte{0}, kTokenBytes);
+  link_->send(token_.get(), kTokenBytes, next_deadline());
+}
+
+/// By the majority of its bytes, as the link may damage data.
+bool Prober::has_more() {
+  link_->receive(token_.get(), kTokenBytes, next_deadline());
+  std::array<std::byte, kTokenBytes> token{};
+  device_.main_queue().download(token, token_.get());
+  return 2 * std::ranges::count(token, std::byte{0}) < std::ssize(token);
+}
+
 /// Only the receiver knows when a message has arrived, so a sample is timed up to its
 /// acknowledgement. The first waits until the receiver is ready.
 void Prober::send_samples() {
@@ -111,13 +126,18 @@ void Prober::send_samples() {
   const TransferCounters before = read_transfer_counters(adapters_);
   link_->receive(token_.get(), kTokenBytes, next_deadline());
   outcome_.sent_after_s = Seconds(Clock::now() - prepared_at_).count();
-  std::vector<double> times_us(kProbeSamples);
-  for (double& time_us : times_us) time_us = link_->time(sample, next_deadline()).count();
+  const Deadline end = deadline_in(Seconds(order_.budget_s));
+  std::vector<double> times_us;
+  for (bool goes_on = true; goes_on;) {
+    times_us.push_back(link_->time(sample, next_deadline()).count());
+    goes_on = times_us.size() < kProbeSamples && Clock::now() < end;
+    announce(goes_on);
+  }
   outcome_.sending = read_transfer_counters(adapters_) - before;
   outcome_.samples_us = std::move(times_us);
   if (order_.turn) {
     adapters_ = adapters_that_sent(listed, network_adapters(),
-                                   kProbeSamples * order_.size.messages * order_.size.bytes);
+                                   outcome_.samples_us.size() * order_.size.messages * order_.size.bytes);
   }
 }
 
@@ -125,14 +145,16 @@ void Prober::receive_samples() {
   const auto [bytes, messages, kept] = order_.size;
   const TransferCounters before = read_transfer_counters(adapters_);
   link_->send(token_.get(), kTokenBytes, next_deadline());
-  for (std::size_t number = 0; number < kProbeSamples; ++number) {
+  kept_messages_ = 0;
+  do {
     std::vector<Link::Transfer> sample;
     for (std::size_t i = 0; i < messages; ++i) {
-      sample.push_back({slot(1 + number * kept + i % kept), bytes, false});
+      sample.push_back({slot(1 + kept_messages_ + i % kept), bytes, false});
     }
     sample.push_back({token_.get(), kTokenBytes, true});
     link_->time(sample, next_deadline());
-  }
+    kept_messages_ += kept;
+  } while (has_more() && kept_messages_ < kProbeSamples * kept);
   outcome_.receiving = read_transfer_counters(adapters_) - before;
   outcome_.received_all = true;
 }
@@ -142,7 +164,7 @@ void Prober::check() {
   const auto pattern = pattern_of(order_);
   std::mutex mutex;
   Differences wrong;
-  for (std::size_t i = 1; i <= kept_messages(); ++i) {
+  for (std::size_t i = 1; i <= kept_messages_; ++i) {
     device_.main_queue().read(slot(i), order_.size.bytes, [&](std::size_t offset, auto piece) {
       const Differences found = pattern->compare(order_.leads ? 1 : 0, offset, piece);
       const std::lock_guard lock(mutex);
@@ -151,7 +173,7 @@ void Prober::check() {
   }
   if (wrong.count > 0) {
     outcome_.damage = fmt::format("{} in {} messages of {}, the first at offset {}",
-                                  counted(wrong.count, "wrong byte"), kept_messages(),
+                                  counted(wrong.count, "wrong byte"), kept_messages_,
                                   format_bytes(order_.size.bytes), wrong.first);
   }
 }

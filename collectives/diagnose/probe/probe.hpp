@@ -13,7 +13,7 @@
 
 namespace collbench {
 
-/// The timings that a probe takes in each direction.
+/// The timings that a probe takes in each direction, unless it runs out of time.
 inline constexpr std::size_t kProbeSamples = 5;
 
 /// What one sample sends.
@@ -31,13 +31,14 @@ struct ProbeOrder {
   std::uint32_t id = 0;
   ProbeSize size;
   std::uint64_t key = 0;  // of the data
+  double budget_s = 0;  // no further sample starts after this, or a slow path would hold up all
   /// If set, the host's ranks send in turns, so that counters show which adapters each one uses.
   std::optional<int> turn;
   /// If set, it sends only small messages, spread over this time.
   std::optional<double> latency_window_s;
 };
 void fields(auto& wire, ProbeOrder& it) {
-  wire(it.peer, it.leads, it.id, it.size, it.key, it.turn, it.latency_window_s);
+  wire(it.peer, it.leads, it.id, it.size, it.key, it.budget_s, it.turn, it.latency_window_s);
 }
 
 /// What a rank found out about its adapters, in a probe with turns.
@@ -89,10 +90,11 @@ class Prober {
   template <class Step>
   void attempt(std::string_view what, const Step& step);
   Deadline next_deadline();
-  std::size_t kept_messages() const { return kProbeSamples * order_.size.kept; }
   std::byte* slot(std::size_t index) const { return data_.get() + index * order_.size.bytes; }
   std::vector<double> ping(Seconds window);
   void fill();
+  void announce(bool has_more);
+  bool has_more();
   void send_samples();
   void receive_samples();
   void check();
@@ -107,6 +109,7 @@ class Prober {
   Deadline deadline_;  // of the latest step
   ProbeOrder order_;
   ProbeOutcome outcome_;
+  std::size_t kept_messages_ = 0;  // that have arrived
   std::vector<NetworkAdapter> adapters_;  // that this rank sends through
   Buffer token_;
   Buffer data_;  // the message to send, then a slot for each one that is kept
