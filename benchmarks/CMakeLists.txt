@@ -6,8 +6,7 @@ function(collbench_benchmark name)
 endfunction()
 collbench_benchmark(read_logs collbench_reporters)
 
-collbench_benchmark(diagnose_simulation collbench_diagnose)
-target_include_directories(diagnose_simulation PRIVATE ${PROJECT_SOURCE_DIR})
+collbench_benchmark(diagnose_simulation simulator collbench_reporters)
 
 collbench_benchmark(reference_speed collbench_measure)
 collbench_benchmark(control_join collbench_control)

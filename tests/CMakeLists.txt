@@ -16,6 +16,8 @@ foreach(folder IN LISTS unit_folders)
   set_tests_properties(unit/${part} PROPERTIES LABELS unit ENVIRONMENT RC_PARAMS=seed=1)
 endforeach()
 target_link_libraries(job_tests PRIVATE collbench_reporters)
+add_subdirectory(simulator)
+target_link_libraries(diagnose_tests PRIVATE simulator)
 
 if(TARGET collbench_nccl)
   add_subdirectory(standins)

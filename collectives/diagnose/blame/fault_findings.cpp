@@ -215,7 +215,7 @@ std::vector<Finding> fault_findings(const Assessment& assessment,
                                     std::optional<std::chrono::system_clock::time_point> started_at) {
   std::vector<Finding> findings;
   for (const Fault& fault : assessment.faults) {
-    const bool is_mild = fault.symptom >= Symptom::slightly_slow || fault.is_only_a_sign();
+    const bool is_mild = fault.symptom >= Symptom::slightly_slow || (fault.is_only_a_sign() && 2 * fault.bad.size() < fault.samples.size());
     if (fault.standing < (is_mild ? Standing::ambiguous : Standing::unconfirmed)) continue;
     Finding& finding = findings.emplace_back(finding_of(assessment, fault));
     if (started_at) add_spells(finding, fault, *started_at);

@@ -16,31 +16,32 @@ using testing::UnorderedElementsAre;
 Report of_one_host(Report report, const std::string& host) {
   for (PairMeasurement& pair : report.pairs) pair.from = pair.to = host;
   for (int rank = 0; rank < 8; ++rank) report.ranks.push_back({.rank = rank, .host = host});
+  report.topology.reset();
   return report;
 }
 
 TEST(Saved, ADiagnosisGivesTheSameVerdictAndOneHostIsJudgedByRank) {
-  Report report = verdict_on({.slow_hosts = {2}}, {});
+  Report report = verdict_on({.faults = {slow_host(2, 0.8)}});
   EXPECT_EQ(messages(diagnose_saved({report}, {})), messages(report));
   EXPECT_EQ(diagnose_saved({report}, 0.4).exit_code, 0);
   report.run.source = "bad.json";
-  EXPECT_THAT(named(diagnose_saved({verdict_on({}, {}), report}, {})), ElementsAre("slow_host n2"));
+  EXPECT_THAT(named(diagnose_saved({verdict_on({}), report}, {})), ElementsAre("slow_host node0002"));
 
   EXPECT_THAT(named(diagnose_saved({of_one_host(report, "solo")}, {})),
               ElementsAre("slow_rank solo #2"));
 }
 
 TEST(Saved, EachDiagnosisHasItsOwnSitesAndThreshold) {
-  const Report good = verdict_on({}, {});
-  const Report bad = verdict_on({.slow_hosts = {2}}, {});
+  const Report good = verdict_on({});
+  const Report bad = verdict_on({.faults = {slow_host(2, 0.8)}});
   const Report hosts = diagnose_saved({of_one_host(good, "a"), of_one_host(bad, "b")}, {});
   EXPECT_THAT(named(hosts), ElementsAre("slow_rank b #2"));
   EXPECT_THAT(drain(hosts), ElementsAre("b"));
   EXPECT_THAT(named(diagnose_saved({hosts}, {})), ElementsAre("slow_rank b #2"));
 
   const Report days = diagnose_saved({diagnose_saved({good}, 0.5), bad}, {});
-  EXPECT_THAT(named(days), ElementsAre("slow_host n2"));
-  EXPECT_THAT(named(diagnose_saved({days}, {})), ElementsAre("slow_host n2"));
+  EXPECT_THAT(named(days), ElementsAre("slow_host node0002"));
+  EXPECT_THAT(named(diagnose_saved({days}, {})), ElementsAre("slow_host node0002"));
   EXPECT_THAT(named(diagnose_saved({good, diagnose_saved({bad}, 0.5)}, {})), IsEmpty());
 }
 
@@ -93,7 +94,7 @@ TEST(Saved, UnequalInsidesHideNoSlowHostAndScatterIsSaid) {
     std::vector<Report> logs;
     logs.reserve(speeds.size());
     for (const double gbytes_s : speeds) {
-      logs.push_back(log_of(std::vector(2, Cluster::name(logs.size())), gbytes_s));
+      logs.push_back(log_of(std::vector(2, "n" + std::to_string(logs.size())), gbytes_s));
     }
     return diagnose_saved(logs, {});
   };
