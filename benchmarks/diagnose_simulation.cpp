@@ -42,18 +42,43 @@ struct Tally {
 };
 
 std::vector<Cluster> clusters(const Options& options) {
-  const auto of = [](Shape shape) { return [shape](std::uint64_t seed) { return Fabric(shape, seed); }; };
+  const auto of = [](Shape shape) {
+    return [shape](std::uint64_t seed) { return Fabric(shape, seed); };
+  };
   std::vector<Cluster> all{
       {"8x1, one switch", of({.hosts = 8, .layers = 1}), Depth::full},
-      {"12x1, leaves of 3", of({.hosts = 12, .hosts_per_leaf = 3, .uplinks_per_leaf = 2, .spines = 2, .uplink_speed = 4, .partial_racks = 0}), Depth::full},
-      {"32x4, 2:1", of({.hosts = 32, .rails = 4, .uplinks_per_leaf = 4, .spines = 4}), Depth::full, 2},
-      {"64x8, a leaf a rack", of({.hosts = 64, .rails = 8, .hosts_per_leaf = 4, .uplinks_per_leaf = 16, .rail_optimised = false, .uplink_speed = 2})},
+      {"12x1, leaves of 3",
+       of({.hosts = 12,
+           .hosts_per_leaf = 3,
+           .uplinks_per_leaf = 2,
+           .spines = 2,
+           .uplink_speed = 4,
+           .partial_racks = 0}),
+       Depth::full},
+      {"32x4, 2:1", of({.hosts = 32, .rails = 4, .uplinks_per_leaf = 4, .spines = 4}), Depth::full,
+       2},
+      {"64x8, a leaf a rack", of({.hosts = 64,
+                                  .rails = 8,
+                                  .hosts_per_leaf = 4,
+                                  .uplinks_per_leaf = 16,
+                                  .rail_optimised = false,
+                                  .uplink_speed = 2})},
       {"128x8", of({.hosts = 128, .rails = 8, .hosts_per_leaf = 16, .uplinks_per_leaf = 16})},
-      {"512x8, 3 layers", of({.hosts = 512, .rails = 8, .hosts_per_leaf = 16, .uplinks_per_leaf = 16, .layers = 3, .racks_per_pod = 8}), Depth::quick, 4},
-      {"4096x8", of({.hosts = 4096, .rails = 8, .hosts_per_leaf = 32, .uplinks_per_leaf = 32, .spines = 16}), Depth::quick, 20},
+      {"512x8, 3 layers",
+       of({.hosts = 512,
+           .rails = 8,
+           .hosts_per_leaf = 16,
+           .uplinks_per_leaf = 16,
+           .layers = 3,
+           .racks_per_pod = 8}),
+       Depth::quick, 4},
+      {"4096x8",
+       of({.hosts = 4096, .rails = 8, .hosts_per_leaf = 32, .uplinks_per_leaf = 32, .spines = 16}),
+       Depth::quick, 20},
   };
   if (!options.topology_file.empty()) {
-    const Topology real = parse_topology(read_file(options.topology_file, kGiB), options.topology_file);
+    const Topology real =
+        parse_topology(read_file(options.topology_file, kGiB), options.topology_file);
     all.push_back({"from the file", [real](std::uint64_t) { return Fabric(real); }});
   }
   return all;
@@ -85,14 +110,16 @@ Tally run_all(const Cluster& cluster, Knowledge knowledge, const Options& option
     const Topology given = knowledge == Knowledge::cables  ? fabric.true_topology()
                            : knowledge == Knowledge::slurm ? fabric.slurm_topology()
                                                            : Topology();
-    const Report report = diagnose(fabric, simulator, given, {.depth = cluster.depth, .seed = seed});
+    const Report report =
+        diagnose(fabric, simulator, given, {.depth = cluster.depth, .seed = seed});
     const Score scored = score(fabric, faults, given, report.findings, report.diagnosis->drain);
     tally.faulty += scored;
     tally.healthy_runs += faults.empty() ? 1 : 0;
     tally.healthy_failures += faults.empty() && report.exit_code != 0 ? 1 : 0;
     tally.most_rounds = std::max(tally.most_rounds, report.diagnosis->rounds.value_or(0));
     const bool is_right = knowledge == Knowledge::nothing && !faults.empty()
-                              ? scored.all.wrong_drains == 0 : scored.is_perfect();
+                              ? scored.all.wrong_drains == 0
+                              : scored.is_perfect();
     if (options.show && !is_right) show(run, fabric, faults, report);
   }
   return tally;
@@ -106,8 +133,10 @@ bool all_are_met(const Options& options) {
   constexpr std::array kKnowledge{"cables", "slurm", "none"};
   Score with_topology, overall;
   bool rounds_are_met = true;
-  fmt::print("{:<22}{:<8}{:<6}  runs faults  named  warned  false errors  wrong drains  healthy failed  rounds  s a run\n",
-             "hosts x rails", "given", "depth");
+  fmt::print(
+      "{:<22}{:<8}{:<6}  runs faults  named  warned  false errors  wrong drains  healthy failed  "
+      "rounds  s a run\n",
+      "hosts x rails", "given", "depth");
   for (const Cluster& cluster : clusters(options)) {
     for (const Knowledge knowledge : {Knowledge::cables, Knowledge::slurm, Knowledge::nothing}) {
       const char* given = kKnowledge[static_cast<std::size_t>(knowledge)];
@@ -115,11 +144,12 @@ bool all_are_met(const Options& options) {
       const auto start = Clock::now();
       const Tally tally = run_all(cluster, knowledge, options);
       const Counts& counts = tally.faulty.all;
-      fmt::print("{:<22}{:<8}{:<6}{:>6}{:>7}{:>6.1f}%{:>8}{:>14}{:>14}{:>10} of {:<3}{:>7}{:>9.2f}\n",
-                 cluster.name, given, name_in(kDepths, cluster.depth), tally.faulty.runs, counts.faults,
-                 percent(counts.named, counts.faults), counts.only_warned, counts.false_errors,
-                 counts.wrong_drains, tally.healthy_failures, tally.healthy_runs, tally.most_rounds,
-                 Seconds(Clock::now() - start).count() / static_cast<double>(tally.faulty.runs));
+      fmt::print(
+          "{:<22}{:<8}{:<6}{:>6}{:>7}{:>6.1f}%{:>8}{:>14}{:>14}{:>10} of {:<3}{:>7}{:>9.2f}\n",
+          cluster.name, given, name_in(kDepths, cluster.depth), tally.faulty.runs, counts.faults,
+          percent(counts.named, counts.faults), counts.only_warned, counts.false_errors,
+          counts.wrong_drains, tally.healthy_failures, tally.healthy_runs, tally.most_rounds,
+          Seconds(Clock::now() - start).count() / static_cast<double>(tally.faulty.runs));
       std::fflush(stdout);
       overall += tally.faulty;
       if (knowledge != Knowledge::nothing) with_topology += tally.faulty;
@@ -132,8 +162,10 @@ bool all_are_met(const Options& options) {
   }
   const double named = percent(with_topology.all.named, with_topology.all.faults);
   const double drained = percent(overall.all.wrong_drains, overall.runs);
-  fmt::print("With a topology, {:.2f}% of {} faults are named (target 98%).\n", named, with_topology.all.faults);
-  fmt::print("{:.2f}% of {} runs drain a healthy host (target under 0.5%).\n", drained, overall.runs);
+  fmt::print("With a topology, {:.2f}% of {} faults are named (target 98%).\n", named,
+             with_topology.all.faults);
+  fmt::print("{:.2f}% of {} runs drain a healthy host (target under 0.5%).\n", drained,
+             overall.runs);
   return named >= 98 && drained < 0.5 && rounds_are_met;
 }
 

@@ -126,7 +126,7 @@ struct BackendOptions {
   Registration registration = Registration::none;
   std::optional<int> gpu;  // among the visible ones; empty: by the local rank
   bool makes_links = false;
-  bool avoids_nvlink_between_hosts = false;  // so that links go through the adapters
+  bool avoids_nvlink_between_hosts = false;      // so that links go through the adapters
   std::map<std::string, std::string> variables;  // the user's, also those in the library's files
 
   int rank = 0;

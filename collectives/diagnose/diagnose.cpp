@@ -7,11 +7,11 @@
 #include "collectives/core/append.hpp"
 #include "collectives/core/statistics.hpp"
 #include "collectives/core/text.hpp"
+#include "collectives/core/utc_time.hpp"
 #include "collectives/diagnose/blame/inside.hpp"
 #include "collectives/diagnose/blame/verdict.hpp"
-#include "collectives/diagnose/probe/all_reduce_stages.hpp"
 #include "collectives/diagnose/pair_stage.hpp"
-#include "collectives/core/utc_time.hpp"
+#include "collectives/diagnose/probe/all_reduce_stages.hpp"
 
 namespace collbench {
 namespace {
@@ -43,7 +43,8 @@ void report_absent_ranks(Report& report, const Job& job) {
                                          absent));
 }
 
-/// The ranks of the hosts that no error names or affects; on a lone host, the ranks that none names.
+/// The ranks of the hosts that no error names or affects; on a lone host, the ranks that none
+/// names.
 std::vector<int> healthy_ranks(const Report& report, bool one_host) {
   std::set<std::string> hosts;
   std::set<int> ranks;
@@ -67,7 +68,8 @@ std::vector<int> healthy_ranks(const Report& report, bool one_host) {
 std::uint64_t bytes_to_fill_the_links(const Report& report) {
   std::vector<double> speeds;
   for (const PairMeasurement& pair : report.pairs) {
-    if (!is_inside_host(pair) && pair.test != kInsideTest) speeds.push_back(pair.bandwidth_gbytes_s.value_or(0));
+    if (!is_inside_host(pair) && pair.test != kInsideTest)
+      speeds.push_back(pair.bandwidth_gbytes_s.value_or(0));
   }
   return std::max(std::bit_floor(static_cast<std::uint64_t>(upper_median(speeds) * 1e8)),
                   64 * kKiB);
@@ -108,7 +110,8 @@ class ClusterDiagnosis {
 
   /// Small probes ask for a small diagnosis throughout.
   std::uint64_t fitting(std::uint64_t bytes) const {
-    return std::min({bytes, room_bytes(), 16 * std::bit_floor(settings_.probe_bytes.value_or(bytes))});
+    return std::min(
+        {bytes, room_bytes(), 16 * std::bit_floor(settings_.probe_bytes.value_or(bytes))});
   }
 
   bool is_one_host() const { return std::ranges::max(job_.cluster.host_of_rank) == 0; }

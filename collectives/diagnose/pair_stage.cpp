@@ -68,7 +68,8 @@ class PairStage {
 
   void locate_ranks(const TrialOutcome& trial, const Topology& fabric) {
     name_adapters(topology_.attachments, trial);
-    if (!fabric.attachments.empty()) topology_ = place_in(fabric, topology_.attachments, node_names_);
+    if (!fabric.attachments.empty())
+      topology_ = place_in(fabric, topology_.attachments, node_names_);
     const bool over_nvlink = std::ranges::any_of(
         trial.adapters, [](const auto& rank) { return rank.second.over_nvlink; });
     job_.edit_report([&](Report& report) {
@@ -98,9 +99,10 @@ class PairStage {
       job_.session.progress().enter(Phase::reporting);
       const std::optional<Round> round = scheduler.next(rows);
       if (!round) break;
-      job_.show(round->retest ? "retesting suspects"
-                              : fmt::format("pairs{}: round {} of {}", plan.inside_hosts ? " of ranks" : "",
-                                            number, scheduler.screening_rounds()));
+      job_.show(round->retest
+                    ? "retesting suspects"
+                    : fmt::format("pairs{}: round {} of {}", plan.inside_hosts ? " of ranks" : "",
+                                  number, scheduler.screening_rounds()));
       Rows measured = prober.run(*round);
       last_round_ = std::max(last_round_, round->number);
       if (is_kept) keep(measured);
@@ -120,12 +122,13 @@ class PairStage {
                 .diagnosis = Diagnosis{.threshold = plan.threshold},
                 .topology = topology_};
     if (has_room) return;
-      judge_pairs(pass);
-      std::set<std::pair<FindingKind, std::string>> verdict;
-      for (const Finding& finding : pass.findings) {
-        if (finding.severity != Severity::note) verdict.emplace(finding.kind, subject_of(finding).name);
-      }
-      if (std::exchange(last_verdict_, verdict) != verdict) keep(pass.pairs);
+    judge_pairs(pass);
+    std::set<std::pair<FindingKind, std::string>> verdict;
+    for (const Finding& finding : pass.findings) {
+      if (finding.severity != Severity::note)
+        verdict.emplace(finding.kind, subject_of(finding).name);
+    }
+    if (std::exchange(last_verdict_, verdict) != verdict) keep(pass.pairs);
   }
 
   void keep(std::span<const PairMeasurement> rows) {
@@ -136,8 +139,10 @@ class PairStage {
         [&](Report& report) { report.pairs.insert(report.pairs.end(), rows.begin(), rows.end()); });
     rows_kept_ += rows.size();
     // Less often as the report grows, unless this is the first wrong data.
-    const bool is_first_wrong = any_has(rows, PairStatus::wrong) && !std::exchange(has_wrong_, true);
-    if (++rounds_kept_ < kRoundsAlwaysCopied || std::has_single_bit(rounds_kept_) || is_first_wrong) {
+    const bool is_first_wrong =
+        any_has(rows, PairStatus::wrong) && !std::exchange(has_wrong_, true);
+    if (++rounds_kept_ < kRoundsAlwaysCopied || std::has_single_bit(rounds_kept_) ||
+        is_first_wrong) {
       job_.copy_report_to_standby();
     }
   }

@@ -40,7 +40,8 @@ Count tcp_retransmissions(const fs::path& root) {
       names = words;
       continue;
     }
-    const auto at = static_cast<std::size_t>(std::ranges::find(names, "RetransSegs") - names.begin());
+    const auto at =
+        static_cast<std::size_t>(std::ranges::find(names, "RetransSegs") - names.begin());
     if (at < std::min(names.size(), words.size())) return leading_number(words[at]);
   }
   return std::nullopt;
@@ -50,7 +51,8 @@ Count cpu_wait_ns(const fs::path& root) {
   Count total;
   for (const fs::path& thread : entries_of(root / "proc/self/task")) {
     const std::string figures = read_small_file(thread / "schedstat").value_or("");
-    if (const auto words = split(figures, ' '); words.size() > 1) add(total, leading_number(words[1]));
+    if (const auto words = split(figures, ' '); words.size() > 1)
+      add(total, leading_number(words[1]));
   }
   return total;
 }
@@ -74,7 +76,8 @@ std::vector<NetworkAdapter> network_adapters(const fs::path& root) {
                               : read_number(folder / "hw_counters/tx_bytes").value_or(0)});
   }
   for (const auto& [name, folder] : network_interfaces(root)) {
-    adapters.push_back({name, {}, false, folder, read_number(folder / "statistics/tx_bytes").value_or(0)});
+    adapters.push_back(
+        {name, {}, false, folder, read_number(folder / "statistics/tx_bytes").value_or(0)});
   }
   return adapters;
 }

@@ -53,8 +53,8 @@ void require_writable_exclude_file(const Outputs& outputs, const std::vector<std
 }
 
 int diagnose_files(const Arguments& arguments) {
-  const std::set<std::string> usable{"from",   "threshold", "topology", "exclude-file", "output",
-                                     "format", "quiet",     "fail-on"};
+  const std::set<std::string> usable{"from",   "threshold", "topology", "exclude-file",
+                                     "output", "format",    "quiet",    "fail-on"};
   for (const auto& [name, entry] : arguments.entries()) {
     if (!usable.contains(name)) {
       throw UsageError("--{} is for a live diagnosis, and --from runs nothing. Leave one out.",
@@ -139,13 +139,14 @@ Command diagnose_command() {
   std::vector<Option> options = live_options();
   options.insert(options.begin(), {"from", Option::Kind::files, "FILES",
                                    "Judge saved reports or pairwise nccl-tests logs; run nothing"});
-  return {.name = "diagnose",
-          .summary = "Test pairs of hosts, and name the host, adapter, link, switch or rail at fault",
-          .examples = kExamples,
-          .options = std::move(options),
-          .run = [](const Arguments& flags) {
-            return flags.has("from") ? diagnose_files(flags) : diagnose_live(flags);
-          }};
+  return {
+      .name = "diagnose",
+      .summary = "Test pairs of hosts, and name the host, adapter, link, switch or rail at fault",
+      .examples = kExamples,
+      .options = std::move(options),
+      .run = [](const Arguments& flags) {
+        return flags.has("from") ? diagnose_files(flags) : diagnose_live(flags);
+      }};
 }
 
 }  // namespace collbench

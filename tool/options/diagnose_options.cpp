@@ -33,7 +33,8 @@ std::vector<Option> diagnose_options() {
       {"depth", kValue, "NAME",
        "full: all pairs (default up to 64 hosts); quick: 12 rounds at most"},
       {"topology", kValue, "FILE",
-       "topology.conf, the output of scontrol, ibnetdiscover or kubectl, or lines of host and switch (SLURM_TOPOLOGY_ADDR)"},
+       "topology.conf, the output of scontrol, ibnetdiscover or kubectl, or lines of host and "
+       "switch (SLURM_TOPOLOGY_ADDR)"},
       {"duration", kValue, "TIME", "Keep probing for this long, to find faults that come and go"},
       {"threshold", kValue, "PERCENT",
        "How far under comparable pairs is slow (10%; 50% among the CPU ranks of one machine)"},

@@ -11,8 +11,8 @@
 namespace collbench {
 namespace {
 
-/// Spins while it has a processor to itself, and else sleeps. Ranks that spin on one processor would
-/// all look short of CPU, and their timings could not be judged.
+/// Spins while it has a processor to itself, and else sleeps. Ranks that spin on one processor
+/// would all look short of CPU, and their timings could not be judged.
 class Poll {
  public:
   void pause() {

@@ -65,7 +65,8 @@ class NcclLink : public Link {
 
   template <class Call>
   void step(std::string_view doing, Deadline deadline, const Call& call) {
-    closing_on_failure([&] { await(runtime_->context->guarded(call), doing, deadline, Until::done); });
+    closing_on_failure(
+        [&] { await(runtime_->context->guarded(call), doing, deadline, Until::done); });
   }
 
   template <class Work>

@@ -48,7 +48,8 @@ struct State {
 
 class Search {
  public:
-  Search(std::span<const PathCounts> paths, std::span<const SuspectPart> candidates, double base_rate)
+  Search(std::span<const PathCounts> paths, std::span<const SuspectPart> candidates,
+         double base_rate)
       : paths_(paths),
         candidates_(candidates),
         first_crossing_(paths.size() + 1),
@@ -73,7 +74,8 @@ class Search {
     settle();
     const std::vector<Choice> first = chosen_;
     const double first_score = score_;
-    if (std::ranges::any_of(first, [&](const Choice& one) { return candidates_[one.candidate].is_wide; })) {
+    if (std::ranges::any_of(
+            first, [&](const Choice& one) { return candidates_[one.candidate].is_wide; })) {
       replace_all({});
       add_causes(/*wide_too=*/false);
       settle();
@@ -198,7 +200,9 @@ class Search {
     return best;
   }
 
-  double net(const Choice& choice) const { return choice.gain - candidates_[choice.candidate].cost; }
+  double net(const Choice& choice) const {
+    return choice.gain - candidates_[choice.candidate].cost;
+  }
   bool is_free(std::size_t candidate) const {
     return !is_chosen_[candidate] && candidates_[candidate].is_eligible;
   }
@@ -209,8 +213,8 @@ class Search {
     const auto offer = [&](std::size_t candidate) {
       const double score = net(best_form(candidate));
       if (score > 0 && is_free(candidate) && (wide_too || !candidates_[candidate].is_wide)) {
- queue.emplace(score, candidate);
-}
+        queue.emplace(score, candidate);
+      }
     };
     for (std::size_t candidate = 0; candidate < candidates_.size(); ++candidate) offer(candidate);
     while (!queue.empty()) {
@@ -257,8 +261,12 @@ class Search {
   /// With the choice taken out. Only samples, and no cost, set a fault ahead of another.
   LikelyCause weigh(Choice choice) const {
     choice.gain = gain_now(choice);
-    LikelyCause cause{static_cast<int>(choice.candidate), choice.ways, static_cast<int>(choice.mode),
-                net(choice), {}, -kImpossible};
+    LikelyCause cause{static_cast<int>(choice.candidate),
+                      choice.ways,
+                      static_cast<int>(choice.mode),
+                      net(choice),
+                      {},
+                      -kImpossible};
     for (const std::size_t other : neighbours_of(choice)) {
       if (candidates_[other].subject == candidates_[choice.candidate].subject) continue;
       const Choice rival = best_form(other);
@@ -289,8 +297,8 @@ class Search {
 }  // namespace
 
 std::vector<LikelyCause> find_causes(std::span<const PathCounts> paths,
-                               std::span<const SuspectPart> candidates, double base_rate,
-                               double lead_margin) {
+                                     std::span<const SuspectPart> candidates, double base_rate,
+                                     double lead_margin) {
   return Search(paths, candidates, base_rate).run(lead_margin);
 }
 

@@ -18,8 +18,20 @@ struct FaultMode {
 };
 
 inline constexpr auto kFaultModes = std::to_array<FaultMode>({
-    {0.9999, 0}, {0.8, 0}, {0.5, 0}, {0.17, 0}, {0.06, 0},  //
-    {0, 0.8}, {0, 0.5}, {0, 0.3}, {0, 0.17}, {0, 0.06}, {0, 0.02}, {0, 0.006}, {0, 0.002}, {0, 0.0005},
+    {0.9999, 0},
+    {0.8, 0},
+    {0.5, 0},
+    {0.17, 0},
+    {0.06, 0},  //
+    {0, 0.8},
+    {0, 0.5},
+    {0, 0.3},
+    {0, 0.17},
+    {0, 0.06},
+    {0, 0.02},
+    {0, 0.006},
+    {0, 0.002},
+    {0, 0.0005},
 });
 
 /// One bit for each of `kFaultModes`.
@@ -42,11 +54,11 @@ struct PathCounts {
 struct SuspectPart {
   std::array<std::vector<int>, 2> paths;  // that cross it, outward and inward
   ModeSet modes = kAlways;
-  double cost = 0;          // how unlikely it is before any sample is seen
-  bool has_ways = false;    // one way can fail alone
-  bool is_wide = false;  // most paths cross it
-  bool is_benign = false;   // noise or congestion, which explain samples and are no fault
-  bool is_eligible = true;  // if not, it can only be a rival
+  double cost = 0;           // how unlikely it is before any sample is seen
+  bool has_ways = false;     // one way can fail alone
+  bool is_wide = false;      // most paths cross it
+  bool is_benign = false;    // noise or congestion, which explain samples and are no fault
+  bool is_eligible = true;   // if not, it can only be a rival
   std::int64_t subject = 0;  // candidates that lead to one repair share this, and are no rivals
 };
 
@@ -54,7 +66,7 @@ struct LikelyCause {
   int candidate = 0;
   Ways ways = kBothWays;
   int mode = 0;
-  double score = 0;  // against noise alone; under 0 for a lead, which explains nothing yet
+  double score = 0;          // against noise alone; under 0 for a lead, which explains nothing yet
   std::optional<int> rival;  // the other fault that comes closest
   double lead_over_rival = 0;
 };
@@ -62,7 +74,7 @@ struct LikelyCause {
 /// `base_rate` is the share of bad samples that needs no cause. Candidates that fall short by less
 /// than `lead_margin` are returned too.
 std::vector<LikelyCause> find_causes(std::span<const PathCounts> paths,
-                               std::span<const SuspectPart> candidates, double base_rate,
-                               double lead_margin);
+                                     std::span<const SuspectPart> candidates, double base_rate,
+                                     double lead_margin);
 
 }  // namespace collbench

@@ -14,7 +14,8 @@ Fabric::Fabric(const Topology& topology, bool inside) : inside_hosts(inside) {
     if (attachment.leaf) leaves.insert(*attachment.leaf);
   }
   is_inferred = inside_hosts || topology.source == kInferredTopology || leaves.size() < 2;
-  has_one_leaf_ = leaves.size() == 1 && topology.missing_hosts.empty() && topology.source != kInferredTopology;
+  has_one_leaf_ =
+      leaves.size() == 1 && topology.missing_hosts.empty() && topology.source != kInferredTopology;
 
   std::map<std::string, Index> group_named;
   for (const Attachment& attachment : topology.attachments) {
@@ -82,7 +83,8 @@ void Fabric::infer_leaves(const std::vector<std::vector<Index>>& leaves) {
     std::vector<std::string> members = hosts_of(leaf);
     if (inside_hosts) {
       members.clear();
-      for (const Index port : leaf) members.push_back("rank" + std::to_string(ports[port].ranks[0]));
+      for (const Index port : leaf)
+        members.push_back("rank" + std::to_string(ports[port].ranks[0]));
     }
     const auto [entry, is_new] = group_named.try_emplace(host_list(members), groups.size());
     if (is_new) groups.push_back({entry->first});

@@ -42,8 +42,8 @@ enum class PartKind : std::uint8_t {
   link,  // all that is particular to two ports
   port,
   host,
-  uplinks,     // of a group
-  leaf,        // the whole switch
+  uplinks,  // of a group
+  leaf,     // the whole switch
   rail,
   spines,      // all that lies between leaves
   everything,  // for timings, this is noise
@@ -89,7 +89,8 @@ class Fabric {
   Index site_of(Index port) const { return inside_hosts ? port : ports[port].host; }
   /// Whether the topology says which switch it is under.
   bool is_placed(Index port) const {
-    return inside_hosts || (is_inferred ? has_one_leaf_ && groups.empty() : !ports[port].groups.empty());
+    return inside_hosts ||
+           (is_inferred ? has_one_leaf_ && groups.empty() : !ports[port].groups.empty());
   }
   std::vector<std::string> hosts_of(const std::vector<Index>& some_ports) const;
 

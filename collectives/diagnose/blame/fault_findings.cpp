@@ -16,7 +16,8 @@ namespace {
 Reason reason_for(const Fault& fault) {
   // For a link, a host, a switch and a layer.
   constexpr std::array<std::array<Reason, 4>, 3> kByFamily{{
-      {Reason::link_corrupts, Reason::host_corrupts, Reason::switch_corrupts, Reason::layer_corrupts},
+      {Reason::link_corrupts, Reason::host_corrupts, Reason::switch_corrupts,
+       Reason::layer_corrupts},
       {Reason::link_dead, Reason::host_dead, Reason::switch_dead, Reason::layer_dead},
       {Reason::link_slow, Reason::host_slow, Reason::switch_slow, Reason::layer_slow},
   }};
@@ -24,13 +25,15 @@ Reason reason_for(const Fault& fault) {
   const std::size_t width = part.is_a_layer()                       ? 3
                             : part.is_a_switch() || fault.is_shared ? 2
                                                                     : part.is_of_a_host();
-  const Reason reason = kByFamily[static_cast<std::size_t>(std::min(fault.symptom, Symptom::slow))][width];
+  const Reason reason =
+      kByFamily[static_cast<std::size_t>(std::min(fault.symptom, Symptom::slow))][width];
   return reason == Reason::host_slow && part.kind == PartKind::port ? Reason::rank_slow : reason;
 }
 
 std::string name_of(const Fabric& fabric, const Part& part) {
   if (part.kind == PartKind::link) {
-    return fmt::format("the link {}/{}", site_name(fabric, part.index), site_name(fabric, part.other));
+    return fmt::format("the link {}/{}", site_name(fabric, part.index),
+                       site_name(fabric, part.other));
   }
   if (part.kind == PartKind::port) return site_name(fabric, part.index);
   if (part.kind == PartKind::host) return fabric.hosts[part.index].name;
@@ -51,7 +54,8 @@ void describe_link(Finding& finding, const Fabric& fabric, const Fault& fault) {
   finding.evidence.insert({{"first_end", site_name(fabric, first)},
                            {"second_end", site_name(fabric, second)},
                            {"one_way", fault.ways != kBothWays}});
-  if (fabric.rails > 1) finding.evidence["on_rails"] = std::vector{std::to_string(fault.bad[0]->path.rail)};
+  if (fabric.rails > 1)
+    finding.evidence["on_rails"] = std::vector{std::to_string(fault.bad[0]->path.rail)};
 }
 
 void describe_host(Finding& finding, const Fabric& fabric, const Part& part) {
@@ -81,7 +85,8 @@ void describe_switch(Finding& finding, const Fabric& fabric, const Fault& fault)
   finding.evidence.insert({{"inferred", fabric.is_inferred},
                            {"uplinks_only", fault.part.kind == PartKind::uplinks},
                            {"uplinks", group.uplinks}});
-  if (fault.part.other != kEveryRail) finding.evidence["on_rails"] = std::vector{std::to_string(fault.part.other)};
+  if (fault.part.other != kEveryRail)
+    finding.evidence["on_rails"] = std::vector{std::to_string(fault.part.other)};
 }
 
 void describe_layer(Finding& finding, const Fabric& fabric, const Fault& fault) {
@@ -137,7 +142,8 @@ Evidence figures_of(const Samples& samples, const Fault& fault) {
 bool has_speed_of_a_tier(const Samples& samples, const Fault& fault) {
   return fault.part.is_of_a_host() && fault.symptom == Symptom::slow && fault.ways == kBothWays &&
          std::ranges::any_of(samples.tiers, [&](const Tier& tier) {
-           return tier.distance > 0 && std::abs(fault.speed / tier.speed - 1) < samples.threshold / 2;
+           return tier.distance > 0 &&
+                  std::abs(fault.speed / tier.speed - 1) < samples.threshold / 2;
          });
 }
 
@@ -161,8 +167,7 @@ Severity severity_of(const Assessment& assessment, const Fault& fault) {
   }
   if (fault.symptom == Symptom::lossy || fault.symptom == Symptom::unsteady) return Severity::error;
   const bool is_slow_enough = fault.speed < (1 - assessment.samples.threshold) * fault.usual;
-  return is_slow_enough && !fault.is_only_a_sign() ? Severity::error
-                                                                           : Severity::warning;
+  return is_slow_enough && !fault.is_only_a_sign() ? Severity::error : Severity::warning;
 }
 
 Finding finding_of(const Assessment& assessment, const Fault& fault) {
@@ -211,11 +216,12 @@ bool is_far_too_slow(const Fabric& fabric, double gbytes_s, double usual_gbytes_
          usual_gbytes_s < kFastestNetworkGbytesS;
 }
 
-std::vector<Finding> fault_findings(const Assessment& assessment,
-                                    std::optional<std::chrono::system_clock::time_point> started_at) {
+std::vector<Finding> fault_findings(
+    const Assessment& assessment, std::optional<std::chrono::system_clock::time_point> started_at) {
   std::vector<Finding> findings;
   for (const Fault& fault : assessment.faults) {
-    const bool is_mild = fault.symptom >= Symptom::slightly_slow || (fault.is_only_a_sign() && 2 * fault.bad.size() < fault.samples.size());
+    const bool is_mild = fault.symptom >= Symptom::slightly_slow ||
+                         (fault.is_only_a_sign() && 2 * fault.bad.size() < fault.samples.size());
     if (fault.standing < (is_mild ? Standing::ambiguous : Standing::unconfirmed)) continue;
     Finding& finding = findings.emplace_back(finding_of(assessment, fault));
     if (started_at) add_spells(finding, fault, *started_at);

@@ -8,8 +8,8 @@
 namespace collbench {
 
 /// One finding for each fault that is worth reporting. `started_at` dates the bad spells.
-std::vector<Finding> fault_findings(const Assessment& assessment,
-                                    std::optional<std::chrono::system_clock::time_point> started_at);
+std::vector<Finding> fault_findings(
+    const Assessment& assessment, std::optional<std::chrono::system_clock::time_point> started_at);
 
 /// "node3", or "rank 3" for paths inside a host.
 std::string site_name(const Fabric& fabric, Index port);

@@ -39,7 +39,21 @@ class SymptomSearch {
     list_candidates();
   }
 
-  std::vector<Fault> faults() const {
+  /// Uplinks of many leaves that all fail at times are the uneven reach of one spine.
+  std::vector<Fault> faults() && {
+    const auto is_partial_uplinks = [](const Fault& fault) {
+      return fault.part.kind == PartKind::uplinks && !fault.is_steady && !is_timing(fault.symptom);
+    };
+    std::vector<Fault> found = search();
+    if (std::ranges::count_if(found, is_partial_uplinks) < 3) return found;
+    for (std::size_t i = 0; i < parts_.size(); ++i) {
+      if (parts_[i].kind == PartKind::uplinks) candidates_[i].modes = 0;
+    }
+    return search();
+  }
+
+ private:
+  std::vector<Fault> search() const {
     // Each wrong byte and each bad log needs a cause. A deadline can be missed by chance.
     const double base_rate = is_logged_ || symptom_ == Symptom::corrupt ? 1e-6 : 2e-4;
     std::vector<Fault> found;
@@ -47,9 +61,10 @@ class SymptomSearch {
       const SuspectPart& candidate = candidates_[static_cast<std::size_t>(cause.candidate)];
       const Part& part = parts_[static_cast<std::size_t>(cause.candidate)];
       // A rare delay anywhere in the fabric is noise, as is a rare missed deadline on any path.
-      const bool is_blip = (kRarely >> cause.mode & 1) != 0 &&
-                           (is_timing(symptom_) ? part.is_a_layer()
-                                                : symptom_ == Symptom::dead && part.kind == PartKind::everything);
+      const bool is_blip =
+          (kRarely >> cause.mode & 1) != 0 &&
+          (is_timing(symptom_) ? part.is_a_layer()
+                               : symptom_ == Symptom::dead && part.kind == PartKind::everything);
       const bool is_worth_probing = symptom_ == Symptom::unsteady && part.is_of_a_host();
       if (candidate.is_benign || is_blip || (cause.score <= 0 && !is_worth_probing)) continue;
       found.push_back(fault_of(cause, candidate, part));
@@ -57,7 +72,6 @@ class SymptomSearch {
     return found;
   }
 
- private:
   Reading reading_of(const Sample& sample) const {
     return readings_[static_cast<std::size_t>(&sample - samples_.all.data())];
   }
@@ -83,7 +97,8 @@ class SymptomSearch {
   /// quiet probes here, and under load by `slow_under_load`.
   bool speaks_of(std::size_t path, const Part& part) const {
     if (!is_timing(symptom_)) return true;
-    if (part.is_of_a_host()) return counts_[path].bad > 0 || !paths_[path].samples[0].is_in_slower_tier;
+    if (part.is_of_a_host())
+      return counts_[path].bad > 0 || !paths_[path].samples[0].is_in_slower_tier;
     const bool is_shared = part.is_a_switch() || part.kind == PartKind::spines;
     return !is_shared || !paths_[path].path.is_crowded;
   }
@@ -120,8 +135,9 @@ class SymptomSearch {
   ModeSet modes_of(const Part& part) const {
     const bool is_mild = symptom_ >= Symptom::slightly_slow;
     if (part.kind == PartKind::link) {
-      return symptom_ == Symptom::corrupt ? kAlways | kAtTimes
-             : symptom_ == Symptom::slightly_slow ? 0 : kAlways;
+      return symptom_ == Symptom::corrupt         ? kAlways | kAtTimes
+             : symptom_ == Symptom::slightly_slow ? 0
+                                                  : kAlways;
     }
     if (part.is_of_a_host()) {
       return is_mild || (is_logged_ && is_timing(symptom_)) ? kAlways : kAlways | kAtTimes;
@@ -129,7 +145,8 @@ class SymptomSearch {
     if (!is_timing(symptom_)) return kAlways | kSomePaths | kAtTimes;
     if (part.kind >= PartKind::everything) return is_logged_ ? 0 : kAlways | kAtTimes;
     // The rails of one pair collide with each other on the uplinks of a leaf that they share.
-    const bool has_collisions = part.is_a_switch() && part.other == kEveryRail && fabric_.groups[part.index].spans_rails;
+    const bool has_collisions =
+        part.is_a_switch() && part.other == kEveryRail && fabric_.groups[part.index].spans_rails;
     if (is_mild || has_collisions) return kAlways;
     return part.kind == PartKind::spines ? kAlways | kSomePaths | kAtTimes
                                          : (kAlways | kSomePaths | kAtTimes) & ~kRarely;
@@ -138,11 +155,11 @@ class SymptomSearch {
   /// The more parts of a kind there are, the less likely is a fault of a given one.
   SuspectPart candidate_for(const Part& part, std::size_t bad_pairs) const {
     SuspectPart candidate{.modes = modes_of(part),
-                        .has_ways = part.kind <= PartKind::uplinks && !is_logged_ &&
-                                    !(fabric_.inside_hosts && part.kind == PartKind::host),
-                        .is_wide = part.is_a_layer(),
-                        .is_benign = is_timing(symptom_) && part.kind >= PartKind::everything,
-                        .subject = key_of(part)};
+                          .has_ways = part.kind <= PartKind::uplinks && !is_logged_ &&
+                                      !(fabric_.inside_hosts && part.kind == PartKind::host),
+                          .is_wide = part.is_a_layer(),
+                          .is_benign = is_timing(symptom_) && part.kind >= PartKind::everything,
+                          .subject = key_of(part)};
     std::size_t alike = part.other == kEveryRail ? 1 : fabric_.rails;
     if (part.kind == PartKind::link) {
       alike = paths_.size();
@@ -193,7 +210,9 @@ class SymptomSearch {
     }
     // If the rails do share this leaf, one of them can lose its collisions a few times in a row.
     const bool is_one_rail = is_timing(symptom_) && part.is_a_switch() && part.other != kEveryRail;
-    if (cause.score <= (is_one_rail ? 2 * kOddsToDrain : 0)) return fault;
+    const bool has_shown_full_speed = is_timing(symptom_) && part.kind == PartKind::link &&
+                                      !is_logged_ && fault.bad.size() < fault.samples.size();
+    if (cause.score <= (is_one_rail ? 2 * kOddsToDrain : 0) || has_shown_full_speed) return fault;
     if ((is_logged_ || cause.score >= odds) && is_repeated(fault)) {
       fault.standing = fault.rival ? Standing::ambiguous : Standing::confirmed;
     } else {
@@ -216,13 +235,15 @@ class SymptomSearch {
     fault.usual = upper_median(std::move(usuals));
   }
 
-  /// Timings count only when congestion cannot have caused them. A host's own probes are retests.
+  /// Timings count only when congestion cannot have caused them. A host that is slow at times is
+  /// watched while the others send too, so for it any retest will do.
   bool is_repeated(const Fault& fault) const {
     if (is_logged_) return true;
+    const bool is_watched = fault.part.is_of_a_host() && !fault.is_steady;
     std::set<int> rounds, quiet_rounds;
     for (const Sample* sample : fault.bad) {
       rounds.insert(sample->round());
-      if (!sample->path.is_crowded || (sample->is_retest() && fault.part.is_of_a_host())) {
+      if (!sample->path.is_crowded || (sample->is_retest() && is_watched)) {
         quiet_rounds.insert(sample->round());
       }
     }
@@ -249,7 +270,8 @@ class SymptomSearch {
 
 /// A fault on hashed routes hits some paths more than others, which can look like narrower faults.
 bool is_part_of(const Fault& narrow, const Fault& wide, const Fabric& fabric) {
-  if (narrow.is_under_load || wide.part.kind <= PartKind::host || wide.samples.size() <= narrow.samples.size() || wide.standing < Standing::ambiguous) {
+  if (narrow.is_under_load || wide.part.kind <= PartKind::host ||
+      wide.samples.size() <= narrow.samples.size() || wide.standing < Standing::ambiguous) {
     return false;
   }
   const bool is_link = narrow.part.kind == PartKind::link;
@@ -271,7 +293,8 @@ std::vector<Fault> without_parts_of_others(const std::vector<Fault>& faults, con
   return kept;
 }
 
-/// A host or a link is dead, or slow in one way. A switch that is slow hides what else is slow behind it.
+/// A host or a link is dead, or slow in one way. A switch that is slow hides what else is slow
+/// behind it.
 bool hides_later_symptoms(const Fault& fault) {
   if (fault.standing < Standing::ambiguous || fault.symptom == Symptom::corrupt) return false;
   if (fault.part.is_a_layer() && !fault.is_steady) return false;
@@ -310,7 +333,8 @@ Assessment::Assessment(std::span<const PairMeasurement* const> rows, const Topol
     std::vector<Reading> readings = read_samples(*this, symptom);
     std::vector<Fault> found;
     if (std::ranges::count(readings, Reading::bad) > 0) {
-      found = without_parts_of_others(SymptomSearch(*this, symptom, readings).faults(), samples.fabric);
+      found =
+          without_parts_of_others(SymptomSearch(*this, symptom, readings).faults(), samples.fabric);
       doubt_unplaced_hosts(samples, readings, found);
       mark_explained(*this, found);
     }

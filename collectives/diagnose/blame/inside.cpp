@@ -16,7 +16,9 @@ struct Inside {
 using Insides = std::map<std::string, Inside>;  // by host
 
 Finding corrupt_inside(const PairMeasurement& wrong, const std::vector<std::string>& hosts) {
-  return make_finding(Reason::corrupts_inside, {{"detail", wrong.detail.value_or(wrong.test)}, {"drained", !hosts.empty()}}, {}, hosts);
+  return make_finding(Reason::corrupts_inside,
+                      {{"detail", wrong.detail.value_or(wrong.test)}, {"drained", !hosts.empty()}},
+                      {}, hosts);
 }
 
 struct Yardstick {
@@ -57,7 +59,10 @@ void compare(const std::string& test, const Insides& hosts, double threshold,
   const Yardstick yardstick = yardstick_for(std::move(speeds), threshold);
   const double expected = yardstick.gbytes_s;
   if (yardstick.threshold > threshold) {
-    findings.push_back(make_finding(Reason::figures_scatter, {{"inside_test", test}, {"widened_share", yardstick.threshold}, {"threshold_share", threshold}}));
+    findings.push_back(
+        make_finding(Reason::figures_scatter, {{"inside_test", test},
+                                               {"widened_share", yardstick.threshold},
+                                               {"threshold_share", threshold}}));
   }
   for (const auto& [host, inside] : hosts) {
     if (inside.wrong != nullptr) findings.push_back(corrupt_inside(*inside.wrong, {host}));

@@ -30,10 +30,12 @@ std::vector<Edge> edges_of(const Fabric& fabric, std::span<const Sample> samples
   });
   std::vector<std::vector<double>> by_rail(fabric.rails);
   for (Index port = 0; port < best.size(); ++port) {
-    if (best[port] > 0) by_rail[fabric.inside_hosts ? 0 : fabric.ports[port].rail].push_back(best[port]);
+    if (best[port] > 0)
+      by_rail[fabric.inside_hosts ? 0 : fabric.ports[port].rail].push_back(best[port]);
   }
   std::vector<double> full;
-  for (std::vector<double>& speeds : by_rail) full.push_back(upper_quantile(std::move(speeds), 0.75));
+  for (std::vector<double>& speeds : by_rail)
+    full.push_back(upper_quantile(std::move(speeds), 0.75));
   for (Edge& edge : edges) edge.share = edge.share > 0 ? edge.share / full[edge.rail] : 0;
   return edges;
 }
@@ -79,9 +81,8 @@ std::vector<std::vector<Index>> leaves_among(std::span<const Edge> edges,
   }
   const double far_share = upper_median(std::move(between));
   const auto is_stray = [&](const auto& port) { return port.second.first < 1 - threshold; };
-  const auto slow = std::ranges::count_if(best, [&](const auto& port) {
-    return is_stray(port) && port.second.first > 0;
-  });
+  const auto slow = std::ranges::count_if(
+      best, [&](const auto& port) { return is_stray(port) && port.second.first > 0; });
   const bool is_minority = 2 * slow >= std::ssize(best);
   const auto size_of = [](const auto& leaf) { return leaf.second.size(); };
   const Index largest = std::ranges::max_element(members, {}, size_of)->first;

@@ -20,7 +20,8 @@ Evidence speeds_of(const Tier& tier) {
 /// By design a rail has at least half the speed of the others: it shares an adapter, or is older.
 Finding slow_rail(const Fabric& fabric, const Tier& tier) {
   const bool is_fault = tier.speed < 0.4 * tier.faster_speed;
-  Finding finding = make_finding(is_fault ? Reason::layer_slow : Reason::slower_tier, speeds_of(tier));
+  Finding finding =
+      make_finding(is_fault ? Reason::layer_slow : Reason::slower_tier, speeds_of(tier));
   finding.subject = {SubjectType::rail, std::to_string(tier.rail)};
   for (const FabricHost& host : fabric.hosts) finding.affected_hosts.push_back(host.name);
   return finding;
@@ -28,7 +29,8 @@ Finding slow_rail(const Fabric& fabric, const Tier& tier) {
 
 /// The same tier on several rails is one finding.
 Finding slower_tier(const Fabric& fabric, std::span<const Tier> rails) {
-  const Tier& tier = std::ranges::min(rails, {}, [](auto& one) { return one.speed / one.faster_speed; });
+  const Tier& tier =
+      std::ranges::min(rails, {}, [](auto& one) { return one.speed / one.faster_speed; });
   Finding finding = make_finding(Reason::slower_tier, speeds_of(tier));
   finding.subject = {SubjectType::fabric};
   if (is_far_too_slow(fabric, tier.speed, tier.faster_speed)) finding.severity = Severity::error;
@@ -67,10 +69,11 @@ std::vector<Finding> tier_findings(const Samples& samples) {
 Finding cabled_elsewhere(const Fabric& fabric, const Miscabled& wrong) {
   std::vector<std::string> leaves;
   for (const Index leaf : wrong.measured) leaves.push_back(fabric.groups[leaf].name);
-  return make_finding(Reason::cabled_elsewhere,
-                      {{"listed_switch", fabric.groups[wrong.listed].name},
-                       {"measured_switch", leaves.size() > 3 ? "another switch" : join_words(leaves, "or")}},
-                      {}, fabric.hosts_of({wrong.port}));
+  return make_finding(
+      Reason::cabled_elsewhere,
+      {{"listed_switch", fabric.groups[wrong.listed].name},
+       {"measured_switch", leaves.size() > 3 ? "another switch" : join_words(leaves, "or")}},
+      {}, fabric.hosts_of({wrong.port}));
 }
 
 Finding pairs_finding(Reason reason, const Fabric& fabric, std::span<const Sample* const> samples) {
@@ -100,9 +103,10 @@ std::optional<Finding> short_of_cpu(const Assessment& assessment) {
     }
   }
   if (assessment.short_of_cpu.empty()) return std::nullopt;
-  Finding finding = make_finding(
-      Reason::short_of_cpu, {{"samples", assessment.short_of_cpu.size()},
-                             {"busy_hosts", samples.fabric.hosts_of(unproven.empty() ? ends : unproven)}});
+  Finding finding =
+      make_finding(Reason::short_of_cpu,
+                   {{"samples", assessment.short_of_cpu.size()},
+                    {"busy_hosts", samples.fabric.hosts_of(unproven.empty() ? ends : unproven)}});
   if (unproven.empty()) finding.severity = Severity::note;
   return finding;
 }
@@ -113,7 +117,8 @@ std::vector<Finding> remarks_on(const Assessment& assessment) {
   const Samples& samples = assessment.samples;
   const Fabric& fabric = samples.fabric;
   std::vector<Finding> findings = tier_findings(samples);
-  for (const Miscabled& wrong : samples.miscabled) findings.push_back(cabled_elsewhere(fabric, wrong));
+  for (const Miscabled& wrong : samples.miscabled)
+    findings.push_back(cabled_elsewhere(fabric, wrong));
   if (samples.threshold > assessment.given_threshold) {
     findings.push_back(make_finding(
         Reason::figures_scatter,
@@ -138,8 +143,9 @@ std::optional<Bisection> bisection_of(const Assessment& assessment,
     usuals.push_back(sample.usual);
   }
   if (speeds.empty()) return std::nullopt;
-  Bisection bisection{std::reduce(speeds.begin(), speeds.end()) / static_cast<double>(speeds.size()),
-                      upper_median(std::move(usuals))};
+  Bisection bisection{
+      std::reduce(speeds.begin(), speeds.end()) / static_cast<double>(speeds.size()),
+      upper_median(std::move(usuals))};
   for (const PairMeasurement& row : rows) {
     if (!row.loaded_latency_us || !row.latency_us) continue;
     quiet_us.push_back(*row.latency_us);

@@ -48,7 +48,8 @@ std::vector<Sample> samples_of(std::span<const PairMeasurement* const> rows, Fab
     Path path = fabric.path(from, fabric.port_of(row->to, row->to_rank));
     if (!row->directed && path.from > path.to) std::swap(path.from, path.to);
     const double slow_us = quantile(row->samples_us, 0.75);
-    if (path.from != path.to) each.push_back({row, path, speed_at(*row, 0), speed_at(*row, slow_us)});
+    if (path.from != path.to)
+      each.push_back({row, path, speed_at(*row, 0), speed_at(*row, slow_us)});
   }
   // Each log is a round of its own.
   const auto key = [](const Sample& one) {
@@ -105,7 +106,8 @@ void mark_crowded(const Fabric& fabric, std::span<Sample> samples) {
   for (const auto& [round, members] : rounds) {
     std::map<Index, std::set<Index>> pairs_at;
     for (const Sample* sample : members) {
-      const Index pair = std::min(fabric.site_of(sample->path.from), fabric.site_of(sample->path.to));
+      const Index pair =
+          std::min(fabric.site_of(sample->path.from), fabric.site_of(sample->path.to));
       for_each_bottleneck(sample->path, [&](Index at) { pairs_at[at].insert(pair); });
     }
     for (Sample* sample : members) {
@@ -172,7 +174,8 @@ void set_usual_speeds(Samples& samples) {
     double& top = tops[rail];
     for (const auto& [distance, speed] : usual) top = std::max(top, speed);
     std::erase_if(usual, [&](auto& at) { return at.first == 0 || !is_slower(at.second, top); });
-    for (const auto& [distance, speed] : usual) samples.tiers.push_back({rail, distance, speed, top});
+    for (const auto& [distance, speed] : usual)
+      samples.tiers.push_back({rail, distance, speed, top});
     for (Sample* sample : members) {
       const auto tier = usual.find(samples.fabric.distance(sample->path.from, sample->path.to));
       sample->is_in_slower_tier = tier != usual.end();
@@ -218,15 +221,18 @@ double wait_share(const PairMeasurement& row) {
 void mark_short_of_cpu(Samples& samples) {
   std::vector<double> harmless;
   for (const Sample& sample : samples.all) {
-    if (sample.speed > (1 - samples.threshold / 2) * sample.usual) harmless.push_back(wait_share(*sample.row));
+    if (sample.speed > (1 - samples.threshold / 2) * sample.usual)
+      harmless.push_back(wait_share(*sample.row));
   }
   const double harmless_share = quantile(std::move(harmless), 0.75);
   for (Sample& sample : samples.all) {
     const PairMeasurement& row = *sample.row;
     if (row.samples_us.empty() || sample.usual == 0) continue;
-    const double mean_speed = speed_at(row, total_us(row) / static_cast<double>(row.samples_us.size()));
+    const double mean_speed =
+        speed_at(row, total_us(row) / static_cast<double>(row.samples_us.size()));
     const double lost_share = 1 - std::min(mean_speed, sample.speed) / sample.usual;
-    sample.lacked_cpu = lost_share > 0 && wait_share(row) - harmless_share > std::min(lost_share / 2, 0.2);
+    sample.lacked_cpu =
+        lost_share > 0 && wait_share(row) - harmless_share > std::min(lost_share / 2, 0.2);
   }
 }
 

@@ -18,10 +18,10 @@ struct Sample {
   const PairMeasurement* row = nullptr;  // the worst, when several ranks share the ports
   Path path;
   double speed = 0;
-  double low_speed = 0;  // of its second slowest timing: any host may stall once
-  double usual = 0;    // of comparable samples
+  double low_speed = 0;            // of its second slowest timing: any host may stall once
+  double usual = 0;                // of comparable samples
   bool is_in_slower_tier = false;  // so a slow host may not show in it
-  bool lacked_cpu = false;  // waiting for a processor may be why it is slow
+  bool lacked_cpu = false;         // waiting for a processor may be why it is slow
 
   double share() const { return speed / usual; }
   bool is_retest() const { return row->retest; }
@@ -38,7 +38,7 @@ struct Tier {
 
 struct Miscabled {
   Index port;
-  Index listed;                // the leaf that the topology gives
+  Index listed;                 // the leaf that the topology gives
   std::vector<Index> measured;  // the leaves that fit the probes
 };
 
@@ -48,9 +48,9 @@ struct Samples {
   Samples(std::span<const PairMeasurement* const> rows, const Topology& topology, double threshold);
 
   Fabric fabric;
-  std::vector<Sample> all;  // those of one link are together, by direction and then by round
-  double noise = 0;         // a shortfall under this share may well be chance
-  double threshold = 0;     // the given one, or `noise` if that is more
+  std::vector<Sample> all;   // those of one link are together, by direction and then by round
+  double noise = 0;          // a shortfall under this share may well be chance
+  double threshold = 0;      // the given one, or `noise` if that is more
   double crowded_floor = 1;  // the share of the usual speed that congestion alone may leave
   std::vector<Tier> tiers;
   std::vector<Miscabled> miscabled;
@@ -60,7 +60,9 @@ struct Samples {
 double usual_speed(std::vector<double> speeds, double threshold);
 
 /// The most pairs in a round that leave uplinks free, when the switches are not known.
-inline std::size_t most_quiet_pairs(std::size_t sites) { return std::max<std::size_t>(sites / 32, 1); }
+inline std::size_t most_quiet_pairs(std::size_t sites) {
+  return std::max<std::size_t>(sites / 32, 1);
+}
 
 /// Calls `visit` with each run of neighbouring items that have the same key.
 template <class Item, class Key, class Visit>

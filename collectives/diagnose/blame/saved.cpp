@@ -23,9 +23,8 @@ Report blank_diagnosis(Diagnosis settings) {
 }
 
 bool is_of_one_host(const Report& report) {
-  return !report.ranks.empty() &&
-         std::ranges::count(report.ranks, report.ranks[0].host, &RankInfo::host) ==
-             std::ssize(report.ranks);
+  return !report.ranks.empty() && std::ranges::count(report.ranks, report.ranks[0].host,
+                                                     &RankInfo::host) == std::ssize(report.ranks);
 }
 
 /// A joined report may hold diagnoses of single hosts, whose sites are ranks. Takes them out.
@@ -33,7 +32,8 @@ std::vector<Report> take_lone_hosts(Report& report) {
   if (is_of_one_host(report)) return {};
   const auto lone = std::stable_partition(
       report.pairs.begin(), report.pairs.end(), [](const PairMeasurement& pair) {
-        return pair.from != pair.to || !pair.from_rank || !pair.to_rank || pair.test.starts_with(kInsideTest);
+        return pair.from != pair.to || !pair.from_rank || !pair.to_rank ||
+               pair.test.starts_with(kInsideTest);
       });
   std::map<std::string, std::vector<PairMeasurement>> by_host;
   for (auto pair = lone; pair != report.pairs.end(); ++pair) by_host[pair->from].push_back(*pair);
@@ -110,7 +110,8 @@ bool has_evidence(const Report& report) {
 
 }  // namespace
 
-Report diagnose_saved(std::vector<Report> reports, std::optional<double> threshold, const std::optional<Topology>& fabric) {
+Report diagnose_saved(std::vector<Report> reports, std::optional<double> threshold,
+                      const std::optional<Topology>& fabric) {
   std::vector<Report> parts, logs;
   for (Report& report : reports) {
     if (report.diagnosis) append(parts, take_lone_hosts(report));

@@ -34,8 +34,9 @@ void join(const Fabric& fabric, std::span<Fault* const> alike) {
   joined.is_shared = true;
 }
 
-/// A host behind a faulty uplink reaches the others behind it. So a suspect must fail with two other
-/// suspects, and with each group that has a faulty way out. Returns the ports that it has to try.
+/// A host behind a faulty uplink reaches the others behind it. So a suspect must fail with two
+/// other suspects, and with each group that has a faulty way out. Returns the ports that it has to
+/// try.
 std::vector<Index> untried_fellows(const Fabric& fabric, const Fault& suspect,
                                    std::span<Fault* const> steady, std::span<const Fault> faults) {
   std::set<Index> tried;
@@ -85,7 +86,8 @@ void doubt_unplaced_hosts(const Samples& samples, std::span<const Reading> readi
     return is_alike;
   });
   for (Fault* fault : steady) {
-    if (fault->bad.front()->row->round) fault->fellows = untried_fellows(fabric, *fault, steady, faults);
+    if (fault->bad.front()->row->round)
+      fault->fellows = untried_fellows(fabric, *fault, steady, faults);
     if (!fault->fellows.empty()) fault->standing = std::min(fault->standing, Standing::ambiguous);
   }
   // A fault that comes and goes is one host's only if few bad samples lie elsewhere.

@@ -36,7 +36,8 @@ void add_spells(Finding& finding, const Fault& fault,
     if (!sample->row->at_s) continue;
     const Spell own = bad_part_of(*sample->row);
     const Spell known = rounds[sample->round()].value_or(own);
-    rounds[sample->round()] = {std::min(known.began_s, own.began_s), std::max(known.ended_s, own.ended_s)};
+    rounds[sample->round()] = {std::min(known.began_s, own.began_s),
+                               std::max(known.ended_s, own.ended_s)};
   }
   const auto date = [&](double at_s) {
     return format_utc(started_at + std::chrono::round<std::chrono::seconds>(Seconds(at_s)));

@@ -75,7 +75,8 @@ std::vector<Reading> read_samples(const Assessment& assessment, Symptom symptom)
     const PairMeasurement& row = *sample.row;
     switch (symptom) {
       case Symptom::corrupt:
-        return row.status == PairStatus::dead ? Reading::none : bad_if(row.status == PairStatus::wrong);
+        return row.status == PairStatus::dead ? Reading::none
+                                              : bad_if(row.status == PairStatus::wrong);
       case Symptom::dead:
         return bad_if(row.status == PairStatus::dead);
       case Symptom::slow:
@@ -97,7 +98,8 @@ std::vector<Reading> read_samples(const Assessment& assessment, Symptom symptom)
   for (std::size_t i = 0; i < readings.size(); ++i) {
     if (!assessment.is_explained[i]) readings[i] = read(samples.all[i]);
   }
-  if (symptom == Symptom::unsteady && samples.all.front().row->round) count_each_spell_once(samples, readings);
+  if (symptom == Symptom::unsteady && samples.all.front().row->round)
+    count_each_spell_once(samples, readings);
   return readings;
 }
 

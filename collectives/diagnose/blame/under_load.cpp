@@ -27,8 +27,8 @@ std::vector<Load> loads_of(const Assessment& assessment) {
   for (std::size_t i = 0; const Sample& sample : assessment.samples.all) {
     const bool is_explained = assessment.is_explained[i++];
     if (sample.row->load != ProbeLoad::leaves || sample.speed == 0 || sample.usual == 0) continue;
-    const bool is_judged = !is_explained && (sample.share() > 1 - assessment.samples.threshold ||
-                                             !sample.lacked_cpu);
+    const bool is_judged =
+        !is_explained && (sample.share() > 1 - assessment.samples.threshold || !sample.lacked_cpu);
     fabric.for_each_part(sample.path, [&](const Part& part, Ways way) {
       const PathEnd& port = fabric.ports[way == kOut ? sample.path.from : sample.path.to];
       if (part.kind != PartKind::uplinks || part.index != port.groups[0]) return;
@@ -70,8 +70,11 @@ Peers peers_of(const Load& own, std::span<const Load* const> others) {
            std::abs(other->samples[0]->usual / own.samples[0]->usual - 1) < 0.1 &&
            2 * other->flows >= own.flows && other->flows <= 2 * own.flows;
   });
-  const auto differs = [&](const Load* other) { return std::abs(other->flows / own.flows - 1) > 0.15; };
-  if (std::ssize(alike) - std::ranges::count_if(alike, differs) >= kEnoughPeers) std::erase_if(alike, differs);
+  const auto differs = [&](const Load* other) {
+    return std::abs(other->flows / own.flows - 1) > 0.15;
+  };
+  if (std::ssize(alike) - std::ranges::count_if(alike, differs) >= kEnoughPeers)
+    std::erase_if(alike, differs);
   if (alike.empty()) return {};
 
   const auto count = static_cast<double>(alike.size());
@@ -91,7 +94,9 @@ Peers peers_of(const Load& own, std::span<const Load* const> others) {
 }
 
 bool touches(const Fabric& fabric, const Load& load, const Part& uplinks) {
-  const auto is_through = [&](const Sample* sample) { return fabric.crosses(sample->path, uplinks); };
+  const auto is_through = [&](const Sample* sample) {
+    return fabric.crosses(sample->path, uplinks);
+  };
   return is_through(load.samples.front()) || is_through(load.samples.back());
 }
 
@@ -117,13 +122,16 @@ std::optional<Fault> judge(const Assessment& assessment, std::span<const Load* c
     append(fault.bad, load->samples);
   }
   const double shortfall = fault.usual - fault.speed;
-  // In standard errors: enough for a retest, for a warning, and for an error among a thousand leaves.
+  // In standard errors: enough for a retest, for a warning, and for an error among a thousand
+  // leaves.
   const double errors = shortfall / std::sqrt(variance);
-  if (fault.bad.empty() || shortfall < least_shortfall * fault.usual || errors < 2.5) return std::nullopt;
+  if (fault.bad.empty() || shortfall < least_shortfall * fault.usual || errors < 2.5)
+    return std::nullopt;
   // With only one partner, either could be the slow one.
-  fault.standing = errors < 4.5 || leaves.size() < 3 ? Standing::lead
-                   : errors < 6                      ? Standing::unconfirmed
-                                                     : Standing::confirmed;
+  fault.standing = errors < 4.5 || leaves.size() < 3 || 2 * fault.bad.size() <= fault.samples.size()
+                       ? Standing::lead
+                   : errors < 6 ? Standing::unconfirmed
+                                : Standing::confirmed;
   fault.speed /= static_cast<double>(own.size());
   fault.usual /= static_cast<double>(own.size());
   return fault;
@@ -144,16 +152,18 @@ std::vector<Fault> slow_under_load(const Assessment& assessment) {
   std::map<Part, std::vector<double>> ratios;
   std::map<std::tuple<bool, std::size_t, double, double>, double> expected;
   for (const Load& load : loads) {
-    const auto [entry, is_new] =
-        expected.try_emplace({load.uplinks.other == kEveryRail, load.distance, load.flows, load.samples[0]->usual});
+    const auto [entry, is_new] = expected.try_emplace(
+        {load.uplinks.other == kEveryRail, load.distance, load.flows, load.samples[0]->usual});
     if (is_new) entry->second = peers_of(load, open).share;
     ratios[load.uplinks].push_back(load.share / entry->second);
   }
   std::vector<std::pair<double, Part>> suspects;
   for (const auto& [part, values] : ratios) {
     // A rack comes before one of its rails, unless that rail is much the slower.
-    const double mean = std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
-    suspects.emplace_back(mean * (fabric.groups[part.index].spans_rails && part.other == kEveryRail ? 0.8 : 1), part);
+    const double mean =
+        std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
+    suspects.emplace_back(
+        mean * (fabric.groups[part.index].spans_rails && part.other == kEveryRail ? 0.8 : 1), part);
   }
   std::ranges::sort(suspects);
 
@@ -164,7 +174,8 @@ std::vector<Fault> slow_under_load(const Assessment& assessment) {
     std::vector<const Load*> own, others;
     for (const Load* load : open) {
       if (load->uplinks == part) own.push_back(load);
-      if (!touches(fabric, *load, part) && load->uplinks.index != part.index) others.push_back(load);
+      if (!touches(fabric, *load, part) && load->uplinks.index != part.index)
+        others.push_back(load);
     }
     if (auto fault = own.empty() ? std::nullopt : judge(assessment, own, others)) {
       if (fault->standing > Standing::lead) open = std::move(others);

@@ -34,7 +34,8 @@ std::vector<Finding> without_repeats(std::vector<Finding> findings) {
   std::ranges::stable_sort(findings, {}, &Finding::severity);
   std::set<std::pair<ExitCode, std::string>> drained;
   for (const Finding& finding : findings) {
-    if (finding.evidence.contains("drained") && finding.hosts.size() == 1 && finding.ranks.empty()) {
+    if (finding.evidence.contains("drained") && finding.hosts.size() == 1 &&
+        finding.ranks.empty()) {
       drained.emplace(exit_code_of(finding.kind), finding.hosts[0]);
     }
   }
@@ -50,8 +51,10 @@ std::vector<Finding> without_repeats(std::vector<Finding> findings) {
     }
     const Subject subject = subject_of(finding);
     const std::string name = finding.hosts.size() == 2 && finding.ranks.empty()
-                                 ? host_list(finding.hosts) : subject.name;
-    const auto [entry, is_new] = index_of.try_emplace({finding.kind, subject.type, name}, kept.size());
+                                 ? host_list(finding.hosts)
+                                 : subject.name;
+    const auto [entry, is_new] =
+        index_of.try_emplace({finding.kind, subject.type, name}, kept.size());
     if (is_new || !(is_cause(finding) || finding.kind == FindingKind::topology_mismatch)) {
       kept.push_back(std::move(finding));
       continue;
@@ -62,7 +65,8 @@ std::vector<Finding> without_repeats(std::vector<Finding> findings) {
     std::ranges::sort(rails, host_order);
     rails.erase(std::unique(rails.begin(), rails.end()), rails.end());
     if (!rails.empty()) evidence["on_rails"] = rails;
-    if (evidence_as<std::string>(evidence, "test") != evidence_as<std::string>(finding.evidence, "test")) {
+    if (evidence_as<std::string>(evidence, "test") !=
+        evidence_as<std::string>(finding.evidence, "test")) {
       evidence["agreeing_tests"] = evidence_as<std::int64_t>(evidence, "agreeing_tests") + 1;
     }
   }
@@ -75,7 +79,8 @@ std::vector<std::string> sites_of(std::span<const Attachment> attachments) {
   for (const Attachment& attachment : attachments) sites.insert(attachment.host);
   if (sites.size() == 1 && attachments[0].rank) {
     sites.clear();
-    for (const Attachment& one : attachments) sites.insert(fmt::format("rank {}", one.rank.value_or(0)));
+    for (const Attachment& one : attachments)
+      sites.insert(fmt::format("rank {}", one.rank.value_or(0)));
   }
   return {sites.begin(), sites.end()};
 }
@@ -84,18 +89,22 @@ std::vector<Finding> limits_of(const Diagnosis& diagnosis, const Topology& topol
                                std::span<const std::string> sites) {
   std::vector<Finding> limits;
   if (!topology.missing_hosts.empty()) {
-    limits.push_back(make_finding(Reason::hosts_not_in_topology,
-                                  {{"source", topology.source}, {"missing_hosts", topology.missing_hosts}}));
+    limits.push_back(
+        make_finding(Reason::hosts_not_in_topology,
+                     {{"source", topology.source}, {"missing_hosts", topology.missing_hosts}}));
   }
   if (sites.size() == 2) {
-    limits.push_back(make_finding(Reason::only_two_sites, {{"first_end", sites[0]}, {"second_end", sites[1]}}));
+    limits.push_back(
+        make_finding(Reason::only_two_sites, {{"first_end", sites[0]}, {"second_end", sites[1]}}));
   }
   if (diagnosis.pairs_tested < diagnosis.pairs_possible) {
-    limits.push_back(make_finding(Reason::pairs_untested,
-                                  {{"untested_pairs", diagnosis.pairs_possible - diagnosis.pairs_tested},
-                                   {"possible_pairs", diagnosis.pairs_possible}}));
+    limits.push_back(
+        make_finding(Reason::pairs_untested,
+                     {{"untested_pairs", diagnosis.pairs_possible - diagnosis.pairs_tested},
+                      {"possible_pairs", diagnosis.pairs_possible}}));
   }
-  if (diagnosis.depth == "logs" && !sites.empty()) limits.push_back(make_finding(Reason::judged_from_logs));
+  if (diagnosis.depth == "logs" && !sites.empty())
+    limits.push_back(make_finding(Reason::judged_from_logs));
   return limits;
 }
 
@@ -106,7 +115,8 @@ void keep_inferred_groups(Topology& topology, const Assessment& assessment) {
     return fault.part.is_a_switch() && fault.standing >= Standing::ambiguous;
   };
   if (topology.source || fabric.inside_hosts || fabric.groups.empty() ||
-      (assessment.samples.tiers.empty() && std::ranges::none_of(assessment.faults, is_about_groups))) {
+      (assessment.samples.tiers.empty() &&
+       std::ranges::none_of(assessment.faults, is_about_groups))) {
     return;
   }
   topology.source = kInferredTopology;
@@ -140,7 +150,8 @@ std::vector<Attachment> attachments_of(const Report& report) {
   std::set<std::string, decltype(&host_order)> unranked(host_order);
   for (const RankInfo& rank : report.ranks) ranks.emplace(rank.rank, rank.host);
   for (const PairMeasurement& pair : report.pairs) {
-    for (const auto& [host, rank] : {std::tie(pair.from, pair.from_rank), std::tie(pair.to, pair.to_rank)}) {
+    for (const auto& [host, rank] :
+         {std::tie(pair.from, pair.from_rank), std::tie(pair.to, pair.to_rank)}) {
       if (rank) ranks.emplace(*rank, host);
       if (!rank) unranked.insert(host);
     }
@@ -183,7 +194,8 @@ void judge_pairs(Report& report) {
     append(findings, std::move(found));
     if (fabric.inside_hosts && fabric.hosts.size() > 1) continue;
     for (const Sample& sample : assessment.samples.all) {
-      tested.push_back(std::minmax({fabric.site_of(sample.path.from), fabric.site_of(sample.path.to)}));
+      tested.push_back(
+          std::minmax({fabric.site_of(sample.path.from), fabric.site_of(sample.path.to)}));
       diagnosis.rounds = std::max(diagnosis.rounds, sample.row->round);
     }
     if (!diagnosis.bisection) diagnosis.bisection = bisection_of(assessment, report.pairs);

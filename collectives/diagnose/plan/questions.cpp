@@ -24,18 +24,22 @@ bool is_open(const Fault& fault) {
   if (fault.is_only_a_sign()) return false;
   // Several hosts that fail at times look much like a fabric that does.
   const bool may_be_hosts = fault.part.kind == PartKind::everything && !fault.is_steady;
-  if (fault.standing == Standing::confirmed && !may_be_hosts) return fault.part.is_of_a_host() && retests == 0;
+  if (fault.standing == Standing::confirmed && !may_be_hosts)
+    return fault.part.is_of_a_host() && retests == 0;
   if (fault.symptom == Symptom::unsteady) return retests < kRetestsForEachSign * fault.bad.size();
   return retests < kRetestsOfASteadyFault;
 }
 
 Question question_about(const Fabric& fabric, const Fault& fault) {
   const Part& part = fault.part;
-  Question question{part, fault.rival, {}, fault.fellows,
-                    is_timing(fault.symptom) && !part.is_of_a_host(),
+  Question question{part,
+                    fault.rival,
+                    {},
+                    fault.fellows,
+                    is_timing(fault.symptom) && (fault.is_steady || !part.is_of_a_host()),
                     fault.standing == Standing::ambiguous && fault.is_steady,
                     !fault.bad.empty() && !fault.is_steady && !fault.is_under_load,
- fault.is_under_load};
+                    fault.is_under_load};
   if (part.is_a_switch()) {
     question.anchors = fabric.groups[part.index].ports;
     std::erase_if(question.anchors, [&](Index port) {

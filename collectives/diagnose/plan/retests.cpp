@@ -141,7 +141,8 @@ class RetestRound {
     const std::size_t start = random_() % fabric_.hosts.size();
     const std::size_t tries = std::min<std::size_t>(fabric_.hosts.size(), 24);
     for (std::size_t i = 0; i < tries; ++i) {
-      hosts.push_back(static_cast<Index>((start + i * fabric_.hosts.size() / tries) % fabric_.hosts.size()));
+      hosts.push_back(
+          static_cast<Index>((start + i * fabric_.hosts.size() / tries) % fabric_.hosts.size()));
     }
     std::vector<Index> partners;
     for (const Index host : hosts) {
@@ -164,12 +165,14 @@ class RetestRound {
             part != question.part && part != question.rival && faulty_.contains(part);
       });
     }
-    const bool meets_fellow = crosses_part && std::ranges::any_of(question.fellows, [&](Index port) {
-      return fabric_.site_of(port) == fabric_.site_of(path.to);
-    });
+    const bool meets_fellow =
+        crosses_part && std::ranges::any_of(question.fellows, [&](Index port) {
+          return fabric_.site_of(port) == fabric_.site_of(path.to);
+        });
     const bool separates = question.rival && crosses_part != crosses_rival;
     double value = meets_fellow ? 4 : separates ? 2 : crosses_part && !question.is_decided ? 1 : 0;
-    if (crosses_other_fault && !meets_fellow) value = faulty_.contains(question.part) ? value / 8 : 0;
+    if (crosses_other_fault && !meets_fellow)
+      value = faulty_.contains(question.part) ? value / 8 : 0;
     const auto probes = probes_.find(sites_of(path));
     const std::size_t drawbacks =
         (probes == probes_.end() ? 0 : probes->second) + 4 * fabric_.distance(path.from, path.to);
@@ -202,8 +205,8 @@ class RetestRound {
 
   void add(Pairing pairing, bool needs_quiet) {
     is_busy_[pairing.first] = is_busy_[pairing.second] = true;
-    for_each_uplinks(pairing,
-                     [&](Index group) { uses_[group] = needs_quiet ? Use::reserved : Use::shared; });
+    for_each_uplinks(
+        pairing, [&](Index group) { uses_[group] = needs_quiet ? Use::reserved : Use::shared; });
     if (is_unplaced(pairing)) {
       ++unplaced_pairs_;
       is_quiet_ |= needs_quiet;
@@ -218,8 +221,8 @@ class RetestRound {
   std::map<std::pair<Index, Index>, std::size_t> probes_;  // of each two sites so far
   std::vector<bool> is_busy_;                              // by site
   std::vector<Use> uses_;                                  // of each group's uplinks
-  std::size_t unplaced_pairs_ = 0;  // whose uplinks are not known
-  bool is_quiet_ = false;           // so those must stay few
+  std::size_t unplaced_pairs_ = 0;                         // whose uplinks are not known
+  bool is_quiet_ = false;                                  // so those must stay few
   bool needs_controls_ = false;
   std::vector<Pairing> pairings_;
 };

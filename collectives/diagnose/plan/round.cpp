@@ -16,7 +16,8 @@ std::vector<Path> paths_of(const Fabric& fabric, const Pairing& pairing) {
 DeadParts::DeadParts(const Assessment& assessment) {
   for (const Fault& fault : assessment.faults) {
     if (fault.symptom != Symptom::dead || !fault.is_steady) continue;
-    // An ambiguous fault may be wider than the true one, so the next rounds get a chance to narrow it.
+    // An ambiguous fault may be wider than the true one, so the next rounds get a chance to narrow
+    // it.
     std::set<int> rounds;
     for (const Sample* sample : fault.bad) rounds.insert(sample->round());
     if (fault.standing == Standing::confirmed || rounds.size() >= 4) parts_.insert(fault.part);

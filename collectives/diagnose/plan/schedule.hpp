@@ -39,7 +39,9 @@ class Scheduler {
   /// `measured` holds every earlier round's measurements, in order. Empty when all is done.
   std::optional<Round> next(std::span<const PairMeasurement> measured);
 
-  int screening_rounds() const { return static_cast<int>(first_rounds_.size() + all_pairs_rounds_); }
+  int screening_rounds() const {
+    return static_cast<int>(first_rounds_.size() + all_pairs_rounds_);
+  }
 
  private:
   Round screening_round(std::size_t index) const;

@@ -28,9 +28,8 @@ std::vector<Rack> racks_of(const Fabric& fabric) {
     Rack& rack = racks.emplace_back(Rack{{groups[0].rbegin(), groups[0].rend()}, std::move(hosts)});
     if (!rack.pods.empty()) rack.pods.pop_back();
   }
-  std::ranges::stable_sort(racks, {}, [](const Rack& rack) {
-    return std::pair(rack.pods, rack.hosts.size());
-  });
+  std::ranges::stable_sort(
+      racks, {}, [](const Rack& rack) { return std::pair(rack.pods, rack.hosts.size()); });
   return racks;
 }
 
@@ -98,7 +97,8 @@ std::vector<Pairing> round_robin(std::span<const Index> sites, std::size_t index
   for (std::size_t place = 0; place < circle; ++place) {
     const std::size_t partner = (index + circle - place) % circle;
     if (place < partner) pairings.push_back({sites[place], sites[partner]});
-    if (place == partner && circle < sites.size()) pairings.push_back({sites[place], sites[circle]});
+    if (place == partner && circle < sites.size())
+      pairings.push_back({sites[place], sites[circle]});
   }
   return pairings;
 }
@@ -131,7 +131,8 @@ Round bisection_round(std::size_t host_count, std::mt19937_64& random) {
   std::ranges::shuffle(hosts, random);
   Round round;
   for (std::size_t i = 0; i + 1 < host_count; i += 2) {
-    round.pairings.push_back({hosts[i], hosts[i + 1], {}, ProbeLoad::bisection, /*times_latency=*/i % 10 == 2});
+    round.pairings.push_back(
+        {hosts[i], hosts[i + 1], {}, ProbeLoad::bisection, /*times_latency=*/i % 10 == 2});
   }
   return round;
 }

@@ -8,8 +8,8 @@ void name_adapters(std::span<Attachment> ranks, const TrialOutcome& trial) {
   using Names = std::vector<std::string>;
   std::map<std::string_view, std::size_t> ranks_so_far;
   std::vector<std::size_t> places;
-  std::map<std::size_t, std::map<Names, int>> votes;                           // by place
-  std::map<std::string_view, decltype(AdapterUse::guids)> guids;               // by host
+  std::map<std::size_t, std::map<Names, int>> votes;              // by place
+  std::map<std::string_view, decltype(AdapterUse::guids)> guids;  // by host
   const auto used_by = [&](const Attachment& rank) {
     const auto use = trial.adapters.find(*rank.rank);
     return use == trial.adapters.end() ? AdapterUse() : use->second;

@@ -40,7 +40,8 @@ std::vector<std::optional<ProbeOutcome>> run_batch(Session& session, Prober& pro
   for (const bool outward : {true, false}) {
     for (int turn = 0; turn < call.turns; ++turn) {
       const std::vector<int> failed = wait_for_all(session, prober);
-      if (order && order->turn.value_or(0) == turn && !std::ranges::binary_search(failed, order->peer)) {
+      if (order && order->turn.value_or(0) == turn &&
+          !std::ranges::binary_search(failed, order->peer)) {
         prober.transfer(outward);
       }
     }

@@ -24,13 +24,15 @@ double rounded(double value, double steps_in_one) {
   return std::round(value * steps_in_one) / steps_in_one;
 }
 
-std::optional<int> sum_of(std::optional<std::uint64_t> first, std::optional<std::uint64_t> second = {}) {
+std::optional<int> sum_of(std::optional<std::uint64_t> first,
+                          std::optional<std::uint64_t> second = {}) {
   if (!first && !second) return std::nullopt;
   return static_cast<int>(std::min<std::uint64_t>(first.value_or(0) + second.value_or(0), INT_MAX));
 }
 
 void note_status(PairMeasurement& row, const ProbeOutcome& sender, const ProbeOutcome& receiver) {
-  const bool has_arrived = sender.loaded_latency_us || (!sender.samples_us.empty() && receiver.received_all);
+  const bool has_arrived =
+      sender.loaded_latency_us || (!sender.samples_us.empty() && receiver.received_all);
   if (receiver.damage) {
     row.status = PairStatus::wrong;
     row.detail = receiver.damage;
@@ -105,7 +107,12 @@ PairProber::Outcomes PairProber::run_wave(const Wave& wave, const Round& round, 
   ProbeBatch batch;
   for (const RankPair& pair : wave) {
     const std::uint32_t id = next_link_id_++;
-    ProbeOrder order{*pair.second->rank, true, id, size_, mix(options_.seed, id), std::max(kLeastBudgetS, 12 * sample_us_ / 1e6)};
+    ProbeOrder order{*pair.second->rank,
+                     true,
+                     id,
+                     size_,
+                     mix(options_.seed, id),
+                     std::max(kLeastBudgetS, 12 * sample_us_ / 1e6)};
     if (in_turns) order.turn = pair.rail % static_cast<int>(width_);
     if (pair.pairing->times_latency) order.latency_window_s = kProbeSamples * sample_us_ / 1e6;
     batch[*pair.first->rank] = order;
@@ -114,16 +121,24 @@ PairProber::Outcomes PairProber::run_wave(const Wave& wave, const Round& round, 
     batch[*pair.second->rank] = order;
   }
   const Seconds began = std::chrono::system_clock::now() - options_.started_at;
-  Outcomes outcomes = lead_batch(session_, prober_, batch,
-                                 round.number == 0 ? "the trial probes"
-                                                   : fmt::format("round {} of the probes", round.number));
+  Outcomes outcomes = lead_batch(
+      session_, prober_, batch,
+      round.number == 0 ? "the trial probes" : fmt::format("round {} of the probes", round.number));
   const auto add_row = [&](const Attachment& from, const Attachment& to, const RankPair& pair) {
     const auto sender = outcomes[static_cast<std::size_t>(*from.rank)].value_or(ProbeOutcome());
     const auto receiver = outcomes[static_cast<std::size_t>(*to.rank)].value_or(ProbeOutcome());
-    PairMeasurement& row = rows.emplace_back(PairMeasurement{
-        .from = from.host, .to = to.host, .from_rank = from.rank, .to_rank = to.rank, .rail = pair.rail,
-        .round = round.number, .retest = round.retest, .test = options_.test, .bytes = size_.bytes,
-        .load = pair.pairing->load, .at_s = rounded(began.count() + sender.sent_after_s, 1000)});
+    PairMeasurement& row = rows.emplace_back(
+        PairMeasurement{.from = from.host,
+                        .to = to.host,
+                        .from_rank = from.rank,
+                        .to_rank = to.rank,
+                        .rail = pair.rail,
+                        .round = round.number,
+                        .retest = round.retest,
+                        .test = options_.test,
+                        .bytes = size_.bytes,
+                        .load = pair.pairing->load,
+                        .at_s = rounded(began.count() + sender.sent_after_s, 1000)});
     note_status(row, sender, receiver);
     note_figures(row, size_, sender, receiver);
   };
@@ -174,7 +189,8 @@ bool PairProber::grow() {
     return true;
   }
   if (!options_.lengthens_samples || size_.messages == kMostMessages) return false;
-  size_.messages = std::min(static_cast<std::uint32_t>(1.2 * growth * size_.messages) + 1, kMostMessages);
+  size_.messages =
+      std::min(static_cast<std::uint32_t>(1.2 * growth * size_.messages) + 1, kMostMessages);
   size_.kept = static_cast<std::uint32_t>(
       std::clamp<std::uint64_t>(options_.most_bytes / size_.bytes, 1, size_.messages));
   return true;

@@ -21,8 +21,8 @@ struct ProbeOptions {
 
 /// What the trial probes found.
 struct TrialOutcome {
-  std::vector<PairMeasurement> failures;    // as round 0, and without figures
-  std::map<int, AdapterUse> adapters;       // by rank
+  std::vector<PairMeasurement> failures;  // as round 0, and without figures
+  std::map<int, AdapterUse> adapters;     // by rank
   bool rails_slow_each_other = false;
 };
 

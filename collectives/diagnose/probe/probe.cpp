@@ -136,8 +136,9 @@ void Prober::send_samples() {
   outcome_.sending = read_transfer_counters(adapters_) - before;
   outcome_.samples_us = std::move(times_us);
   if (order_.turn) {
-    adapters_ = adapters_that_sent(listed, network_adapters(),
-                                   outcome_.samples_us.size() * order_.size.messages * order_.size.bytes);
+    adapters_ =
+        adapters_that_sent(listed, network_adapters(),
+                           outcome_.samples_us.size() * order_.size.messages * order_.size.bytes);
   }
 }
 

@@ -31,7 +31,7 @@ struct ProbeOrder {
   std::uint32_t id = 0;
   ProbeSize size;
   std::uint64_t key = 0;  // of the data
-  double budget_s = 0;  // no further sample starts after this, or a slow path would hold up all
+  double budget_s = 0;    // no further sample starts after this, or a slow path would hold up all
   /// If set, the host's ranks send in turns, so that counters show which adapters each one uses.
   std::optional<int> turn;
   /// If set, it sends only small messages, spread over this time.
@@ -109,7 +109,7 @@ class Prober {
   Deadline deadline_;  // of the latest step
   ProbeOrder order_;
   ProbeOutcome outcome_;
-  std::size_t kept_messages_ = 0;  // that have arrived
+  std::size_t kept_messages_ = 0;         // that have arrived
   std::vector<NetworkAdapter> adapters_;  // that this rank sends through
   Buffer token_;
   Buffer data_;  // the message to send, then a slot for each one that is kept

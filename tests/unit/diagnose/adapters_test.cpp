@@ -12,15 +12,18 @@ using testing::ElementsAre;
 using testing::Field;
 using testing::IsEmpty;
 
-auto has_adapter(std::optional<std::string> name) { return Field(&Attachment::adapter, std::move(name)); }
+auto has_adapter(std::optional<std::string> name) {
+  return Field(&Attachment::adapter, std::move(name));
+}
 
 TEST(Adapters, ARankThatCouldNotSendGetsTheNameOfItsPlace) {
   std::vector<Attachment> ranks{{"a", 0}, {"a", 1}, {"b", 2}, {"b", 3}};
   TrialOutcome trial;
-  trial.adapters = {{0, {{"mlx5_0", "mlx5_1"}}}, {1, {{"mlx5_2"}}}, {2, {{"mlx5_0"}, {{"mlx5_2", "00ab"}}}}};
+  trial.adapters = {
+      {0, {{"mlx5_0", "mlx5_1"}}}, {1, {{"mlx5_2"}}}, {2, {{"mlx5_0"}, {{"mlx5_2", "00ab"}}}}};
   name_adapters(ranks, trial);
-  EXPECT_THAT(ranks, ElementsAre(has_adapter("mlx5_0+mlx5_1"), has_adapter("mlx5_2"), has_adapter("mlx5_0"),
-                                 has_adapter("mlx5_2")));
+  EXPECT_THAT(ranks, ElementsAre(has_adapter("mlx5_0+mlx5_1"), has_adapter("mlx5_2"),
+                                 has_adapter("mlx5_0"), has_adapter("mlx5_2")));
   EXPECT_EQ(ranks[3].guid, "00ab");
 }
 
@@ -45,7 +48,8 @@ TEST(Adapters, RanksThatShareOneDivideItUnevenlyWithoutAFinding) {
 }
 
 TEST(Adapters, OneThatIsBorrowedIsNamedWithBothRanks) {
-  Report report = verdict_on({.shape = with_rails(kOneSwitch, 4), .faults = {slow_adapter(13, 0.5), slow_adapter(14, 0.5)}});
+  Report report = verdict_on({.shape = with_rails(kOneSwitch, 4),
+                              .faults = {slow_adapter(13, 0.5), slow_adapter(14, 0.5)}});
   report.topology->attachments[14].adapter = "mlx5_1";
   judge_pairs(report);
   EXPECT_THAT(named(report), ElementsAre("slow_rank node0003 #13 #14"));
@@ -62,11 +66,17 @@ Report gpu_pairs(const Tampering& tamper) {
   Scheduler scheduler(*report.topology, {.inside_hosts = true});
   while (const auto round = scheduler.next(report.pairs)) {
     for (const Pairing& pairing : round->pairings) {
-      for (const auto& [from, to] : {std::pair(pairing.first, pairing.second), {pairing.second, pairing.first}}) {
-        tamper(report.pairs.emplace_back(PairMeasurement{
-            .from = ranks[from].host, .to = ranks[to].host, .from_rank = ranks[from].rank, .to_rank = ranks[to].rank,
-            .round = round->number, .retest = round->retest, .test = std::string(kInsideTest),
-            .bandwidth_gbytes_s = from / 2 == to / 2 ? 300 : 50}));
+      for (const auto& [from, to] :
+           {std::pair(pairing.first, pairing.second), {pairing.second, pairing.first}}) {
+        tamper(report.pairs.emplace_back(
+            PairMeasurement{.from = ranks[from].host,
+                            .to = ranks[to].host,
+                            .from_rank = ranks[from].rank,
+                            .to_rank = ranks[to].rank,
+                            .round = round->number,
+                            .retest = round->retest,
+                            .test = std::string(kInsideTest),
+                            .bandwidth_gbytes_s = from / 2 == to / 2 ? 300 : 50}));
       }
     }
   }

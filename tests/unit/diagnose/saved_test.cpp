@@ -25,7 +25,8 @@ TEST(Saved, ADiagnosisGivesTheSameVerdictAndOneHostIsJudgedByRank) {
   EXPECT_EQ(messages(diagnose_saved({report}, {})), messages(report));
   EXPECT_EQ(diagnose_saved({report}, 0.4).exit_code, 0);
   report.run.source = "bad.json";
-  EXPECT_THAT(named(diagnose_saved({verdict_on({}), report}, {})), ElementsAre("slow_host node0002"));
+  EXPECT_THAT(named(diagnose_saved({verdict_on({}), report}, {})),
+              ElementsAre("slow_host node0002"));
 
   EXPECT_THAT(named(diagnose_saved({of_one_host(report, "solo")}, {})),
               ElementsAre("slow_rank solo #2"));

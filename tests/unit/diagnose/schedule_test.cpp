@@ -62,10 +62,13 @@ TEST(Schedule, ADeadRailIsGivenUpAfterOneRound) {
 }
 
 TEST(Schedule, AHealthyClusterNeedsNoRetestAndQuickDepthEndsAtTwelveRounds) {
-  const Report healthy = verdict_on({.shape = kThreeLeaves, .has_topology = true, .depth = Depth::quick});
+  const Report healthy =
+      verdict_on({.shape = kThreeLeaves, .has_topology = true, .depth = Depth::quick});
   EXPECT_EQ(std::ranges::count(healthy.pairs, true, &PairMeasurement::retest), 0);
-  const Report flapping = verdict_on({.shape = kThreeLeaves, .faults = {flapping_host(1, 0.1)},
-                                      .has_topology = true, .depth = Depth::quick});
+  const Report flapping = verdict_on({.shape = kThreeLeaves,
+                                      .faults = {flapping_host(1, 0.1)},
+                                      .has_topology = true,
+                                      .depth = Depth::quick});
   EXPECT_EQ(flapping.diagnosis->rounds, 12);
 }
 

@@ -20,8 +20,11 @@ std::size_t middle_leaf() { return leaf_of_rank(kThreeLeaves, 4); }
 class OnEachRouting : public testing::TestWithParam<std::tuple<Routing, Depth>> {
  protected:
   static Report verdict(const Fault& fault, bool has_topology) {
-    return verdict_on({.shape = kThreeLeaves, .faults = {fault}, .has_topology = has_topology,
-                       .depth = std::get<1>(GetParam()), .routing = std::get<0>(GetParam())});
+    return verdict_on({.shape = kThreeLeaves,
+                       .faults = {fault},
+                       .has_topology = has_topology,
+                       .depth = std::get<1>(GetParam()),
+                       .routing = std::get<0>(GetParam())});
   }
 
   /// With the topology the fault is the only error, and with or without it no host is drained.
@@ -35,7 +38,8 @@ class OnEachRouting : public testing::TestWithParam<std::tuple<Routing, Depth>> 
   }
 };
 INSTANTIATE_TEST_SUITE_P(Switches, OnEachRouting,
-                         testing::Combine(testing::Values(Routing::per_connection, Routing::per_pair),
+                         testing::Combine(testing::Values(Routing::per_connection,
+                                                          Routing::per_pair),
                                           testing::Values(Depth::full, Depth::quick)));
 
 TEST_P(OnEachRouting, SlowUplinks) {
@@ -58,7 +62,9 @@ TEST_P(OnEachRouting, ALeafIsCutOff) {
               ElementsAre("node0004", "node0005", "node0006", "node0007"));
 }
 
-TEST_P(OnEachRouting, ALeafIsDead) { expect_named(dead_leaf(middle_leaf()), "dead_switch switch leaf1-0", 4); }
+TEST_P(OnEachRouting, ALeafIsDead) {
+  expect_named(dead_leaf(middle_leaf()), "dead_switch switch leaf1-0", 4);
+}
 
 TEST_P(OnEachRouting, ASpineCorrupts) {
   const Fabric fabric(kThreeLeaves, 1);
@@ -69,7 +75,8 @@ TEST_P(OnEachRouting, ASpineCorrupts) {
 TEST(Switches, EqualOversubscriptionIsOnlyAFigure) {
   Shape shape = kThreeLeaves;
   shape.uplink_speed = 1;
-  const Report report = verdict_on({.shape = shape, .has_topology = true, .routing = Routing::adaptive});
+  const Report report =
+      verdict_on({.shape = shape, .has_topology = true, .routing = Routing::adaptive});
   EXPECT_THAT(named(report), IsEmpty());
   EXPECT_THAT(named(report, Severity::warning), IsEmpty());
   EXPECT_LT(report.diagnosis->bisection->gbytes_s, report.diagnosis->bisection->quiet_gbytes_s);
@@ -83,7 +90,8 @@ TEST(Switches, AnInferredGroupIsAWarningDownToAQuarterOfTheSpeed) {
   ASSERT_THAT(named(slower, Severity::warning), ElementsAre("tiers fabric"));
   EXPECT_EQ(slower.findings[0].affected_hosts.size(), 4U);
   EXPECT_EQ(slower.topology->source, kInferredTopology);
-  const Report crawling = verdict_on({.shape = shape, .faults = {slow_uplinks(middle_leaf(), 0.05)}});
+  const Report crawling =
+      verdict_on({.shape = shape, .faults = {slow_uplinks(middle_leaf(), 0.05)}});
   EXPECT_EQ(crawling.exit_code, 3);
   EXPECT_THAT(drain(crawling), IsEmpty());
 }
@@ -92,8 +100,9 @@ TEST(Switches, ACutBetweenTwoRacksBlamesNeitherAlone) {
   Shape shape = kThreeLeaves;
   shape.hosts = 8;
   for (const bool has_topology : {false, true}) {
-    const Report report =
-        verdict_on({.shape = shape, .faults = {cut_leaf(leaf_of_rank(shape, 0))}, .has_topology = has_topology});
+    const Report report = verdict_on({.shape = shape,
+                                      .faults = {cut_leaf(leaf_of_rank(shape, 0))},
+                                      .has_topology = has_topology});
     EXPECT_EQ(named(report).size(), 1U);
     EXPECT_EQ(report.exit_code, 4);
     EXPECT_THAT(messages(report), HasSubstr("The probes fit a fault of"));
@@ -102,13 +111,17 @@ TEST(Switches, ACutBetweenTwoRacksBlamesNeitherAlone) {
 }
 
 TEST(Switches, ASlowerTierHidesNoSlowHostOrLink) {
-  const Report report = verdict_on({.shape = kThreeLeaves, .faults = {slow_host(9, 0.8)}, .has_topology = true,
-      .tamper = [](PairMeasurement& row) {
-        if (*row.from_rank / 4 == *row.to_rank / 4) return;
-        const bool is_bad_link = row.from_rank == 0 && row.to_rank == 6;
-        scale(row, (is_bad_link ? 2 : 5) / *row.bandwidth_gbytes_s);
-      }});
-  EXPECT_THAT(named(report), ElementsAre("slow_host node0009", "slow_link node0000 node0006")) << messages(report);
+  const Report report = verdict_on({.shape = kThreeLeaves,
+                                    .faults = {slow_host(9, 0.8)},
+                                    .has_topology = true,
+                                    .tamper = [](PairMeasurement& row) {
+                                      if (*row.from_rank / 4 == *row.to_rank / 4) return;
+                                      const bool is_bad_link =
+                                          row.from_rank == 0 && row.to_rank == 6;
+                                      scale(row, (is_bad_link ? 2 : 5) / *row.bandwidth_gbytes_s);
+                                    }});
+  EXPECT_THAT(named(report), ElementsAre("slow_host node0009", "slow_link node0000 node0006"))
+      << messages(report);
   EXPECT_THAT(named(report, Severity::warning), ElementsAre("tiers fabric"));
 }
 
@@ -132,7 +145,8 @@ TEST(Switches, HostsThatTheTopologyLacksAreListedAndTested) {
   simulator.add(slow_host(5, 0.5));
   const Report report = diagnose(fabric, simulator, given, {});
   EXPECT_THAT(drain(report), ElementsAre("node0005")) << messages(report);
-  EXPECT_THAT(report.findings, Contains(has_evidence("missing_hosts", EvidenceValue::Texts{"node0005"})));
+  EXPECT_THAT(report.findings,
+              Contains(has_evidence("missing_hosts", EvidenceValue::Texts{"node0005"})));
 }
 
 TEST(Rails, ADeadRailHidesNoSlowHost) {
@@ -143,10 +157,12 @@ TEST(Rails, ADeadRailHidesNoSlowHost) {
 }
 
 TEST(Rails, HalfSpeedMayBeByDesignAndMuchLessIsAnError) {
-  const Report half = verdict_on({.shape = with_rails(kOneSwitch, 4), .faults = {slow_rail(2, 0.5)}});
+  const Report half =
+      verdict_on({.shape = with_rails(kOneSwitch, 4), .faults = {slow_rail(2, 0.5)}});
   EXPECT_THAT(named(half, Severity::warning), ElementsAre("tiers rail 2"));
   EXPECT_EQ(half.exit_code, 0);
-  const Report crawling = verdict_on({.shape = with_rails(kOneSwitch, 4), .faults = {slow_rail(2, 0.04)}});
+  const Report crawling =
+      verdict_on({.shape = with_rails(kOneSwitch, 4), .faults = {slow_rail(2, 0.04)}});
   EXPECT_THAT(named(crawling), ElementsAre("slow_link rail 2"));
   EXPECT_THAT(drain(crawling), IsEmpty());
 }

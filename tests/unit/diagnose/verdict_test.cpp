@@ -27,10 +27,10 @@ TEST(Verdict, AHealthyClusterHasNoFindingAndABisection) {
 }
 
 TEST(Verdict, ASlowHostHidesItsOwnLinksButNoOthers) {
-  const Report report = verdict_on({.faults = {slow_host(2, 0.8, Direction::sending)},
-                                    .tamper = [](auto& row) {
-                                      if (is_between(row, 6, 4)) scale(row, 0.5);
-                                    }});
+  const Report report =
+      verdict_on({.faults = {slow_host(2, 0.8, Direction::sending)}, .tamper = [](auto& row) {
+                    if (is_between(row, 6, 4)) scale(row, 0.5);
+                  }});
   EXPECT_THAT(named(report), ElementsAre("slow_host node0002", "slow_link node0006 node0004"));
   EXPECT_THAT(messages(report), HasSubstr("node0002 is slow when sending"));
   EXPECT_NEAR(figure(report.findings[0], "shortfall_share"), 0.2, 0.02);
@@ -67,11 +67,13 @@ TEST(Verdict, SixPercentIsAWarningUnlessTheThresholdIsLower) {
 
 TEST(Verdict, AHostThatIsShortOfCpuIsNotJudged) {
   const Report report = verdict_on({.faults = {slow_host(2, 0.5)}, .tamper = [](auto& row) {
-                                      if (row.from_rank == 2 || row.to_rank == 2) row.cpu_wait_us = 200'000;
+                                      if (row.from_rank == 2 || row.to_rank == 2)
+                                        row.cpu_wait_us = 200'000;
                                     }});
   EXPECT_THAT(named(report), IsEmpty());
-  EXPECT_THAT(report.findings, Contains(testing::AllOf(has_reason(Reason::short_of_cpu),
-      has_evidence("busy_hosts", EvidenceValue::Texts{"node0002"}))));
+  EXPECT_THAT(report.findings, Contains(testing::AllOf(
+                                   has_reason(Reason::short_of_cpu),
+                                   has_evidence("busy_hosts", EvidenceValue::Texts{"node0002"}))));
 }
 
 TEST(Verdict, LostPacketsNameTheHostAtFullSpeed) {
@@ -81,9 +83,11 @@ TEST(Verdict, LostPacketsNameTheHostAtFullSpeed) {
 }
 
 TEST(Verdict, AFlappingHostIsNamedWithTheTimesOfItsSpells) {
-  const Report report = verdict_on({.faults = {flapping_host(5, 0.1, {.period_s = 4, .bad_s = 1, .start_s = 1})}});
+  const Report report =
+      verdict_on({.faults = {flapping_host(5, 0.1, {.period_s = 4, .bad_s = 1, .start_s = 1})}});
   ASSERT_THAT(named(report), ElementsAre("slow_host node0005"));
-  const auto began = evidence_as<EvidenceValue::Texts>(report.findings[0].evidence, "spells_began_at");
+  const auto began =
+      evidence_as<EvidenceValue::Texts>(report.findings[0].evidence, "spells_began_at");
   ASSERT_GE(began.size(), 3U);
   EXPECT_EQ(began[0], "2026-01-01T00:00:01Z");
   EXPECT_EQ(began[1], "2026-01-01T00:00:05Z");
@@ -113,16 +117,20 @@ TEST_P(AtEachDepth, OneSlowAdapterIsNotItsHost) {
 TEST_P(AtEachDepth, LinksBetweenNeighboursAreToldFromHosts) {
   Shape shape = kOneSwitch;
   shape.hosts = 15;
-  const Report report = verdict_on({.shape = shape,
-      .faults = {corrupt_pair(2, 3, 1), dead_pair(6, 7), slow_pair(10, 11, 0.5)}, .depth = GetParam()});
-  EXPECT_THAT(named(report), ElementsAre("corrupt_link node0002 node0003", "dead_link node0006 node0007",
-                                         "slow_link node0010 node0011"));
+  const Report report =
+      verdict_on({.shape = shape,
+                  .faults = {corrupt_pair(2, 3, 1), dead_pair(6, 7), slow_pair(10, 11, 0.5)},
+                  .depth = GetParam()});
+  EXPECT_THAT(named(report),
+              ElementsAre("corrupt_link node0002 node0003", "dead_link node0006 node0007",
+                          "slow_link node0010 node0011"));
   EXPECT_THAT(drain(report), IsEmpty());
   EXPECT_EQ(report.exit_code, 6);
 }
 
 TEST_P(AtEachDepth, CorruptAndDeadHostsAreOneFindingEach) {
-  const Report report = verdict_on({.faults = {corrupt_host(4, 1), dead_host(6)}, .depth = GetParam()});
+  const Report report =
+      verdict_on({.faults = {corrupt_host(4, 1), dead_host(6)}, .depth = GetParam()});
   EXPECT_THAT(named(report), ElementsAre("corrupt_host node0004", "dead_link node0006"));
   EXPECT_THAT(drain(report), ElementsAre("node0004", "node0006"));
   EXPECT_LE(std::ranges::count(report.pairs, PairStatus::dead, &PairMeasurement::status), 12);
@@ -131,8 +139,8 @@ TEST_P(AtEachDepth, CorruptAndDeadHostsAreOneFindingEach) {
 TEST_P(AtEachDepth, OneWrongProbeFailsTheRunAndDrainsNobody) {
   int rows = 0;
   const Report report = verdict_on({.depth = GetParam(), .tamper = [&](auto& row) {
-    if (++rows == 5) row.status = PairStatus::wrong;
-  }});
+                                      if (++rows == 5) row.status = PairStatus::wrong;
+                                    }});
   EXPECT_EQ(report.exit_code, 6);
   EXPECT_THAT(drain(report), IsEmpty());
 }
@@ -147,7 +155,8 @@ TEST_P(AtEachDepth, OneSlowHostOfFourIsFoundInEveryPlace) {
   Shape shape = kOneSwitch;
   shape.hosts = 4;
   for (std::size_t slow = 0; slow < 4; ++slow) {
-    const Report report = verdict_on({.shape = shape, .faults = {slow_host(slow, 0.8)}, .depth = GetParam()});
+    const Report report =
+        verdict_on({.shape = shape, .faults = {slow_host(slow, 0.8)}, .depth = GetParam()});
     EXPECT_THAT(drain(report), ElementsAre("node000" + std::to_string(slow))) << messages(report);
   }
 }
@@ -181,8 +190,10 @@ TEST(Verdict, HeavyNoiseWidensTheThresholdAndSaysSo) {
   std::mt19937 random(1);
   std::lognormal_distribution<double> noise(0, 0.12);
   for (int run = 0; run < 10; ++run) {
-    const Report report = verdict_on({.shape = shape, .faults = {slow_pair(1, 5, 0.3)},
-                                      .tamper = [&](auto& row) { scale(row, noise(random)); }});
+    const Report report =
+        verdict_on({.shape = shape, .faults = {slow_pair(1, 5, 0.3)}, .tamper = [&](auto& row) {
+                      scale(row, noise(random));
+                    }});
     ASSERT_THAT(named(report), ElementsAre("slow_link node0001 node0005")) << messages(report);
     ASSERT_THAT(report.findings, Contains(has_reason(Reason::figures_scatter)));
   }
@@ -191,7 +202,8 @@ TEST(Verdict, HeavyNoiseWidensTheThresholdAndSaysSo) {
 TEST(Verdict, TwoHostsCannotPlaceBlame) {
   Shape shape = kOneSwitch;
   shape.hosts = 2;
-  const Report report = verdict_on({.shape = shape, .faults = {slow_host(1, 0.5, Direction::sending)}});
+  const Report report =
+      verdict_on({.shape = shape, .faults = {slow_host(1, 0.5, Direction::sending)}});
   EXPECT_THAT(named(report), ElementsAre("slow_link node0001 node0000")) << messages(report);
   EXPECT_THAT(report.findings, Contains(has_reason(Reason::only_two_sites)));
   EXPECT_THAT(drain(report), IsEmpty());

@@ -9,8 +9,13 @@ namespace collbench::simulation {
 
 inline constexpr Shape kOneSwitch{.hosts = 8, .layers = 1, .shuffled = false};
 /// Hosts 0-3, 4-7 and 8-11, with uplinks that never limit them.
-inline constexpr Shape kThreeLeaves{.hosts = 12, .hosts_per_leaf = 4, .uplinks_per_leaf = 2, .spines = 2,
-                                    .uplink_speed = 4, .partial_racks = 0, .shuffled = false};
+inline constexpr Shape kThreeLeaves{.hosts = 12,
+                                    .hosts_per_leaf = 4,
+                                    .uplinks_per_leaf = 2,
+                                    .spines = 2,
+                                    .uplink_speed = 4,
+                                    .partial_racks = 0,
+                                    .shuffled = false};
 
 constexpr Shape with_rails(Shape shape, std::size_t rails) {
   shape.rails = rails;
@@ -31,7 +36,8 @@ struct Scenario {
 /// With a little noise, and no host that stalls.
 inline Report verdict_on(const Scenario& scenario) {
   const Fabric fabric(scenario.shape, scenario.seed);
-  Simulator simulator(fabric, {scenario.routing, {.adapter_spread = 0.002, .stalls = 0}, 10, scenario.seed});
+  Simulator simulator(
+      fabric, {scenario.routing, {.adapter_spread = 0.002, .stalls = 0}, 10, scenario.seed});
   for (const Fault& fault : scenario.faults) simulator.add(fault);
   return diagnose(fabric, simulator, scenario.has_topology ? fabric.true_topology() : Topology(),
                   {.depth = scenario.depth, .threshold = scenario.threshold, .seed = scenario.seed},
@@ -42,7 +48,8 @@ inline std::size_t leaf_of_rank(const Shape& shape, std::size_t rank) {
   return Fabric(shape, 1).leaf_of(rank);
 }
 
-/// "slow_link node0001 node0003" or "dead_switch switch leaf1-0", for each finding of this severity.
+/// "slow_link node0001 node0003" or "dead_switch switch leaf1-0", for each finding of this
+/// severity.
 inline std::vector<std::string> named(const Report& report, Severity severity = Severity::error) {
   std::vector<std::string> names;
   for (const Finding& finding : report.findings) {

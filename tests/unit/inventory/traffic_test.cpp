@@ -48,7 +48,8 @@ TEST_F(Traffic, AnInterfaceHasTheRetransmissionsOfTcpAndThreadsTheirWaits) {
   set_interface(0, 2);
   root_.write("proc/self/task/1/schedstat", "900 30 4\n");
   root_.write("proc/self/task/2/schedstat", "900 12 4\n");
-  const TransferCounters counters = read_transfer_counters(network_adapters(root_.path()), root_.path());
+  const TransferCounters counters =
+      read_transfer_counters(network_adapters(root_.path()), root_.path());
   EXPECT_EQ(counters.retransmissions, 2U);
   EXPECT_EQ(counters.cpu_wait_ns, 42U);
   EXPECT_EQ(counters.link_errors, std::nullopt);
