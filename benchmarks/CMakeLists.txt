@@ -5,6 +5,8 @@ function(collbench_benchmark name)
   collbench_warnings(${name})
 endfunction()
 collbench_benchmark(read_logs collbench_reporters)
+collbench_benchmark(large_report collbench_reporters)
+target_include_directories(large_report PRIVATE ${PROJECT_SOURCE_DIR})
 
 collbench_benchmark(diagnose_simulation collbench_diagnose)
 target_include_directories(diagnose_simulation PRIVATE ${PROJECT_SOURCE_DIR})

@@ -144,15 +144,15 @@ void Client::broadcast(std::string payload) {
   });
 }
 
-void Client::send_to_standby(std::string report) {
-  // Without a copy, the standby rank reads the file.
-  if (report.size() > kMemberLimitBytes - kKiB) report.clear();
+bool Client::send_to_standby(std::string report) {
+  if (report.size() > kMemberLimitBytes - kKiB) return false;
   loop_.post(
       [this, request = to_wire(StoreRequest{.key = kReportKey, .value = std::move(report)})] {
         if (standby_.connection && standby_.welcomed) {
           standby_.connection->send(FrameType::request, request);
         }
       });
+  return true;
 }
 
 std::string Client::leader_report() const {

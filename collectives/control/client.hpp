@@ -36,8 +36,9 @@ class Client {
   void send(FrameType type, std::string payload);
   /// On rank 0. Answers in `broadcasts` once the bytes are on their way.
   void broadcast(std::string payload);
-  /// On rank 0. Replaces the copy of the report that the standby rank would finish.
-  void send_to_standby(std::string report);
+  /// On rank 0. Replaces the copy of the report that the standby rank would finish. Returns false
+  /// if this one is too large for a frame, and then the last copy stays.
+  bool send_to_standby(std::string report);
   /// Tells the hubs, which ping all ranks and may find the real cause elsewhere.
   void report(const RankError& error);
 

@@ -31,6 +31,10 @@ bool is_shortage(int error) {
          error == EDQUOT;
 }
 
+UsageError unreadable(const fs::path& path) {
+  return UsageError("cannot read {}: {}. Check the path.", path.string(), std::strerror(errno));
+}
+
 /// The path, and then what each link points to.
 std::vector<fs::path> link_chain(const fs::path& path) {
   constexpr std::size_t kMostLinks = 40;
@@ -73,30 +77,43 @@ int write_and_rename(const fs::path& target, std::string_view content,
 
 }  // namespace
 
-std::string read_file(const fs::path& path, std::size_t limit_bytes) {
-  const auto unreadable = [&] {
-    return UsageError("cannot read {}: {}. Check the path.", path.string(), std::strerror(errno));
-  };
-  const auto oversized = [&] {
-    return UsageError("{} is over the limit of {}. Check that it is the file you meant.",
-                      path.string(), format_bytes(limit_bytes));
-  };
-  const File file(std::fopen(path.c_str(), "rbe"));
-  if (!file && is_shortage(errno)) {
-    throw EnvironmentError("cannot read {}: {}. Free some, or raise the limit.", path.string(),
+InputFile::InputFile(fs::path path)
+    : path_(std::move(path)), file_(std::fopen(path_.c_str(), "rbe"), std::fclose) {
+  if (!file_ && is_shortage(errno)) {
+    throw EnvironmentError("cannot read {}: {}. Free some, or raise the limit.", path_.string(),
                            std::strerror(errno));
   }
-  if (!file) throw unreadable();
+  if (!file_) throw unreadable(path_);
   std::error_code no_size;
-  if (fs::file_size(path, no_size) > limit_bytes && !no_size) throw oversized();
+  if (const std::size_t size = fs::file_size(path_, no_size); !no_size) known_bytes_ = size;
+}
 
+std::string InputFile::read(std::size_t most_bytes) {
   std::string content;
+  content.reserve(std::min(most_bytes, known_bytes_ - read_bytes_));
   std::array<char, 64 * kKiB> piece;
-  while (const std::size_t length = std::fread(piece.data(), 1, piece.size(), file.get())) {
-    if (content.size() + length > limit_bytes) throw oversized();
+  while (const std::size_t length = std::fread(
+             piece.data(), 1, std::min(piece.size(), most_bytes - content.size()), file_.get())) {
     content.append(piece.data(), length);
   }
-  if (std::ferror(file.get()) != 0) throw unreadable();
+  if (std::ferror(file_.get()) != 0) throw unreadable(path_);
+  read_bytes_ += content.size();
+  known_bytes_ = std::max(known_bytes_, read_bytes_);
+  return content;
+}
+
+void InputFile::require_within(std::size_t limit_bytes) const {
+  if (!exceeds(limit_bytes)) return;
+  throw UsageError("{} is over the limit of {}. Check that it is the file you meant.",
+                   path_.string(), format_bytes(limit_bytes));
+}
+
+std::string read_file(const fs::path& path, std::size_t limit_bytes) {
+  InputFile file(path);
+  file.require_within(limit_bytes);
+  std::string content = file.read(limit_bytes);
+  content += file.read(1);
+  file.require_within(limit_bytes);
   return content;
 }
 

@@ -1,14 +1,35 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdio>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace collbench {
+
+/// A user's file or pipe, read in pieces. Throws UsageError when it cannot be read.
+class InputFile {
+ public:
+  explicit InputFile(std::filesystem::path path);
+
+  /// The next bytes. They are fewer than `most_bytes` only at the end.
+  std::string read(std::size_t most_bytes);
+  /// Whether the whole is known to be larger. Of a pipe, only what has been read is known.
+  bool exceeds(std::size_t limit_bytes) const { return known_bytes_ > limit_bytes; }
+  /// Throws UsageError if it does.
+  void require_within(std::size_t limit_bytes) const;
+
+ private:
+  std::filesystem::path path_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+  std::size_t read_bytes_ = 0;
+  std::size_t known_bytes_ = 0;
+};
 
 /// A user's file or pipe, whole. Throws UsageError when it cannot be read or is over the limit.
 std::string read_file(const std::filesystem::path& path, std::size_t limit_bytes);

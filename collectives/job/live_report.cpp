@@ -69,7 +69,8 @@ void LiveReport::copy_to_standby() {
 }
 
 void LiveReport::send_to_standby(const Report& report) {
-  if (session_.world_size() > 1) session_.client().send_to_standby(files_.encode(report));
+  if (session_.world_size() == 1 || has_outgrown_standby_) return;
+  if (!session_.client().send_to_standby(files_.encode(report))) has_outgrown_standby_ = true;
 }
 
 void LiveReport::write(const JobSettings& settings) {

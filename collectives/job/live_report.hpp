@@ -62,6 +62,8 @@ class LiveReport {
   Session& session_;
   Progress& progress_ = session_.progress();
   bool is_open_ = false;
+  /// A report only grows, and encoding a large one takes seconds.
+  std::atomic<bool> has_outgrown_standby_ = false;
   std::atomic<int> exit_code_at_close_ = 0;
   std::promise<int> closed_;
   std::optional<Report> early_report_;

@@ -7,11 +7,14 @@
 
 // The names and order of the JSON report's fields, once for both writing and reading.
 // `each_field(record, field)` calls `field(name, member)`, with kRequired after those members that
-// a file may not leave out. configs/report.schema.json describes the same fields.
+// a file may not leave out, and kOmittedIfEmpty after those that are written only when they have a
+// value. configs/report.schema.json describes the same fields.
 
 namespace collbench::json {
 
-inline constexpr bool kRequired = true;
+enum class Presence : std::uint8_t { optional, required, omitted_if_empty };
+inline constexpr Presence kRequired = Presence::required;
+inline constexpr Presence kOmittedIfEmpty = Presence::omitted_if_empty;
 
 template <class T, class Record>
 concept Is = std::same_as<std::remove_const_t<T>, Record>;
@@ -236,13 +239,13 @@ void each_field(Is<PairMeasurement> auto& pair, auto&& field) {
   field("detail", pair.detail);
   field("timed_out", pair.timed_out);
   field("load", pair.load);
-  field("at_s", pair.at_s);
-  field("samples_us", pair.samples_us);
-  field("messages", pair.messages);
-  field("cpu_wait_us", pair.cpu_wait_us);
-  field("retransmissions", pair.retransmissions);
-  field("link_errors", pair.link_errors);
-  field("loaded_latency_us", pair.loaded_latency_us);
+  field("at_s", pair.at_s, kOmittedIfEmpty);
+  field("samples_us", pair.samples_us, kOmittedIfEmpty);
+  field("messages", pair.messages, kOmittedIfEmpty);
+  field("cpu_wait_us", pair.cpu_wait_us, kOmittedIfEmpty);
+  field("retransmissions", pair.retransmissions, kOmittedIfEmpty);
+  field("link_errors", pair.link_errors, kOmittedIfEmpty);
+  field("loaded_latency_us", pair.loaded_latency_us, kOmittedIfEmpty);
 }
 
 void each_field(Is<Bisection> auto& bisection, auto&& field) {

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <istream>
 #include <limits>
 #include <memory>
 #include <nlohmann/json.hpp>
@@ -174,15 +175,16 @@ class SlotFor final : public Slot {
   std::unique_ptr<Slot> inner(const std::string& name) override {
     std::unique_ptr<Slot> slot;
     if constexpr (kIsList<Value>) {
-      slot = slot_for(target_->emplace_back(), json::kRequired);
+      slot = slot_for(target_->emplace_back(), /*required=*/true);
     } else if constexpr (kIs<Properties>) {
       slot = slot_for((*target_)[name]);
     } else if constexpr (kIs<Evidence>) {
       slot = std::make_unique<EvidenceSlot>((*target_)[name], false);
     } else if constexpr (kIsRecord) {
       json::each_field(present(*target_),
-                       [&](std::string_view field, auto& member, bool required = false) {
+                       [&](std::string_view field, auto& member, json::Presence presence = {}) {
                          if (field != name) return;
+                         const bool required = presence == json::kRequired;
                          slot = slot_for(member, required);
                          if (required) std::erase(missing_, field);
                        });
@@ -207,8 +209,8 @@ class SlotFor final : public Slot {
     } else if constexpr (std::is_integral_v<Value>) {
       return take_whole(value, target);
     } else if constexpr (kIsRecord) {
-      json::each_field(target, [this](std::string_view field, auto&, bool required = false) {
-        if (required) missing_.push_back(field);
+      json::each_field(target, [this](std::string_view field, auto&, json::Presence presence = {}) {
+        if (presence == json::kRequired) missing_.push_back(field);
       });
       return value.is_object();
     } else {
@@ -223,7 +225,7 @@ class SlotFor final : public Slot {
 
 class Parser final : public Json::json_sax_t {
  public:
-  std::vector<Report> parse(std::string_view text) && {
+  std::vector<Report> parse(std::istream& text) && {
     Json::sax_parse(text, this);
     // Held back until now, as a newer schema_version further on would explain it.
     if (problem_) throw UsageError("{}. Give a report as collbench wrote it.", *problem_);
@@ -312,9 +314,34 @@ class Parser final : public Json::json_sax_t {
   std::optional<std::string> problem_;
 };
 
+class Pieces final : public std::streambuf {
+ public:
+  explicit Pieces(const std::function<std::string()>& next_piece) : next_piece_(next_piece) {}
+
+ private:
+  int_type underflow() override {
+    piece_ = next_piece_();
+    setg(piece_.data(), piece_.data(), piece_.data() + piece_.size());
+    return piece_.empty() ? traits_type::eof() : traits_type::to_int_type(piece_.front());
+  }
+
+  const std::function<std::string()>& next_piece_;
+  std::string piece_;
+};
+
 }  // namespace
 
 std::vector<Report> parse_json_reports(std::string_view text) {
+  return parse_json_reports([&] {
+    std::string piece(text.substr(0, kMiB));
+    text.remove_prefix(piece.size());
+    return piece;
+  });
+}
+
+std::vector<Report> parse_json_reports(const std::function<std::string()>& next_piece) {
+  Pieces pieces(next_piece);
+  std::istream text(&pieces);
   std::vector<Report> reports = Parser().parse(text);
   for (Report& report : reports) {
     migrate(report);

@@ -12,11 +12,25 @@
 namespace collbench {
 namespace {
 
+/// With five samples, a row of `pairs` takes about 500.
+constexpr std::size_t kAmpleBytesPerPair = 600;
+
+template <class T>
+bool is_empty(const T& member) {
+  if constexpr (requires { member.has_value(); }) return !member.has_value();
+  if constexpr (requires { member.empty(); }) return member.empty();
+  return false;
+}
+
 /// Writes straight to text: a tree of a million results would take gigabytes. Each element of a
 /// list is one line, so that grep and diff work on a report.
 class Writer {
  public:
   std::string document(std::span<const Report> reports) && {
+    // Text that grows is copied, which would double the gigabytes of a large diagnosis.
+    std::size_t pairs = 0;
+    for (const Report& report : reports) pairs += report.pairs.size();
+    text_.reserve(pairs * kAmpleBytesPerPair);
     if (reports.size() == 1) {
       write(reports.front());
     } else {
@@ -90,10 +104,12 @@ class Writer {
   template <class T>
   void write_record(const T& record) {
     open('{');
-    json::each_field(record, [this](std::string_view name, const auto& member, bool = false) {
-      this->start_field(name);
-      this->write(member);
-    });
+    json::each_field(
+        record, [this](std::string_view name, const auto& member, json::Presence presence = {}) {
+          if (presence == json::kOmittedIfEmpty && is_empty(member)) return;
+          this->start_field(name);
+          this->write(member);
+        });
     close('}');
   }
 

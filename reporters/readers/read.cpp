@@ -16,13 +16,6 @@ namespace {
 
 using namespace logs;
 
-/// A log may start with a bracket too: "[1,0]<stdout>:".
-bool is_json(std::string_view text) {
-  text = trim(text);
-  if (text.starts_with('[')) text = trim(text.substr(1));
-  return text.starts_with('{');
-}
-
 /// Figures, of which one has decimals, and at most a label before them and a verdict after.
 bool looks_like_a_row(Words words) {
   const auto figures = static_cast<std::size_t>(std::ranges::count_if(words, is_number));
@@ -99,6 +92,13 @@ std::optional<std::vector<LoggedTest>> read_tests(std::string_view text) {
 }
 
 }  // namespace
+
+// A log may start with a bracket too: "[1,0]<stdout>:".
+bool is_json(std::string_view text) {
+  text = trim(text.substr(text.starts_with("\uFEFF") ? 3 : 0));
+  if (text.starts_with('[')) text = trim(text.substr(1));
+  return text.starts_with('{');
+}
 
 std::vector<Report> parse_reports(std::string_view bytes, const LogFacts& facts) {
   const std::string text = decode_text(bytes);

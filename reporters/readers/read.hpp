@@ -12,6 +12,11 @@
 namespace collbench {
 
 inline constexpr std::size_t kLargestInputBytes = 256 * kMiB;
+/// Our own JSON may be larger, as it is parsed while it is read.
+inline constexpr std::size_t kLargestReportBytes = 16 * kGiB;
+
+/// Whether text that starts like this can be given to `parse_json_reports` as it is.
+bool is_json(std::string_view text);
 
 /// What the user knows of other tools' logs. What a log itself says has priority.
 struct LogFacts {

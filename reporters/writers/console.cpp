@@ -7,6 +7,7 @@
 
 #include "collectives/results/finding_wording.hpp"
 #include "reporters/escape.hpp"
+#include "reporters/writers/fabric_tables.hpp"
 #include "reporters/writers/pair_matrix.hpp"
 #include "reporters/writers/result_tables.hpp"
 #include "reporters/writers/summary_tables.hpp"
@@ -20,6 +21,7 @@ constexpr std::size_t kLineWidth = 100;
 constexpr std::size_t kWidestColumn = 72;
 constexpr std::size_t kMostFindings = 20;
 constexpr std::size_t kMostSummaryRows = 30;
+constexpr std::size_t kMostFabricRows = 10;
 constexpr std::size_t kNoteIndent = 16;
 
 /// Breaks the text between words. Its first line is indented by `first`, the others by `rest`.
@@ -106,6 +108,7 @@ std::string diagnosis_text(const Report& report) {
     text += heading_text({.title = "Pairs", .notes = text_matrix_notes(matrix)});
     text += text_matrix(matrix);
   }
+  for (Table& table : fabric_tables(report, kMostFabricRows)) text += table_text(std::move(table));
   if (report.diagnosis) text += "\n" + wrapped(describe_drain(*report.diagnosis), 0, 2);
   return text;
 }

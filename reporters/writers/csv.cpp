@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -127,6 +128,30 @@ bool has_logged_cases(const Report& report) {
                              [](const Result& result) { return result.key.mode || result.memory; });
 }
 
+/// What only our own probes record.
+struct ProbeRecord {
+  const PairMeasurement* pair = nullptr;
+};
+
+void columns(const ProbeRecord& probe, const auto& column) {
+  static const PairMeasurement kBlank;
+  const PairMeasurement& pair = probe.pair != nullptr ? *probe.pair : kBlank;
+  column("load", probe.pair != nullptr ? name_in(kProbeLoads, pair.load) : "");
+  column("at_s", pair.at_s);
+  column("samples_us", fmt::format("{}", fmt::join(pair.samples_us, " ")));
+  column("messages", pair.messages);
+  column("cpu_wait_us", pair.cpu_wait_us);
+  column("retransmissions", pair.retransmissions);
+  column("link_errors", pair.link_errors);
+  column("loaded_latency_us", pair.loaded_latency_us);
+}
+
+bool has_probe_records(const Report& report) {
+  return std::ranges::any_of(report.pairs, [](const PairMeasurement& pair) {
+    return !pair.samples_us.empty() || pair.load != ProbeLoad::pairs;
+  });
+}
+
 /// A comma and a name for each column.
 template <class Record>
 std::string titles() {
@@ -180,16 +205,18 @@ std::vector<CsvRow> lines_of(const Report& report) {
 }  // namespace
 
 std::string render_csv(std::span<const Report> reports) {
-  // The columns of comparisons, pairs and logs come last, and only when some report has them.
+  // The columns of comparisons, pairs, logs and probes come last, if some report has them.
   const bool comparisons =
       std::ranges::any_of(reports, [](const Report& r) { return r.comparison.has_value(); });
   const bool pairs = std::ranges::any_of(reports, [](const Report& r) { return !r.pairs.empty(); });
   const bool logs = std::ranges::any_of(reports, has_logged_cases);
+  const bool probes = std::ranges::any_of(reports, has_probe_records);
 
   std::string text = "record,case_id" + titles<Result>() + titles<Report>();
   if (comparisons) text += titles<CaseComparison>();
   if (pairs) text += titles<PairMeasurement>();
   if (logs) text += titles<LoggedCase>();
+  if (probes) text += titles<ProbeRecord>();
   text += '\n';
   for (const Report& report : reports) {
     const std::string run = cells(&report);
@@ -198,6 +225,7 @@ std::string render_csv(std::span<const Report> reports) {
       if (comparisons) text += cells(line.compared);
       if (pairs) text += cells(line.pair);
       if (const LoggedCase logged = logged_case(line.result); logs) text += cells(&logged);
+      if (const ProbeRecord probe{line.pair}; probes) text += cells(&probe);
       text += '\n';
     }
   }

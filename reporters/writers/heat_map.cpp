@@ -58,32 +58,78 @@ std::string short_name(const std::string& raw) {
          name.substr(character_start(name.size() - kLongestName / 2 + 1));
 }
 
-/// Where each name goes, of those that fit without touching. A suspect moves on a little rather
-/// than be left out.
-std::map<std::size_t, double> name_places(const PairMatrix& matrix, const Geometry& at) {
-  std::map<std::size_t, double> places;
+struct Label {
+  std::string text;
+  double place;  // along the map's edge
+  bool suspect;
+};
+
+/// Those that fit without touching. A suspect moves on a little rather than be left out.
+std::vector<Label> fitting(const std::vector<Label>& labels) {
+  std::vector<Label> kept;
   double next_free = 0;
-  for (std::size_t i = 0; i < matrix.names.size(); ++i) {
-    if (!matrix.suspect[i] || next_free > at.middle(i) + kLineHeight) continue;
-    places[i] = std::max(at.middle(i), next_free);
-    next_free = places[i] + kLineHeight;
+  for (const Label& label : labels) {
+    if (!label.suspect || next_free > label.place + kLineHeight) continue;
+    kept.push_back({label.text, std::max(label.place, next_free), true});
+    next_free = kept.back().place + kLineHeight;
   }
-  for (std::size_t i = 0; i < matrix.names.size(); ++i) {
-    const auto touches = [&](const auto& other) {
-      return std::abs(other.second - at.middle(i)) < kLineHeight;
+  for (const Label& label : labels) {
+    const auto touches = [&](const Label& other) {
+      return std::abs(other.place - label.place) < kLineHeight;
     };
-    if (std::ranges::none_of(places, touches)) places.emplace(i, at.middle(i));
+    if (!label.suspect && std::ranges::none_of(kept, touches)) kept.push_back(label);
   }
-  return places;
+  std::ranges::sort(kept, {}, &Label::place);
+  return kept;
+}
+
+double room_for(const std::vector<Label>& labels) {
+  std::size_t longest = 0;
+  for (const Label& label : labels) longest = std::max(longest, text_width(short_name(label.text)));
+  return std::ceil(kCharacterWidth * static_cast<double>(longest)) + 12;
+}
+
+std::vector<Label> host_labels(const PairMatrix& matrix, const Geometry& at) {
+  std::vector<Label> labels;
+  for (std::size_t i = 0; i < matrix.names.size(); ++i) {
+    labels.push_back({matrix.names[i], at.middle(i), matrix.suspect[i]});
+  }
+  return labels;
+}
+
+std::vector<Label> switch_labels(const PairMatrix& matrix, const Geometry& at) {
+  std::vector<Label> labels;
+  for (const SwitchGroup& group : matrix.groups) {
+    labels.push_back({group.name, (at.edge(group.first) + at.edge(group.end)) / 2, group.suspect});
+  }
+  return labels;
 }
 
 std::string names_svg(const PairMatrix& matrix, const Geometry& at) {
   std::string svg;
-  for (const auto& [i, place] : name_places(matrix, at)) {
+  for (const Label& label : fitting(host_labels(matrix, at))) {
     svg += fmt::format(R"svg(<text{0} x="{1}" y="{2}" text-anchor="end">{3}</text>)svg"
                        R"svg(<text{0} transform="translate({2} {1}) rotate(-90)">{3}</text>)svg",
-                       matrix.suspect[i] ? R"( class="suspect")" : "", at.margin - 6, place + 4,
-                       escape_markup(short_name(matrix.names[i])));
+                       label.suspect ? R"( class="suspect")" : "", at.margin - 6, label.place + 4,
+                       escape_markup(short_name(label.text)));
+  }
+  return svg;
+}
+
+/// Lines between the switches, and their names to the right of their rows.
+std::string switches_svg(const PairMatrix& matrix, const Geometry& at) {
+  if (matrix.groups.empty()) return {};
+  const double end = at.edge(matrix.names.size());
+  std::string lines;
+  for (const SwitchGroup& group : matrix.groups) {
+    if (group.first == 0) continue;
+    lines += fmt::format("M{0} {1}H{2}M{1} {0}V{3}", at.margin, at.edge(group.first), end + 6, end);
+  }
+  std::string svg = fmt::format(R"(<path class="between" d="{}"/>)", lines);
+  for (const Label& label : fitting(switch_labels(matrix, at))) {
+    svg += fmt::format(R"(<text class="switch{}" x="{}" y="{}"><title>{}</title>{}</text>)",
+                       label.suspect ? " suspect" : "", end + 8, label.place + 4,
+                       escape_markup(label.text), escape_markup(short_name(label.text)));
   }
   return svg;
 }
@@ -162,19 +208,18 @@ std::string key_html(const PairMatrix& matrix) {
 }  // namespace
 
 std::string heat_map_html(const PairMatrix& matrix) {
-  std::size_t longest = 0;
-  for (const std::string& name : matrix.names) {
-    longest = std::max(longest, text_width(short_name(name)));
-  }
+  const double margin = room_for(host_labels(matrix, {}));
+  const double right_margin = matrix.groups.empty() ? 0 : room_for(switch_labels(matrix, {}));
   const auto size = static_cast<double>(matrix.names.size());
-  const Geometry at{std::clamp(std::floor(kWidestMap / size), 2.0, kLargestCell),
-                    std::ceil(kCharacterWidth * static_cast<double>(longest)) + 12};
-  return fmt::format(R"({0}<div class="scroll"><svg class="map{1}" width="{2}" height="{2}" )"
-                     R"(role="img" aria-label="Bandwidth of each pair">{3}{4}{5}</svg></div>)"
+  const Geometry at{std::clamp(std::floor((kWidestMap - right_margin) / size), 2.0, kLargestCell),
+                    margin};
+  const double height = at.edge(matrix.names.size()) + 2 * kLineHeight;
+  return fmt::format(R"({}<div class="scroll"><svg class="map{}" width="{}" height="{}" )"
+                     R"(role="img" aria-label="Bandwidth of each pair">{}{}{}{}</svg></div>)"
                      "\n",
-                     key_html(matrix), at.cell < kLineHeight ? " dense" : "",
-                     at.edge(matrix.names.size()) + 2 * kLineHeight, background_svg(matrix, at),
-                     cells_svg(matrix, at), names_svg(matrix, at));
+                     key_html(matrix), at.cell < kLineHeight ? " dense" : "", height + right_margin,
+                     height, background_svg(matrix, at), cells_svg(matrix, at),
+                     names_svg(matrix, at), switches_svg(matrix, at));
 }
 
 }  // namespace collbench

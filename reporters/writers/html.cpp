@@ -9,6 +9,7 @@
 #include "collectives/core/text.hpp"
 #include "collectives/results/finding_wording.hpp"
 #include "reporters/escape.hpp"
+#include "reporters/writers/fabric_tables.hpp"
 #include "reporters/writers/heat_map.hpp"
 #include "reporters/writers/html_style.hpp"
 #include "reporters/writers/result_tables.hpp"
@@ -155,6 +156,7 @@ std::string report_html(const Report& report, bool with_charts) {
   const Table about = run_table(report);
   return verdict_html(report) + findings_html(report) +
          summaries_html(comparison_tables(report, kMostRows)) + pairs_html(report) +
+         summaries_html(fabric_tables(report, kMostRows)) +
          summaries_html(conclusion_tables(report, kMostRows)) + results_html(report, with_charts) +
          element("h2", about.title) + foldable_table_html(about);
 }

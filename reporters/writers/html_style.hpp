@@ -58,6 +58,8 @@ svg text { fill: var(--soft); font-size: 11px; }
 .map rect { stroke: var(--page); } .map.dense rect { stroke: var(--c); stroke-width: 2; }
 .map text { font-family: ui-monospace, monospace; }
 .map .cell text { fill: var(--on, var(--ink)); text-anchor: middle; }
+.map .between { fill: none; stroke: var(--soft); pointer-events: none; }
+.map .switch { fill: var(--ink); }
 .map .suspect { fill: var(--bad); font-weight: bold; }
 )css";
 

@@ -7,6 +7,7 @@
 #include "collectives/core/text.hpp"
 #include "collectives/results/finding_wording.hpp"
 #include "reporters/escape.hpp"
+#include "reporters/writers/fabric_tables.hpp"
 #include "reporters/writers/result_tables.hpp"
 #include "reporters/writers/summary_tables.hpp"
 #include "reporters/writers/text_matrix.hpp"
@@ -112,7 +113,7 @@ std::string findings(const Report& report) {
 std::string pairs(const Report& report) {
   if (report.pairs.empty()) return {};
   const PairMatrix matrix = pair_matrix(report, kMostHostsInText);
-  // Each line starts with numbers, so no name can close the fence.
+  // No line starts with a name, so none can close the fence.
   return fmt::format("### Pairs\n\n{}```text\n{}```\n\n", paragraphs(text_matrix_notes(matrix)),
                      text_matrix(matrix));
 }
@@ -141,6 +142,7 @@ std::string report_text(const Report& report, std::size_t most_bytes) {
   text += "From " + escaped(describe_run(report)) + "\n\n";
   if (report.diagnosis) text += escaped(describe_drain(*report.diagnosis)) + "\n\n";
   text += findings(report) + summaries(comparison_tables(report, kMostRows)) + pairs(report);
+  text += summaries(fabric_tables(report, kMostRows));
   text += summaries(conclusion_tables(report, kMostRows)) + results(report, most_bytes);
   const Table about = run_table(report);
   return text + folded(about.title, table_body(about));

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
+#include <functional>
 #include <map>
 #include <set>
 #include <tuple>
@@ -11,6 +11,7 @@
 
 #include "collectives/core/host_list.hpp"
 #include "collectives/core/statistics.hpp"
+#include "reporters/writers/leaves.hpp"
 #include "reporters/writers/wording.hpp"
 
 namespace collbench {
@@ -18,30 +19,28 @@ namespace {
 
 using Pairs = std::vector<const PairMeasurement*>;
 
-double bandwidth_of(const PairMeasurement& pair) {
-  const double bandwidth = pair.bandwidth_gbytes_s.value_or(0);
-  return std::isfinite(bandwidth) ? bandwidth : 0;
-}
-
-CellState state_of(const PairMeasurement& pair) {
-  switch (pair.status) {
-    case PairStatus::wrong:
-      return CellState::wrong;
-    case PairStatus::dead:
-      return CellState::dead;
-    case PairStatus::failed:
-      return CellState::test_died;
-    default:
-      return bandwidth_of(pair) > 0 ? CellState::measured : CellState::untested;
-  }
-}
-
 std::string rank_name(int rank) { return fmt::format("rank {}", rank); }
 
-/// The ends of the pairs, numbered in their natural order.
+/// Rows of one kind: pairs of hosts, or else the ranks of a lone host, or else the collectives
+/// inside hosts. Their speeds have nothing to do with each other.
+Pairs pairs_to_map(const Report& report) {
+  Pairs pairs = settled_pairs(report);
+  const auto keep_if_any = [&](const auto& is_wanted) {
+    if (std::ranges::none_of(pairs, is_wanted)) return false;
+    std::erase_if(pairs, std::not_fn(is_wanted));
+    return true;
+  };
+  if (keep_if_any([](const PairMeasurement* pair) { return pair->from != pair->to; })) return pairs;
+  const bool one_host = std::ranges::all_of(
+      pairs, [&](const PairMeasurement* pair) { return pair->from == pairs[0]->from; });
+  keep_if_any([&](const PairMeasurement* pair) { return is_inside_host(*pair) != one_host; });
+  return pairs;
+}
+
+/// The ends of the pairs, numbered by their switches and then in their natural order.
 class Ends {
  public:
-  explicit Ends(const Pairs& pairs)
+  Ends(const Pairs& pairs, const Leaves& leaves)
       : by_rank_(std::ranges::all_of(pairs, [&](const PairMeasurement* pair) {
           return pair->from == pairs[0]->from && pair->to == pair->from && pair->from_rank;
         })) {
@@ -51,6 +50,9 @@ class Ends {
     }
     for (const auto& entry : numbers_) names_.push_back(entry.first);
     std::ranges::sort(names_, host_order);
+    std::ranges::stable_sort(names_, [&](const std::string& first, const std::string& second) {
+      return leaves.comes_before(first, second);
+    });
     for (std::size_t number = 0; number < names_.size(); ++number) {
       numbers_[names_[number]] = number;
     }
@@ -77,6 +79,21 @@ class Ends {
     return blamed;
   }
 
+  /// One from each finding in turn, so that a large fault leaves room for the others.
+  std::vector<std::size_t> affected(const Report& report) const {
+    std::multimap<std::size_t, std::size_t> by_turn;
+    for (const Finding& finding : report.findings) {
+      std::size_t turn = 0;
+      for (const std::string& host : finding.affected_hosts) {
+        const auto found = numbers_.find(host);
+        if (found != numbers_.end()) by_turn.emplace(turn++, found->second);
+      }
+    }
+    std::vector<std::size_t> ends;
+    for (const auto& [turn, end] : by_turn) ends.push_back(end);
+    return ends;
+  }
+
  private:
   std::string name(const std::string& host, std::optional<int> rank) const {
     return by_rank_ && rank ? rank_name(*rank) : host;
@@ -87,24 +104,52 @@ class Ends {
   std::vector<std::string> names_;
 };
 
-/// The ends to show, in order: the suspects, two partners of each, then the first of the rest.
+/// The ends to show, in order. They are chosen as follows: the suspects; affected hosts, for half
+/// of the room that is left; two partners of each of those; then the first of the rest.
 std::vector<std::size_t> ends_to_show(const Pairs& pairs, const Ends& ends,
-                                      const std::vector<bool>& suspect, std::size_t most) {
+                                      const std::vector<bool>& suspect,
+                                      const std::vector<std::size_t>& affected, std::size_t most) {
   std::set<std::size_t> shown;
   const auto show = [&](std::size_t end) {
     return shown.size() < most && shown.insert(end).second;
   };
+  const auto show_partners_of = [&](const std::vector<bool>& chosen) {
+    if (suspect.size() <= most || std::ranges::count(chosen, true) == 0) return;
+    std::vector<int> partners(chosen.size());
+    for (const PairMeasurement* pair : pairs) {
+      const auto [from, to] = ends.of(*pair);
+      if (chosen[from] && partners[from] < 2 && show(to)) ++partners[from];
+      if (chosen[to] && partners[to] < 2 && show(from)) ++partners[to];
+    }
+  };
   for (std::size_t end = 0; end < suspect.size(); ++end) {
     if (suspect[end]) show(end);
   }
-  std::vector<int> partners(suspect.size());
-  for (const PairMeasurement* pair : pairs) {
-    const auto [from, to] = ends.of(*pair);
-    if (suspect[from] && partners[from] < 2 && show(to)) ++partners[from];
-    if (suspect[to] && partners[to] < 2 && show(from)) ++partners[to];
+  show_partners_of(suspect);
+  std::vector<bool> chosen(suspect.size());
+  const std::size_t half_full = (shown.size() + most + 1) / 2;
+  for (const std::size_t end : affected) {
+    if (shown.size() < half_full && show(end)) chosen[end] = true;
   }
+  show_partners_of(chosen);
   for (std::size_t end = 0; end < suspect.size(); ++end) show(end);
   return {shown.begin(), shown.end()};
+}
+
+std::vector<SwitchGroup> groups_of(const std::vector<std::string>& hosts, const Leaves& leaves) {
+  const auto is_placed = [&](const std::string& host) { return !leaves.of_host(host).empty(); };
+  if (std::ranges::none_of(hosts, is_placed)) return {};
+  std::vector<SwitchGroup> groups;
+  for (std::size_t host = 0; host < hosts.size(); ++host) {
+    const std::vector<std::size_t>& own = leaves.of_host(hosts[host]);
+    if (host == 0 || own != leaves.of_host(hosts[host - 1])) {
+      const bool suspect = std::ranges::any_of(
+          own, [&](std::size_t leaf) { return leaves.all()[leaf].blame.tone == Tone::bad; });
+      groups.push_back({own.empty() ? "unknown" : leaves.name_of(own), host, host, suspect});
+    }
+    ++groups.back().end;
+  }
+  return groups;
 }
 
 std::map<std::string, double> medians_by_test(const Pairs& pairs) {
@@ -157,28 +202,6 @@ std::vector<std::string> notes_on(const Pairs& pairs,
 
 }  // namespace
 
-Pairs settled_pairs(const Report& report) {
-  const auto identity = [](const PairMeasurement* pair) {
-    const bool one_host = pair->from == pair->to;
-    return std::tuple_cat(std::tie(pair->from, pair->to, pair->rail, pair->test),
-                          one_host ? std::pair(pair->from_rank, pair->to_rank)
-                                   : std::pair(std::optional<int>(), std::optional<int>()));
-  };
-  const auto weight = [](const PairMeasurement* pair) {
-    const CellState state = state_of(*pair);
-    return std::tuple(state == CellState::wrong, state == CellState::measured, state,
-                      bandwidth_of(*pair));
-  };
-  std::map<decltype(identity(nullptr)), std::size_t> places;
-  Pairs settled;
-  for (const PairMeasurement& pair : report.pairs) {
-    const auto [place, is_new] = places.try_emplace(identity(&pair), settled.size());
-    if (is_new) settled.push_back(&pair);
-    if (weight(&pair) > weight(settled[place->second])) settled[place->second] = &pair;
-  }
-  return settled;
-}
-
 std::string PairMatrix::figure(const PairCell& cell) const {
   if (!one_test) return fmt::format("{:.0f}", cell.share * 100);
   const double bandwidth = cell.gbytes_s.value_or(0);
@@ -187,11 +210,9 @@ std::string PairMatrix::figure(const PairCell& cell) const {
 }
 
 PairMatrix pair_matrix(const Report& report, std::size_t most) {
-  Pairs pairs = settled_pairs(report);
-  // A collective inside one host is no pair, and is shown only when there is nothing else.
-  const auto is_inside = [](const PairMeasurement* pair) { return is_inside_host(*pair); };
-  if (!std::ranges::all_of(pairs, is_inside)) std::erase_if(pairs, is_inside);
-  const Ends ends(pairs);
+  const Pairs pairs = pairs_to_map(report);
+  const Leaves leaves(report);
+  const Ends ends(pairs, leaves);
   const std::vector<bool> suspect = ends.suspects(report);
   const auto medians = medians_by_test(pairs);
   PairMatrix matrix{.threshold = report.diagnosis.value_or(Diagnosis()).threshold,
@@ -199,11 +220,13 @@ PairMatrix pair_matrix(const Report& report, std::size_t most) {
                     .notes = notes_on(pairs, medians)};
 
   std::vector<std::optional<std::size_t>> places(suspect.size());
-  for (const std::size_t end : ends_to_show(pairs, ends, suspect, most)) {
+  for (const std::size_t end : ends_to_show(pairs, ends, suspect, ends.affected(report), most)) {
     places[end] = matrix.names.size();
     matrix.names.push_back(ends.names()[end]);
     matrix.suspect.push_back(suspect[end]);
   }
+  matrix.groups = groups_of(matrix.names, leaves);
+  if (!matrix.groups.empty()) matrix.notes.emplace_back("Hosts are sorted by switch.");
   const std::size_t size = matrix.names.size();
   if (size < places.size()) {
     matrix.notes.push_back(

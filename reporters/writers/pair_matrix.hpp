@@ -1,21 +1,14 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "collectives/results/report.hpp"
+#include "reporters/writers/settled_pairs.hpp"
 
 namespace collbench {
-
-/// One measurement for each direction, rail and test: wrong data if any was seen, and otherwise
-/// the best, as a retest that does better shows that the first was noise.
-std::vector<const PairMeasurement*> settled_pairs(const Report& report);
-
-/// From the least to the most grave.
-enum class CellState : std::uint8_t { untested, measured, test_died, dead, wrong };
 
 /// The worst of a pair's rails and tests.
 struct PairCell {
@@ -24,10 +17,19 @@ struct PairCell {
   double share = 1;  // of the median of its test
 };
 
+/// Neighbouring hosts of a matrix that are under the same leaves.
+struct SwitchGroup {
+  std::string name;
+  std::size_t first = 0;
+  std::size_t end = 0;
+  bool suspect = false;  // an error names one of the leaves, or a switch above it
+};
+
 struct PairMatrix {
-  std::vector<std::string> names;  // hosts, or the ranks of a lone host
-  std::vector<bool> suspect;       // by name: a finding blames it or a link of it
-  std::vector<PairCell> cells;     // by sender, then receiver
+  std::vector<std::string> names;   // hosts, or the ranks of a lone host
+  std::vector<bool> suspect;        // by name: a finding blames it or a link of it
+  std::vector<PairCell> cells;      // by sender, then receiver
+  std::vector<SwitchGroup> groups;  // they cover all names; none without a topology
   double threshold = 0.1;
   bool one_test = true;  // so that bandwidths can be compared
   std::vector<std::string> notes;
@@ -40,7 +42,8 @@ struct PairMatrix {
   std::string figure(const PairCell& cell) const;
 };
 
-/// With more than `most` hosts, the suspects and their partners come first.
+/// Hosts are in the order of their switches. Of more than `most`, the suspects, the hosts that a
+/// fault affects and the partners of both are chosen first.
 PairMatrix pair_matrix(const Report& report, std::size_t most);
 
 }  // namespace collbench

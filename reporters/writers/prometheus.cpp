@@ -7,7 +7,7 @@
 
 #include "collectives/core/text.hpp"
 #include "reporters/escape.hpp"
-#include "reporters/writers/pair_matrix.hpp"
+#include "reporters/writers/settled_pairs.hpp"
 #include "reporters/writers/wording.hpp"
 #include "reporters/writers/writers.hpp"
 
@@ -72,7 +72,8 @@ class Exposition {
     const std::string all = common_ + labels;
     const std::string series =
         fmt::format("collbench_{}{}", name, all.empty() ? "" : "{" + all.substr(1) + "}");
-    if (!seen_.insert(series).second) return;
+    // A diagnosis has millions of settled pairs, which are all different.
+    if (!name.starts_with("pair_") && !seen_.insert(series).second) return;
     auto metric = std::ranges::find(metrics_, name, &Metric::name);
     if (metric == metrics_.end()) {
       const auto head =
@@ -83,7 +84,10 @@ class Exposition {
   }
 
   std::string text() const {
+    std::size_t bytes = 0;
+    for (const Metric& metric : metrics_) bytes += metric.text.size();
     std::string all;
+    all.reserve(bytes);
     for (const Metric& metric : metrics_) all += metric.text;
     return all;
   }
@@ -177,7 +181,9 @@ void add_comparison(Exposition& out, const Comparison& comparison) {
 }
 
 void add_diagnosis(Exposition& out, const Report& report, const Diagnosis& diagnosis) {
+  std::unordered_set<std::string_view> hosts;
   const auto add_host = [&](const std::string& host, bool drain) {
+    if (!hosts.insert(host).second) return;
     out.add("host_drain", "1 if diagnose blames the host.", label("host", host), drain);
   };
   for (const std::string& host : diagnosis.drain) add_host(host, true);

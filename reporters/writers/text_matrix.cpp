@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::size_t kMostWithFigures = 12;
 constexpr std::size_t kMostWithSpaces = 32;
+constexpr std::size_t kWidestRowOfCells = 84;
 
 struct Mark {
   CellState state;
@@ -41,19 +42,29 @@ std::string cell_text(const PairMatrix& matrix, const PairCell& cell) {
   return matrix.is_slow(cell) ? std::to_string(static_cast<int>(cell.share * 10)) : ".";
 }
 
+/// A text for each column, with a bar between switches if there is room.
+std::string row_of(const PairMatrix& matrix, const auto& text_of_column) {
+  const std::size_t width = cell_width(matrix);
+  const bool has_bars = matrix.names.size() * width + matrix.groups.size() <= kWidestRowOfCells;
+  std::string row;
+  for (std::size_t column = 0; column < matrix.names.size(); ++column) {
+    const bool starts_group = std::ranges::count(matrix.groups, column, &SwitchGroup::first) > 0;
+    if (has_bars && starts_group && column > 0) row += '|';
+    row += fmt::format("{:>{}}", text_of_column(column), width);
+  }
+  return row;
+}
+
 /// The columns' numbers, read downwards when they do not fit side by side.
 std::vector<std::string> column_numbers(const PairMatrix& matrix) {
-  std::vector<std::string> lines(has_figures(matrix) ? 1 : 2);
-  for (std::size_t number = 1; number <= matrix.names.size(); ++number) {
-    if (has_figures(matrix)) {
-      lines[0] += fmt::format("{:>5} ", number);
-    } else {
-      const std::string digits = fmt::format("{:>2}", number);
-      lines[0] += fmt::format("{:>{}}", digits[0], cell_width(matrix));
-      lines[1] += fmt::format("{:>{}}", digits[1], cell_width(matrix));
-    }
+  if (has_figures(matrix)) {
+    return {row_of(matrix, [](std::size_t column) { return fmt::format("{} ", column + 1); })};
   }
-  return lines;
+  const auto digits = [&](std::size_t place) {
+    return row_of(matrix,
+                  [&](std::size_t column) { return fmt::format("{:>2}", column + 1)[place]; });
+  };
+  return {digits(0), digits(1)};
 }
 
 }  // namespace
@@ -65,12 +76,14 @@ std::string text_matrix(const PairMatrix& matrix) {
   };
   for (const std::string& numbers : column_numbers(matrix)) add_line("     " + numbers);
   for (std::size_t from = 0; from < matrix.names.size(); ++from) {
-    std::string line = fmt::format("  {:>2} ", from + 1);
-    for (std::size_t to = 0; to < matrix.names.size(); ++to) {
-      line += fmt::format("{:>{}}", cell_text(matrix, matrix.at(from, to)), cell_width(matrix));
+    const auto group = std::ranges::find(matrix.groups, from, &SwitchGroup::first);
+    if (group != matrix.groups.end()) {
+      add_line(fmt::format("     switch {}{}", one_line(group->name), group->suspect ? " <" : ""));
     }
+    const std::string cells =
+        row_of(matrix, [&](std::size_t to) { return cell_text(matrix, matrix.at(from, to)); });
     // Names come last, where a long one moves nothing.
-    add_line(fmt::format("{}  {}{}", line, one_line(matrix.names[from]),
+    add_line(fmt::format("  {:>2} {}  {}{}", from + 1, cells, one_line(matrix.names[from]),
                          matrix.suspect[from] ? " <" : ""));
   }
   return text;
@@ -90,7 +103,10 @@ std::vector<std::string> text_matrix_notes(const PairMatrix& matrix) {
     if (std::ranges::count(matrix.cells, mark.state, &PairCell::state) == 0) continue;
     key.push_back(fmt::format("'{}' {}", cell_text(matrix, {mark.state}), mark.meaning));
   }
-  if (std::ranges::count(matrix.suspect, true) > 0) key.emplace_back("'<' named in an error");
+  if (std::ranges::count(matrix.suspect, true) > 0 ||
+      std::ranges::any_of(matrix.groups, &SwitchGroup::suspect)) {
+    key.emplace_back("'<' named in an error");
+  }
   std::vector<std::string> notes{fmt::format("{}", fmt::join(matrix.notes, " "))};
   if (!key.empty()) notes.push_back(fmt::format("Key: {}.", fmt::join(key, "; ")));
   return notes;

@@ -87,6 +87,9 @@ def test_bad_input_is_exit_2_and_destroys_nothing(collbench, tmp_path):
     shutil.copy(LOGS / "nccl_tests.json", tmp_path / "in.json")
     with open(tmp_path / "huge.log", "w") as huge:
         huge.truncate(300 << 20)
+    with open(tmp_path / "huge.json", "w") as huge:
+        huge.write("{")
+        huge.truncate(17 << 30)
     for words, cause in [
         ((), "needs a file"),
         (("absent.log",), "absent.log"),
@@ -94,6 +97,7 @@ def test_bad_input_is_exit_2_and_destroys_nothing(collbench, tmp_path):
         (("heading.log",), "no rows"),
         (("nothing",), "no report"),
         (("huge.log",), "256 MiB"),
+        (("huge.json",), "16 GiB"),
         (("in.json", "--ranks", "0"), "--ranks"),
         (("in.json", "--started-at", "2026-02-31"), "not a time that exists"),
         (("in.json", "--started-at", "2026-01-31T09:00:00"), "no time zone"),
@@ -119,3 +123,11 @@ def test_a_report_of_each_format_version_opens_whole(collbench, saved):
     original = json.loads(saved.read_text())
     del original["run"]["source"], original["schema_version"]
     assert holds(collbench.with_report("report", saved).report, original)
+
+
+def test_a_report_over_the_limit_for_logs_is_read_whole(collbench, tmp_path):
+    pairs = [{"from": "a", "to": to, "status": "passed", "bandwidth_gbytes_s": 7} for to in "bc"]
+    text = json.dumps({"schema_version": 1, "status": "passed", "exit_code": 0, "pairs": pairs})
+    (tmp_path / "large.json").write_text(text.replace("}, {", "}," + " " * (257 << 20) + "{"))
+    outcome = collbench("report", "large.json", "--format", "json")
+    assert [pair["to"] for pair in json.loads(outcome.stdout)["pairs"]] == ["b", "c"]

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <filesystem>
 #include <set>
+#include <utility>
 
 #include "collectives/core/append.hpp"
 #include "collectives/core/data_type.hpp"
 #include "collectives/core/files.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/core/utc_time.hpp"
+#include "reporters/json/json.hpp"
 #include "reporters/readers/vocabulary.hpp"
 #include "tool/io/terminal.hpp"
 
@@ -46,12 +48,23 @@ std::string_view first_file_in(std::string_view list) {
 }
 
 std::vector<Report> read_one_file(const std::string& path, const LogFacts& facts) {
-  const std::string bytes = read_file(path, kLargestInputBytes);
+  InputFile file(path);
+  std::string bytes = file.read(kMiB);
+  const std::size_t limit_bytes = is_json(bytes) ? kLargestReportBytes : kLargestInputBytes;
+  if (!file.exceeds(kLargestInputBytes)) bytes += file.read(kLargestInputBytes + 1 - bytes.size());
+  file.require_within(limit_bytes);
+  const auto next_piece = [&] {
+    return bytes.empty() ? file.read(kMiB) : std::exchange(bytes, {});
+  };
   try {
-    std::vector<Report> reports = parse_reports(bytes, facts);
+    std::vector<Report> reports =
+        file.exceeds(kLargestInputBytes)
+            ? parse_json_reports([&] { return file.exceeds(limit_bytes) ? "" : next_piece(); })
+            : parse_reports(bytes, facts);
     for (Report& report : reports) report.run.source = valid_utf8(path);
     return reports;
   } catch (const UsageError& error) {
+    file.require_within(limit_bytes);  // a pipe was cut off there
     throw UsageError("{}: {}", path, error.what());
   }
 }

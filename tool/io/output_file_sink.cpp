@@ -15,6 +15,9 @@ namespace {
 /// The share of the run's time that keeping the JSON fresh may take.
 constexpr double kSavingShare = 0.02;
 
+/// A survivor has seconds, after which every other rank starts to read the same file.
+constexpr std::size_t kLargestFinishedBytes = 256 * kMiB;
+
 }  // namespace
 
 OutputFileSink::OutputFileSink(const Outputs& outputs) : outputs_(outputs) {
@@ -62,6 +65,7 @@ void OutputFileSink::update(const Report& report) {
   const std::lock_guard lock(mutex_);
   if (has_ended_) return;
   const bool is_first = !std::exchange(is_updating_, true);
+  for (File& file : files_) file.earlier.reset();  // it is too late for `restore`
   // A survivor writes the list again from the JSON, which must therefore not be older.
   const bool has_new_list = report.diagnosis && report.diagnosis->drain != saved_drain_list_;
   if (is_first || has_new_list || time_spent_saving_ <= kSavingShare * (Clock::now() - started_)) {
@@ -109,7 +113,11 @@ WriteErrors OutputFileSink::write(const Report& report) {
 WriteErrors OutputFileSink::write_early_end(const Report& report) {
   const std::lock_guard lock(mutex_);
   has_ended_ = true;
-  return write_all(report);
+  if (!too_large_to_finish_) return write_all(report);
+  return {
+      fmt::format("{} is too large for another rank to finish, so the output files stay as rank 0 "
+                  "saved them. Use `collbench diagnose --from` to judge what it holds.",
+                  *too_large_to_finish_)};
 }
 
 WriteErrors OutputFileSink::write_all(const Report& report) {
@@ -145,9 +153,10 @@ std::optional<Report> OutputFileSink::read_leader_report() {
   const std::lock_guard lock(mutex_);
   spare_descriptor_.reset();
   for (const File& file : files_) {
-    if (file.is_json() && file.last_seen.was_replaced()) {
-      return decode(read_file(file.output.path, 4 * kGiB));
-    }
+    if (!file.is_json() || !file.last_seen.was_replaced()) continue;
+    InputFile saved(file.output.path);
+    if (!saved.exceeds(kLargestFinishedBytes)) return decode(saved.read(kLargestFinishedBytes));
+    too_large_to_finish_ = file.output.path;
   }
   return std::nullopt;
 }

@@ -65,6 +65,7 @@ class OutputFileSink final : public FileSink {
   bool is_claimed_ = false;
   bool is_updating_ = false;
   bool has_ended_ = false;
+  std::optional<std::string> too_large_to_finish_;  // the path of rank 0's report
 };
 
 }  // namespace collbench

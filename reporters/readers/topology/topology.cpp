@@ -10,12 +10,24 @@ namespace collbench {
 namespace topology_files {
 namespace {
 
+/// No-break spaces come with text that was copied from a web page.
+std::string with_plain_spaces(std::string_view text) {
+  constexpr std::string_view kNoBreakSpace = "\u00A0";
+  std::string plain;
+  for (std::size_t at = 0; (at = text.find(kNoBreakSpace)) != text.npos;) {
+    plain.append(text.substr(0, at)) += ' ';
+    text.remove_prefix(at + kNoBreakSpace.size());
+  }
+  return plain.append(text);
+}
+
 std::vector<Line> lines_of(std::string_view text) {
   std::vector<Line> lines;
   std::size_t number = 0;
   for (const std::string_view line : split(text, '\n')) {
     ++number;
-    if (!line.empty() && !line.starts_with('#')) lines.push_back({number, line});
+    const bool is_comment = line.starts_with('#') || line.starts_with("//");
+    if (!line.empty() && !is_comment) lines.push_back({number, line});
   }
   return lines;
 }
@@ -98,11 +110,7 @@ std::vector<std::string> HostLists::expand(std::string_view list, const Line& li
 }  // namespace topology_files
 
 Topology parse_topology(std::string_view bytes, const std::string& source) {
-  std::string text = decode_text(bytes);
-  // A no-break space comes from text that was copied from a web page.
-  for (std::size_t at = text.find("\u00A0"); at != text.npos; at = text.find("\u00A0", at)) {
-    text[at] = text[at + 1] = ' ';
-  }
+  const std::string text = topology_files::with_plain_spaces(decode_text(bytes));
   Topology topology = topology_files::read_text(text, source);
   if (topology.attachments.empty()) {
     throw UsageError(

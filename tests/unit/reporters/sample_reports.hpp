@@ -43,6 +43,17 @@ inline Report healthy() {
   return report;
 }
 
+inline PairMeasurement full_pair(const std::string& text) {
+  PairMeasurement pair{text, "node2", 0, 1, true, 0, 1, true, text, PairStatus::wrong, 64, 2, 3};
+  pair.detail = text;
+  pair.timed_out = true;
+  pair.load = ProbeLoad::leaves;
+  pair.samples_us = {7, 8.5};
+  pair.at_s = pair.cpu_wait_us = pair.loaded_latency_us = 1.5;
+  pair.messages = pair.retransmissions = pair.link_errors = 4;
+  return pair;
+}
+
 /// Every field is set, and `text` is in each one that a user or a log can fill.
 inline Report full(const std::string& text) {
   const CaseKey key{text, text, text, 64,   true, text, 1,    text,
@@ -90,9 +101,9 @@ inline Report full(const std::string& text) {
                     {text},
                     {{"place", text}, {"samples", 3}}}},
       .conclusions = {{{text, 1, 2, 3, 4, 5}}, {{text, {{text, 8, 2}}, {text, 8, 2}, text, 2, 8}}},
-      .pairs = {{text, "node2", 0, 1, true, 0, 1, true, text, PairStatus::passed, 64, 2, 3, text,
-                 true}},
-      .diagnosis = Diagnosis{text, 0.2, 3, 1, 2, {text}},
+      .pairs = {full_pair(text)},
+      .diagnosis = Diagnosis{text, 0.2, 3, 1, 2, {text}, ProbePath::network, Bisection{1, 2, 3, 4}},
+      .topology = Topology{text, {{text, {"spine"}, 2}}, {{text, 0, text, text, text}}, {text}},
       .comparison = Comparison{0.2,
                                {text},
                                {text},

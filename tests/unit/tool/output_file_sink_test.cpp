@@ -32,6 +32,17 @@ TEST_F(OutputFiles, RankZeroOnceWokenDoesNotUndoASurvivorsReport) {
   EXPECT_EQ(saved().status, Status::hung);
 }
 
+TEST_F(OutputFiles, ASurvivorLeavesAReportThatIsTooLargeToFinish) {
+  OutputFileSink leader(outputs);
+  OutputFileSink survivor(outputs);
+  leader.claim(running);
+  std::filesystem::resize_file(json, 4 * kGiB);
+  EXPECT_FALSE(survivor.read_leader_report());
+  EXPECT_THAT(survivor.write_early_end(hung),
+              testing::ElementsAre(testing::HasSubstr("stay as rank 0 saved them")));
+  EXPECT_EQ(std::filesystem::file_size(json), 4 * kGiB);
+}
+
 TEST_F(OutputFiles, TheExcludeFileLeavesOutANameThatSlurmWouldReadAsSeveralHosts) {
   const Outputs listed{.exclude_file = folder.path() / "drain.txt"};
   Report report{.diagnosis = Diagnosis{.drain = {"gpu-1.example"}}};
