@@ -29,7 +29,11 @@ class BadLine : public UsageError {
 /// The start of a user's text, in quotes, for a message.
 std::string excerpt(std::string_view text);
 
-/// The pieces between runs of any of the separators. Double quotes keep a piece together.
+/// The trimmed pieces between any of the separators. Double quotes or square brackets keep a piece
+/// together.
+std::vector<std::string> pieces_of(std::string_view text, std::string_view separators);
+
+/// Those that are not empty.
 std::vector<std::string> words_of(std::string_view text, std::string_view separators = " \t");
 
 /// Expands the host lists of one file, up to a limit for all of them together.

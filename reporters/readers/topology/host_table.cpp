@@ -23,22 +23,7 @@ struct Columns {
 Cells cells_of(const Line& line, std::optional<char> separator) {
   const std::string_view text =
       line.text.substr(0, std::min(line.text.find(" #"), line.text.find("\t#")));
-  if (!separator) return words_of(text, " \t,;");
-  Cells cells(1);
-  bool is_quoted = false;
-  bool is_in_brackets = false;
-  for (const char letter : text) {
-    if (letter == '[' || letter == ']') is_in_brackets = letter == '[';
-    if (letter == '"') {
-      is_quoted = !is_quoted;
-    } else if (letter == *separator && !is_quoted && !is_in_brackets) {
-      cells.emplace_back();
-    } else {
-      cells.back() += letter;
-    }
-  }
-  for (std::string& cell : cells) cell = std::string(trim(cell));
-  return cells;
+  return separator ? pieces_of(text, {&*separator, 1}) : words_of(text, " \t,;");
 }
 
 /// "Host", "host name" and "Host_Name" are all "host".

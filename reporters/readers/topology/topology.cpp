@@ -73,8 +73,8 @@ std::string excerpt(std::string_view text) {
   return shown;
 }
 
-std::vector<std::string> words_of(std::string_view text, std::string_view separators) {
-  std::vector<std::string> words(1);
+std::vector<std::string> pieces_of(std::string_view text, std::string_view separators) {
+  std::vector<std::string> pieces(1);
   bool is_quoted = false;
   bool is_in_brackets = false;
   for (const char letter : text) {
@@ -82,12 +82,18 @@ std::vector<std::string> words_of(std::string_view text, std::string_view separa
     if (letter == '"') {
       is_quoted = !is_quoted;
     } else if (is_quoted || is_in_brackets || separators.find(letter) == separators.npos) {
-      words.back() += letter;
-    } else if (!words.back().empty()) {
-      words.emplace_back();
+      pieces.back() += letter;
+    } else {
+      pieces.emplace_back();
     }
   }
-  if (words.back().empty()) words.pop_back();
+  for (std::string& piece : pieces) piece = std::string(trim(piece));
+  return pieces;
+}
+
+std::vector<std::string> words_of(std::string_view text, std::string_view separators) {
+  std::vector<std::string> words = pieces_of(text, separators);
+  std::erase(words, "");
   return words;
 }
 
