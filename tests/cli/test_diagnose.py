@@ -35,7 +35,13 @@ def test_every_stage_runs_on_every_back_end(collbench, backend):
     ]
     assert all(pair["status"] == "passed" and pair["bandwidth_gbytes_s"] > 0 for pair in pairs)
     assert all(pair["latency_us"] > 0 and pair["directed"] for pair in probes)
-    assert len(pairs) - len(probes) == 3
+    gpu_pairs = [pair for pair in pairs if pair["test"] == "probe inside a host"]
+    assert len(gpu_pairs) == (6 if backend == "nccl" else 0)
+    assert len(pairs) - len(probes) - len(gpu_pairs) == 3
+    for pair in probes:
+        assert pair["at_s"] > 0 and pair["samples_us"]
+        assert pair["messages"] > 1 if backend == "nccl" else pair["messages"] == 1
+    assert outcome.report["diagnosis"]["path"] == "network"
     # A busy machine can make a host look slow. That is an error, and keeps the host out of the last stage.
     suspects = {host for error in outcome.errors for host in error["hosts"]}
     last_stage = {0: ["world"], 1: ["cleared"], 2: ["cleared"], 3: []}[len(suspects)]
@@ -51,6 +57,31 @@ def test_one_host_pairs_its_ranks(collbench):
     outcome = diagnose(collbench, "gloo", 3)
     assert not broken(outcome), outcome.text
     assert {(pair["from_rank"], pair["to_rank"]) for pair in outcome.report["pairs"]} == set(itertools.permutations(range(3), 2))
+
+
+def test_a_topology_file_places_the_hosts_live_and_in_a_saved_report(collbench):
+    hosts = [host["name"] for host in diagnose(collbench, "gloo", 5, "--virtual-hosts", 5).report["hosts"]]
+    topology = collbench.folder / "racks.txt"
+    topology.write_text("".join(f"{host} leaf{i % 2}\n" for i, host in enumerate(hosts[:4])))
+    saved = collbench("diagnose", "--from", collbench.report_path, "--topology", topology, "--format", "json")
+    live = diagnose(collbench, "gloo", 5, "--virtual-hosts", 5, "--topology", topology).report
+    for report in json.loads(saved.stdout), live:
+        assert [one["leaf"] for one in report["topology"]["attachments"]] == ["leaf0", "leaf1", "leaf0", "leaf1", None]
+        assert report["topology"]["missing_hosts"] == hosts[4:]
+        assert report["diagnosis"]["pairs_tested"] == 10
+    assert {pair.get("load", "pairs") for pair in live["pairs"]} == {"pairs", "leaves", "bisection"}
+    assert live["diagnosis"]["bisection"]["loaded_latency_us"] > 0
+
+    topology.write_text("SwitchName=leaf0 Nodes=a[1-2]\nSwitchName=leaf1 Nodes=b[1-\n")
+    bad = collbench("diagnose", "--ranks", 2, "--topology", topology)
+    assert bad.code == 2 and "line 2" in bad.stderr
+
+
+def test_duration_keeps_probing(collbench):
+    outcome = diagnose(collbench, "gloo", 2, "--duration", "2s", probe_size="64K")
+    first = [pair for pair in outcome.report["pairs"] if not pair["retest"]]
+    assert len({pair["round"] for pair in first}) > 1
+    assert outcome.report["run"]["duration_s"] >= 2
 
 
 def test_an_expectation_fails_a_slow_cluster(collbench):
@@ -122,7 +153,7 @@ def test_one_wrong_bit_from_nccl_is_a_corrupt_link(collbench):
     assert (error["kind"], error["ranks"][1]) == ("corrupt_link", 3)
     assert outcome.report["diagnosis"]["drain"] == error["hosts"][:1]
     wrong = next(pair for pair in outcome.report["pairs"] if pair["status"] == "wrong")
-    assert "1 wrong byte in 5 messages" in wrong["detail"]
+    assert "1 wrong byte in " in wrong["detail"]
 
 
 @pytest.mark.nccl

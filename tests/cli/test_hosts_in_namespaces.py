@@ -83,11 +83,12 @@ def test_diagnose_tells_which_way_large_packets_are_lost(collbench, rig):
     assert "small messages pass" in outcome.errors[0]["message"]
 
 
-def test_rails_on_one_adapter_get_even_shares(collbench, rig):
+def test_rails_on_one_adapter_keep_their_own_figures(collbench, rig):
     require("gloo")
     outcome = run_on(
         rig, collbench, "gloo", "diagnose", "--probe-size", "512K", ranks=[1, 1, 1, 2, 2, 2]
     )
     first = [pair for pair in outcome.report["pairs"] if pair["round"] == 1]
-    assert len(first) == 6 and all("an even share" in pair["detail"] for pair in first)
-    assert len({pair["bandwidth_gbytes_s"] for pair in first if pair["from"] == "node1"}) == 1
+    assert len(first) == 6 and len({pair["bandwidth_gbytes_s"] for pair in first}) == 6
+    assert {one["adapter"] for one in outcome.report["topology"]["attachments"]} == {"eth0"}
+    assert all(pair["retransmissions"] >= 0 for pair in first)

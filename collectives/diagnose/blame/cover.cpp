@@ -269,6 +269,7 @@ class Search {
                       -kImpossible};
     for (const std::size_t other : neighbours_of(choice)) {
       if (candidates_[other].subject == candidates_[choice.candidate].subject) continue;
+      if (candidates_[other].is_wide && !candidates_[other].is_eligible) continue;
       const Choice rival = best_form(other);
       if (candidates_[other].is_benign) {
         cause.score = std::min(cause.score, net(choice) - net(rival));

@@ -41,6 +41,8 @@ inline constexpr ModeSet kSomePaths = 0x1E;
 inline constexpr ModeSet kAtTimes = 0x3FE0;
 inline constexpr ModeSet kRarely = 0x3E10;  // those of the two above with a share under a tenth
 
+inline constexpr ModeSet kOften = 0x60;  // those of kAtTimes with a share of a half or more
+
 /// Bit 0 is the way out of a part, and bit 1 the way in.
 using Ways = std::uint8_t;
 inline constexpr Ways kOut = 1, kIn = 2, kBothWays = 3;
@@ -58,7 +60,7 @@ struct SuspectPart {
   bool has_ways = false;     // one way can fail alone
   bool is_wide = false;      // most paths cross it
   bool is_benign = false;    // noise or congestion, which explain samples and are no fault
-  bool is_eligible = true;   // if not, it can only be a rival
+  bool is_eligible = true;   // if not, it can only be a rival, and only if it is narrow
   std::int64_t subject = 0;  // candidates that lead to one repair share this, and are no rivals
 };
 

@@ -48,6 +48,7 @@ Index Fabric::add_port(const Attachment& attachment) {
     if (!inside_hosts) rails = std::max(rails, ports.back().rail + 1);
   }
   siblings.push_back(index);
+  hosts[entry->second].has_several_ports |= index != siblings.front();
   if (attachment.rank) ports[index].ranks.push_back(*attachment.rank);
   return port_at_[{entry->second, attachment.rank}] = index;
 }

@@ -27,6 +27,7 @@ struct PathEnd {
 struct FabricHost {
   std::string name;
   std::vector<Index> ports;  // of each rank in turn, so a shared one comes several times
+  bool has_several_ports = false;
 };
 
 /// The ports under one leaf, or under one switch of a higher layer.
@@ -102,8 +103,7 @@ class Fabric {
     for (const Ways way : {kOut, kIn}) {
       const Index index = way == kOut ? path.from : path.to;
       const PathEnd& port = ports[index];
-      const std::vector<Index>& siblings = hosts[port.host].ports;
-      if (siblings.front() != siblings.back()) visit(Part{PartKind::port, index}, way);
+      if (hosts[port.host].has_several_ports) visit(Part{PartKind::port, index}, way);
       if (!inside_hosts || (way == kOut && hosts.size() > 1)) {
         visit(Part{PartKind::host, port.host}, way);
       }

@@ -138,18 +138,38 @@ Evidence figures_of(const Samples& samples, const Fault& fault) {
   return figures;
 }
 
+/// Whether the topology places the host, and it was probed with every leaf that could be its own.
+bool is_surely_placed(const Samples& samples, const Fault& fault) {
+  const Fabric& fabric = samples.fabric;
+  const Path& bad = fault.bad[0]->path;
+  std::set<std::vector<Index>> untried;
+  for (const PathEnd& port : fabric.ports) {
+    if (port.rail == bad.rail) untried.insert(port.groups);
+  }
+  for (const Sample& sample : samples.all) {
+    if (!fabric.crosses(sample.path, fault.part)) continue;
+    for (const Index end : {sample.path.from, sample.path.to})
+      untried.erase(fabric.ports[end].groups);
+  }
+  return untried.empty() && fabric.is_placed(bad.from) && fabric.is_placed(bad.to);
+}
+
 /// A host that is alone under its switch, or under another than was thought, runs at this speed.
 bool has_speed_of_a_tier(const Samples& samples, const Fault& fault) {
   return fault.part.is_of_a_host() && fault.symptom == Symptom::slow && fault.ways == kBothWays &&
-         std::ranges::any_of(samples.tiers, [&](const Tier& tier) {
-           return tier.distance > 0 &&
-                  std::abs(fault.speed / tier.speed - 1) < samples.threshold / 2;
-         });
+         std::ranges::any_of(samples.tiers,
+                             [&](const Tier& tier) {
+                               return tier.distance > 0 && std::abs(fault.speed / tier.speed - 1) <
+                                                               samples.threshold / 2;
+                             }) &&
+         !is_surely_placed(samples, fault);
 }
 
 Severity severity_of(const Assessment& assessment, const Fault& fault) {
   const Fabric& fabric = assessment.samples.fabric;
-  if (fault.symptom == Symptom::corrupt) return Severity::error;
+  const bool never_passed =
+      fault.symptom == Symptom::dead && fault.bad.size() == fault.samples.size();
+  if (fault.symptom == Symptom::corrupt || never_passed) return Severity::error;
   if (fault.standing == Standing::unconfirmed || fault.symptom == Symptom::laggard) {
     return Severity::warning;
   }

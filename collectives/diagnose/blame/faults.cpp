@@ -143,7 +143,11 @@ class SymptomSearch {
       return is_mild || (is_logged_ && is_timing(symptom_)) ? kAlways : kAlways | kAtTimes;
     }
     if (!is_timing(symptom_)) return kAlways | kSomePaths | kAtTimes;
-    if (part.kind >= PartKind::everything) return is_logged_ ? 0 : kAlways | kAtTimes;
+    if (part.kind == PartKind::congestion) return kAlways | kAtTimes;
+    // Noise that spoilt most probes would have widened the threshold.
+    if (part.kind == PartKind::everything) {
+      return is_logged_ ? 0 : symptom_ == Symptom::lossy ? kAlways | kAtTimes : kAtTimes & ~kOften;
+    }
     // The rails of one pair collide with each other on the uplinks of a leaf that they share.
     const bool has_collisions =
         part.is_a_switch() && part.other == kEveryRail && fabric_.groups[part.index].spans_rails;

@@ -11,6 +11,7 @@ namespace {
 struct Inside {
   std::vector<double> speeds_gbytes_s;
   int retests_due = 0;
+  int short_of_cpu = 0;  // of its measurements
   const PairMeasurement* wrong = nullptr;
 };
 using Insides = std::map<std::string, Inside>;  // by host
@@ -69,6 +70,11 @@ void compare(const std::string& test, const Insides& hosts, double threshold,
     if (inside.wrong != nullptr || inside.speeds_gbytes_s.empty()) continue;
     const double gbytes_s = std::ranges::max(inside.speeds_gbytes_s);
     if (gbytes_s >= (1 - yardstick.threshold) * expected) continue;
+    if (inside.short_of_cpu > 0) {
+      findings.push_back(make_finding(Reason::short_of_cpu, {{"samples", inside.short_of_cpu},
+                                                             {"busy_hosts", std::vector{host}}}));
+      continue;
+    }
     const bool is_confirmed = inside.retests_due <= 0;
     findings.push_back(make_finding(Reason::slow_inside,
                                     {{"measured_gbytes_s", gbytes_s},
@@ -90,6 +96,8 @@ std::vector<Finding> compare_insides(std::span<const PairMeasurement> measuremen
     if (!is_inside_host(measurement)) continue;
     Inside& inside = tests[measurement.test][measurement.from];
     if (measurement.status == PairStatus::wrong) inside.wrong = &measurement;
+    if (5 * measurement.cpu_wait_us.value_or(0) > median_of(measurement.samples_us))
+      ++inside.short_of_cpu;
     if (measurement.round) inside.retests_due += measurement.retest ? -1 : 2;
     if (const double gbytes_s = measurement.bandwidth_gbytes_s.value_or(0); gbytes_s > 0) {
       inside.speeds_gbytes_s.push_back(gbytes_s);

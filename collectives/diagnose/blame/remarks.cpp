@@ -17,9 +17,8 @@ Evidence speeds_of(const Tier& tier) {
           {"shortfall_share", 1 - tier.speed / tier.faster_speed}};
 }
 
-/// By design a rail has at least half the speed of the others: it shares an adapter, or is older.
 Finding slow_rail(const Fabric& fabric, const Tier& tier) {
-  const bool is_fault = tier.speed < 0.4 * tier.faster_speed;
+  const bool is_fault = tier.speed < kSlowestRailByDesign * tier.faster_speed;
   Finding finding =
       make_finding(is_fault ? Reason::layer_slow : Reason::slower_tier, speeds_of(tier));
   finding.subject = {SubjectType::rail, std::to_string(tier.rail)};
@@ -90,12 +89,7 @@ Finding pairs_finding(Reason reason, const Fabric& fabric, std::span<const Sampl
 /// It matters only for ports that were never seen at their full speed.
 std::optional<Finding> short_of_cpu(const Assessment& assessment) {
   const Samples& samples = assessment.samples;
-  std::vector<Ways> proven(samples.fabric.ports.size());
-  for (const Sample& sample : samples.all) {
-    if (sample.speed <= (1 - samples.threshold) * sample.usual) continue;
-    proven[sample.path.from] |= kOut;
-    proven[sample.path.to] |= kIn;
-  }
+  const std::vector<Ways> proven = samples.proven_ways();
   std::vector<Index> ends, unproven;
   for (const Sample* sample : assessment.short_of_cpu) {
     for (const Index end : {sample->path.from, sample->path.to}) {

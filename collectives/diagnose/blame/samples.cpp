@@ -62,26 +62,39 @@ std::vector<Sample> samples_of(std::span<const PairMeasurement* const> rows, Fab
   return samples;
 }
 
-/// From the differences between the two directions of a probe, which no tier or rail changes. The
-/// lower quartile leaves out faults and congestion. Logs have no directions.
+/// The narrowest quarter of the values, which lies within one kind of path, in standard deviations.
+double deviation_at_mode(std::vector<double> values) {
+  constexpr double kQuarterInDeviations = 0.5;
+  std::ranges::sort(values);
+  const std::size_t span = values.size() / 4 + 1;
+  double narrowest = values.back() - values.front();
+  for (std::size_t i = 0; i + span < values.size(); ++i) {
+    narrowest = std::min(narrowest, values[i + span] - values[i]);
+  }
+  return narrowest / kQuarterInDeviations;
+}
+
+/// Faults, tiers and congestion only widen either estimate, so the smaller counts: the scatter of
+/// the speeds, or the lower quartile of the differences between the two directions of a link.
 double noise_of(std::span<const Sample> samples) {
-  constexpr std::size_t kFewestDifferences = 10;
+  constexpr std::size_t kFewestValues = 10;
   constexpr double kQuartileInDeviations = 0.45;
   std::vector<double> differences, speeds;
   for_each_run(samples, link_of, [&](std::span<const Sample> link) {
     const Sample& out = link.front();
     const auto back = std::ranges::find(link, out.path.to, [](auto& one) { return one.path.from; });
-    if (out.speed > 0 && !out.row->directed) speeds.push_back(out.speed);
-    if (out.speed > 0 && back != link.end() && back->speed > 0) {
-      differences.push_back(std::abs(std::log(out.speed / back->speed)));
-    }
+    if (out.speed == 0) return;
+    speeds.push_back(std::log(out.speed));
+    if (back == link.end() || back->speed == 0) return;
+    speeds.push_back(std::log(back->speed));
+    differences.push_back(std::abs(std::log(out.speed / back->speed)));
   });
-  if (differences.size() >= kFewestDifferences) {
-    return std::min(2.5 * quantile(differences, 0.25) / kQuartileInDeviations, kWidestThreshold);
+  if (speeds.size() < kFewestValues) return 0;
+  double deviation = deviation_at_mode(std::move(speeds));
+  if (!differences.empty()) {
+    deviation = std::min(deviation, quantile(std::move(differences), 0.25) / kQuartileInDeviations);
   }
-  const double middle = upper_median(speeds);
-  const double spread = middle > 0 ? upper_quantile(speeds, 0.6) / middle - 1 : 0;
-  return speeds.size() < kFewestDifferences ? 0 : std::min(10 * spread, kWidestThreshold);
+  return std::min(2.5 * deviation, kWidestThreshold);
 }
 
 /// Rows without `samples_us` are logs or from release 0.1.0, whose rounds were not planned for it.
@@ -186,7 +199,10 @@ void set_usual_speeds(Samples& samples) {
   for (const auto& [rail, top] : tops) {
     if (top > 0 && !samples.fabric.inside_hosts) speeds.push_back(top);
   }
-  const double usual = usual_speed(speeds, samples.threshold);
+  // One rail may be faster than the rest by design, but not by this much.
+  const double fastest = quantile(speeds, 1);
+  double usual = usual_speed(speeds, samples.threshold);
+  if (usual < kSlowestRailByDesign * fastest) usual = fastest;
   for (const auto& [rail, top] : tops) {
     if (is_slower(top, usual)) samples.tiers.push_back({rail, 0, top, usual});
   }
@@ -195,12 +211,7 @@ void set_usual_speeds(Samples& samples) {
 /// Flows that are hashed onto one uplink slow each other on a healthy fabric. How much is seen
 /// between ports that have shown their full speed; the square leaves room for the unluckiest.
 double crowded_floor_of(const Samples& samples) {
-  std::vector<Ways> proven(samples.fabric.ports.size());
-  for (const Sample& sample : samples.all) {
-    if (sample.usual == 0 || sample.share() < 1 - samples.threshold / 2) continue;
-    proven[sample.path.from] |= kOut;
-    proven[sample.path.to] |= kIn;
-  }
+  const std::vector<Ways> proven = samples.proven_ways();
   std::vector<double> shares;
   for (const Sample& sample : samples.all) {
     if (sample.path.is_crowded && sample.speed > 0 && sample.usual > 0 &&
@@ -245,6 +256,16 @@ double usual_speed(std::vector<double> speeds, double threshold) {
     usual = upper_median({std::ranges::lower_bound(speeds, (1 - threshold) * usual), speeds.end()});
   }
   return usual;
+}
+
+std::vector<Ways> Samples::proven_ways() const {
+  std::vector<Ways> proven(fabric.ports.size());
+  for (const Sample& sample : all) {
+    if (!is_fast(sample)) continue;
+    proven[sample.path.from] |= kOut;
+    proven[sample.path.to] |= kIn;
+  }
+  return proven;
 }
 
 Samples::Samples(std::span<const PairMeasurement* const> rows, const Topology& topology,

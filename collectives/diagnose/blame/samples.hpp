@@ -36,6 +36,9 @@ struct Tier {
   double faster_speed = 0;
 };
 
+/// By design a rail has at least half the speed of the others: it shares an adapter, or is older.
+inline constexpr double kSlowestRailByDesign = 0.4;
+
 struct Miscabled {
   Index port;
   Index listed;                 // the leaf that the topology gives
@@ -46,6 +49,10 @@ struct Miscabled {
 struct Samples {
   /// The result points into the rows. They must all be between hosts, or all inside them.
   Samples(std::span<const PairMeasurement* const> rows, const Topology& topology, double threshold);
+
+  bool is_fast(const Sample& sample) const { return sample.speed > (1 - threshold) * sample.usual; }
+  /// For each port, the ways in which it has shown its full speed.
+  std::vector<Ways> proven_ways() const;
 
   Fabric fabric;
   std::vector<Sample> all;   // those of one link are together, by direction and then by round

@@ -77,7 +77,13 @@ void doubt_unplaced_hosts(const Samples& samples, std::span<const Reading> readi
   // With hashed routes, one of many partly faulty hosts can look steady by chance.
   const Symptom symptom = faults.front().symptom;
   const bool many_are_partial = sites_in(fabric, partial).size() >= 2;
-  const bool many_are_broken = !is_timing(symptom) && sites_in(fabric, steady).size() >= 3;
+  std::map<Index, int> on_rail;
+  bool many_are_broken = false;
+  for (const Fault* fault : steady) {
+    const Index rail =
+        fault->part.kind == PartKind::port ? fabric.ports[fault->part.index].rail : kEveryRail;
+    many_are_broken |= !is_timing(symptom) && ++on_rail[rail] >= 3;
+  }
   std::erase_if(steady, [&](Fault* fault) {
     constexpr std::size_t kSamplesBeyondChance = 24;
     const bool is_alike =
@@ -98,6 +104,15 @@ void doubt_unplaced_hosts(const Samples& samples, std::span<const Reading> readi
       fault->standing = std::min(fault->standing, Standing::ambiguous);
       fault->rival = Part{PartKind::spines};
     }
+  }
+  // A host that the topology lacks may be under a switch that it names.
+  const auto named =
+      std::ranges::find_if(faults, [](const Fault& one) { return one.part.is_a_switch(); });
+  append(partial, steady);
+  for (Fault* fault : partial) {
+    if (fabric.is_inferred || named == faults.end()) break;
+    fault->standing = std::min(fault->standing, Standing::ambiguous);
+    fault->rival = named->part;
   }
   std::erase_if(faults, [](const Fault& fault) { return fault.bad.empty(); });
 }

@@ -29,7 +29,7 @@ Reading read_losses(const Samples& samples, const Sample& sample) {
   const double most = std::max<double>(kMostSpurious, kMostShareLost * packets);
   if (losses <= most / 2) return Reading::good;
   const bool may_be_congestion = sample.path.is_crowded && samples.crowded_floor < 1;
-  return losses > most && !may_be_congestion ? Reading::bad : Reading::none;
+  return losses > most && !may_be_congestion && !sample.lacked_cpu ? Reading::bad : Reading::none;
 }
 
 /// A host that stops for a moment slows all its rails, which is one event. The rails take turns to

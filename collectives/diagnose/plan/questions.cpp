@@ -81,7 +81,7 @@ void add_unproven_parts(const Assessment& assessment, std::vector<Question>& que
   std::vector<Record> of_port(fabric.ports.size());
   std::map<Part, Record> of_uplinks;
   for (const Sample& sample : assessment.samples.all) {
-    const bool is_fast = sample.speed > (1 - assessment.samples.threshold) * sample.usual;
+    const bool is_fast = assessment.samples.is_fast(sample);
     const auto note = [&](Record& record, Ways way) {
       if (is_fast) record.proven |= way;
       if (way == kOut && sample.is_retest()) ++record.retests;
@@ -109,8 +109,7 @@ void add_unproven_parts(const Assessment& assessment, std::vector<Question>& que
     const Part part{PartKind::port, port};
     const Part host{PartKind::host, fabric.ports[port].host};
     if (!is_unproven(of_port[port], part) || suspects.contains(host)) continue;
-    const std::vector<Index>& siblings = fabric.hosts[host.index].ports;
-    questions.push_back({siblings.front() == siblings.back() ? host : part, {}, {port}});
+    questions.push_back({fabric.hosts[host.index].has_several_ports ? part : host, {}, {port}});
   }
 }
 
@@ -127,7 +126,7 @@ void add_bad_links(const Assessment& assessment, std::vector<Question>& question
     const auto probes = std::ranges::equal_range(samples.all, way_of(*sample), {}, way_of);
     const auto cleared = [&](const Sample& one) {
       if (sample->row->status == PairStatus::dead) return one.row->status != PairStatus::dead;
-      return one.speed > (1 - samples.threshold) * one.usual;
+      return samples.is_fast(one);
     };
     const auto [low, high] = link_of(*sample);
     const Part link{PartKind::link, low, high};

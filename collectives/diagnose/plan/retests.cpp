@@ -23,6 +23,9 @@ class RetestRound {
     for_each_run(std::span(assessment.samples.all), link_of, [&](std::span<const Sample> link) {
       std::size_t& probes = probes_[sites_of(link[0].path)];
       probes = std::max(probes, link.size() / 2);
+      const Path& first = link.front().path;
+      if (link.back().path.from == first.from)
+        one_way_only_.emplace(fabric_.site_of(first.from), fabric_.site_of(first.to));
     });
   }
 
@@ -44,6 +47,7 @@ class RetestRound {
       }
     }
     if (!best) return;
+    if (one_way_only_.contains({best->first, best->second})) std::swap(best->first, best->second);
     add(std::move(*best), question.needs_quiet);
     needs_controls_ |= question.needs_controls;
   }
@@ -218,6 +222,7 @@ class RetestRound {
   DeadParts dead_;
   std::mt19937_64& random_;
   std::set<Part> faulty_;
+  std::set<std::pair<Index, Index>> one_way_only_;  // it failed, so the other end should lead
   std::map<std::pair<Index, Index>, std::size_t> probes_;  // of each two sites so far
   std::vector<bool> is_busy_;                              // by site
   std::vector<Use> uses_;                                  // of each group's uplinks

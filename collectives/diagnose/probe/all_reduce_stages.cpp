@@ -5,6 +5,7 @@
 #include "collectives/core/append.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/diagnose/blame/inside.hpp"
+#include "collectives/inventory/traffic.hpp"
 #include "collectives/results/finding_wording.hpp"
 #include "collectives/workloads/collective.hpp"
 
@@ -37,9 +38,12 @@ RankGroups hosts_with_several_ranks(std::span<const RankInfo> roster) {
   return groups;
 }
 
+/// The share of its time that each rank waited for a processor, on rank 0.
+using WaitShares = std::vector<std::optional<double>>;
+
 /// Moves into the outcome what the measurement says of each host.
 void add_insides(StageOutcome& outcome, Measurement measured, const RankGroups& groups,
-                 const HostNames& hosts, bool retest) {
+                 const HostNames& hosts, const WaitShares& waits, bool retest) {
   for (const GroupResult& group : measured.result.groups) {
     const std::vector<int>& ranks = groups[static_cast<std::size_t>(group.index)];
     PairMeasurement inside{.from = hosts.at(ranks[0]),
@@ -49,7 +53,12 @@ void add_insides(StageOutcome& outcome, Measurement measured, const RankGroups& 
                            .retest = retest,
                            .test = "all_reduce among " + counted(ranks.size(), "rank"),
                            .bytes = measured.result.key.bytes,
-                           .bandwidth_gbytes_s = group.busbw_gbytes_s};
+                           .bandwidth_gbytes_s = group.busbw_gbytes_s,
+                           .samples_us = {group.median_us.value_or(0)}};
+    for (const int rank : ranks) {
+      const double wait_us = waits[static_cast<std::size_t>(rank)].value_or(0) * inside.samples_us[0];
+      inside.cpu_wait_us = std::max(inside.cpu_wait_us.value_or(0), wait_us);
+    }
     std::erase_if(measured.findings, [&](const Finding& wrong) {
       const int receiver = wrong.mismatch ? wrong.mismatch->rank : -1;
       if (std::ranges::count(ranks, wrong.ranks.empty() ? receiver : wrong.ranks[0]) == 0) {
@@ -94,8 +103,14 @@ StageOutcome reduce_inside_hosts(Session& session, CaseRunner& runner,
   const Layout all = runner.connect({"node", due});
   StageOutcome outcome{all};
   for (std::uint64_t attempt = 0; attempt < kMostAttempts && !due.empty(); ++attempt) {
-    if (auto measured = reduce(runner, {all.name, due}, bytes, seed + attempt)) {
-      add_insides(outcome, std::move(*measured), due, hosts, attempt > 0);
+    const TransferCounters before = read_transfer_counters({});
+    const auto start = Clock::now();
+    auto measured = reduce(runner, {all.name, due}, bytes, seed + attempt);
+    const std::chrono::nanoseconds waited(
+        (read_transfer_counters({}) - before).cpu_wait_ns.value_or(0));
+    const WaitShares waits = session.gather(waited / Seconds(Clock::now() - start));
+    if (measured) {
+      add_insides(outcome, std::move(*measured), due, hosts, waits, attempt > 0);
       due = awaiting_retests(outcome, all.groups, hosts, threshold);
     }
     due = session.broadcast(due);

@@ -92,9 +92,9 @@ std::vector<PairProber::Wave> PairProber::waves_of(std::span<const Pairing> pair
     const auto rails = rail_waves(firsts.size(), seconds.size(), width_);
     waves.resize(std::max(waves.size(), rails.size()));
     for (std::size_t wave = 0; wave < rails.size(); ++wave) {
-      for (const auto& [rail, first, second] : rails[wave]) {
+      for (int turn = 0; const auto& [rail, first, second] : rails[wave]) {
         if (!pairing.rails.empty() && !pairing.rails.contains(rail)) continue;
-        waves[wave].push_back({firsts[first], seconds[second], rail, &pairing});
+        waves[wave].push_back({firsts[first], seconds[second], rail, turn++, &pairing});
       }
     }
   }
@@ -113,7 +113,7 @@ PairProber::Outcomes PairProber::run_wave(const Wave& wave, const Round& round, 
                      size_,
                      mix(options_.seed, id),
                      std::max(kLeastBudgetS, 12 * sample_us_ / 1e6)};
-    if (in_turns) order.turn = pair.rail % static_cast<int>(width_);
+    if (in_turns) order.turn = pair.turn;
     if (pair.pairing->times_latency) order.latency_window_s = kProbeSamples * sample_us_ / 1e6;
     batch[*pair.first->rank] = order;
     order.peer = *pair.first->rank;
@@ -144,7 +144,11 @@ PairProber::Outcomes PairProber::run_wave(const Wave& wave, const Round& round, 
   };
   for (const RankPair& pair : wave) {
     add_row(*pair.first, *pair.second, pair);
-    if (!rows.back().loaded_latency_us) add_row(*pair.second, *pair.first, pair);
+    // Once the way out has failed on a link that did connect, the way back is not tried.
+    const PairMeasurement& out = rows.back();
+    const bool is_over =
+        out.loaded_latency_us || (out.status == PairStatus::dead && out.latency_us);
+    if (!is_over) add_row(*pair.second, *pair.first, pair);
   }
   return outcomes;
 }

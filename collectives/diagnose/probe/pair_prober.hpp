@@ -45,13 +45,14 @@ class PairProber {
     const Attachment* first;
     const Attachment* second;
     int rail = 0;
+    int turn = 0;  // its place among the rails of its wave
     const Pairing* pairing = nullptr;
   };
   using Wave = std::vector<RankPair>;
   using Outcomes = std::vector<std::optional<ProbeOutcome>>;  // by rank
 
   std::vector<Wave> waves_of(std::span<const Pairing> pairings) const;
-  /// Adds two rows for each pair, or one if it times small messages.
+  /// Adds a row for each direction that was tried.
   Outcomes run_wave(const Wave& wave, const Round& round, bool in_turns,
                     std::vector<PairMeasurement>& rows);
   /// Returns the usual time of a sample. Dead pairs leave the waves.

@@ -49,11 +49,11 @@ TEST(Adapters, RanksThatShareOneDivideItUnevenlyWithoutAFinding) {
 
 TEST(Adapters, OneThatIsBorrowedIsNamedWithBothRanks) {
   Report report = verdict_on({.shape = with_rails(kOneSwitch, 4),
-                              .faults = {slow_adapter(13, 0.5), slow_adapter(14, 0.5)}});
-  report.topology->attachments[14].adapter = "mlx5_1";
+                              .faults = {slow_adapter(12, 0.5), slow_adapter(15, 0.5)}});
+  report.topology->attachments[15].adapter = "mlx5_0";
   judge_pairs(report);
-  EXPECT_THAT(named(report), ElementsAre("slow_rank node0003 #13 #14"));
-  EXPECT_THAT(messages(report), testing::HasSubstr("ranks 13, 14 share it"));
+  EXPECT_THAT(named(report), ElementsAre("slow_rank node0003 #12 #15"));
+  EXPECT_THAT(messages(report), testing::HasSubstr("ranks 12, 15 share it"));
 }
 
 /// Three hosts, whose GPUs 0-1 and 2-3 have a faster bridge.

@@ -107,6 +107,22 @@ TEST(Saved, UnequalInsidesHideNoSlowHostAndScatterIsSaid) {
   EXPECT_THAT(named(scattered, Severity::warning), ElementsAre("noisy"));
 }
 
+TEST(Saved, AHostThatWasShortOfCpuInsideIsNotDrained) {
+  Report report{.status = Status::passed, .diagnosis = Diagnosis{"full"}};
+  for (const char* host : {"a", "b", "c", "c", "c"}) {
+    report.pairs.push_back({.from = host,
+                            .to = host,
+                            .round = 0,
+                            .retest = report.pairs.size() > 2,
+                            .bandwidth_gbytes_s = *host == 'c' ? 5 : 10,
+                            .samples_us = {100},
+                            .cpu_wait_us = 5});
+  }
+  EXPECT_THAT(drain(diagnose_saved({report}, {})), ElementsAre("c"));
+  report.pairs.back().cpu_wait_us = 50;
+  EXPECT_THAT(drain(diagnose_saved({report}, {})), IsEmpty());
+}
+
 TEST(Saved, NothingMeasuredIsNoPass) {
   EXPECT_THROW(diagnose_saved({log_of({"a", "b", "c"}, 1)}, {}), UsageError);
   Report log = log_of({"a", "b"}, 1);

@@ -149,6 +149,25 @@ TEST(Switches, HostsThatTheTopologyLacksAreListedAndTested) {
               Contains(has_evidence("missing_hosts", EvidenceValue::Texts{"node0005"})));
 }
 
+TEST(Switches, AHostThatTheTopologyLacksIsNotDrainedForItsSwitch) {
+  const Fabric fabric(kThreeLeaves, 1);
+  Topology given = fabric.true_topology();
+  std::erase_if(given.attachments, [](const Attachment& one) { return one.host == "node0005"; });
+  for (const Fault& fault : {slow_uplinks(middle_leaf(), 0.075), dead_leaf(middle_leaf())}) {
+    Simulator simulator(fabric, {.noise = kNoNoise});
+    simulator.add(fault);
+    const Report report = diagnose(fabric, simulator, given, {});
+    EXPECT_NE(report.exit_code, 0);
+    EXPECT_THAT(drain(report), IsEmpty()) << messages(report);
+  }
+}
+
+TEST(Rails, MostOfThemCanBeAtFault) {
+  Scenario scenario{.shape = with_rails(kOneSwitch, 8)};
+  for (std::size_t rail = 0; rail < 7; ++rail) scenario.faults.push_back(slow_rail(rail, 0.04));
+  EXPECT_EQ(named(verdict_on(scenario)).size(), 7U);
+}
+
 TEST(Rails, ADeadRailHidesNoSlowHost) {
   const Report report =
       verdict_on({.shape = with_rails(kOneSwitch, 4), .faults = {dead_rail(2), slow_host(3, 0.5)}});

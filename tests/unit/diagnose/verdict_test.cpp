@@ -161,6 +161,24 @@ TEST_P(AtEachDepth, OneSlowHostOfFourIsFoundInEveryPlace) {
   }
 }
 
+TEST_P(AtEachDepth, ThreeHostsAreEnough) {
+  Shape shape = kOneSwitch;
+  shape.hosts = 3;
+  for (const Fault& fault : {slow_host(1, 0.1), dead_host(1), corrupt_host(1, 1)}) {
+    const Report report = verdict_on({.shape = shape, .faults = {fault}, .depth = GetParam()});
+    EXPECT_THAT(drain(report), ElementsAre("node0001")) << messages(report);
+  }
+}
+
+TEST(Verdict, HostsThatAreSlowOneWayAreNoNoise) {
+  Shape shape = with_rails(kOneSwitch, 2);
+  shape.hosts = 4;
+  const Report report = verdict_on(
+      {.shape = shape,
+       .faults = {slow_host(0, 0.45, Direction::sending), slow_host(2, 0.7, Direction::sending)}});
+  EXPECT_THAT(drain(report), ElementsAre("node0000", "node0002")) << messages(report);
+}
+
 TEST(Verdict, AFastMinorityDrainsNobodyAndHidesNoSlowHost) {
   Scenario scenario{.tamper = [](auto& row) {
     if (*row.from_rank < 3 && *row.to_rank < 3) scale(row, 2);
