@@ -69,6 +69,9 @@ class SymptomSearch {
       if (candidate.is_benign || is_blip || (cause.score <= 0 && !is_worth_probing)) continue;
       found.push_back(fault_of(cause, candidate, part));
     }
+    std::ranges::sort(found, {}, [](const Fault& fault) {
+      return std::pair(fault.part.kind == PartKind::link, fault.part);
+    });
     return found;
   }
 
@@ -142,7 +145,10 @@ class SymptomSearch {
     if (part.is_of_a_host()) {
       return is_mild || (is_logged_ && is_timing(symptom_)) ? kAlways : kAlways | kAtTimes;
     }
-    if (!is_timing(symptom_)) return kAlways | kSomePaths | kAtTimes;
+    // Four hosts on what may be one switch have too few paths to tell a share of them from a
+    // host's.
+    const bool has_routes = part.kind != PartKind::everything || fabric_.ports.size() > 4;
+    if (!is_timing(symptom_)) return kAlways | (has_routes ? kSomePaths : 0) | kAtTimes;
     if (part.kind == PartKind::congestion) return kAlways | kAtTimes;
     // Noise that spoilt most probes would have widened the threshold.
     if (part.kind == PartKind::everything) {
