@@ -76,8 +76,9 @@ void add_settled(const PairMeasurement& pair, const Leaves& leaves, Tallies& tal
   Tally& rail = tallies.rails[*pair.rail];
   rail.count(state);
   tallies.hosts_by_rail[*pair.rail].insert({pair.from, pair.to});
-  if (has_speed)
+  if (has_speed) {
     (!from || !to ? rail.unplaced : from == to ? rail.inside : rail.sent).push_back(speed);
+  }
 }
 
 Tallies tallies_of(const Report& report, const Leaves& leaves) {
@@ -155,8 +156,9 @@ void finish(Table& table, const Tallies& tallies, std::size_t most_rows) {
   }
   if (has("loaded")) note += "; loaded: while all hosts send outward; total: the sum of those";
   table.notes.push_back(note + ". Dead and wrong count pairs.");
-  if (table.rows.size() > most_rows)
+  if (table.rows.size() > most_rows) {
     std::ranges::stable_sort(table.rows, std::greater(), &Row::tone);
+  }
   cut_to(table, most_rows);
 }
 
