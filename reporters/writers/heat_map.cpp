@@ -91,6 +91,7 @@ double room_for(const std::vector<Label>& labels) {
 
 std::vector<Label> host_labels(const PairMatrix& matrix, const Geometry& at) {
   std::vector<Label> labels;
+  labels.reserve(matrix.names.size());
   for (std::size_t i = 0; i < matrix.names.size(); ++i) {
     labels.push_back({matrix.names[i], at.middle(i), matrix.suspect[i]});
   }
@@ -99,6 +100,7 @@ std::vector<Label> host_labels(const PairMatrix& matrix, const Geometry& at) {
 
 std::vector<Label> switch_labels(const PairMatrix& matrix, const Geometry& at) {
   std::vector<Label> labels;
+  labels.reserve(matrix.groups.size());
   for (const SwitchGroup& group : matrix.groups) {
     labels.push_back({group.name, (at.edge(group.first) + at.edge(group.end)) / 2, group.suspect});
   }
