@@ -14,6 +14,7 @@ dependencies:
   - cli11
   - fmt
   - nlohmann_json
+  - zlib
   - openmpi >=5
   # The headers of the NCCL back end.
   - cuda-crt

@@ -8,6 +8,11 @@ if(COLLBENCH_PORTABLE)
 endif()
 find_package(Iconv REQUIRED)
 
+if(COLLBENCH_PORTABLE)
+  find_library(ZLIB_LIBRARY libz.a)
+endif()
+find_package(ZLIB REQUIRED)
+
 # Their headers are all that is used, so their own builds are left out.
 function(fetch_headers target repository commit include_folder)
   string(MAKE_C_IDENTIFIER ${repository} name)

@@ -1,1 +1,1 @@
-collbench_part(reporters . json readers writers PUBLIC collbench_results)
+collbench_part(reporters . json readers readers/pytorch writers PUBLIC collbench_results)

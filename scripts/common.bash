@@ -6,7 +6,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/collbench
 
 build_packages=(g++ cmake ninja-build ccache libcli11-dev libfmt-dev nlohmann-json3-dev libasio-dev
-  libopenmpi-dev openmpi-bin libgloo-dev git ca-certificates)
+  zlib1g-dev libopenmpi-dev openmpi-bin libgloo-dev git ca-certificates)
 # shellcheck disable=SC2034 # for the scripts that build the tests
 test_packages=("${build_packages[@]}" libgtest-dev libgmock-dev librapidcheck-dev python3-pytest
   python3-jsonschema)

@@ -42,7 +42,7 @@ _collbench() {
     --timing) choices='pipelined isolated' ;;
     *)
       if ((COMP_CWORD == 1)); then
-        choices='run diagnose compare report info nccl-tests --help --version'
+        choices='run diagnose postmortem compare report info nccl-tests --help --version'
       elif [[ $current == -* ]]; then
         choices=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null |
           sed -En 's/^ {1,10}(-., *)?(--[a-z_-]*).*/\2/p')

@@ -105,6 +105,96 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "[{reporting_ranks}[ ({reporting_hosts})]|every rank] got signal {signal} ({signal_name})[ "
      "during {step}| during start-up].",
      "The report holds what was measured until then."},
+    // Training jobs, from their dumps, traces and logs.
+    {Reason::call_not_made,
+     "{suspects} never made {call} in group {group}.[ The last call before that was {last_call} in "
+     "group {last_group}[, at {last_source}].][ The others are waiting at {source}.]",
+     "The process is stuck or has ended outside communication. Look in its log, and at what the "
+     "program does after that last call: data loading, a checkpoint, or a branch that only this "
+     "rank takes."},
+    {Reason::call_not_started,
+     "{suspects} issued {call} in group {group}[ at {source}], but the GPU never started it.",
+     "An earlier kernel on that GPU did not end. Look for Xid errors in the host's kernel log."},
+    {Reason::call_not_finished,
+     "{suspects} got stuck inside {call} in group {group}[, at {source}]. Other members have "
+     "finished that call.",
+     "That points to this rank's GPU or adapter. Look for Xid errors in the host's kernel log, and "
+     "run 'collbench diagnose' on it and a healthy host."},
+    {Reason::rank_left_nothing,
+     "{suspects} [left no usable dump ({damage})|logged no timeout{from_logs}|left no dump], and "
+     "probably died or froze: the other members stopped at {call} in group {group}[, at "
+     "{source}].[ The job has another fault too, so this is not certain.{has_other_fault}]",
+     "Check that its files were not just left behind on its host. Then look in its log and the "
+     "host's kernel log for a crash or an out-of-memory kill."},
+    {Reason::rank_failed, "{suspects} died: {error}",
+     "[Look for Xid errors or an out-of-memory kill in the host's kernel "
+     "log.{may_be_hardware}|This looks like an error of the program, so no host is drained. See "
+     "that rank's log.]"},
+    {Reason::calls_differ,
+     "call #{sequence} of group {group} differs between its members: {calling_ranks} called "
+     "{call}[ at {source}], but {other_ranks} called {other_call}[ at {other_source}].[ Some ranks "
+     "made yet other calls.{has_more_variants}][{is_decided}| The files do not show which is "
+     "right.]",
+     "This is a bug in the program, so no host is drained. Every member must make the same calls, "
+     "with the same sizes and types. TORCH_DISTRIBUTED_DEBUG=DETAIL checks each call."},
+    {Reason::call_order_differs,
+     "{cycle_ranks} wait for each other, because they called their groups in different orders.[ "
+     "{suspects} left the order of earlier steps with {call} in group {group}[, at "
+     "{source}].{is_decided}]",
+     "This is a bug in the program, so no host is drained. Every rank must call its groups in the "
+     "same order, and skip no call."},
+    {Reason::all_inside_call,
+     "[most members{some_finished}|all members] of group {group} are inside {call}[, at "
+     "{source}].[ The same holds for {other_count:other call}.] No rank is behind, which points to "
+     "the fabric between {affected_ranks}.",
+     "[A stuck GPU looks the same, unless the job has TORCH_NCCL_ENABLE_TIMING=1. "
+     "{lacks_starts}]Test these hosts: {command}"},
+    {Reason::culprit_unknown,
+     "the job stopped[ at {call} in group {group}], but the files do not show which rank caused "
+     "it.[ Nothing is known of {unknown_ranks}.]",
+     "Give the dumps and logs of every host. Before the next job, set TORCH_FR_BUFFER_SIZE=2000 "
+     "and TORCH_FR_DUMP_TEMP_FILE=SHARED_FOLDER/rank_ (see docs/postmortem.md for older PyTorch), "
+     "and NCCL_DEBUG=INFO."},
+    {Reason::rdma_errors_shared,
+     "[adapter {adapter} of ][{hosts}|the host with the address {address}] is one end of "
+     "{shared_count} of the {error_count:RDMA completion error} (status {statuses}), with "
+     "{peer_count:other end}.",
+     "Check that host's adapter, cable and switch port, and whether its process died first. Then "
+     "test it: {command}"},
+    {Reason::rdma_errors_unshared,
+     "{error_count:RDMA completion error} (status {statuses}) between {ends} do not single out one "
+     "host.",
+     "Test these hosts: {command}"},
+    {Reason::rank_arrives_late,
+     "the other members of group {group} wait for {suspects}: [{lost_per_step_s} lost in each step "
+     "of {step_s}, or ]{lost_share} of the job's time.",
+     "Compare that rank's GPU clocks, temperature, CPU load and data loading with the others'. If "
+     "it has more work than they have, the cause is in the program."},
+    {Reason::dumps_missing,
+     "there is no readable dump of {missing_ranks}[ ({damage})], so a fault there may be missed.",
+     "Collect the dumps from every host, or set TORCH_FR_DUMP_TEMP_FILE to a prefix in a shared "
+     "folder."},
+    {Reason::hang_undecided,
+     "the files cannot show whether the job hung: [they hold no calls.{has_no_calls}|NCCL's set-up "
+     "never completed on {starting_hosts}.|{behind_ranks} had not made a call that others had "
+     "left. Either that call failed, or the dumps were taken at different moments.]",
+     "Give the job's log too. Before the next job, set TORCH_FR_BUFFER_SIZE=2000 and "
+     "TORCH_FR_DUMP_TEMP_FILE=SHARED_FOLDER/rank_ (see docs/postmortem.md for older PyTorch), and "
+     "copy dumps with 'cp -p'."},
+    {Reason::sends_unrecorded,
+     "Gloo does not record sends and receives, so {idle_ranks} may be waiting in one. No host is "
+     "drained.",
+     "Take a stack trace of these ranks, for example with py-spy."},
+    {Reason::job_was_running,
+     "some calls are unfinished, but the job was still running: [calls finished between one dump "
+     "and the next.{is_overtaken}|the dumps were written just {waited_s} after the last calls.]",
+     "If the job seems stuck, take the dumps again in a minute."},
+    {Reason::stragglers_unknown,
+     "a slow rank [cannot be found: that takes at least two steps from most members of a "
+     "group.{lacks_steps}|may be missed, because the dumps do not say how long each call took.]",
+     "Give every rank's profiler trace of a few steps, or set TORCH_NCCL_ENABLE_TIMING=1 for the "
+     "dumps."},
+    {Reason::first_logged_error, "the first error in {file}: {error}"},
     // Ranks that do not form one job.
     {Reason::release_differs,
      "rank {joining_rank} ({joining_host}) runs collbench {value}, but rank 0 runs "

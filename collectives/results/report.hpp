@@ -12,6 +12,7 @@
 #include "collectives/results/conclusions.hpp"
 #include "collectives/results/diagnosis.hpp"
 #include "collectives/results/finding.hpp"
+#include "collectives/results/postmortem.hpp"
 #include "collectives/results/result.hpp"
 
 namespace collbench {
@@ -83,6 +84,7 @@ struct Report {
   Conclusions conclusions;
   std::vector<PairMeasurement> pairs;
   std::optional<Diagnosis> diagnosis;
+  std::optional<Postmortem> postmortem;
   std::optional<Comparison> comparison;
 };
 

@@ -244,6 +244,45 @@ void each_field(Is<Diagnosis> auto& diagnosis, auto&& field) {
   field("drain", diagnosis.drain);
 }
 
+void each_field(Is<JobGroup> auto& group, auto&& field) {
+  field("name", group.name, kRequired);
+  field("description", group.description);
+  field("ranks", group.ranks);
+}
+
+void each_field(Is<JobWait> auto& wait, auto&& field) {
+  field("group", wait.group, kRequired);
+  field("call", wait.call);
+  field("ranks", wait.ranks);
+  field("waits_for", wait.waits_for);
+}
+
+void each_field(Is<CollectiveUse> auto& use, auto&& field) {
+  field("collective", use.collective, kRequired);
+  field("group", use.group);
+  field("group_size", use.group_size);
+  field("calls", use.calls);
+  field("bytes", use.bytes);
+  field("time_us", use.time_us);
+  field("algbw_gbytes_s", use.algbw_gbytes_s);
+  field("busbw_gbytes_s", use.busbw_gbytes_s);
+}
+
+void each_field(Is<Postmortem> auto& postmortem, auto&& field) {
+  field("dumps", postmortem.dumps);
+  field("traces", postmortem.traces);
+  field("logs", postmortem.logs);
+  field("missing_ranks", postmortem.missing_ranks);
+  field("waiting_ranks", postmortem.waiting_ranks);
+  field("groups", postmortem.groups);
+  field("waits", postmortem.waits);
+  field("collectives", postmortem.collectives);
+  field("traced_us", postmortem.traced_us);
+  field("communication_us", postmortem.communication_us);
+  field("exposed_us", postmortem.exposed_us);
+  field("drain", postmortem.drain);
+}
+
 void each_field(Is<CaseComparison> auto& compared, auto&& field) {
   field("case_id", compared.case_id, kRequired);
   field("verdict", compared.verdict, kRequired);
@@ -284,6 +323,7 @@ void each_field(Is<Report> auto& report, auto&& field) {
   field("conclusions", report.conclusions);
   field("pairs", report.pairs);
   field("diagnosis", report.diagnosis);
+  field("postmortem", report.postmortem);
   field("comparison", report.comparison);
 }
 

@@ -9,6 +9,7 @@
 #include "reporters/readers/nccl_tests_json.hpp"
 #include "reporters/readers/nccl_tests_text.hpp"
 #include "reporters/readers/osu.hpp"
+#include "reporters/readers/pytorch/job_file.hpp"
 #include "reporters/readers/rccl_tests_json.hpp"
 
 namespace collbench {
@@ -98,10 +99,7 @@ std::optional<std::vector<LoggedTest>> read_tests(std::string_view text) {
   return std::nullopt;
 }
 
-}  // namespace
-
-std::vector<Report> parse_reports(std::string_view bytes, const LogFacts& facts) {
-  const std::string text = decode_text(bytes);
+std::vector<Report> reports_in(const std::string& text, const LogFacts& facts) {
   std::optional<std::vector<LoggedTest>> tests = read_tests(text);
   if (!tests) return parse_json_reports(text);
   std::vector<Report> reports;
@@ -112,6 +110,23 @@ std::vector<Report> parse_reports(std::string_view bytes, const LogFacts& facts)
         "rccl-tests, OSU or IMB.");
   }
   return reports;
+}
+
+}  // namespace
+
+std::vector<Report> parse_reports(std::string_view bytes, const LogFacts& facts) {
+  try {
+    return reports_in(decode_text(bytes), facts);
+  } catch (const UsageError&) {
+    if (bytes.starts_with("\x1F\x8B")) {
+      throw UsageError(
+          "it is gzipped. Unpack it first; or if it is a PyTorch job's trace, dump or log, give it "
+          "to 'collbench postmortem'.");
+    }
+    if (!pytorch::looks_like_job_file(bytes)) throw;
+    throw UsageError(
+        "it is a PyTorch job's dump, trace or log. Give it to 'collbench postmortem'.");
+  }
 }
 
 }  // namespace collbench

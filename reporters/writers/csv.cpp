@@ -96,6 +96,36 @@ void columns(const PairMeasurement& pair, const auto& column) {
   column("bandwidth_gbytes_s", pair.bandwidth_gbytes_s);
 }
 
+/// A line of a postmortem: a rank that is at fault or waits, or a host to drain.
+struct JobPart {
+  std::optional<int> rank;
+  std::string host;
+  std::string role;
+  std::string cause;
+};
+
+void columns(const JobPart& part, const auto& column) {
+  column("rank", part.rank);
+  column("host", part.host);
+  column("role", part.role);
+  column("cause", part.cause);
+}
+
+std::vector<JobPart> job_parts(const Report& report) {
+  std::map<int, std::string> hosts;
+  for (const RankInfo& rank : report.ranks) hosts[rank.rank] = rank.host;
+  std::vector<JobPart> parts;
+  for (const Finding& finding : report.findings) {
+    const auto cause = evidence_as<std::string>(finding.evidence, "reason");
+    for (const int rank : finding.ranks) parts.push_back({rank, hosts[rank], "culprit", cause});
+  }
+  for (const std::string& host : report.postmortem->drain) parts.push_back({{}, host, "drain"});
+  for (const int rank : report.postmortem->waiting_ranks) {
+    parts.push_back({rank, hosts[rank], "waiting"});
+  }
+  return parts;
+}
+
 void columns(const Report& report, const auto& column) {
   column("report_status", name_in(kStatuses, report.status));
   column("exit_code", report.exit_code);
@@ -153,6 +183,7 @@ struct CsvRow {
   const Result* result = nullptr;
   const CaseComparison* compared = nullptr;
   const PairMeasurement* pair = nullptr;
+  JobPart job_part;
 };
 
 std::vector<CsvRow> lines_of(const Report& report) {
@@ -172,6 +203,9 @@ std::vector<CsvRow> lines_of(const Report& report) {
   for (const PairMeasurement& pair : report.pairs) {
     lines.push_back({.record = "pair", .pair = &pair});
   }
+  for (JobPart& part : report.postmortem ? job_parts(report) : std::vector<JobPart>()) {
+    lines.push_back({.record = "postmortem", .job_part = std::move(part)});
+  }
   // A run that failed before its first case must not vanish.
   if (lines.empty()) lines.push_back({"report"});
   return lines;
@@ -185,11 +219,14 @@ std::string render_csv(std::span<const Report> reports) {
       std::ranges::any_of(reports, [](const Report& r) { return r.comparison.has_value(); });
   const bool pairs = std::ranges::any_of(reports, [](const Report& r) { return !r.pairs.empty(); });
   const bool logs = std::ranges::any_of(reports, has_logged_cases);
+  const bool jobs =
+      std::ranges::any_of(reports, [](const Report& r) { return r.postmortem.has_value(); });
 
   std::string text = "record,case_id" + titles<Result>() + titles<Report>();
   if (comparisons) text += titles<CaseComparison>();
   if (pairs) text += titles<PairMeasurement>();
   if (logs) text += titles<LoggedCase>();
+  if (jobs) text += titles<JobPart>();
   text += '\n';
   for (const Report& report : reports) {
     const std::string run = cells(&report);
@@ -198,6 +235,7 @@ std::string render_csv(std::span<const Report> reports) {
       if (comparisons) text += cells(line.compared);
       if (pairs) text += cells(line.pair);
       if (const LoggedCase logged = logged_case(line.result); logs) text += cells(&logged);
+      if (jobs) text += cells(&line.job_part);
       text += '\n';
     }
   }

@@ -11,6 +11,7 @@
 #include "reporters/escape.hpp"
 #include "reporters/writers/heat_map.hpp"
 #include "reporters/writers/html_style.hpp"
+#include "reporters/writers/postmortem.hpp"
 #include "reporters/writers/result_tables.hpp"
 #include "reporters/writers/summary_tables.hpp"
 #include "reporters/writers/sweep_charts.hpp"
@@ -156,7 +157,7 @@ std::string report_html(const Report& report, bool with_charts) {
   return verdict_html(report) + findings_html(report) +
          summaries_html(comparison_tables(report, kMostRows)) + pairs_html(report) +
          summaries_html(conclusion_tables(report, kMostRows)) + results_html(report, with_charts) +
-         element("h2", about.title) + foldable_table_html(about);
+         job_groups_html(report) + element("h2", about.title) + foldable_table_html(about);
 }
 
 /// Oldest first. Reports with no time keep their order, before the rest.

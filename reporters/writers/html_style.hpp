@@ -54,6 +54,8 @@ svg text { fill: var(--soft); font-size: 11px; }
 .h3 { --c: var(--h3); --on: #000; } .h4 { --c: var(--h4); --on: #fff; }
 .dead { --c: var(--ink); --on: var(--page); } .wrong { --c: #b02fd0; --on: #fff; }
 .died { --c: #9aa5b1; --on: #000; } .untested { --c: var(--panel); }
+.rank { display: inline-block; min-width: 2em; margin: 1px; padding: 0 4px; border-radius: 3px;
+  background: var(--c); color: var(--on, var(--ink)); font-size: 13px; text-align: center; }
 .map path, .map rect { fill: var(--c); shape-rendering: crispEdges; }
 .map rect { stroke: var(--page); } .map.dense rect { stroke: var(--c); stroke-width: 2; }
 .map text { font-family: ui-monospace, monospace; }

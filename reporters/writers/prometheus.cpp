@@ -18,11 +18,12 @@ constexpr double kMicro = 1e-6;
 constexpr double kGiga = 1e9;
 
 /// Label names that the series use, or that mean something to Prometheus.
-constexpr std::array<std::string_view, 26> kReservedLabels{
-    "backend", "bytes",   "case_id",  "collective", "dtype",     "from",      "from_rank",
-    "host",    "kind",    "layout",   "le",         "op",        "placement", "quantile",
-    "rail",    "report",  "severity", "statistic",  "status",    "strategy",  "test",
-    "to",      "to_rank", "tool",     "version",    "world_size"};
+constexpr std::array<std::string_view, 29> kReservedLabels{
+    "job_group", "job_group_size", "job_rank",  "backend", "bytes",   "case_id",  "collective",
+    "dtype",     "from",           "from_rank", "host",    "kind",    "layout",   "le",
+    "op",        "placement",      "quantile",  "rail",    "report",  "severity", "statistic",
+    "status",    "strategy",       "test",      "to",      "to_rank", "tool",     "version",
+    "world_size"};
 
 /// `,name="value"`, or nothing for an empty value, which Prometheus takes as absent.
 std::string label(std::string_view name, std::string_view value) {
@@ -176,6 +177,30 @@ void add_comparison(Exposition& out, const Comparison& comparison) {
   }
 }
 
+void add_postmortem(Exposition& out, const Report& report) {
+  const Postmortem& postmortem = *report.postmortem;
+  for (const std::string& host : postmortem.drain) {
+    out.add("job_host_drain", "1 if postmortem blames the host.", label("host", host), 1);
+  }
+  for (const Finding& finding : report.findings) {
+    const std::string kind = label("kind", name_in(kFindingKinds, finding.kind));
+    for (const int rank : finding.ranks) {
+      out.add("job_culprit", "1 for a rank that hung or slowed the job.",
+              kind + label("job_rank", std::to_string(rank)), 1);
+    }
+  }
+  out.add("job_waiting_ranks", "The number of ranks that only waited.", "",
+          static_cast<double>(postmortem.waiting_ranks.size()));
+  out.add("job_exposed_communication_seconds", "Traced communication that compute did not hide.",
+          "", postmortem.exposed_us, kMicro);
+  for (const CollectiveUse& use : postmortem.collectives) {
+    out.add("job_busbw_bytes_per_second", "The bus bandwidth of the job's traced calls.",
+            label("collective", use.collective) + label("job_group", use.group) +
+                label("job_group_size", use.group_size),
+            use.busbw_gbytes_s, kGiga);
+  }
+}
+
 void add_diagnosis(Exposition& out, const Report& report, const Diagnosis& diagnosis) {
   const auto add_host = [&](const std::string& host, bool drain) {
     out.add("host_drain", "1 if diagnose blames the host.", label("host", host), drain);
@@ -216,6 +241,7 @@ std::string render_prometheus(std::span<const Report> reports) {
     add_run(out, report);
     for (const Result& result : report.results) add_result(out, result);
     if (report.comparison) add_comparison(out, *report.comparison);
+    if (report.postmortem) add_postmortem(out, report);
     if (report.diagnosis) add_diagnosis(out, report, *report.diagnosis);
   }
   return out.text();

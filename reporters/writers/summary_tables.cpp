@@ -8,6 +8,7 @@
 
 #include "collectives/core/statistics.hpp"
 #include "collectives/core/units.hpp"
+#include "reporters/writers/postmortem.hpp"
 #include "reporters/writers/wording.hpp"
 
 namespace collbench {
@@ -162,8 +163,8 @@ Table run_table(const Report& report) {
 }
 
 std::vector<Table> conclusion_tables(const Report& report, std::size_t most_rows) {
-  std::vector<Table> tables;
-  tables.reserve(report.conclusions.patterns.size() + 1);
+  std::vector<Table> tables = postmortem_tables(report);
+  tables.reserve(tables.size() + report.conclusions.patterns.size() + 1);
   for (const PatternSummary& pattern : report.conclusions.patterns) {
     tables.push_back(pattern_table(pattern));
   }

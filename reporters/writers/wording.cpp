@@ -12,6 +12,7 @@
 #include "collectives/core/units.hpp"
 #include "collectives/core/utc_time.hpp"
 #include "collectives/results/finding_wording.hpp"
+#include "reporters/writers/postmortem.hpp"
 
 namespace collbench {
 namespace {
@@ -72,6 +73,11 @@ std::optional<double> start_time_s(const Report& report) {
 }
 
 std::string verdict_word(const Report& report) {
+  if (report.postmortem && passed(report)) {
+    const bool is_sure =
+        std::ranges::count(report.findings, Severity::warning, &Finding::severity) == 0;
+    return is_sure ? "NO FAULT FOUND" : "INCONCLUSIVE";
+  }
   switch (report.status) {
     case Status::passed:
       return passed(report) ? "PASSED" : "FAILED";
@@ -90,6 +96,7 @@ std::string verdict_word(const Report& report) {
 
 std::string verdict_summary(const Report& report) {
   std::vector<std::string> parts;
+  if (report.postmortem) parts = describe_postmortem(report);
   if (report.status == Status::incomplete) {
     const bool stopped =
         std::ranges::count(report.findings, FindingKind::interrupted, &Finding::kind) > 0;

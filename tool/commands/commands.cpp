@@ -4,13 +4,14 @@
 #include "tool/commands/diagnose.hpp"
 #include "tool/commands/info.hpp"
 #include "tool/commands/nccl_tests/nccl_tests.hpp"
+#include "tool/commands/postmortem.hpp"
 #include "tool/commands/report.hpp"
 #include "tool/commands/run/run.hpp"
 
 namespace collbench {
 
 std::vector<Command> all_commands() {
-  return {run_command(),    diagnose_command(),   compare_command(),
+  return {run_command(),    diagnose_command(),   postmortem_command(), compare_command(),
           report_command(), nccl_tests_command(), info_command()};
 }
 

@@ -56,33 +56,6 @@ std::vector<Report> read_one_file(const std::string& path, const LogFacts& facts
   }
 }
 
-/// Hidden files include the temporary ones of a run that is still writing.
-std::vector<std::string> files_under(const std::string& folder) {
-  std::vector<std::string> files;
-  std::error_code error;
-  fs::recursive_directory_iterator entry(folder, error);
-  for (; !error && entry != fs::recursive_directory_iterator(); entry.increment(error)) {
-    std::error_code broken_link;
-    if (entry->path().filename().string().starts_with('.')) {
-      entry.disable_recursion_pending();
-    } else if (entry->is_regular_file(broken_link)) {
-      files.push_back(entry->path().string());
-    }
-  }
-  if (error) {
-    throw UsageError("cannot list {}: {}. Check its permissions.", folder, error.message());
-  }
-  std::ranges::sort(files);
-  return files;
-}
-
-/// Formats that we write and never read, which often lie beside the JSON.
-bool is_rendered(const fs::path& file) {
-  const fs::path ending = file.extension();
-  return ending == ".html" || ending == ".md" || ending == ".csv" || ending == ".xml" ||
-         ending == ".prom";
-}
-
 struct Unreadable {
   std::string file;
   std::string reason;  // it names the file
@@ -135,6 +108,31 @@ std::vector<Report> read_paths(const std::vector<std::string>& files_or_folders,
 }
 
 }  // namespace
+
+std::vector<std::string> files_under(const std::string& folder) {
+  std::vector<std::string> files;
+  std::error_code error;
+  fs::recursive_directory_iterator entry(folder, error);
+  for (; !error && entry != fs::recursive_directory_iterator(); entry.increment(error)) {
+    std::error_code broken_link;
+    if (entry->path().filename().string().starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if (entry->is_regular_file(broken_link)) {
+      files.push_back(entry->path().string());
+    }
+  }
+  if (error) {
+    throw UsageError("cannot list {}: {}. Check its permissions.", folder, error.message());
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+bool is_rendered(const fs::path& file) {
+  const fs::path ending = file.extension();
+  return ending == ".html" || ending == ".md" || ending == ".csv" || ending == ".xml" ||
+         ending == ".prom";
+}
 
 std::vector<Option> log_options() {
   constexpr std::string_view kGroup = "What another tool's log does not say";

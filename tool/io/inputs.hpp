@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -7,6 +8,13 @@
 #include "tool/options/command.hpp"
 
 namespace collbench {
+
+/// Sorted, and without hidden files, which include the temporary ones of a run that is still
+/// writing. Throws UsageError.
+std::vector<std::string> files_under(const std::string& folder);
+
+/// Formats that we write and never read, which often lie beside the JSON.
+bool is_rendered(const std::filesystem::path& file);
 
 /// The flags that supply what another tool's log does not say.
 std::vector<Option> log_options();

@@ -65,10 +65,11 @@ void deliver(const Outputs& outputs, std::span<const Report> reports) {
 }
 
 void write_exclude_file(const Outputs& outputs, const Report& report) {
-  if (!outputs.exclude_file || !report.diagnosis) return;
+  if (!outputs.exclude_file || !(report.diagnosis || report.postmortem)) return;
   std::vector<std::string> names;
   std::vector<std::string> unsafe;
-  for (const std::string& host : report.diagnosis->drain) {
+  for (const std::string& host :
+       report.diagnosis ? report.diagnosis->drain : report.postmortem->drain) {
     const auto node = report.run.node_names.find(host);
     const std::string& name = node == report.run.node_names.end() ? host : node->second;
     (is_plain_host_name(name) ? names : unsafe).push_back(name);

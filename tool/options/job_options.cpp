@@ -51,20 +51,6 @@ void parse_gates(const Arguments& arguments, JobSettings& settings) {
   }
 }
 
-Properties parse_labels(const Arguments& arguments) {
-  Properties labels;
-  arguments.blaming("label", [&] {
-    for (const std::string& text : arguments.values("label")) {
-      const std::size_t equals = text.find('=');
-      if (equals == text.npos || equals == 0) {
-        throw UsageError("'{}' is not a label. Write KEY=VALUE.", text);
-      }
-      labels[text.substr(0, equals)] = text.substr(equals + 1);
-    }
-  });
-  return labels;
-}
-
 }  // namespace
 
 std::vector<Option> job_options() {
@@ -126,6 +112,20 @@ JobSettings parse_job_settings(const Arguments& arguments) {
   parse_gates(arguments, settings);
   settings.labels = parse_labels(arguments);
   return settings;
+}
+
+Properties parse_labels(const Arguments& arguments) {
+  Properties labels;
+  arguments.blaming("label", [&] {
+    for (const std::string& text : arguments.values("label")) {
+      const std::size_t equals = text.find('=');
+      if (equals == text.npos || equals == 0) {
+        throw UsageError("'{}' is not a label. Write KEY=VALUE.", text);
+      }
+      labels[text.substr(0, equals)] = text.substr(equals + 1);
+    }
+  });
+  return labels;
 }
 
 Properties settings_of(const Arguments& arguments) {

@@ -14,6 +14,8 @@ Registration parse_registration(const Arguments& arguments);
 /// Throws UsageError.
 JobSettings parse_job_settings(const Arguments& arguments);
 
+Properties parse_labels(const Arguments& arguments);
+
 /// The arguments by config key, for the report.
 Properties settings_of(const Arguments& arguments);
 /// Those that every rank must have been given alike.

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "collectives/analysis/hangs/wait_graph.hpp"
+#include "collectives/results/finding.hpp"
+#include "collectives/results/postmortem.hpp"
+
+namespace collbench {
+
+/// Why a job has stopped: a finding for each culprit, or else one that names none. A finding whose
+/// ranks may be innocent has the evidence `is_uncertain`.
+std::vector<Finding> blame_stop(const JobCalls& job, const WaitGraph& graph);
+
+/// The calls that ranks are inside, those nearest to the culprits first.
+std::vector<JobWait> chain_to(const std::vector<int>& culprits, const JobCalls& job,
+                              const WaitGraph& graph);
+
+/// Whether so few ranks are missing that their absence is a sign, and not just a lack of files.
+bool are_few(std::size_t missing, int world_size);
+
+}  // namespace collbench

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "collectives/analysis/hangs/job_calls.hpp"
+
+namespace collbench {
+
+/// What the dumps show of when they were taken. They hold no time of their own, and those of a
+/// running job have unfinished calls just as a hung job's do.
+struct DumpMoments {
+  /// Ranks that had not issued a call which a peer has finished: the job went on after their dump.
+  std::vector<int> outdated;
+  /// The same, where that call is the peer's last on Gloo, which records a failed call as finished.
+  std::vector<int> outdated_or_awaited;
+  /// From a rank's last call to its file's time. Empty if that time cannot be the dump's own.
+  std::optional<double> quiet_s;
+  bool is_fresh = false;       // the job has often been quiet for about as long
+  bool has_timed_out = false;  // it was quiet for as long as PyTorch waits
+};
+
+DumpMoments dump_moments(const JobCalls& job);
+
+/// Whether this may be a failed call that is recorded as finished.
+bool may_have_failed(const Trace& trace, const TracedCall& call);
+
+}  // namespace collbench

@@ -1,0 +1,155 @@
+"""Job logs, in the forms that versions of PyTorch and NCCL print. The lines are made up."""
+
+import gzip
+
+import pytest
+from support.postmortem import PASSED, drained, reasons, verdict
+from support.simulated_job import Job, start_log
+
+PROGRESS = {
+    "2.1": "",
+    "2.3": "[PG 0 Rank {r}] Timeout at NCCL work: 41, last enqueued NCCL work: 43, last completed NCCL work: 9876543210.",
+    "2.4": "[PG 0 (default_pg) Rank {r}] Exception (either an error or timeout) detected by watchdog at work: 41, "
+    "last enqueued NCCL work: 43, last completed NCCL work: 40.",
+    "2.8": "[PG ID 0 PG GUID 0(default_pg) Rank {r}]  failure detected by watchdog at work sequence id: 41 PG status: "
+    "last enqueued work: 43, last completed work: 40",
+}
+COMPLETIONS = {
+    "2.18": "NET/IB : Got completion from peer 10.0.0.{p}<4100> with error {s}, opcode 0, len 0, vendor err 129 (Recv)",
+    "2.21": "NET/IB : Got completion from peer 10.0.0.{p}<4100> with status={s} opcode=0 len=0 vendor err 129 (Recv) "
+    "localGid fe80::{h}:{a} remoteGidsfe80::{p}:{a}",
+    "2.27": "NET/IB: Got completion from peer 10.0.0.{p}<4100> with status={s} opcode=0 len=0 vendor err 129 (Send) "
+    "localGid fe80::{h}:{a} remoteGidsfe80::{p}:{a} hca mlx5_{a}",
+    "2.30": "NET/IB: Got completion from peer 10.0.0.{p}<4100> with status=IBV_WC_ERR({s}) opcode=IBV_WC_SEND(0) "
+    "vendor_err=129 localGid fe80::{h}:{a} remoteGidsfe80::{p}:{a} hca mlx5_{a}",
+}
+
+
+def timeout(rank, version="2.8", elements=1024):
+    prefix = "" if version == "2.1" else f"[rank{rank}]:"
+    prefix += "[E1206 18:44:16.99 ProcessGroupNCCL.cpp:616] "
+    return (
+        f"{prefix}[Rank {rank}] Watchdog caught collective operation timeout: WorkNCCL(SeqNum=41, OpType=ALLREDUCE, "
+        f"NumelIn={elements}, NumelOut={elements}, Timeout(ms)=600000) ran for 600031 milliseconds before timing out.\n"
+        f"{prefix}{PROGRESS[version].format(r=rank)}\n"
+    )
+
+
+def signalled(rank, issued, finished):
+    return (
+        f"[rank{rank}]:[E1206 18:44:17.01 ProcessGroupNCCL.cpp:1746] [PG ID 0 PG GUID 0(default_pg) Rank {rank}] "
+        "Received a dump signal due to a collective timeout from  rank 0 and we will try our best to dump the debug "
+        f"info. Last enqueued NCCL work: {issued}, last completed NCCL work: {finished}.This is most likely\n"
+    )
+
+
+def completion(host, peer, version="2.27", status=12, adapter=3):
+    text = COMPLETIONS[version].format(h=host, p=peer, s=status, a=adapter)
+    return f"gpu{host}:4000:4100 [0] transport/net_ib.cc:2244 NCCL WARN {text}\n"
+
+
+def others_time_out(rank, version="2.8"):
+    return "".join(timeout(other, version) for other in range(32) if other != rank)
+
+
+@pytest.fixture
+def examine(collbench, tmp_path):
+    def run(text, start=start_log(32)):
+        (tmp_path / "job.log").write_text(start + text)
+        return collbench.with_report("postmortem", "job.log")
+
+    return run
+
+
+@pytest.mark.parametrize("version", PROGRESS)
+def test_the_one_rank_that_logs_no_timeout_is_named_but_not_drained(examine, version):
+    outcome = examine(others_time_out(19, version))
+    assert verdict(outcome) == (4, ["rank_left_nothing"], [19])
+    assert outcome.errors[0]["hosts"] == ["gpu3"] and drained(outcome) == []
+
+
+@pytest.mark.parametrize("issued, finished, reason", [(40, 40, "call_not_made"), (43, 39, "call_not_finished")])
+def test_a_ranks_counts_show_where_it_stopped(examine, issued, finished, reason):
+    outcome = examine(others_time_out(19) + signalled(19, issued, finished))
+    assert verdict(outcome) == (4, [reason], [19]) and drained(outcome) == ["gpu3"]
+
+
+def test_timeouts_alone(examine):
+    assert verdict(examine(others_time_out(None))) == (4, ["all_inside_call"], [])
+    assert verdict(examine(others_time_out(7) + timeout(7, elements=8))) == (4, ["calls_differ"], [7])
+    assert verdict(examine(timeout(3))) == (4, ["culprit_unknown"], [])
+
+
+def test_a_log_with_no_failure_cannot_show_that_the_job_was_healthy(examine):
+    outcome = examine("")
+    assert verdict(outcome) == PASSED and reasons(outcome) == ["hang_undecided"]
+    outcome = examine("", start_log(32).replace("COMPLETE", "START"))
+    assert outcome.report["findings"][0]["evidence"]["starting_hosts"] == ["gpu1", "gpu2", "gpu3", "gpu4"]
+
+
+@pytest.mark.parametrize("version, subject", [
+    ("2.18", "gpu3"), ("2.21", "gpu3:fe80::3:3"), ("2.27", "gpu3:mlx5_3"), ("2.30", "gpu3:mlx5_3"),
+])
+def test_completion_errors_blame_the_end_that_they_share_and_not_the_loudest(examine, version, subject):
+    errors = 9 * completion(1, 3, version) + completion(4, 3, version) + completion(3, 2, version)
+    flushed = completion(1, 2, version, status=5) + completion(1, 4, version, status=5)
+    outcome = examine(errors + flushed + others_time_out(None))
+    assert verdict(outcome) == (4, ["rdma_errors_shared"], [])
+    assert outcome.errors[0]["subject"]["name"] == subject and drained(outcome) == ["gpu3"]
+
+
+def test_completion_errors_that_share_no_end_drain_nobody(examine):
+    for errors in (completion(1, 2) + completion(2, 1), completion(1, 2) + completion(3, 4)):
+        outcome = examine(errors)
+        assert verdict(outcome) == (4, ["rdma_errors_unshared"], []) and drained(outcome) == []
+    outcome = examine(completion(1, 3) + completion(2, 3), start="")
+    assert outcome.errors[0]["evidence"]["address"] == "10.0.0.3" and drained(outcome) == []
+
+
+def test_completion_errors_after_a_timeout_are_its_effect(examine):
+    outcome = examine(others_time_out(19) + signalled(19, 40, 40) + completion(2, 1) + completion(4, 1))
+    assert verdict(outcome) == (4, ["call_not_made"], [19])
+
+
+@pytest.mark.parametrize("error, hosts", [
+    ("RuntimeError: CUDA error: uncorrectable ECC error encountered", ["gpu2"]),
+    ("torch.OutOfMemoryError: CUDA out of memory.", []),
+    ("KeyError: 'labels'", []),
+])
+def test_a_ranks_own_error_is_the_cause_and_drains_only_for_hardware(examine, error, hosts):
+    effects = "[rank2]: torch.distributed.DistBackendError: NCCL error\n" + completion(1, 4) + completion(3, 4)
+    outcome = examine(f"[rank9]: Traceback (most recent call last):\n[rank9]: {error}\n" + effects + timeout(5))
+    assert verdict(outcome) == (4, ["rank_failed"], [9])
+    assert error in outcome.errors[0]["message"] and drained(outcome) == hosts
+
+
+@pytest.mark.parametrize("code, expected", [(-11, (4, ["rank_failed"], [9])), (-6, (4, ["culprit_unknown"], []))])
+def test_torchruns_summary_names_a_crash_but_not_the_watchdogs_abort(examine, code, expected):
+    block = "[0]:\n  host      : {}\n  rank      : {} (local_rank: 1)\n  exitcode  : {} (pid: 77)\n"
+    text = "Failures:\n" + block.format("n1", 8, -9) + "Root Cause (first observed failure):\n"
+    outcome = examine(timeout(2) + text + block.format("n1", 9, code), start="")
+    assert verdict(outcome) == expected
+    assert {"rank": 9, "host": "n1"}.items() <= outcome.report["ranks"][1].items()
+
+
+def test_a_logged_timeout_shows_that_a_rank_with_no_dump_only_waited(collbench, tmp_path):
+    job = Job("link", 0, 7).run()
+    assert job.programs[0][7].elements == 1
+    (job.write(tmp_path / "dumps") / "nccl_trace_rank_5").unlink()
+    assert verdict(collbench.with_report("postmortem", "dumps")) == (4, ["rank_left_nothing"], [5])
+    (tmp_path / "job.log").write_text(timeout(5, elements=1).replace("41", "1").replace("40", "-1"))
+    assert verdict(collbench.with_report("postmortem", "dumps", "job.log")) == (4, ["all_inside_call"], [])
+
+
+@pytest.mark.parametrize("save", [
+    lambda text: gzip.compress(text.encode()),
+    lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    lambda text: text.encode("utf-16"),
+    lambda text: "".join(f" 3: {line}\n" for line in text.splitlines()).encode(),
+    lambda text: "".join(f"2026-01-31 09:00:00 [1,3]<stdout>:\x1b[31m{line}\x1b[0m\n" for line in text.splitlines()).encode(),
+    lambda text: "".join(f"Epoch 1: 3%\r{line}\n" for line in text.splitlines()).encode(),
+], ids=["gzip", "CRLF", "UTF-16", "srun", "mpirun and colours", "a progress bar"])
+def test_a_log_reads_the_same_however_it_was_saved(collbench, tmp_path, save):
+    (tmp_path / "job.log").write_bytes(save(start_log(32) + others_time_out(19) + signalled(19, 40, 40)))
+    outcome = collbench.with_report("postmortem", "job.log")
+    assert verdict(outcome) == (4, ["call_not_made"], [19]) and drained(outcome) == ["gpu3"]

@@ -1,0 +1,262 @@
+"""Dumps of a simulated job with tensor, data and pipeline groups on three hosts."""
+
+import gzip
+import os
+import pickle
+import random
+import xml.dom.minidom
+
+import pytest
+from support.postmortem import PASSED, drained, reasons, verdict
+from support.program import assert_refused
+from support.simulated_job import RANKS, START_NS, Job, host_of, program, start_log, write_dumps
+
+
+def random_job(fault, seed, only_collectives=False):
+    generator = random.Random(seed)
+    rank = generator.randrange(RANKS)
+    places = [i for i, call in enumerate(program(rank)) if 20 <= i < 40 and (call.number or not only_collectives)]
+    return Job(fault, rank, generator.choice(places)).run()
+
+
+@pytest.fixture
+def examine(collbench, tmp_path):
+    (tmp_path / "job.log").write_text(start_log())
+    return lambda *more: collbench.with_report("postmortem", "dumps", "job.log", *more)
+
+
+@pytest.fixture
+def dumps(tmp_path):
+    return tmp_path / "dumps"
+
+
+@pytest.mark.parametrize("options", [{}, {"timing": True}, {"only_active": True}], ids=str)
+@pytest.mark.parametrize("fault, reason", [("host", "call_not_made"), ("inside", "call_not_finished")])
+def test_a_fault_at_any_rank_and_call_names_that_rank_and_drains_its_host(examine, dumps, fault, reason, options):
+    for seed in range(12):
+        job = random_job(fault, seed, only_collectives=fault == "inside")
+        job.write(dumps, **options)
+        outcome = examine()
+        assert verdict(outcome) == (4, [reason], [job.rank]), (seed, outcome.text)
+        assert drained(outcome) == [host_of(job.rank)]
+
+
+def test_a_stuck_gpu_is_named_when_starts_are_recorded_and_else_nobody_is(examine, dumps):
+    for seed in range(8):
+        job = random_job("gpu", seed)
+        job.write(dumps, timing=True)
+        assert verdict(examine()) == (4, ["call_not_started"], [job.rank]), seed
+        job.write(dumps)
+        outcome = examine()
+        assert verdict(outcome) == (4, ["all_inside_call"], []), seed
+        assert "TORCH_NCCL_ENABLE_TIMING=1" in outcome.errors[0]["advice"]
+
+
+def test_a_dead_link_gives_the_diagnose_command_for_the_hosts_of_that_call(examine, dumps, tmp_path):
+    place = next(i for i, call in enumerate(program(9)) if i > 20 and call.name == "send 1->2")
+    Job("link", 9, place).run().write(dumps, timing=True)
+    outcome = examine("--exclude-file", "drain.txt")
+    assert verdict(outcome) == (4, ["all_inside_call"], [])
+    assert outcome.errors[0]["affected_hosts"] == ["gpu2", "gpu3"]
+    assert "--nodelist 'gpu[2-3]'" in outcome.errors[0]["advice"] and "collbench diagnose" in outcome.errors[0]["advice"]
+    assert (tmp_path / "drain.txt").read_text() == ""
+
+
+@pytest.mark.parametrize("damage", ["missing", "empty", "half", "half gzipped"])
+def test_a_missing_or_cut_off_dump_is_evidence(examine, dumps, damage):
+    for seed in range(6):
+        job = random_job("host", seed)
+        path = job.write(dumps) / f"nccl_trace_rank_{job.rank}"
+        content = gzip.compress(path.read_bytes()) if "gzipped" in damage else path.read_bytes()
+        path.write_bytes(content[: len(content) // 2] if "half" in damage else b"")
+        if damage == "missing":
+            path.unlink()
+        outcome = examine()
+        assert verdict(outcome) == (4, ["rank_left_nothing"], [job.rank]), (seed, outcome.text)
+        assert ("damage" in outcome.errors[0]["evidence"]) == (damage != "missing")
+        assert drained(outcome) == [host_of(job.rank)]
+
+
+def test_the_lost_dump_of_a_healthy_rank_never_drains_its_host(examine, dumps):
+    job = random_job("host", 3)
+    for rank in set(range(RANKS)) - {job.rank}:
+        (job.write(dumps) / f"nccl_trace_rank_{rank}").unlink()
+        outcome = examine()
+        assert drained(outcome) == [host_of(job.rank)], (rank, outcome.text)
+
+
+def test_one_hosts_dumps_alone_blame_no_other_host(examine, dumps):
+    job = Job("host", 20, 25).run()
+    write_dumps(dumps, {rank: job.dump(rank) for rank in range(8)})
+    outcome = examine()
+    assert verdict(outcome) == (4, ["culprit_unknown"], [])
+    assert "TORCH_FR_DUMP_TEMP_FILE" in outcome.errors[0]["advice"] and drained(outcome) == []
+
+
+@pytest.mark.parametrize("change", [{"elements": 7}, {"name": "broadcast"}])
+@pytest.mark.parametrize("group_size", [2, 4])
+def test_a_different_call_is_named_even_in_a_pair_and_drains_nobody(examine, dumps, change, group_size):
+    job = Job("link", 11)
+    job.at = next(i for i, c in enumerate(job.programs[11]) if i > 30 and c.number and len(c.members) == group_size)
+    vars(job.programs[11][job.at]).update(change)
+    job.run().write(dumps)
+    outcome = examine()
+    assert verdict(outcome) == (4, ["calls_differ"], [11])
+    assert drained(outcome) == []
+
+
+def test_swapped_calls_are_a_cycle_that_drains_nobody(examine, dumps):
+    job = Job()
+    calls = job.programs[5]
+    place = next(i for i, call in enumerate(calls) if i > 30 and call.elements == 65536)
+    calls[place : place + 2] = calls[place + 1], calls[place]
+    job.run().write(dumps)
+    outcome = examine()
+    assert verdict(outcome) == (4, ["call_order_differs"], [5])
+    assert outcome.errors[0]["evidence"]["cycle_ranks"] == [1, 3, 5, 7] and drained(outcome) == []
+
+
+def test_a_receive_that_was_posted_early_does_not_excuse_its_rank(examine, dumps):
+    job = Job("host", 9, next(i for i, call in enumerate(program(9)) if i > 20 and call.elements == 65536)).run()
+    all_dumps = {rank: job.dump(rank) for rank in range(RANKS)}
+    entries = all_dumps[9]["entries"]
+    early = next(entry for entry in reversed(entries) if entry["profiling_name"] == "nccl:recv 1<-0")
+    early.update(state="scheduled", retired=False, time_discovered_completed_ns=None)
+    write_dumps(dumps, all_dumps)
+    assert verdict(examine()) == (4, ["call_not_made"], [9])
+
+
+def test_the_parts_of_a_batch_take_the_state_of_its_closing_entry(examine, dumps):
+    job = Job().run()
+    all_dumps = {rank: job.dump(rank) for rank in range(RANKS)}
+    for dump in all_dumps.values():
+        entries = []
+        for entry in dump["entries"]:
+            if entry["is_p2p"]:
+                entries.append(entry | {"state": "scheduled", "retired": False, "time_discovered_completed_ns": None})
+            entries.append(entry | ({"profiling_name": "nccl:coalesced"} if entry["is_p2p"] else {}))
+        dump["entries"] = [entry | {"record_id": i} for i, entry in enumerate(entries)]
+    write_dumps(dumps, all_dumps)
+    assert verdict(examine()) == PASSED
+
+
+def test_dumps_of_a_running_job_at_different_moments_are_no_hang(examine, dumps):
+    for seed in range(6):
+        job, all_dumps = Job(), {}
+        moments = [random.Random(seed * RANKS + rank).randrange(10, 20) for rank in range(RANKS)]
+        for moment in range(20):
+            job.advance()
+            all_dumps |= {rank: job.dump(rank) for rank in range(RANKS) if moments[rank] == moment}
+        write_dumps(dumps, all_dumps)
+        outcome = examine()
+        assert verdict(outcome) == PASSED and "job_was_running" in reasons(outcome), seed
+
+
+@pytest.mark.parametrize("quiet_s, code", [(0.2, 0), (30, 4), (600, 4)])
+def test_the_files_times_tell_a_moments_wait_from_a_hang(examine, dumps, quiet_s, code):
+    job = random_job("host", 1)
+    job.write(dumps)
+    for rank in range(RANKS):
+        written = job.dump(rank)["entries"][-1]["time_created_ns"] + int(quiet_s * 1e9)
+        os.utime(dumps / f"nccl_trace_rank_{rank}", ns=(written, written))
+    assert examine().code == code
+
+
+def data_parallel_dumps(lateness_s, field, ranks=8, steps=40):
+    """One all_reduce in each step of 300 ms. The watchdog looks every 100 ms, at a different moment on each rank."""
+    dumps = {rank: {"version": "2.10", "entries": []} for rank in range(ranks)}
+    generator, now = random.Random(1), 0
+    phases = [generator.uniform(0, 0.1) for _ in dumps]
+    for step in range(steps):
+        arrivals = [now + 0.3 + generator.uniform(0, 0.01) + lateness_s(rank, step) for rank in dumps]
+        now = max(arrivals) + 0.002
+        for rank, dump in dumps.items():
+            clock = START_NS + rank * 10**12
+            dump["entries"].append({
+                "record_id": step, "process_group": ["0", "default_pg"], "collective_seq_id": step + 1,
+                "profiling_name": "nccl:all_reduce", "state": "completed",
+                "time_created_ns": clock + int(arrivals[rank] * 1e9),
+                "time_discovered_completed_ns": clock + int((now + (phases[rank] - now) % 0.1) * 1e9),
+            } | ({"duration_ms": (now - arrivals[rank]) * 1e3} if field == "duration_ms" else {}))
+    return dumps
+
+
+@pytest.mark.parametrize("field", ["duration_ms", "the watchdog's times"])
+@pytest.mark.parametrize("lateness_s, expected", [
+    (lambda rank, step: 0.25 * (rank == 6), (3, ["rank_arrives_late"], [6])),
+    (lambda rank, step: 0.25 * (rank in (2, 3)), (3, ["rank_arrives_late"], [2, 3])),
+    (lambda rank, step: 0, PASSED),
+    (lambda rank, step: 60 * (rank == 0 and step == 20), PASSED),
+    (lambda rank, step: 0.25 * (rank == step % 8), PASSED),
+], ids=["one", "two", "none", "a checkpoint", "each in turn"])
+def test_a_straggler_is_a_rank_that_is_late_step_after_step(collbench, dumps, field, lateness_s, expected):
+    write_dumps(dumps, data_parallel_dumps(lateness_s, field))
+    outcome = collbench.with_report("postmortem", dumps)
+    assert verdict(outcome) == expected, outcome.text
+    for finding in outcome.errors:
+        assert finding["evidence"]["lost_per_step_s"] == pytest.approx(0.25, abs=0.05)
+
+
+def test_every_format_names_the_culprit_and_a_saved_report_reads_the_same(collbench, examine, dumps, tmp_path):
+    Job("host", 13, 25).run().write(dumps)
+    endings = ("md", "html", "csv", "xml", "prom")
+    outcome = examine("--label", "job=42", "--exclude-file", "drain.txt", *(f"--output=out.{e}" for e in endings))
+    text = {ending: (tmp_path / f"out.{ending}").read_text() for ending in endings}
+    assert (tmp_path / "drain.txt").read_text() == "gpu2\n"
+    assert "HUNG: caused by rank 13; 23 ranks only waited; hosts to drain: gpu2" in outcome.stdout
+    assert "Who waits for whom" in text["md"] and "Who waits for whom" in text["html"]
+    assert '<span class="rank h4" title="gpu2">13</span>' in text["html"]
+    assert ",13,gpu2,culprit,call_not_made\n" in text["csv"]
+    assert 'job="42",kind="hang",job_rank="13"} 1' in text["prom"]
+    assert "rank 13 (gpu2) never made" in xml.dom.minidom.parseString(text["xml"]).toxml()
+    assert collbench("report", "report.json").stdout.split("\n")[2:] == outcome.stdout.split("\n")[2:]
+
+
+def test_a_config_file_gives_the_flags(examine, dumps, tmp_path):
+    Job("host", 13, 25).run().write(dumps)
+    (tmp_path / "flags.json").write_text('{"exclude_file": "drain.txt", "labels": {"job": "42"}}')
+    assert examine("--config", "flags.json").report["run"]["labels"] == {"job": "42"}
+    assert (tmp_path / "drain.txt").read_text() == "gpu2\n"
+
+
+def test_a_pickle_with_code_is_refused_and_not_run(collbench, dumps, tmp_path):
+    class MakesAFolder:
+        def __reduce__(self):
+            return os.mkdir, ("it_ran",)
+
+    (Job().run().write(dumps) / "nccl_trace_rank_3").write_bytes(pickle.dumps({"entries": MakesAFolder()}))
+    assert_refused(collbench("postmortem", dumps), "would run code")
+    assert not (tmp_path / "it_ran").exists()
+
+
+def test_files_that_are_not_of_one_job_are_refused(collbench, dumps, tmp_path):
+    job = Job().run()
+    job.write(dumps)
+    other = job.dump(0)
+    for entry in other["entries"]:
+        entry["time_created_ns"] += 10**14
+    write_dumps(tmp_path / "other", {0: other})
+    assert_refused(collbench("postmortem", dumps, "other"), "are both rank 0, of different jobs")
+    assert_refused(collbench("postmortem", dumps, "--ranks", 8), "correct --ranks")
+    (dumps / "nccl_trace_rank_0").rename(dumps / "nccl_trace_rank_9")
+    assert_refused(collbench("postmortem", dumps), "does not fit as rank 9")
+
+
+def test_bad_paths_are_refused(collbench, dumps, tmp_path):
+    dumps.mkdir()
+    (tmp_path / "notes.txt").write_text("nothing here\n")
+    assert_refused(collbench("postmortem"), "needs a job's dumps")
+    assert_refused(collbench("postmortem", dumps), "found no flight recorder dump")
+    assert_refused(collbench("postmortem", "absent"), "No such file")
+    assert_refused(collbench("postmortem", "notes.txt"), "it is no flight recorder dump")
+    path = Job().write(dumps) / "nccl_trace_rank_1"
+    assert_refused(collbench("postmortem", dumps, "--exclude-file", path), "is also an input")
+
+
+@pytest.mark.parametrize("command", [("report",), ("diagnose", "--from")])
+def test_other_commands_point_to_postmortem(collbench, dumps, tmp_path, command):
+    Job().run().write(dumps)
+    (tmp_path / "trace.gz").write_bytes(gzip.compress(b'{"traceEvents": []}'))
+    (tmp_path / "job.log").write_text("[rank0]:[E ProcessGroupNCCL.cpp:1] Watchdog caught collective operation timeout")
+    for path in (dumps, dumps / "nccl_trace_rank_0", dumps / "nccl_trace_rank_4", "trace.gz", "job.log"):
+        assert_refused(collbench(*command, path), "'collbench postmortem'")
