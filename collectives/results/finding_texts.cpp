@@ -162,12 +162,12 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "Check that host's adapter, cable and switch port, and whether its process died first. Then "
      "test it: {command}"},
     {Reason::rdma_errors_unshared,
-     "{error_count:RDMA completion error} (status {statuses}) between {ends} do not single out one "
-     "host.",
+     "the logs have {error_count:RDMA completion error} (status {statuses}) between {ends}. No "
+     "single host stands out as the cause.",
      "Test these hosts: {command}"},
     {Reason::rank_arrives_late,
-     "the other members of group {group} wait for {suspects}: [{lost_per_step_s} lost in each step "
-     "of {step_s}, or ]{lost_share} of the job's time.",
+     "the other [members of group {group}|ranks] wait for {suspects}: [{lost_per_step_s} lost in "
+     "each step of {step_s}, or ]{lost_share} of the job's time.",
      "Compare that rank's GPU clocks, temperature, CPU load and data loading with the others'. If "
      "it has more work than they have, the cause is in the program."},
     {Reason::dumps_missing,
@@ -176,8 +176,8 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "folder."},
     {Reason::hang_undecided,
      "the files cannot show whether the job hung: [they hold no calls.{has_no_calls}|NCCL's set-up "
-     "never completed on {starting_hosts}.|{behind_ranks} had not made a call that others had "
-     "left. Either that call failed, or the dumps were taken at different moments.]",
+     "never completed on {starting_hosts}.|the others are ahead of {behind_ranks}, but dumps that "
+     "were taken from a running job at different moments look the same.]",
      "Give the job's log too. Before the next job, set TORCH_FR_BUFFER_SIZE=2000 and "
      "TORCH_FR_DUMP_TEMP_FILE=SHARED_FOLDER/rank_ (see docs/postmortem.md for older PyTorch), and "
      "copy dumps with 'cp -p'."},

@@ -76,6 +76,7 @@ struct Trace {
   std::optional<std::int64_t> written_ns;  // the file's time, which a copy loses
   std::optional<std::int64_t> timeout_ns;  // of the last call
   bool records_starts = false;             // TORCH_NCCL_ENABLE_TIMING was set
+  bool was_active = false;                 // a call had finished that the watchdog had not yet seen
   bool omits_sends = false;                // the rank made some, and Gloo does not record them
 
   // Of a profiler trace.

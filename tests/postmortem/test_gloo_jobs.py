@@ -3,9 +3,10 @@
 To save them again:  python tests/postmortem/test_gloo_jobs.py
 """
 
+import gzip
+import json
 import os
 import pickle
-import json
 import random
 import shutil
 import subprocess
@@ -135,8 +136,20 @@ def test_a_healthy_job_that_lacks_a_dump_is_inconclusive_and_blames_nobody(collb
     assert "dumps_missing" in reasons(outcome) and "INCONCLUSIVE" in outcome.stdout
 
 
+def hide_local_paths(file):
+    """With text of the same length, so that a pickle stays as PyTorch wrote it."""
+    status, is_packed = file.stat(), file.suffix == ".gz"
+    content = gzip.decompress(file.read_bytes()) if is_packed else file.read_bytes()
+    for path in (TESTS.resolve(), python_with_torch().parent.parent, file.parent.parent):
+        content = content.replace(bytes(path), b"/".ljust(len(bytes(path)), b"x"))
+    file.write_bytes(gzip.compress(content) if is_packed else content)
+    os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, tarfile.open(SAVED, "w:xz") as output:
         run_jobs(python_with_torch(), scratch, culprits(0))
+        for saved_file in Path(scratch).glob("*/*"):
+            hide_local_paths(saved_file)
         for name in FAULTS:
             output.add(Path(scratch) / name, name)

@@ -78,6 +78,9 @@ def test_timeouts_alone(examine):
     assert verdict(examine(others_time_out(None))) == (4, ["all_inside_call"], [])
     assert verdict(examine(others_time_out(7) + timeout(7, elements=8))) == (4, ["calls_differ"], [7])
     assert verdict(examine(timeout(3))) == (4, ["culprit_unknown"], [])
+    assert verdict(examine(timeout(1), start="")) == (4, ["culprit_unknown"], [])
+    stuck = "[rank6]:[E429 ProcessGroupNCCL.cpp:1743] ProcessGroupNCCL's watchdog got stuck for 480 seconds\n"
+    assert verdict(examine(stuck)) == (4, ["culprit_unknown"], [])
 
 
 def test_a_log_with_no_failure_cannot_show_that_the_job_was_healthy(examine):

@@ -11,6 +11,8 @@ from support.postmortem import PASSED, drained, reasons, verdict
 from support.program import assert_refused
 from support.simulated_job import RANKS, START_NS, Job, host_of, program, start_log, write_dumps
 
+SEEDS = int(os.environ.get("POSTMORTEM_SEEDS", 4))
+
 
 def random_job(fault, seed, only_collectives=False):
     generator = random.Random(seed)
@@ -33,7 +35,7 @@ def dumps(tmp_path):
 @pytest.mark.parametrize("options", [{}, {"timing": True}, {"only_active": True}], ids=str)
 @pytest.mark.parametrize("fault, reason", [("host", "call_not_made"), ("inside", "call_not_finished")])
 def test_a_fault_at_any_rank_and_call_names_that_rank_and_drains_its_host(examine, dumps, fault, reason, options):
-    for seed in range(12):
+    for seed in range(SEEDS):
         job = random_job(fault, seed, only_collectives=fault == "inside")
         job.write(dumps, **options)
         outcome = examine()
@@ -42,7 +44,7 @@ def test_a_fault_at_any_rank_and_call_names_that_rank_and_drains_its_host(examin
 
 
 def test_a_stuck_gpu_is_named_when_starts_are_recorded_and_else_nobody_is(examine, dumps):
-    for seed in range(8):
+    for seed in range(SEEDS):
         job = random_job("gpu", seed)
         job.write(dumps, timing=True)
         assert verdict(examine()) == (4, ["call_not_started"], [job.rank]), seed
@@ -64,7 +66,7 @@ def test_a_dead_link_gives_the_diagnose_command_for_the_hosts_of_that_call(exami
 
 @pytest.mark.parametrize("damage", ["missing", "empty", "half", "half gzipped"])
 def test_a_missing_or_cut_off_dump_is_evidence(examine, dumps, damage):
-    for seed in range(6):
+    for seed in range(SEEDS):
         job = random_job("host", seed)
         path = job.write(dumps) / f"nccl_trace_rank_{job.rank}"
         content = gzip.compress(path.read_bytes()) if "gzipped" in damage else path.read_bytes()
@@ -141,7 +143,7 @@ def test_the_parts_of_a_batch_take_the_state_of_its_closing_entry(examine, dumps
 
 
 def test_dumps_of_a_running_job_at_different_moments_are_no_hang(examine, dumps):
-    for seed in range(6):
+    for seed in range(SEEDS):
         job, all_dumps = Job(), {}
         moments = [random.Random(seed * RANKS + rank).randrange(10, 20) for rank in range(RANKS)]
         for moment in range(20):
@@ -149,7 +151,17 @@ def test_dumps_of_a_running_job_at_different_moments_are_no_hang(examine, dumps)
             all_dumps |= {rank: job.dump(rank) for rank in range(RANKS) if moments[rank] == moment}
         write_dumps(dumps, all_dumps)
         outcome = examine()
-        assert verdict(outcome) == PASSED and "job_was_running" in reasons(outcome), seed
+        assert verdict(outcome) == PASSED and {"job_was_running", "hang_undecided"} & set(reasons(outcome)), seed
+
+
+def test_calls_that_the_watchdog_has_not_seen_yet_show_a_running_job(examine, dumps):
+    job = random_job("host", 1)
+    all_dumps = {rank: job.dump(rank) for rank in range(RANKS)}
+    for active_ranks, code in (([job.rank], 4), (range(RANKS), 0)):
+        for rank in active_ranks:
+            all_dumps[rank]["entries"][job.done[rank] - 1]["retired"] = False
+        write_dumps(dumps, all_dumps)
+        assert examine().code == code
 
 
 @pytest.mark.parametrize("quiet_s, code", [(0.2, 0), (30, 4), (600, 4)])

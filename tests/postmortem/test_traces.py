@@ -75,3 +75,4 @@ def test_a_small_difference_or_a_fast_rank_is_no_straggler(examine):
 def test_too_few_ranks_traces_name_nobody(examine):
     outcome = examine([90, 120, 200, 90], given=[0, 1])
     assert verdict(outcome) == PASSED and reasons(outcome) == ["stragglers_unknown"]
+    assert "INCONCLUSIVE" in outcome.stdout

@@ -35,6 +35,7 @@ class Rank:
     def __init__(self, folder, rank, fault, culprit):
         self.folder, self.rank, self.fault = folder, rank, fault
         self.is_culprit = rank == culprit
+        self.dumps_json = (rank - culprit) % 3 == 1  # both forms in one job, as the reader must tell them by content
         self.activity = folder / ".activity"
         store = dist.FileStore(str(folder / ".store"), RANKS)
         dist.init_process_group("gloo", store=store, rank=rank, world_size=RANKS, timeout=datetime.timedelta(minutes=2))
@@ -43,8 +44,7 @@ class Rank:
 
     def dump(self):
         recorder = torch._C._distributed_c10d
-        # Both forms in one job, as the reader must tell them by content.
-        content = recorder._dump_fr_trace_json() if self.rank % 3 == 2 else recorder._dump_fr_trace()
+        content = recorder._dump_fr_trace_json() if self.dumps_json else recorder._dump_fr_trace()
         (self.folder / f"rank_{self.rank}").write_bytes(content)
 
     def dump_when_quiet(self):

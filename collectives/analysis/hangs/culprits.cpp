@@ -158,6 +158,8 @@ class Blame {
       if (std::ranges::all_of(stopped.inside, is_other) || stopped.group->name.empty()) continue;
       if (!stopped.finished.empty() && synchronises(site_of(stopped))) continue;
       const bool from_logs = job_.trace(stopped.first_rank).kind == TraceKind::log;
+      // One rank's lines may be an excerpt, and logs list no group but the default one.
+      if (from_logs && (stopped.inside.size() < 2 || !stopped.group->are_members_listed)) continue;
       for (const int rank : missing_members(stopped)) {
         if (stopped.absent.empty() ? excused.contains(rank) : !lacking.contains(rank)) continue;
         Evidence evidence = about(stopped);

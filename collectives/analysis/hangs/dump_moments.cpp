@@ -37,6 +37,8 @@ void find_outdated(const JobCalls& job, DumpMoments& moments) {
     for (const auto& [rank, issued] : group.issued) {
       if (issued < surely_finished) outdated.insert(rank);
       if (issued < left) outdated_or_awaited.insert(rank);
+      moments.has_rank_behind |=
+          !group.collectives.empty() && issued < group.collectives.back().sequence;
     }
   }
   moments.outdated.assign(outdated.begin(), outdated.end());
@@ -71,6 +73,9 @@ DumpMoments dump_moments(const JobCalls& job) {
   DumpMoments moments;
   find_outdated(job, moments);
   read_file_times(job, moments);
+  const auto active =
+      std::ranges::count_if(job.ranks(), [&](int rank) { return job.trace(rank).was_active; });
+  moments.were_most_active = 2 * active > std::ssize(job.ranks());
   return moments;
 }
 

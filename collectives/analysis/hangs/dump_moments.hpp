@@ -14,6 +14,8 @@ struct DumpMoments {
   std::vector<int> outdated;
   /// The same, where that call is the peer's last on Gloo, which records a failed call as finished.
   std::vector<int> outdated_or_awaited;
+  bool has_rank_behind = false;   // it has not issued a collective that a peer has
+  bool were_most_active = false;  // they had finished a call just before their dump
   /// From a rank's last call to its file's time. Empty if that time cannot be the dump's own.
   std::optional<double> quiet_s;
   bool is_fresh = false;       // the job has often been quiet for about as long

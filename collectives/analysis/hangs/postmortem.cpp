@@ -22,7 +22,7 @@ void describe_files(const JobFiles& files, Report& report) {
   postmortem.logs = files.logs.size();
   for (const Trace& trace : files.traces) {
     ++(trace.kind == TraceKind::profiler ? postmortem.traces : postmortem.dumps);
-    if (trace.backend.empty() || report.run.backend == "nccl") continue;
+    if (trace.backend.empty() || report.run.backend.value_or("gloo") != "gloo") continue;
     report.run.backend = trace.backend;
     if (!trace.library_version.empty()) report.run.libraries[trace.backend] = trace.library_version;
   }

@@ -68,6 +68,10 @@ class Examination {
       }
       describe_waits(graph, causes);
     }
+    if (doubt_ && causes.empty()) report_.findings.push_back(std::move(*doubt_));
+    for (Finding& cause : causes) {
+      if (is_wait_short_) cause.evidence["is_uncertain"] = true;
+    }
     warn_of_gaps(causes);
     append(report_.findings, std::move(causes));
     return std::move(*job_);
@@ -95,21 +99,9 @@ class Examination {
     if (!logs_show_failure && !has_unfinished && !has_awaited) return false;
 
     if (!logs_show_failure && !moments.has_timed_out) {
-      // When a rank dies on Gloo, its peers' calls fail at once.
-      const std::size_t missing = report_.postmortem->missing_ranks.size();
-      const bool follows_death = has_awaited && missing > 0 && are_few(missing, world_size_) &&
-                                 !(has_unfinished && moments.is_fresh);
-      if (!moments.outdated.empty() || (moments.is_fresh && !follows_death)) {
-        report_.findings.push_back(make_finding(
-            Reason::job_was_running,
-            {{"is_overtaken", !moments.outdated.empty()}, {"waited_s", moments.quiet_s}}));
-        return false;
-      }
-      if (has_awaited && !follows_death && !moments.quiet_s) {
-        report_.findings.push_back(
-            make_finding(Reason::hang_undecided, {{"behind_ranks", moments.outdated_or_awaited}}));
-        return false;
-      }
+      doubt_ = doubt_of_stop(moments);
+      if (doubt_) return false;
+      is_wait_short_ = moments.is_fresh;
     }
     reopen_failed_calls();
     // Such a dump is from before the job stopped, and says no more than a missing one.
@@ -121,6 +113,29 @@ class Examination {
     std::ranges::sort(report_.postmortem->missing_ranks);
     if (!moments.outdated.empty()) match_calls();
     return true;
+  }
+
+  /// For a job with unfinished calls that is not known to have timed out.
+  std::optional<Finding> doubt_of_stop(const DumpMoments& moments) const {
+    if (!moments.outdated.empty() || moments.were_most_active) {
+      return make_finding(Reason::job_was_running, {{"is_overtaken", true}});
+    }
+    // When a rank dies on Gloo, its peers' calls fail at once.
+    const std::size_t missing = report_.postmortem->missing_ranks.size();
+    if (report_.run.backend == "gloo" && moments.has_rank_behind && missing > 0 &&
+        are_few(missing, world_size_)) {
+      return std::nullopt;
+    }
+    if (moments.is_fresh)
+      return make_finding(Reason::job_was_running, {{"waited_s", moments.quiet_s}});
+    if (moments.quiet_s) return std::nullopt;
+    std::vector<int> behind = moments.outdated_or_awaited;
+    if (behind.empty()) {
+      const WaitGraph graph = wait_graph_of(*job_);
+      if (!looks_like_running(graph)) return std::nullopt;
+      behind = graph.waits.culprits;
+    }
+    return make_finding(Reason::hang_undecided, {{"behind_ranks", behind}});
   }
 
   /// On Gloo, a call failed if no member got beyond it and some member may never have made it.
@@ -209,6 +224,8 @@ class Examination {
   int world_size_;
   std::vector<Trace*> traces_;
   std::optional<JobCalls> job_;
+  std::optional<Finding> doubt_;
+  bool is_wait_short_ = false;  // so the job may have been running after all
 };
 
 }  // namespace

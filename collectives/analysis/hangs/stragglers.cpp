@@ -61,7 +61,8 @@ class Search {
       const auto is_late = [&](int peer) { return late_.contains(peer); };
       if (late.share < worst * 2 / 3) continue;
       if (std::ranges::any_of(late.less_waiting_peers, is_late)) continue;
-      Evidence evidence{{"group", late.group->label()}, {"lost_share", late.share}};
+      Evidence evidence{{"lost_share", late.share}};
+      if (!late.group->name.empty()) evidence["group"] = late.group->label();
       if (late.step_s) {
         evidence.insert({{"step_s", *late.step_s}, {"lost_per_step_s", late.share * *late.step_s}});
       }
@@ -231,7 +232,9 @@ std::vector<Finding> find_stragglers(const JobCalls& job) {
     // The last two measures hold only for calls that block their host.
     if (measure == WaitMeasure::duration || measure == WaitMeasure::seen_done) break;
   }
-  return {make_finding(Reason::stragglers_unknown, {{"lacks_steps", !has_examined}})};
+  Finding unknown = make_finding(Reason::stragglers_unknown, {{"lacks_steps", !has_examined}});
+  if (!has_examined) unknown.severity = Severity::warning;
+  return {std::move(unknown)};
 }
 
 }  // namespace collbench

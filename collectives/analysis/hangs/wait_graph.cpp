@@ -18,6 +18,10 @@ class GraphBuilder {
     for (const auto& [rank, stop] : graph_.stops) {
       if (stop.call != nullptr) add_call(rank, *stop.call);
     }
+    // A collective shows more clearly than a transfer who is missing.
+    std::ranges::stable_partition(graph_.calls, [&](const StoppedCall& stopped) {
+      return !job_.trace(stopped.first_rank).site_of(*stopped.call).is_point_to_point();
+    });
     graph_.waits = find_waits(counts());
     return std::move(graph_);
   }
@@ -161,6 +165,17 @@ WaitGraph wait_graph_of(const JobCalls& job) {
   // A receive that was posted early is unfinished without holding its rank up.
   WaitGraph without_overtaken = GraphBuilder(job, true).build();
   return without_overtaken.waits.culprits.empty() ? graph : without_overtaken;
+}
+
+bool looks_like_running(const WaitGraph& graph) {
+  if (graph.waits.culprits.empty() || graph.waits.is_cycle) return false;
+  std::size_t finishing = 0;
+  for (const StoppedCall& call : graph.calls) {
+    if (!call.absent.empty() || !call.unknown.empty()) continue;
+    if (!call.finished.empty()) finishing += call.inside.size();
+    if (call.finished.empty() && call.group->are_members_listed) return true;
+  }
+  return graph.waits.blocked.empty() || (finishing > 2 && 4 * finishing > graph.stops.size());
 }
 
 }  // namespace collbench

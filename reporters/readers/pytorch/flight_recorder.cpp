@@ -121,6 +121,7 @@ class DumpReader {
     known.has_sends |= send_number > 0;
     trace().records_starts |=
         call.state == CallState::started || count(entry, "time_discovered_started_ns") > 0;
+    trace().was_active |= call.seen_done_ns > 0 && document_.whole(entry, "retired") == 0;
     trace().omits_sends |= name.starts_with("gloo:") && count(entry, "op_id") > call.sequence;
     if (const std::int64_t timeout_ms = count(entry, "timeout_ms"); timeout_ms > 0) {
       trace().timeout_ns = checked(static_cast<double>(timeout_ms) * kNanosecondsInMillisecond);

@@ -77,6 +77,9 @@ class LogReader {
       read_timeout(line, rank);
     } else if (has(line, "[PG ") && has(line, "ast enqueued")) {
       read_progress(line, rank);
+    } else if (has(line, "watchdog got stuck")) {
+      note_error(line);
+      log_.has_failed_call = true;
     } else if (rank) {
       read_failure(line, *rank);
     } else {
