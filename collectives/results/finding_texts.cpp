@@ -190,8 +190,10 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "and the next.{is_overtaken}|the dumps were written just {waited_s} after the last calls.]",
      "If the job seems stuck, take the dumps again in a minute."},
     {Reason::stragglers_unknown,
-     "a slow rank [cannot be found: that takes at least two steps from most members of a "
-     "group.{lacks_steps}|may be missed, because the dumps do not say how long each call took.]",
+     "[a slow rank cannot be found: that takes at least two steps from most members of a "
+     "group.{lacks_steps}|the others seem to wait for {late_ranks} at every call, but a clock that "
+     "is ahead would look the same.|a slow rank may be missed, because the dumps do not say how "
+     "long each call took.]",
      "Give every rank's profiler trace of a few steps, or set TORCH_NCCL_ENABLE_TIMING=1 for the "
      "dumps."},
     {Reason::first_logged_error, "the first error in {file}: {error}"},

@@ -28,7 +28,7 @@ std::string some_ranks(std::vector<int> ranks) {
   constexpr std::size_t kLongestText = 40;
   constexpr std::size_t kMostListed = 4;
   std::ranges::sort(ranks);
-  const std::string all = describe_ranks(ranks);
+  std::string all = describe_ranks(ranks);
   if (all.size() <= kLongestText || ranks.size() <= kMostListed) return all;
   return fmt::format("{} and {} more", describe_ranks(std::span(ranks).first(kMostListed)),
                      ranks.size() - kMostListed);

@@ -145,7 +145,7 @@ def test_the_parts_of_a_batch_take_the_state_of_its_closing_entry(examine, dumps
 def test_dumps_of_a_running_job_at_different_moments_are_no_hang(examine, dumps):
     for seed in range(SEEDS):
         job, all_dumps = Job(), {}
-        moments = [random.Random(seed * RANKS + rank).randrange(10, 20) for rank in range(RANKS)]
+        moments = random.Random(seed).choices(range(10, 20), k=RANKS)
         for moment in range(20):
             job.advance()
             all_dumps |= {rank: job.dump(rank) for rank in range(RANKS) if moments[rank] == moment}
@@ -207,6 +207,37 @@ def test_a_straggler_is_a_rank_that_is_late_step_after_step(collbench, dumps, fi
     assert verdict(outcome) == expected, outcome.text
     for finding in outcome.errors:
         assert finding["evidence"]["lost_per_step_s"] == pytest.approx(0.25, abs=0.05)
+
+
+def blocking_dumps(groups_in_step, delay_s, starts_with_barriers, skew_s=0.0):
+    """Four ranks on Gloo, where a call holds its rank until all have come. Rank 2 is late before every call."""
+    dumps = {rank: {"version": "2.10", "entries": []} for rank in range(4)}
+    now, numbers = [0.0] * 4, {}
+    calls = [("barrier", (0, 1, 2, 3), 0, 0)] * 3 * starts_with_barriers
+    calls += [("all_reduce", group, 0.03 * (i < 2), delay_s) for i, group in enumerate(groups_in_step)] * 20
+    for name, group, compute_s, late_s in calls:
+        numbers[group] = numbers.get(group, 0) + 1
+        arrivals = {rank: now[rank] + compute_s + late_s * (rank == 2) for rank in group}
+        for rank, arrival in arrivals.items():
+            now[rank] = max(arrivals.values()) + 0.0005
+            dumps[rank]["entries"].append({
+                "process_group": ["0" if len(group) == 4 else str(group), ""], "collective_seq_id": numbers[group],
+                "profiling_name": f"gloo:{name}", "retired": True,
+                "time_created_ns": START_NS + int((arrival + skew_s * (rank == 1)) * 1e9),
+            })
+    return dumps
+
+
+def test_a_rank_that_is_late_at_every_call_is_told_from_its_partner_and_from_a_clock(collbench, dumps):
+    def examine(*job):
+        return collbench.with_report("postmortem", write_dumps(dumps, blocking_dumps(*job)))
+
+    world, grid = [(0, 1, 2, 3)], [(0, 1), (2, 3), (0, 2), (1, 3), (0, 1, 2, 3)]
+    assert verdict(examine(grid, 0.08, False)) == (3, ["rank_arrives_late"], [2])
+    assert verdict(examine(world, 0.08, True, 5.0)) == (3, ["rank_arrives_late"], [2])
+    assert verdict(examine(world, 0, True, 0.02)) == PASSED
+    for outcome, rank in ((examine(world, 0.08, False), 2), (examine(world, 0, False, 0.02), 1)):
+        assert verdict(outcome) == PASSED and outcome.report["findings"][0]["evidence"]["late_ranks"] == [rank]
 
 
 def test_every_format_names_the_culprit_and_a_saved_report_reads_the_same(collbench, examine, dumps, tmp_path):

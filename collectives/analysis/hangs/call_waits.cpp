@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "collectives/core/statistics.hpp"
 
@@ -9,6 +10,7 @@ namespace collbench {
 namespace {
 
 constexpr double kNanosecond = 1e-9;
+constexpr double kNever = std::numeric_limits<double>::infinity();
 constexpr double kClockDrift = 50e-6;  // of a clock that nothing corrects
 
 /// How long the call lasted on this rank, or a negative number.
@@ -41,18 +43,35 @@ struct Alignment {
   double slack_s = 0;
 };
 
-/// Every rank leaves a collective of all ranks between issuing it and issuing its next call. With
-/// only two ranks, calls that do not block could make either look late.
+/// How far apart the members may really have issued their calls after this one.
+double spread_after_s(const JobCalls& job, std::span<const CallRef> parts) {
+  constexpr std::int64_t kCallsOfSetUp = 4;
+  const std::vector<double> lengths = lengths_s(job, parts, WaitMeasure::next_call);
+  if (lengths.empty()) return kNever;
+  // Each left the call between issuing it and issuing the next.
+  const double spread_s = std::ranges::max(lengths);
+  if (parts.front().sequence > kCallsOfSetUp || parts.size() < 3) return spread_s;
+  // Clocks that agree just after a job's first calls do not do so by chance.
+  const auto [first, last] = std::ranges::minmax(parts, {}, [&](const CallRef& part) {
+    return job.trace(part.rank).calls[part.index + 1].issued_ns;
+  });
+  const std::int64_t apart_ns = job.trace(last.rank).calls[last.index + 1].issued_ns -
+                                job.trace(first.rank).calls[first.index + 1].issued_ns;
+  return std::min(spread_s, static_cast<double>(apart_ns) * kNanosecond);
+}
+
+/// Aligns at the collective of all ranks that gives the least slack. With only two ranks, calls
+/// that do not block could make either look late.
 std::optional<Alignment> align_clocks(const JobCalls& job) {
   std::span<const CallRef> quickest;
-  double slack_s = INFINITY;
+  double slack_s = kNever;
   for (const Group& group : job.groups()) {
     for (const std::span<const CallRef> parts : group.matched()) {
       if (parts.size() < job.ranks().size() || !shows_last_member(job, parts)) continue;
       if (parts.size() < 3 && job.site(parts.front()).collective != "barrier") continue;
-      const std::vector<double> lengths = lengths_s(job, parts, WaitMeasure::next_call);
-      if (lengths.empty() || std::ranges::max(lengths) >= slack_s) continue;
-      slack_s = std::ranges::max(lengths);
+      const double spread_s = spread_after_s(job, parts);
+      if (spread_s >= slack_s) continue;
+      slack_s = spread_s;
       quickest = parts;
     }
   }
@@ -64,6 +83,27 @@ std::optional<Alignment> align_clocks(const JobCalls& job) {
         job.trace(part.rank).calls[part.index + 1].issued_ns;
   }
   return alignment;
+}
+
+/// The clocks as they are, unless by them a rank left a collective before another began it.
+std::optional<Alignment> trust_clocks(const JobCalls& job) {
+  std::int64_t start_ns = TracedCall::kUnknown;
+  for (const Group& group : job.groups()) {
+    for (const std::span<const CallRef> parts : group.matched()) {
+      if (!shows_last_member(job, parts)) continue;
+      std::int64_t last_in_ns = 0;
+      std::int64_t first_out_ns = INT64_MAX;
+      for (const CallRef& part : parts) {
+        const std::vector<TracedCall>& calls = job.trace(part.rank).calls;
+        last_in_ns = std::max(last_in_ns, calls[part.index].issued_ns);
+        if (part.index + 1 == calls.size()) continue;
+        first_out_ns = std::min(first_out_ns, calls[part.index + 1].issued_ns);
+      }
+      if (first_out_ns < last_in_ns) return std::nullopt;
+      start_ns = last_in_ns;
+    }
+  }
+  return Alignment{std::vector(static_cast<std::size_t>(job.world_size()), start_ns)};
 }
 
 /// How long before the last member each surely arrived.
@@ -83,7 +123,7 @@ std::vector<double> leads_s(const JobCalls& job, std::span<const CallRef> parts,
 
 /// A rank that is in two calls at once waits only once.
 void count_overlaps_once(const Trace& trace, WaitMeasure measure, std::vector<float>& waits) {
-  double covered_s = -INFINITY;
+  double covered_s = -kNever;
   for (std::size_t i = 0; i < waits.size(); ++i) {
     const TracedCall& call = trace.calls[i];
     const std::int64_t begin_ns =
@@ -108,7 +148,10 @@ bool shows_last_member(const JobCalls& job, std::span<const CallRef> parts) {
 
 CallWaits measure_waits(const JobCalls& job, WaitMeasure measure) {
   std::optional<Alignment> alignment;
-  if (measure == WaitMeasure::aligned_arrival && !(alignment = align_clocks(job))) return {};
+  if (measure == WaitMeasure::aligned_arrival || measure == WaitMeasure::arrival) {
+    alignment = measure == WaitMeasure::arrival ? trust_clocks(job) : align_clocks(job);
+    if (!alignment) return {};
+  }
   CallWaits waits(static_cast<std::size_t>(job.world_size()));
   const auto of_rank = [&](int rank) -> auto& { return waits[static_cast<std::size_t>(rank)]; };
   for (const int rank : job.ranks()) of_rank(rank).resize(job.trace(rank).calls.size());
@@ -123,7 +166,7 @@ CallWaits measure_waits(const JobCalls& job, WaitMeasure measure) {
       is_measured = true;
       const double least_s = std::ranges::min(lengths);
       // What a few ranks take beyond the rest before their next call is their own work.
-      const double most_s = measure == WaitMeasure::next_call ? upper_median(lengths) : INFINITY;
+      const double most_s = measure == WaitMeasure::next_call ? upper_median(lengths) : kNever;
       for (std::size_t i = 0; i < parts.size(); ++i) {
         of_rank(parts[i].rank)[parts[i].index] =
             static_cast<float>(std::min(lengths[i], most_s) - least_s);

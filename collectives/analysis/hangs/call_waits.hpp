@@ -7,7 +7,7 @@
 
 namespace collbench {
 
-/// Ways to tell how long a rank waited in a call. None compares the clocks of two hosts.
+/// Ways to tell how long a rank waited in a call. Only the last compares the clocks of two hosts.
 enum class WaitMeasure : std::uint8_t {
   /// All members leave a call together, so the last to arrive spends the least time in it.
   duration,
@@ -17,6 +17,8 @@ enum class WaitMeasure : std::uint8_t {
   next_call,
   /// By arrival, on clocks that are aligned at a call which all ranks passed quickly.
   aligned_arrival,
+  /// By arrival, on the clocks as they are. A late rank and a clock that is ahead look the same.
+  arrival,
 };
 
 /// For each rank and each of its calls, the seconds that it waited for other ranks.

@@ -110,8 +110,9 @@ void measure_communication(const JobCalls& job, Postmortem& postmortem) {
     const Trace& trace = job.trace(rank);
     std::vector<TimeSpan> spans;
     for (const TracedCall& call : trace.calls) {
-      if (call.started_ns >= 0)
+      if (call.started_ns >= 0) {
         spans.push_back({call.started_ns, call.started_ns + call.duration_ns});
+      }
     }
     spans = merged(std::move(spans));
     communication_us += length_us(spans);

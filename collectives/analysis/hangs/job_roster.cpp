@@ -100,8 +100,9 @@ std::vector<RankInfo> roster_of(const JobFiles& files, int world_size) {
     }
   }
   // NCCL's short host names come first, as they are the ones that Slurm knows.
-  for (const JobLog& log : files.logs)
+  for (const JobLog& log : files.logs) {
     hosts.insert(log.host_of_rank.begin(), log.host_of_rank.end());
+  }
   for (const Trace& trace : files.traces) {
     if (!trace.host.empty()) hosts.emplace(*trace.rank, trace.host);
   }

@@ -85,8 +85,9 @@ Finding mismatch_finding(const JobCalls& job, const Group& group, std::vector<Si
     if (is_decided) std::iter_swap(sides.begin(), sides.begin() + right);
   }
   std::vector<int> suspects;
-  for (const Side& side : std::span(sides).subspan(is_decided ? 1 : 0))
+  for (const Side& side : std::span(sides).subspan(is_decided ? 1 : 0)) {
     append(suspects, side.ranks);
+  }
   std::ranges::sort(suspects);
   const auto source = [&](const Side& side) {
     const std::string& text = job.site(side.first).source;

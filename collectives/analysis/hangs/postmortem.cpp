@@ -90,8 +90,9 @@ void name_hosts(Report& report) {
   const auto add_hosts = [&](const auto& ranks, std::vector<std::string>& hosts) {
     std::set<std::string> distinct(hosts.begin(), hosts.end());
     for (const auto rank : ranks) {
-      if (const auto found = host_of.find(rank); found != host_of.end())
+      if (const auto found = host_of.find(rank); found != host_of.end()) {
         distinct.insert(*found->second);
+      }
     }
     hosts.assign(distinct.begin(), distinct.end());
     std::ranges::sort(hosts, host_order);

@@ -126,8 +126,9 @@ class Examination {
         are_few(missing, world_size_)) {
       return std::nullopt;
     }
-    if (moments.is_fresh)
+    if (moments.is_fresh) {
       return make_finding(Reason::job_was_running, {{"waited_s", moments.quiet_s}});
+    }
     if (moments.quiet_s) return std::nullopt;
     std::vector<int> behind = moments.outdated_or_awaited;
     if (behind.empty()) {
@@ -187,8 +188,9 @@ class Examination {
     Postmortem& postmortem = *report_.postmortem;
     postmortem.waits = chain_to({culprits.begin(), culprits.end()}, *job_, graph);
     for (const auto& [rank, stop] : graph.stops) {
-      if (stop.call != nullptr && !culprits.contains(rank))
+      if (stop.call != nullptr && !culprits.contains(rank)) {
         postmortem.waiting_ranks.push_back(rank);
+      }
     }
   }
 

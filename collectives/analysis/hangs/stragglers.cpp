@@ -56,11 +56,12 @@ class Search {
   std::vector<Finding> findings() const {
     double worst = 0;
     for (const auto& [rank, late] : late_) worst = std::max(worst, late.share);
+    const std::set<int> held_up = held_up_by_late_peers();
     std::vector<Finding> findings;
     for (const auto& [rank, late] : late_) {
       const auto is_late = [&](int peer) { return late_.contains(peer); };
       if (late.share < worst * 2 / 3) continue;
-      if (std::ranges::any_of(late.less_waiting_peers, is_late)) continue;
+      if (std::ranges::any_of(late.less_waiting_peers, is_late) || held_up.contains(rank)) continue;
       Evidence evidence{{"lost_share", late.share}};
       if (!late.group->name.empty()) evidence["group"] = late.group->label();
       if (late.step_s) {
@@ -72,6 +73,32 @@ class Search {
   }
 
  private:
+  /// Without durations, a rank that waits for a peer at every call seems as late as that peer. It
+  /// is cleared if by their clocks it comes earlier by just the time that it seems to lose.
+  std::set<int> held_up_by_late_peers() const {
+    std::set<int> held_up;
+    if (measure_ != WaitMeasure::next_call || late_.size() < 2) return held_up;
+    for (const Group& group : job_.groups()) {
+      const std::vector<std::span<const CallRef>> calls = common_calls(group);
+      std::map<int, double> leads_s;
+      for (const std::span<const CallRef> parts : calls) {
+        std::vector<CallRef> late;
+        std::ranges::copy_if(parts, std::back_inserter(late),
+                             [&](const CallRef& part) { return late_.contains(part.rank); });
+        if (late.empty()) break;
+        const CallRef last = std::ranges::max(
+            late, {}, [&](const CallRef& part) { return job_.call(part).issued_ns; });
+        for (const CallRef& part : late) leads_s[part.rank] += seconds_between(part, last);
+      }
+      for (const auto& [rank, lead_s] : leads_s) {
+        const double lost_s =
+            late_.at(rank).share * seconds_between(calls.front().front(), calls.back().front());
+        if (lead_s > lost_s / 2 && lead_s < lost_s * 2) held_up.insert(rank);
+      }
+    }
+    return held_up;
+  }
+
   /// In the rank's calls from `first` to `last`.
   double waited_s(int rank, std::size_t first, std::size_t last) const {
     const std::vector<float>& totals = waits_[static_cast<std::size_t>(rank)];
@@ -87,6 +114,7 @@ class Search {
   std::optional<double> step_s(int rank) const {
     const Trace& trace = job_.trace(rank);
     std::vector<double> steps_s;
+    steps_s.reserve(trace.steps.size());
     for (const TimeSpan& step : trace.steps) {
       steps_s.push_back(static_cast<double>(step.end_ns - step.begin_ns) * kNanosecond);
     }
@@ -221,19 +249,26 @@ class Search {
 
 std::vector<Finding> find_stragglers(const JobCalls& job) {
   bool has_examined = false;
-  for (const WaitMeasure measure : {WaitMeasure::duration, WaitMeasure::seen_done,
-                                    WaitMeasure::next_call, WaitMeasure::aligned_arrival}) {
+  std::vector<int> late_by_clock;
+  for (const WaitMeasure measure :
+       {WaitMeasure::duration, WaitMeasure::seen_done, WaitMeasure::next_call,
+        WaitMeasure::aligned_arrival, WaitMeasure::arrival}) {
     CallWaits waits = measure_waits(job, measure);
     if (waits.empty()) continue;
     const Search search(job, measure, std::move(waits));
     std::vector<Finding> findings = search.findings();
     has_examined |= search.has_examined();
+    if (measure == WaitMeasure::arrival) {
+      for (const Finding& finding : findings) late_by_clock.push_back(finding.ranks.front());
+      break;
+    }
     if (!findings.empty() || (has_examined && measure == WaitMeasure::duration)) return findings;
-    // The last two measures hold only for calls that block their host.
+    // The further measures hold only for calls that block their host.
     if (measure == WaitMeasure::duration || measure == WaitMeasure::seen_done) break;
   }
   Finding unknown = make_finding(Reason::stragglers_unknown, {{"lacks_steps", !has_examined}});
-  if (!has_examined) unknown.severity = Severity::warning;
+  if (!late_by_clock.empty()) unknown.evidence["late_ranks"] = late_by_clock;
+  if (!has_examined || !late_by_clock.empty()) unknown.severity = Severity::warning;
   return {std::move(unknown)};
 }
 

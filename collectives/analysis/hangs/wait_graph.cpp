@@ -80,8 +80,9 @@ class GraphBuilder {
   /// Whether the rank's GPU is working on this call.
   bool is_at(int rank, const TracedCall& call) const {
     const Stop& stop = graph_.stops.at(rank);
-    if (stop.call == nullptr || stop.is_unstarted || call.state == CallState::finished)
+    if (stop.call == nullptr || stop.is_unstarted || call.state == CallState::finished) {
       return false;
+    }
     return call.state == CallState::started || call.batch == stop.call->batch;
   }
 
@@ -143,8 +144,9 @@ class GraphBuilder {
       for (const int rank : call.absent) counts[rank].push_back({name, 0, 0, 0});
       for (const int rank : call.inside) counts[rank].push_back({name, 1, 1, 0});
       // A broken link can let a few members finish, and leave all the rest inside.
-      if (call.inside.size() > call.finished.size() + call.unknown.size() + call.absent.size())
+      if (call.inside.size() > call.finished.size() + call.unknown.size() + call.absent.size()) {
         continue;
+      }
       for (const int rank : call.finished) counts[rank].push_back({name, 1, 1, 1});
     }
     return counts;
@@ -169,13 +171,16 @@ WaitGraph wait_graph_of(const JobCalls& job) {
 
 bool looks_like_running(const WaitGraph& graph) {
   if (graph.waits.culprits.empty() || graph.waits.is_cycle) return false;
-  std::size_t finishing = 0;
+  constexpr int kRanksInHost = 8;
+  std::set<int> finishing;
   for (const StoppedCall& call : graph.calls) {
     if (!call.absent.empty() || !call.unknown.empty()) continue;
-    if (!call.finished.empty()) finishing += call.inside.size();
+    if (!call.finished.empty()) finishing.insert(call.inside.begin(), call.inside.end());
     if (call.finished.empty() && call.group->are_members_listed) return true;
   }
-  return graph.waits.blocked.empty() || (finishing > 2 && 4 * finishing > graph.stops.size());
+  const bool are_scattered =
+      finishing.size() > 2 && *finishing.rbegin() - *finishing.begin() >= kRanksInHost;
+  return graph.waits.blocked.empty() || are_scattered;
 }
 
 }  // namespace collbench

@@ -153,8 +153,9 @@ class DumpReader {
       part.duration_ns = closing.duration_ns;
       part.seen_done_ns = closing.seen_done_ns;
     }
-    for (TracedCall& part : std::span(trace().calls).subspan(i))
+    for (TracedCall& part : std::span(trace().calls).subspan(i)) {
       part.batch = trace().calls[i].batch;
+    }
     first_open_ = end;
     return i < end;
   }

@@ -152,10 +152,10 @@ class LogReader {
   }
 
   /// What a rank raises after its calls were aborted is not the cause.
-  void add_failure(RankFailure failure) {
+  void add_failure(const RankFailure& failure) {
     const auto known = ranks_.find(failure.rank);
     if (victims_.contains(failure.rank) || (known != ranks_.end() && known->second.timeout)) return;
-    failures_.try_emplace(failure.rank, std::move(failure));
+    failures_.try_emplace(failure.rank, failure);
   }
 
   /// Each failed rank has lines "host : NAME", "rank : N (local_rank: M)" and "exitcode : N (pid".

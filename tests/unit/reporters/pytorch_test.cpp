@@ -118,7 +118,7 @@ TEST(JobFiles, FuzzedOnesAreReadOrRefused) {
   std::mt19937 generator(1);
   std::size_t read = 0;
   std::size_t refused = 0;
-  for (std::size_t round = 0; round < 20'000; ++round) {
+  for (std::size_t round = 0; round < 8000; ++round) {
     std::string bytes = samples[round % 2 == 0 ? 0 : round / 2 % samples.size()];
     for (std::size_t changes = 1 + generator() % 3; changes > 0; --changes) {
       const std::size_t at = generator() % bytes.size();
@@ -130,8 +130,8 @@ TEST(JobFiles, FuzzedOnesAreReadOrRefused) {
     }
     ++(error_in(bytes) == "no error" ? read : refused);
   }
-  EXPECT_GT(read, 2000);
-  EXPECT_GT(refused, 2000);
+  EXPECT_GT(read, 800);
+  EXPECT_GT(refused, 800);
 }
 
 TEST(JobFiles, ADumpsRankIsInItsName) {

@@ -93,12 +93,25 @@ inline Report full(const std::string& text) {
       .pairs = {{text, "node2", 0, 1, true, 0, 1, true, text, PairStatus::passed, 64, 2, 3, text,
                  true}},
       .diagnosis = Diagnosis{text, 0.2, 3, 1, 2, {text}},
-      .comparison = Comparison{0.2,
-                               {text},
-                               {text},
-                               {text},
-                               {{text, CaseVerdict::regressed, 1, 2, 1, 0.3, 5, 1}},
-                               {{text, text, text}}}};
+      .postmortem = Postmortem{1,
+                               2,
+                               3,
+                               {4},
+                               {5},
+                               {{text, text, {0}}},
+                               {{text, text, {1}, {0}}},
+                               {{text, text, 2, 3, 4, 5, 6, 7}},
+                               9,
+                               8,
+                               7,
+                               {text}},
+      .comparison =
+          Comparison{0.2,
+                     {text},
+                     {text},
+                     {text},
+                     {{text, CaseVerdict::regressed, 1, 2, 1, 0.3, 5, 1}},
+                     {{text, text, text}}}};
   set_status(report);
   return report;
 }
