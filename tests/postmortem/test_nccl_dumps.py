@@ -142,16 +142,36 @@ def test_the_parts_of_a_batch_take_the_state_of_its_closing_entry(examine, dumps
     assert verdict(examine()) == PASSED
 
 
-def test_dumps_of_a_running_job_at_different_moments_are_no_hang(examine, dumps):
+def set_file_times(folder, dumps, quiet_s):
+    for rank, dump in dumps.items():
+        written = dump["entries"][-1]["time_created_ns"] + int(quiet_s * 1e9)
+        os.utime(folder / f"nccl_trace_rank_{rank}", ns=(written, written))
+
+
+# Without the files' times, dumps that are only a few calls apart can look just like a hang.
+@pytest.mark.parametrize("calls_apart, has_file_times", [(2, True), (10, True), (30, False)])
+def test_dumps_of_a_running_job_at_different_moments_are_no_hang(examine, dumps, calls_apart, has_file_times):
     for seed in range(SEEDS):
         job, all_dumps = Job(), {}
-        moments = random.Random(seed).choices(range(10, 20), k=RANKS)
-        for moment in range(20):
+        moments = random.Random(seed).choices(range(10, 10 + calls_apart), k=RANKS)
+        for moment in range(10 + calls_apart):
             job.advance()
             all_dumps |= {rank: job.dump(rank) for rank in range(RANKS) if moments[rank] == moment}
         write_dumps(dumps, all_dumps)
+        if has_file_times:
+            set_file_times(dumps, all_dumps, 0.01)
         outcome = examine()
-        assert verdict(outcome) == PASSED and {"job_was_running", "hang_undecided"} & set(reasons(outcome)), seed
+        assert verdict(outcome) == PASSED and "job_was_running" in reasons(outcome), seed
+
+
+def test_copies_in_which_some_calls_could_go_on_are_inconclusive(examine, dumps):
+    earlier, later = Job(), Job()
+    for job, calls in ((earlier, 12), (later, 13)):
+        for _ in range(calls):
+            job.advance()
+    write_dumps(dumps, {rank: (earlier if rank % 3 == 0 else later).dump(rank) for rank in range(RANKS)})
+    outcome = examine()
+    assert verdict(outcome) == PASSED and "hang_undecided" in reasons(outcome)
 
 
 def test_calls_that_the_watchdog_has_not_seen_yet_show_a_running_job(examine, dumps):
@@ -168,9 +188,7 @@ def test_calls_that_the_watchdog_has_not_seen_yet_show_a_running_job(examine, du
 def test_the_files_times_tell_a_moments_wait_from_a_hang(examine, dumps, quiet_s, code):
     job = random_job("host", 1)
     job.write(dumps)
-    for rank in range(RANKS):
-        written = job.dump(rank)["entries"][-1]["time_created_ns"] + int(quiet_s * 1e9)
-        os.utime(dumps / f"nccl_trace_rank_{rank}", ns=(written, written))
+    set_file_times(dumps, {rank: job.dump(rank) for rank in range(RANKS)}, quiet_s)
     assert examine().code == code
 
 
