@@ -18,12 +18,11 @@ constexpr double kMicro = 1e-6;
 constexpr double kGiga = 1e9;
 
 /// Label names that the series use, or that mean something to Prometheus.
-constexpr std::array<std::string_view, 29> kReservedLabels{
-    "job_group", "job_group_size", "job_rank",  "backend", "bytes",   "case_id",  "collective",
-    "dtype",     "from",           "from_rank", "host",    "kind",    "layout",   "le",
-    "op",        "placement",      "quantile",  "rail",    "report",  "severity", "statistic",
-    "status",    "strategy",       "test",      "to",      "to_rank", "tool",     "version",
-    "world_size"};
+constexpr std::array<std::string_view, 26> kReservedLabels{
+    "backend", "bytes",   "case_id",  "collective", "dtype",     "from",      "from_rank",
+    "host",    "kind",    "layout",   "le",         "op",        "placement", "quantile",
+    "rail",    "report",  "severity", "statistic",  "status",    "strategy",  "test",
+    "to",      "to_rank", "tool",     "version",    "world_size"};
 
 /// `,name="value"`, or nothing for an empty value, which Prometheus takes as absent.
 std::string label(std::string_view name, std::string_view value) {
@@ -52,6 +51,7 @@ std::string label_name(std::string_view text) {
 std::string run_labels(const RunInfo& run) {
   std::string labels = label("backend", run.backend) + label("world_size", run.world_size);
   std::set<std::string> used;
+  if (run.command == "postmortem") used = {"rank", "group", "group_size"};
   for (const auto& [key, value] : run.labels) {
     std::string name = label_name(key);
     while (!used.insert(name).second) name += '_';
@@ -186,7 +186,7 @@ void add_postmortem(Exposition& out, const Report& report) {
     const std::string kind = label("kind", name_in(kFindingKinds, finding.kind));
     for (const int rank : finding.ranks) {
       out.add("job_culprit", "1 for a rank that hung or slowed the job.",
-              kind + label("job_rank", std::to_string(rank)), 1);
+              kind + label("rank", std::to_string(rank)), 1);
     }
   }
   out.add("job_waiting_ranks", "The number of ranks that only waited.", "",
@@ -195,8 +195,8 @@ void add_postmortem(Exposition& out, const Report& report) {
           "", postmortem.exposed_us, kMicro);
   for (const CollectiveUse& use : postmortem.collectives) {
     out.add("job_busbw_bytes_per_second", "The bus bandwidth of the job's traced calls.",
-            label("collective", use.collective) + label("job_group", use.group) +
-                label("job_group_size", use.group_size),
+            label("collective", use.collective) + label("group", use.group) +
+                label("group_size", use.group_size),
             use.busbw_gbytes_s, kGiga);
   }
 }

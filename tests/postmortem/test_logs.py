@@ -8,7 +8,8 @@ from support.simulated_job import Job, start_log
 
 PROGRESS = {
     "2.1": "",
-    "2.3": "[PG 0 Rank {r}] Timeout at NCCL work: 41, last enqueued NCCL work: 43, last completed NCCL work: 9876543210.",
+    "2.3": "[PG 0 Rank {r}] Timeout at NCCL work: 41, last enqueued NCCL work: 43, "
+    "last completed NCCL work: 9876543210.",
     "2.4": "[PG 0 (default_pg) Rank {r}] Exception (either an error or timeout) detected by watchdog at work: 41, "
     "last enqueued NCCL work: 43, last completed NCCL work: 40.",
     "2.8": "[PG ID 0 PG GUID 0(default_pg) Rank {r}]  failure detected by watchdog at work sequence id: 41 PG status: "
@@ -149,7 +150,7 @@ def test_a_logged_timeout_shows_that_a_rank_with_no_dump_only_waited(collbench, 
     lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
     lambda text: text.encode("utf-16"),
     lambda text: "".join(f" 3: {line}\n" for line in text.splitlines()).encode(),
-    lambda text: "".join(f"2026-01-31 09:00:00 [1,3]<stdout>:\x1b[31m{line}\x1b[0m\n" for line in text.splitlines()).encode(),
+    lambda text: "".join(f"2026-01-31 09:00:00 [1,3]<stdout>:\x1b[31m{x}\x1b[0m\n" for x in text.split("\n")).encode(),
     lambda text: "".join(f"Epoch 1: 3%\r{line}\n" for line in text.splitlines()).encode(),
 ], ids=["gzip", "CRLF", "UTF-16", "srun", "mpirun and colours", "a progress bar"])
 def test_a_log_reads_the_same_however_it_was_saved(collbench, tmp_path, save):

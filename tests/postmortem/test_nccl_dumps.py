@@ -60,7 +60,8 @@ def test_a_dead_link_gives_the_diagnose_command_for_the_hosts_of_that_call(exami
     outcome = examine("--exclude-file", "drain.txt")
     assert verdict(outcome) == (4, ["all_inside_call"], [])
     assert outcome.errors[0]["affected_hosts"] == ["gpu2", "gpu3"]
-    assert "--nodelist 'gpu[2-3]'" in outcome.errors[0]["advice"] and "collbench diagnose" in outcome.errors[0]["advice"]
+    advice = outcome.errors[0]["advice"]
+    assert "--nodelist 'gpu[2-3]'" in advice and "collbench diagnose" in advice
     assert (tmp_path / "drain.txt").read_text() == ""
 
 
@@ -268,7 +269,7 @@ def test_every_format_names_the_culprit_and_a_saved_report_reads_the_same(collbe
     assert "Who waits for whom" in text["md"] and "Who waits for whom" in text["html"]
     assert '<span class="rank h4" title="gpu2">13</span>' in text["html"]
     assert ",13,gpu2,culprit,call_not_made\n" in text["csv"]
-    assert 'job="42",kind="hang",job_rank="13"} 1' in text["prom"]
+    assert 'job="42",kind="hang",rank="13"} 1' in text["prom"]
     assert "rank 13 (gpu2) never made" in xml.dom.minidom.parseString(text["xml"]).toxml()
     assert collbench("report", "report.json").stdout.split("\n")[2:] == outcome.stdout.split("\n")[2:]
 

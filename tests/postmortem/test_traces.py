@@ -26,7 +26,8 @@ def trace(rank, compute_ms, has_arguments, ranks=4, steps=4):
         event("user_annotation", f"ProfilerStep#{step}", start, step_ms)
         event("cpu_op", "c10d::allreduce_", start + 1, 0.9)
         event("cpu_op", "record_param_comms", start + 1.1, 0.7, **arguments)
-        event("user_annotation", "nccl:all_reduce", start + 1.2, 0.5, **{"Input Dims": [[ELEMENTS]], "Input type": ["float"]})
+        shape = {"Input Dims": [[ELEMENTS]], "Input type": ["float"]}
+        event("user_annotation", "nccl:all_reduce", start + 1.2, 0.5, **shape)
         event("cuda_runtime", "cudaLaunchKernelExC", start + 1.3, 0.1, correlation=step + 1)
         event("cpu_op", "record_param_comms", start + 3, 0.1, **{"Collective name": "wait"})
         event("kernel", "gemm", start, compute_ms[rank] + 4, thread=7)
