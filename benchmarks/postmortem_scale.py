@@ -3,7 +3,7 @@
     python3 benchmarks/postmortem_scale.py build/collbench [RANKS ...]
 
 Each rank's dump is a pickle of 2,000 entries with stack frames, of a job with tensor groups of 8 and data groups across
-them. It is judged once with a straggler, and once with a rank that stopped too. 4,096 ranks take 1.6 GB in TMPDIR.
+them. It is judged once with a straggler, and once with a rank that stopped too. 4,096 ranks take 1.8 GB in TMPDIR.
 """
 
 import json

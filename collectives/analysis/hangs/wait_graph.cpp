@@ -19,9 +19,10 @@ class GraphBuilder {
       if (stop.call != nullptr) add_call(rank, *stop.call);
     }
     // A collective shows more clearly than a transfer who is missing.
-    std::ranges::stable_partition(graph_.calls, [&](const StoppedCall& stopped) {
-      return !job_.trace(stopped.first_rank).site_of(*stopped.call).is_point_to_point();
-    });
+    std::stable_partition(
+        graph_.calls.begin(), graph_.calls.end(), [&](const StoppedCall& stopped) {
+          return !job_.trace(stopped.first_rank).site_of(*stopped.call).is_point_to_point();
+        });
     graph_.waits = find_waits(counts());
     return std::move(graph_);
   }
