@@ -12,6 +12,7 @@
 #include "collectives/results/conclusions.hpp"
 #include "collectives/results/diagnosis.hpp"
 #include "collectives/results/finding.hpp"
+#include "collectives/results/postmortem.hpp"
 #include "collectives/results/result.hpp"
 #include "collectives/results/topology.hpp"
 
@@ -85,6 +86,7 @@ struct Report {
   std::vector<PairMeasurement> pairs;
   std::optional<Diagnosis> diagnosis;
   std::optional<Topology> topology;
+  std::optional<Postmortem> postmortem;
   std::optional<Comparison> comparison;
 };
 

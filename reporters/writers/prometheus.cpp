@@ -51,6 +51,7 @@ std::string label_name(std::string_view text) {
 std::string run_labels(const RunInfo& run) {
   std::string labels = label("backend", run.backend) + label("world_size", run.world_size);
   std::set<std::string> used;
+  if (run.command == "postmortem") used = {"rank", "group", "group_size"};
   for (const auto& [key, value] : run.labels) {
     std::string name = label_name(key);
     while (!used.insert(name).second) name += '_';
@@ -180,6 +181,30 @@ void add_comparison(Exposition& out, const Comparison& comparison) {
   }
 }
 
+void add_postmortem(Exposition& out, const Report& report) {
+  const Postmortem& postmortem = *report.postmortem;
+  for (const std::string& host : postmortem.drain) {
+    out.add("job_host_drain", "1 if postmortem blames the host.", label("host", host), 1);
+  }
+  for (const Finding& finding : report.findings) {
+    const std::string kind = label("kind", name_in(kFindingKinds, finding.kind));
+    for (const int rank : finding.ranks) {
+      out.add("job_culprit", "1 for a rank that hung or slowed the job.",
+              kind + label("rank", std::to_string(rank)), 1);
+    }
+  }
+  out.add("job_waiting_ranks", "The number of ranks that only waited.", "",
+          static_cast<double>(postmortem.waiting_ranks.size()));
+  out.add("job_exposed_communication_seconds", "Traced communication that compute did not hide.",
+          "", postmortem.exposed_us, kMicro);
+  for (const CollectiveUse& use : postmortem.collectives) {
+    out.add("job_busbw_bytes_per_second", "The bus bandwidth of the job's traced calls.",
+            label("collective", use.collective) + label("group", use.group) +
+                label("group_size", use.group_size),
+            use.busbw_gbytes_s, kGiga);
+  }
+}
+
 void add_diagnosis(Exposition& out, const Report& report, const Diagnosis& diagnosis) {
   std::unordered_set<std::string_view> hosts;
   const auto add_host = [&](const std::string& host, bool drain) {
@@ -222,6 +247,7 @@ std::string render_prometheus(std::span<const Report> reports) {
     add_run(out, report);
     for (const Result& result : report.results) add_result(out, result);
     if (report.comparison) add_comparison(out, *report.comparison);
+    if (report.postmortem) add_postmortem(out, report);
     if (report.diagnosis) add_diagnosis(out, report, *report.diagnosis);
   }
   return out.text();
