@@ -4,6 +4,7 @@ include(GNUInstallDirs)
 set_target_properties(collbench PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS collbench)
 install(DIRECTORY configs/ DESTINATION ${CMAKE_INSTALL_DATADIR}/collbench)
+install(DIRECTORY deploy DESTINATION ${CMAKE_INSTALL_DATADIR}/collbench USE_SOURCE_PERMISSIONS)
 install(FILES scripts/completion.bash RENAME collbench
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES README.md TYPE DOC)

@@ -4,7 +4,7 @@ target_link_libraries(collbench_core PRIVATE Iconv::Iconv)
 target_compile_definitions(collbench_core PRIVATE COLLBENCH_VERSION="${PROJECT_VERSION}")
 collbench_part(results results PUBLIC collbench_core)
 collbench_part(analysis analysis/sweeps analysis/history analysis/hangs PUBLIC collbench_results)
-collbench_part(inventory inventory PUBLIC collbench_results)
+collbench_part(inventory inventory PUBLIC collbench_results PRIVATE collbench_analysis)
 
 collbench_part(devices devices devices/cpu PUBLIC collbench_core)
 add_subdirectory(devices/cuda)
@@ -30,6 +30,7 @@ collbench_part(measure measure PUBLIC collbench_workloads collbench_control)
 collbench_part(job job
   PUBLIC collbench_analysis collbench_inventory collbench_launch collbench_measure)
 
+collbench_part(health health PUBLIC collbench_job)
 collbench_part(blame diagnose/blame PUBLIC collbench_results)
 collbench_part(diagnose diagnose diagnose/plan diagnose/probe PUBLIC collbench_blame collbench_job)
 

@@ -1,1 +1,2 @@
-collbench_part(reporters . json readers writers PUBLIC collbench_results)
+collbench_part(reporters . acceptance json readers writers
+  PUBLIC collbench_results PRIVATE collbench_analysis collbench_inventory)

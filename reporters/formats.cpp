@@ -21,9 +21,20 @@ constexpr std::array kFormats{
     Format{"prometheus", "prom", ".prom", render_prometheus},
 };
 
+constexpr std::array kAcceptanceFormats{
+    Format{"console", "", ".txt", render_acceptance_console},
+    Format{"markdown", "", ".md", render_acceptance_markdown},
+    Format{"html", "", ".html", render_acceptance_html},
+};
+
 }  // namespace
 
 const Format& format_named(std::string_view name) { return row_named(kFormats, "format", name); }
+
+const Format* for_acceptance(const Format* format) {
+  const Format* own = find_named(kAcceptanceFormats, format->name);
+  return own != nullptr ? own : format;
+}
 
 const Format& format_for_file(std::string_view path) {
   const std::string ending = std::filesystem::path(path).extension();

@@ -21,4 +21,7 @@ struct Format {
 const Format& format_named(std::string_view name);
 const Format& format_for_file(std::string_view path);
 
+/// The format that draws the acceptance report. Those for machines hold the reports as they are.
+const Format* for_acceptance(const Format* format);
+
 }  // namespace collbench

@@ -1,5 +1,5 @@
-collbench_part(tool options io commands commands/run commands/nccl_tests
-  PUBLIC collbench_diagnose collbench_job collbench_reporters PRIVATE CLI11::CLI11)
+collbench_part(tool options io commands commands/run commands/nccl_tests commands/health
+  PUBLIC collbench_diagnose collbench_health collbench_job collbench_reporters PRIVATE CLI11::CLI11)
 
 # The presets are built in, so that one file is the whole program.
 set(presets "")

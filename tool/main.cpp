@@ -2,6 +2,7 @@
 #include <new>
 
 #include "tool/commands/commands.hpp"
+#include "tool/commands/health/exit_style.hpp"
 #include "tool/commands/job_command.hpp"
 #include "tool/commands/nccl_tests/nccl_tests.hpp"
 #include "tool/io/terminal.hpp"
@@ -20,10 +21,15 @@ int run_program(std::vector<std::string> words) {
     words.emplace_back("--help");
   }
   const std::vector<Command> commands = all_commands();
-  const Invocation invocation = parse_command_line(commands, words);
-  if (invocation.command != nullptr) return invocation.command->run(invocation.arguments);
-  print(invocation.text);
-  return 0;
+  try {
+    const Invocation invocation = parse_command_line(commands, words);
+    if (invocation.command != nullptr) return invocation.command->run(invocation.arguments);
+    print(invocation.text);
+    return 0;
+  } catch (const UsageError& error) {
+    if (const auto exit_code = fail_as_health_check(words, error.what())) return *exit_code;
+    throw;
+  }
 }
 
 }  // namespace

@@ -21,6 +21,10 @@ struct Capabilities {
   bool joins_through_mpi = false;
   /// Between hosts it uses RDMA ports where there are any, and else falls back without an error.
   bool prefers_rdma = false;
+  /// Between hosts it uses the one network interface that it is given, and no other.
+  bool uses_one_interface = false;
+  /// Its all_reduce can reduce inside each host first, and so send less than a ring does.
+  bool reduces_by_host = false;
   /// The key in `Availability::versions` of a library that must be the same on all ranks.
   std::string_view library_to_match;
   MeanArithmetic mean = MeanArithmetic::divide_sum;

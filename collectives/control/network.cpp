@@ -29,6 +29,11 @@ std::string numeric(const sockaddr* address) {
   return std::string_view(text.data()).starts_with("fe80:") ? "" : text.data();
 }
 
+std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> list_interfaces() {
+  ifaddrs* first = nullptr;
+  return {getifaddrs(&first) == 0 ? first : nullptr, freeifaddrs};
+}
+
 bool is_ipv4(const std::string& address) { return address.find(':') == std::string::npos; }
 
 /// Bridges for containers and virtual machines have the same address on every host.
@@ -52,12 +57,10 @@ std::vector<std::string> resolve(const std::string& host) {
 }
 
 std::vector<std::string> own_addresses(const std::string& interface) {
-  ifaddrs* first = nullptr;
-  if (getifaddrs(&first) != 0) first = nullptr;
-  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(first, freeifaddrs);
+  const auto first = list_interfaces();
   std::vector<std::string> addresses;
   std::set<std::string> names;
-  for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
+  for (const ifaddrs* entry = first.get(); entry != nullptr; entry = entry->ifa_next) {
     const std::string address = numeric(entry->ifa_addr);
     if (address.empty() || (entry->ifa_flags & IFF_UP) == 0) continue;
     names.insert(entry->ifa_name);
@@ -71,6 +74,15 @@ std::vector<std::string> own_addresses(const std::string& interface) {
   if (addresses.empty()) addresses.emplace_back("127.0.0.1");
   std::stable_partition(addresses.begin(), addresses.end(), is_ipv4);
   return addresses;
+}
+
+std::string interface_with(const std::string& address) {
+  if (address.empty() || is_loopback(address)) return {};
+  const auto first = list_interfaces();
+  for (const ifaddrs* entry = first.get(); entry != nullptr; entry = entry->ifa_next) {
+    if (numeric(entry->ifa_addr) == address) return entry->ifa_name;
+  }
+  return {};
 }
 
 bool is_loopback(const std::string& address) {

@@ -12,6 +12,9 @@ std::vector<std::string> resolve(const std::string& host);
 /// Throws EnvironmentError for an interface that has none.
 std::vector<std::string> own_addresses(const std::string& interface);
 
+/// The name of the interface that has this address. Empty for loopback, and if there is none.
+std::string interface_with(const std::string& address);
+
 bool is_loopback(const std::string& address);
 
 std::string own_host_name();

@@ -112,14 +112,14 @@ std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-std::string describe_ranks(std::span<const int> ranks) {
-  std::string text = ranks.size() == 1 ? "rank " : "ranks ";
-  for (std::size_t first = 0; first < ranks.size();) {
+std::string describe_numbered(std::string_view noun, std::span<const int> numbers) {
+  std::string text = fmt::format("{}{} ", noun, numbers.size() == 1 ? "" : "s");
+  for (std::size_t first = 0; first < numbers.size();) {
     std::size_t last = first;
-    while (last + 1 < ranks.size() && ranks[last + 1] == ranks[last] + 1) ++last;
+    while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) ++last;
     if (last == first + 1) last = first;
-    text += fmt::format("{}{}", first > 0 ? ", " : "", ranks[first]);
-    if (last > first) text += fmt::format("-{}", ranks[last]);
+    text += fmt::format("{}{}", first > 0 ? ", " : "", numbers[first]);
+    if (last > first) text += fmt::format("-{}", numbers[last]);
     first = last + 1;
   }
   return text;

@@ -23,8 +23,11 @@ std::string some_of(std::vector<std::string> items, std::size_t most = 6);
 /// "1 rank", "2 ranks".
 std::string counted(std::size_t count, std::string_view noun);
 
-/// "rank 3", "ranks 0-2, 7". The ranks must be in ascending order.
-std::string describe_ranks(std::span<const int> ranks);
+/// "GPU 3", "GPUs 0-2, 7". The numbers must be in ascending order.
+std::string describe_numbered(std::string_view noun, std::span<const int> numbers);
+inline std::string describe_ranks(std::span<const int> ranks) {
+  return describe_numbered("rank", ranks);
+}
 
 /// UTF-8 with "\n" line ends, from a file as people save it: with a byte-order mark, in UTF-16,
 /// or with CRLF or CR. Bytes that are not valid UTF-8 are read as Latin-1.

@@ -43,6 +43,10 @@ constexpr std::array<Named<double>, 6> kTimeUnits{{{1e-6, "us"},
                                                    {3600, "h", "hr hour hours"},
                                                    {86400, "d", "day days"}}};
 
+constexpr std::array<Named<double>, 3> kBitRates{{{1e-3 / 8, "Mbit/s", "mbit mbps"},
+                                                  {1.0 / 8, "Gbit/s", "gbit gbps"},
+                                                  {1e3 / 8, "Tbit/s", "tbit tbps"}}};
+
 template <class Table>
 std::string format_in(const Table& units, double amount) {
   const auto* unit = &units.front();
@@ -115,6 +119,20 @@ double parse_percentage(std::string_view text) {
   if (text.ends_with('%')) text.remove_suffix(1);
   return parse_positive_number(text) / 100;
 }
+
+double parse_rate(std::string_view text) {
+  std::string_view unit = trim(text);
+  const double number = take_number(unit).value_or(0);
+  // "Gb/s" is refused, as it is often typed for GB/s.
+  const double gbytes_s = unit == "GB/s"   ? number
+                          : unit == "MB/s" ? number / 1e3
+                          : unit.empty()   ? 0
+                                           : number * unit_value(kBitRates, unit).value_or(0);
+  if (gbytes_s > 0 && std::isfinite(gbytes_s)) return gbytes_s;
+  throw UsageError("'{}' is not a rate. Write it like 400Gbit, 200Mbit or 50GB/s.", text);
+}
+
+std::string format_bit_rate(double gbytes_s) { return format_in(kBitRates, gbytes_s); }
 
 std::string format_bytes(std::uint64_t bytes) {
   return format_in(kByteUnits, static_cast<double>(bytes));

@@ -33,9 +33,13 @@ std::uint64_t parse_whole_number(std::string_view text, std::uint64_t least, std
 double parse_positive_number(std::string_view text);
 /// "10%" or "10", both giving 0.1.
 double parse_percentage(std::string_view text);
+/// "400Gbit", "200 Mbit/s" or "50GB/s", in GB/s.
+double parse_rate(std::string_view text);
 
 /// "512 B", "64 KiB", "1.5 GiB".
 std::string format_bytes(std::uint64_t bytes);
+/// "400 Gbit/s" for 50.
+std::string format_bit_rate(double gbytes_s);
 /// "250 ms", "12 s", "10 min", "8 h".
 std::string format_duration(Seconds duration);
 /// "2026-01-31T09:00:00Z".

@@ -66,11 +66,6 @@ bool nearly_same_size(const std::string& first, const std::string& second) {
   }
 }
 
-struct HostGroup {
-  std::string value;
-  std::vector<std::string> hosts;
-};
-
 /// The hosts by their value, the largest group first.
 std::vector<HostGroup> groups_by_value(std::span<const HostInfo> hosts, const std::string& key,
                                        const Rule& rule) {
@@ -140,18 +135,37 @@ bool breaks_nccl(std::string_view key, const std::set<std::string>& keys) {
          (keys.contains("library.nccl") || keys.contains("library.NCCL"));
 }
 
-}  // namespace
-
-std::vector<Finding> compare_hosts(std::span<const HostInfo> hosts) {
+std::set<std::string> comparable_keys(std::span<const HostInfo> hosts) {
   std::set<std::string> keys;
   for (const HostInfo& host : hosts) {
-    for (const auto& [key, value] : host.facts) keys.insert(key);
+    for (const auto& [key, value] : host.facts) {
+      if (!differs_by_nature(key)) keys.insert(key);
+    }
   }
+  return keys;
+}
+
+const Rule& rule_for(std::string_view key) {
+  return *std::ranges::find_if(kRules,
+                               [&](const Rule& rule) { return key.starts_with(rule.prefix); });
+}
+
+}  // namespace
+
+std::vector<FactSpread> spread_of_facts(std::span<const HostInfo> hosts) {
+  std::vector<FactSpread> facts;
+  for (const std::string& key : comparable_keys(hosts)) {
+    const Rule& rule = rule_for(key);
+    facts.push_back({key, label_of(key, rule), groups_by_value(hosts, key, rule)});
+  }
+  return facts;
+}
+
+std::vector<Finding> compare_hosts(std::span<const HostInfo> hosts) {
+  const std::set<std::string> keys = comparable_keys(hosts);
   std::vector<Finding> findings;
   for (const std::string& key : keys) {
-    if (differs_by_nature(key)) continue;
-    const Rule& rule = *std::ranges::find_if(
-        kRules, [&](const Rule& candidate) { return key.starts_with(candidate.prefix); });
+    const Rule& rule = rule_for(key);
     const std::string name = key.substr(rule.prefix.size());
     if (rule.prefix == kVariable && !must_have_one_value(name)) {
       if (auto finding = partly_set(hosts, name)) findings.push_back(std::move(*finding));

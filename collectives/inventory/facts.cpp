@@ -17,16 +17,6 @@ void add(Properties& facts, const std::string& key, const std::optional<std::str
   if (value && !value->empty()) facts.emplace(valid_utf8(key), valid_utf8(*value));
 }
 
-/// Of a list such as "0-3,8".
-std::uint64_t count_cpus(std::string_view list) {
-  std::uint64_t count = 0;
-  for (const std::string_view range : split(list, ',')) {
-    const std::vector<std::string_view> ends = split(range, '-');
-    count += leading_number(ends.back()).value_or(0) - leading_number(ends[0]).value_or(0) + 1;
-  }
-  return count;
-}
-
 void add_system(Properties& facts, const fs::path& root) {
   add(facts, "kernel", read_small_file(root / "proc/sys/kernel/osrelease"));
   add(facts, "cpu.model", read_field(root / "proc/cpuinfo", "model name"));
@@ -34,7 +24,7 @@ void add_system(Properties& facts, const fs::path& root) {
       read_small_file(root / "sys/devices/system/cpu/cpu0/cpufreq/scaling_governor"));
   if (const auto list = read_field(root / "proc/self/status", "Cpus_allowed_list")) {
     add(facts, "cpu.list", list);
-    add(facts, "cpu.allowed", std::to_string(count_cpus(*list)));
+    add(facts, "cpu.allowed", std::to_string(parse_cpu_list(*list).size()));
   }
   if (const auto limits = read_field(root / "proc/self/limits", "Max locked memory")) {
     const auto bytes = leading_number(*limits);

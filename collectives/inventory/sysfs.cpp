@@ -35,6 +35,18 @@ std::optional<std::uint64_t> read_number(const fs::path& file, std::string_view 
   return leading_number(read_field(file, name).value_or(""));
 }
 
+std::vector<int> parse_cpu_list(std::string_view list) {
+  std::vector<int> cpus;
+  for (const std::string_view range : split(list, ',')) {
+    const std::vector<std::string_view> ends = split(range, '-');
+    const std::uint64_t last = leading_number(ends.back()).value_or(0);
+    for (auto cpu = leading_number(ends[0]).value_or(1); cpu <= last; ++cpu) {
+      cpus.push_back(int(cpu));
+    }
+  }
+  return cpus;
+}
+
 std::vector<Port> network_interfaces(const fs::path& root) {
   constexpr std::array kVirtualPrefixes{"veth", "cali",    "docker", "br-", "virbr", "vnet", "lxc",
                                         "cni",  "flannel", "cilium", "tun", "tap",   "kube"};

@@ -18,6 +18,9 @@ std::optional<std::string> read_field(const std::filesystem::path& file, std::st
 /// The whole number that starts such a field.
 std::optional<std::uint64_t> read_number(const std::filesystem::path& file, std::string_view name);
 
+/// Of a list such as "0-3,8".
+std::vector<int> parse_cpu_list(std::string_view list);
+
 struct Port {
   std::string name;  // "eth0" or "mlx5_0:1"
   std::filesystem::path folder;

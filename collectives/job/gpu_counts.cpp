@@ -31,6 +31,11 @@ bool has_lost_gpus(const HostGpus& host, int expected, const std::map<int, int>&
 
 }  // namespace
 
+bool is_limited_to(const GpuAllocation& allocation, int found) {
+  const int given = allocation.given.value_or(INT_MAX);
+  return allocation.may_be_misnamed || (found >= given && given != allocation.installed);
+}
+
 std::vector<Finding> find_missing_gpus(std::span<const HostGpus> hosts) {
   std::map<std::string, std::map<int, int>> hosts_by_count;  // by model
   for (const HostGpus& host : hosts) ++hosts_by_count[host.model][host.visible];

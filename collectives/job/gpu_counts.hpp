@@ -19,6 +19,9 @@ struct HostGpus {
   GpuAllocation allocation;
 };
 
+/// Whether the job was given no more than the GPUs that were found, although the host has more.
+bool is_limited_to(const GpuAllocation& allocation, int found);
+
 /// An error for each host that has fewer GPUs than others with the same model, unless the job was
 /// given no more. Unless more are installed, it may be another kind of host: if its number is the
 /// more common one, or divides the larger one (4 against 8) and is not a single exception.

@@ -18,8 +18,8 @@ std::string value_or(const Properties& properties, const std::string& key, const
   return found == properties.end() ? otherwise : found->second;
 }
 
-/// Whether the host is at fault for showing no GPU. It is not if the job's own settings or limits
-/// may be the cause, or if the kernel's driver runs and only its library was not found.
+}  // namespace
+
 bool has_lost_its_gpus(const RankFacts& facts) {
   const GpuAllocation& gpus = facts.allocation;
   const bool job_may_be_at_fault = gpus.given == 0 || gpus.may_be_misnamed || facts.has_low_limits;
@@ -27,8 +27,6 @@ bool has_lost_its_gpus(const RankFacts& facts) {
   return facts.visible_gpus == 0 && !job_may_be_at_fault &&
          (has_no_driver || facts.versions.contains("cuda_driver"));
 }
-
-}  // namespace
 
 template <class Key>
 auto Handshake::ranks_by(const Key& key) const {
@@ -234,6 +232,17 @@ std::vector<HostGpus> Handshake::gpus_by_host() const {
                      static_cast<int>(used.size()), facts.allocation});
   }
   return hosts;
+}
+
+std::vector<GpuCount> Handshake::gpu_counts() const {
+  std::vector<GpuCount> counts;
+  for (const HostGpus& host : gpus_by_host()) {
+    // Ranks that are each bound to one GPU see one, and may use them all.
+    const int found = std::max(host.visible, host.used);
+    const bool tests_cpus = host.used == 0 && host.allocation.installed > 0;
+    counts.push_back({host.host, found, tests_cpus || is_limited_to(host.allocation, found)});
+  }
+  return counts;
 }
 
 std::vector<Finding> Handshake::warnings(bool backend_is_named) const {

@@ -9,6 +9,7 @@
 
 #include "collectives/backends/backend.hpp"
 #include "collectives/control/messages.hpp"
+#include "collectives/inventory/part_counts.hpp"
 #include "collectives/inventory/resources.hpp"
 #include "collectives/job/gpu_counts.hpp"
 #include "collectives/results/report.hpp"
@@ -50,6 +51,10 @@ void fields(auto& wire, RankFacts& it) {
 }
 void fields(auto& wire, BackendFacts& it) { wire(it.error, it.gpu, it.gpu_alias, it.host_facts); }
 
+/// Whether the host is at fault for showing no GPU. It is not if the job's own settings or limits
+/// may be the cause, or if the kernel's driver runs and only its library was not found.
+bool has_lost_its_gpus(const RankFacts& facts);
+
 class Handshake {
  public:
   /// By rank; empty for one that never joined. Throws UsageError when the virtual hosts do not fit.
@@ -69,6 +74,7 @@ class Handshake {
 
   std::vector<RankInfo> roster() const;
   std::vector<HostInfo> hosts() const;
+  std::vector<GpuCount> gpu_counts() const;
   /// Hosts count from 0 in the order of their first ranks; -1 for a rank that takes no part.
   std::vector<int> host_of_rank() const;
   /// The same by real hosts, whose ranks share their GPUs.

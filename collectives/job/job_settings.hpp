@@ -25,6 +25,8 @@ struct JobSettings {
   Timeouts timeouts;
 
   std::vector<Expectation> expectations;
+  std::optional<int> expected_gpus;
+  std::optional<double> link_rate_gbytes_s;
   bool fail_on_warning = false;
   bool fail_on_skipped = false;
   Properties labels;

@@ -64,6 +64,11 @@ void LiveReport::notice(const std::string& message) {
   streams_.notice(message);
 }
 
+void LiveReport::log_progress(const std::string& message) {
+  const ScopedPhase printing(progress_, Phase::printing);
+  streams_.log_progress(message);
+}
+
 void LiveReport::copy_to_standby() {
   if (const Report* report = builder_.report()) send_to_standby(*report);
 }

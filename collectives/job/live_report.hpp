@@ -34,6 +34,7 @@ class LiveReport {
   /// Shows what is going on. If the job hangs now, `running` is the row that hung.
   void show(const std::string& activity, std::optional<Result> running);
   void notice(const std::string& message);
+  void log_progress(const std::string& message);
 
   void copy_to_standby();
 

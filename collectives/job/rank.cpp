@@ -9,16 +9,20 @@
 #include "collectives/core/version.hpp"
 #include "collectives/core/worker_thread.hpp"
 #include "collectives/inventory/facts.hpp"
+#include "collectives/inventory/hardware_checks.hpp"
 #include "collectives/inventory/limits.hpp"
+#include "collectives/inventory/part_counts.hpp"
 #include "collectives/inventory/variables.hpp"
 #include "collectives/job/counter_watch.hpp"
 #include "collectives/job/handshake.hpp"
+#include "collectives/job/hardware_report.hpp"
 #include "collectives/job/idle_backend.hpp"
 #include "collectives/job/meeting.hpp"
 #include "collectives/job/shutdown_driver.hpp"
 #include "collectives/job/survivor_report.hpp"
 #include "collectives/job/transport_report.hpp"
 #include "collectives/launch/own_mpirun.hpp"
+#include "collectives/results/drain.hpp"
 #include "collectives/results/finding_wording.hpp"
 
 namespace collbench {
@@ -121,8 +125,9 @@ class Rank {
             std::move(cluster),
             report_ ? &*report_ : nullptr};
     const CounterWatch counters(reports_for_host_);
+    HardwareReport hardware(job, reports_for_host_);
     work(job);
-    return finish(job, counters);
+    return finish(job, counters, hardware);
   }
 
   int fail(const KnownFailure& failure) {
@@ -165,10 +170,6 @@ class Rank {
         if (finding.severity == Severity::warning) notice("warning: " + message_of(finding));
       }
     });
-  }
-
-  void blame_limits(Report& report) const {
-    blame_low_limits(report, own_low_limits(), launch_.rank);
   }
 
   RankFacts facts() const {
@@ -248,6 +249,9 @@ class Rank {
             report.hosts = handshake->hosts();
             append(report.findings,
                    handshake->warnings(/*backend_is_named=*/settings_.backend != nullptr));
+            if (const auto& gpus = settings_.expected_gpus) {
+              expect_gpus(report, *gpus, handshake->gpu_counts());
+            }
           });
           return handshake->memory_per_rank_bytes();
         });
@@ -261,12 +265,23 @@ class Rank {
     return {last[0], capabilities_, memory_bytes, last[1]};
   }
 
-  int finish(const Job& job, const CounterWatch& counters) {
+  void assign_blame(Report& report) const {
+    blame_low_limits(report, own_low_limits(), launch_.rank);
+    name_hosts(report);
+    add_likely_causes(report);
+    drain_faulty_hardware(report);
+  }
+
+  int finish(const Job& job, const CounterWatch& counters, HardwareReport& hardware) {
     session_.progress().begin_call("the end of the run");
     session_.progress().enter(Phase::reporting);
     counters.check(job);
     report_transports(job, capabilities_.prefers_rdma && spans_hosts_);
-    job.edit_report([this](Report& report) { blame_limits(report); });
+    hardware.finish();
+    job.edit_report([this](Report& report) {
+      if (setup_.judge) setup_.judge(report);
+      assign_blame(report);
+    });
     if (report_) report_->write(settings_);
     if (!session_.broadcast(job.skip_teardown)) {
       session_.progress().begin_call("teardown");
@@ -296,7 +311,11 @@ class Rank {
     }
     const auto sum_up = [this](Report& report) {
       if (setup_.sum_up) setup_.sum_up(report);
-      blame_limits(report);
+      // What the first reading showed, unless the last one has been judged.
+      if (std::ranges::none_of(report.findings, is_about_hardware)) {
+        append(report.findings, check_hardware(report));
+      }
+      assign_blame(report);
     };
     if (report_) {
       tell_errors(report_->end_early(end, sum_up));

@@ -23,6 +23,8 @@ struct RankSetup {
   bool start_without_absent = false;
   /// Optional. Draws what follows from the report so far, when the job ends early.
   ReportBuilder::Change sum_up;
+  /// Optional. Judges a finished job, once the report has its hardware's health and its ceilings.
+  ReportBuilder::Change judge;
 };
 
 /// What an exception means for the rank that meets it.

@@ -55,6 +55,8 @@ class StreamSink {
 
   /// What is going on, until the next call.
   virtual void show(const std::string& activity) = 0;
+  /// A line for a log file, in which `show` leaves nothing.
+  virtual void log_progress(const std::string& /*message*/) {}
   virtual void notice(const std::string& message) = 0;
   virtual void tell_errors(std::span<const Finding> findings) = 0;
 };

@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 #include "collectives/core/append.hpp"
+#include "collectives/core/text.hpp"
 #include "collectives/measure/soak.hpp"
 #include "collectives/reference/hash.hpp"
 #include "collectives/results/finding_wording.hpp"
@@ -12,6 +14,33 @@
 namespace collbench {
 
 namespace {
+
+/// Says how a long run is doing: ten times in all, but at least once a minute.
+class ProgressLog {
+ public:
+  explicit ProgressLog(Seconds duration)
+      : duration_(duration), interval_(std::clamp(duration / 10, Seconds(1), Seconds(60))) {}
+
+  std::optional<std::string> line_if_due(const Report& report) {
+    if (Clock::now() < next_) return std::nullopt;
+    next_ = deadline_in(interval_);
+    const auto count = [&](Severity severity) {
+      return counted(std::size_t(std::ranges::count(report.findings, severity, &Finding::severity)),
+                     name_in(kSeverities, severity));
+    };
+    return fmt::format("{} {} of {}, pass {}: {:.0f}% of the first pass's speed, {}, {}", now_utc(),
+                       format_duration(Clock::now() - started_), format_duration(duration_),
+                       report.run.passes.value_or(1),
+                       report.timeline.empty() ? 100 : 100 * report.timeline.back().speed,
+                       count(Severity::error), count(Severity::warning));
+  }
+
+ private:
+  Seconds duration_;
+  Seconds interval_;
+  Clock::time_point started_ = Clock::now();
+  Deadline next_ = deadline_in(interval_);
+};
 
 class SweepRunner {
  public:
@@ -38,6 +67,7 @@ class SweepRunner {
   void run_passes(const Repetition& repetition) {
     const Deadline end = repetition.duration ? deadline_in(*repetition.duration) : Deadline::max();
     Soak soak;
+    ProgressLog log(repetition.duration.value_or(Seconds()));
     bool measures = false;
     Method method = plan_.method;
     for (std::uint64_t pass = 1; pass <= repetition.passes.value_or(UINT64_MAX);
@@ -51,6 +81,7 @@ class SweepRunner {
           job_.report->repeat_row(this_pass, row);
         }
         std::vector<std::string> news;
+        std::optional<std::string> progress;
         job_.edit_report([&](Report& report) {
           const std::size_t known = report.findings.size();
           report.run.passes = pass;
@@ -59,8 +90,10 @@ class SweepRunner {
           for (std::size_t i = known; pass > 1 && i < report.findings.size(); ++i) {
             news.push_back(message_of(report.findings[i]));
           }
+          if (repetition.duration) progress = log.line_if_due(report);
         });
         for (const std::string& message : news) job_.report->notice(message);
+        if (progress) job_.report->log_progress(*progress);
       }
     }
   }

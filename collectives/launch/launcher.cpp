@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 
@@ -221,6 +222,22 @@ Launch detect_launch(const Environment& environment, bool typed) {
   // Hydra copies the variables of its own host to all ranks.
   if (launch.launcher != Launcher::hydra) launch.node_name = environment("SLURMD_NODENAME");
   return launch;
+}
+
+void leave_launcher() {
+  constexpr std::array kPrefixes{"SLURM_",        "PMI_",           "PMIX_",
+                                 "OMPI_COMM_",    "OMPI_MCA_orte_", "OMPI_MCA_ess",
+                                 "OMPI_MCA_pmix", "MASTER_",        "COLLBENCH_LOCAL_"};
+  std::vector<std::string> names{"WORLD_SIZE"};
+  for (const LauncherVariables& family : kFamilies) names.emplace_back(family.marker);
+  for (char* const* entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    if (std::ranges::any_of(kPrefixes,
+                            [&](const char* start) { return text.starts_with(start); })) {
+      names.emplace_back(text.substr(0, text.find('=')));
+    }
+  }
+  for (const std::string& name : names) unsetenv(name.c_str());
 }
 
 std::vector<std::string> spawned_rank_variables(int index, int count, const std::string& job_id,

@@ -70,6 +70,9 @@ bool was_typed_at_a_prompt();
 /// Throws EnvironmentError when the launcher's variables make no sense.
 Launch detect_launch(const Environment& environment, bool typed = was_typed_at_a_prompt());
 
+/// Unsets what a launcher has set, so that the programs that this process starts are on their own.
+void leave_launcher();
+
 /// What a process adds to the environment of the rank that it starts as `index` of `count`.
 std::vector<std::string> spawned_rank_variables(int index, int count, const std::string& job_id,
                                                 const std::optional<Placement>& placement);

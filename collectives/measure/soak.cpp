@@ -4,6 +4,7 @@
 
 #include "collectives/core/statistics.hpp"
 #include "collectives/measure/time_statistics.hpp"
+#include "collectives/measure/timeline.hpp"
 
 namespace collbench {
 namespace {
@@ -72,6 +73,12 @@ void Soak::add(Report& report, std::size_t row, Measurement measurement) {
   find_slow_periods(report, history, pass);
   history.keep(measurement.samples_us);
   Result& total = report.results[row];
+  const double time_us = pass.time_us.median.value_or(0);
+  if (history.passes == 0) history.first_us = time_us;
+  if (time_us > 0 && history.first_us > 0) {
+    add_to_timeline(report.timeline, Seconds(report.run.duration_s.value_or(0)),
+                    history.first_us / time_us, pass.status == ResultStatus::wrong);
+  }
   if (history.passes++ == 0) {
     total = pass;
   } else {

@@ -25,6 +25,7 @@ class Soak {
     std::uint64_t stride = 1;
     std::uint64_t seen = 0;
     std::uint64_t passes = 0;
+    double first_us = 0;                       // the median of the first pass
     std::map<std::vector<int>, Fault> faults;  // by the ranks that are blamed
 
     void keep(const std::vector<double>& samples_us);

@@ -179,6 +179,101 @@ constexpr auto kTexts = std::to_array<FindingText>({
     {Reason::transport_unknown,
      "NCCL's log showed no connection on {hosts}, so a fallback to TCP there would go unnoticed.",
      "If NCCL_DEBUG_SUBSYS is set, add INIT to it."},
+    // GPUs and adapters.
+    {Reason::too_few_gpus, "[{hosts}: ]only {found_count} of {expected_count:GPU} found.",
+     "Compare `nvidia-smi -L` and `lspci` with a healthy host's, and look for Xid errors in the "
+     "kernel log."},
+    {Reason::too_few_gpus_given,
+     "[{hosts}: ]the job was given {found_count} of the {expected_count:GPU} expected.",
+     "Ask the scheduler for all the GPUs, check CUDA_VISIBLE_DEVICES, or lower --expect-gpus."},
+    {Reason::gpu_lost, "[{hosts}: ]{part} is lost: {error}.",
+     "[It is at {pci_address}[, with serial number {serial}]. ]Reboot the host. If it happens "
+     "again, reseat or replace the GPU."},
+    {Reason::gpu_ecc_errors, "[{hosts}: ]{part} has {error_count:uncorrected ECC error}.",
+     "[It is at {pci_address}[, with serial number {serial}]. ]Reset the GPU (nvidia-smi -r). If "
+     "the errors return, replace it."},
+    {Reason::gpu_remapping_pending, "[{hosts}: ]{part} has bad memory rows that await remapping.",
+     "[It is at {pci_address}[, with serial number {serial}]. ]Reset the GPU (nvidia-smi -r), "
+     "which remaps them."},
+    {Reason::gpu_remapping_failed, "[{hosts}: ]{part} failed to remap bad memory rows.",
+     "[It is at {pci_address}[, with serial number {serial}]. ]Replace the GPU."},
+    {Reason::gpu_needs_recovery, "[{hosts}: ]{part} needs recovery: the driver asks for {action}.",
+     "[It is at {pci_address}[, with serial number {serial}]. ]Do that once its jobs have ended."},
+    {Reason::gpu_xid, "[{hosts}: ]{part} raised Xid {xid}[ ({meaning})].",
+     "[It is at {pci_address}[, with serial number {serial}]. ]Read the kernel log (dmesg), and "
+     "look the number up in NVIDIA's list of Xid errors."},
+    {Reason::gpu_fabric_not_ready,
+     "[{hosts}: ]{part} [failed to join{has_failed}|has not joined] the NVLink fabric.",
+     "Check that nvidia-fabricmanager runs, and read its log."},
+    {Reason::gpu_fabric_degraded, "[{hosts}: ]{part} has degraded bandwidth in the NVLink fabric.",
+     "Check the NVLink switches, and the fabric manager's log."},
+    {Reason::gpu_throttled,
+     "[{hosts}: ]{part} is throttled {throttled_share} of the time: {throttling}.",
+     "[It is at {pci_address}[, with serial number {serial}]. ]Check its cooling and the host's "
+     "power supplies (nvidia-smi -q -d PERFORMANCE,TEMPERATURE)."},
+    {Reason::nvlinks_down,
+     "[{hosts}: ]{part} has {active_links:active NVLink}[; the others have {peer_links}| of "
+     "{link_count}].",
+     "[It is at {pci_address}[, with serial number {serial}]. ]See `nvidia-smi nvlink -s`, and "
+     "reset the GPUs. If links stay down, have the board checked."},
+    {Reason::nvlink_errors,
+     "[{hosts}: ]{part} had [{recovery_count:NVLink outage}|{error_count:NVLink error}] in "
+     "{watched_s}.",
+     "[It is at {pci_address}[, with serial number {serial}]. ]See `nvidia-smi nvlink -e`. If the "
+     "counts keep rising, have the board checked."},
+    {Reason::pcie_narrow,
+     "[{hosts}: ]{part} runs at PCIe x{width}[; the others at x{peer_width}|, but can do "
+     "x{max_width}].",
+     "[It is at {pci_address}[, with serial number {serial}]. ]Reseat it and its riser, and check "
+     "the slot's settings in the BIOS."},
+    {Reason::pcie_slow,
+     "[{hosts}: ]{part} runs at PCIe Gen{generation}[; the others at Gen{peer_generation}|, but "
+     "can do Gen{max_generation}].",
+     "[It is at {pci_address}[, with serial number {serial}]. ]Reseat it and its riser, and check "
+     "the slot's settings in the BIOS."},
+    {Reason::pcie_replays, "[{hosts}: ]{part} had {replay_count:PCIe replay} in {watched_s}.",
+     "[It is at {pci_address}[, with serial number {serial}]. ]Reseat it and its riser, and check "
+     "the slot's settings in the BIOS."},
+    {Reason::acs_enabled, "[{hosts}: ]ACS is on between {gpus} and the adapters, at {bridges}.",
+     "It sends GPUDirect traffic through the CPU. Unless the adapters use ATS, turn it off in the "
+     "BIOS or with setpci."},
+    {Reason::gpu_direct_missing,
+     "[{hosts}: ]GPUDirect RDMA is off: no nvidia_peermem, and no DMA-BUF.",
+     "Load the nvidia_peermem module, or use NVIDIA's open kernel driver."},
+    {Reason::adapter_down, "[{hosts}: ]{part}, the adapter next to GPU {gpu}, is down.",
+     "Check the port and its cable with `ibstat`. With --expect-adapters, `collbench health` fails "
+     "on this."},
+    {Reason::driver_hung, "[{hosts}: ]the drivers did not answer within {timeout_s}.",
+     "See whether nvidia-smi and ibstat hang too, and look for Xid errors in the kernel log. A "
+     "reboot usually helps."},
+    {Reason::driver_broken, "[{hosts}: ]{error}", "Look for Xid errors in the kernel log."},
+    {Reason::adapter_failed, "[{hosts}: ]a transfer through {part} failed. It said: {error}",
+     "Check the port with `ibstat`, and the kernel log for its driver's errors."},
+    {Reason::adapter_corrupts,
+     "[{hosts}: ]a transfer through {part} gave wrong data. It said: {error}",
+     "Check the adapter, its firmware and its PCIe link."},
+    {Reason::too_few_adapters,
+     "[{hosts}: ]only {found_count} of {expected_count:adapter} active[; down: {down}].",
+     "Check the ports and their cables with `ibstat`."},
+    {Reason::cpus_far_from_gpu,
+     "{suspects}: bound to CPUs on another NUMA node than the GPU's. Rank {first_rank} runs on "
+     "node {cpu_numa_nodes}, and its GPU is on node {gpu_numa_node}.",
+     "Bind each rank near its GPU (`nvidia-smi topo -m` lists the CPUs), or not at all: srun "
+     "--cpu-bind=none, or mpirun --bind-to none."},
+    {Reason::adapter_far_from_gpu,
+     "{suspects}: the adapter is on another NUMA node than the GPU, although a nearer one is "
+     "active. Rank {first_rank} uses {adapter} on node {adapter_numa_node}, and its GPU is on node "
+     "{gpu_numa_node}.",
+     "Check that NCCL_IB_HCA lists the adapters of all the GPUs."},
+    {Reason::gpu_health_unread, "the health of the GPUs was not read[ on {unread_hosts}]: {error}",
+     "Install the driver's libnvidia-ml.so.1. In a container, add 'utility' to "
+     "NVIDIA_DRIVER_CAPABILITIES."},
+    {Reason::gpus_busy, "not tested, as a job is using {gpus}.",
+     "Run it again when the GPUs are idle."},
+    {Reason::not_tested, "[{part} ]not tested: {error}"},
+    {Reason::deadline_passed, "{step} did not end within {timeout_s}.",
+     "Run it again. On a host that starts slowly, turn on persistence mode (nvidia-smi -pm 1) or "
+     "raise --timeout."},
     // Speed.
     {Reason::slower_than_larger_size,
      "{sweep}: {size_bytes} takes {time_us}, but the larger {other_size_bytes} takes only "
@@ -193,14 +288,40 @@ constexpr auto kTexts = std::to_array<FindingText>({
     {Reason::below_expected_bandwidth,
      "{collective}@{layout}[ with {dtype}][ and {op}] reaches {measured_gbytes_s} of bus bandwidth "
      "at its best size "
-     "({size_bytes}), {shortfall_share} under the expected {expected_gbytes_s}[; group "
+     "({size_bytes}), {shortfall_share} under the expected {expected_gbytes_s}"
+     "[, which is {expected_share} of the ceiling][; group "
      "{slowest_group} of {group_count} is the slowest].",
      "Check that the sizes are large enough to fill the links. If 'collbench diagnose' blames no "
      "host or link, look at what all hosts share: transport, variables, switch settings."},
     {Reason::expectation_not_measured,
-     "{collective}[@{layout}] should reach {expected_gbytes_s}, but no such case has a bus "
-     "bandwidth.",
-     "See why its cases were skipped or not run, or correct --expect-busbw."},
+     "{collective}[@{layout}] should [take at most {expected_us}, but no such case has a "
+     "time|reach [{expected_share} of its ceiling|{expected_gbytes_s}], but no such case has a bus "
+     "bandwidth].",
+     "See why its cases were skipped or not run, or correct the rule."},
+    {Reason::below_ceiling,
+     "{collective}@{layout} reaches only {ceiling_share} of its ceiling. That is "
+     "{measured_gbytes_s} at {size_bytes}, where the links allow {ceiling_gbytes_s} ({basis}).[ "
+     "Also under half: {other_collectives}.]",
+     "[The same links give {good_collective} {good_share} of its ceiling, so look at the library's "
+     "algorithm, or for congestion between switches.|Likely causes: [a fallback to TCP, no "
+     "GPUDirect RDMA, ACS, adapters that go unused{over_network}{on_gpus}|one TCP stream that "
+     "cannot fill the link, a small MTU{over_network}|NVLinks that are down, peer-to-peer turned "
+     "off, throttled GPUs{over_nvlink}|ACS, a narrow PCIe link, traffic between CPU sockets][, "
+     "congested switches, or one slow host ('collbench diagnose' finds it). If the links really "
+     "are slower, give --link-rate{over_network}].]"},
+    {Reason::above_expected_latency,
+     "{collective}@{layout}[ with {dtype}][ and {op}] takes {measured_us}[ at its fastest size "
+     "({size_bytes})], over the expected {expected_us}[; group {slowest_group} of {group_count} is "
+     "the slowest].",
+     "Check that the sizes start small, that each rank has a CPU of its own, and the CPUs' "
+     "frequency governor."},
+    {Reason::expectation_lacks_ceiling,
+     "{collective}@{layout} should reach {expected_share} of its ceiling, but no ceiling is known.",
+     "Give --link-rate, or write the rule in GB/s."},
+    {Reason::expectation_off_plateau,
+     "{collective}@{layout} should reach {expected_share} of its ceiling, but its sizes are too "
+     "small to show that: {size_bytes} reaches {ceiling_share}.",
+     "Add larger --sizes."},
     {Reason::below_min_bandwidth,
      "The mean bus bandwidth is {measured_gbytes_s}, under 90% of the {expected_gbytes_s} in "
      "NCCL_TESTS_MIN_BW.",

@@ -12,7 +12,9 @@
 #include "collectives/results/conclusions.hpp"
 #include "collectives/results/diagnosis.hpp"
 #include "collectives/results/finding.hpp"
+#include "collectives/results/hardware.hpp"
 #include "collectives/results/result.hpp"
+#include "collectives/results/verdicts.hpp"
 
 namespace collbench {
 
@@ -56,12 +58,14 @@ struct RankInfo {
   std::optional<std::string> gpu_uuid;
   std::optional<std::string> pci_address;
   std::optional<std::string> driver;
+  Affinity affinity;
 };
 
 struct HostInfo {
   std::string name;
   Properties facts;
   std::optional<Transport> transport;  // of all its ranks, once the run has ended
+  Hardware hardware;
 };
 
 struct Layout {
@@ -81,6 +85,10 @@ struct Report {
   std::vector<Result> results;
   std::vector<Finding> findings;
   Conclusions conclusions;
+  std::vector<SweepCeiling> ceilings;
+  std::vector<ExpectationResult> expectations;
+  std::vector<TimelinePoint> timeline;
+  std::optional<Health> health;
   std::vector<PairMeasurement> pairs;
   std::optional<Diagnosis> diagnosis;
   std::optional<Comparison> comparison;

@@ -109,6 +109,7 @@ struct Result {
   std::optional<double> first_call_us;
   std::optional<double> algbw_gbytes_s;
   std::optional<double> busbw_gbytes_s;
+  std::optional<double> ceiling_gbytes_s;  // of the bus bandwidth
   std::vector<GroupResult> groups;
   std::vector<PhaseTime> phases;
   std::optional<Numerics> numerics;

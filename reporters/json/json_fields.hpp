@@ -22,6 +22,8 @@ constexpr const auto& names_of(Severity) { return kSeverities; }
 constexpr const auto& names_of(FindingKind) { return kFindingKinds; }
 constexpr const auto& names_of(SubjectType) { return kSubjectTypes; }
 constexpr const auto& names_of(PairStatus) { return kPairStatuses; }
+constexpr const auto& names_of(Bottleneck) { return kBottlenecks; }
+constexpr const auto& names_of(HealthVerdict) { return kHealthVerdicts; }
 constexpr const auto& names_of(CaseVerdict) { return kCaseVerdicts; }
 
 /// The field `schema_version`, which belongs to the file and is no member of Report.
@@ -46,6 +48,13 @@ void each_field(Is<RunInfo> auto& run, auto&& field) {
   field("node_names", run.node_names);
 }
 
+void each_field(Is<Affinity> auto& affinity, auto&& field) {
+  field("cpu_numa_nodes", affinity.cpu_numa_nodes);
+  field("gpu_numa_node", affinity.gpu_numa_node);
+  field("adapters", affinity.adapters);
+  field("adapter_numa_node", affinity.adapter_numa_node);
+}
+
 void each_field(Is<RankInfo> auto& rank, auto&& field) {
   field("rank", rank.rank, kRequired);
   field("host", rank.host, kRequired);
@@ -54,6 +63,7 @@ void each_field(Is<RankInfo> auto& rank, auto&& field) {
   field("gpu_uuid", rank.gpu_uuid);
   field("pci_address", rank.pci_address);
   field("driver", rank.driver);
+  field("affinity", rank.affinity);
 }
 
 void each_field(Is<Transport> auto& transport, auto&& field) {
@@ -67,10 +77,73 @@ void each_field(Is<Transport> auto& transport, auto&& field) {
   field("multi_node_nvlink", transport.multi_node_nvlink);
 }
 
+void each_field(Is<PciDevice> auto& pci, auto&& field) {
+  field("address", pci.address);
+  field("bridges", pci.bridges);
+  field("numa_node", pci.numa_node);
+  field("width", pci.width);
+  field("generation", pci.generation);
+  field("max_width", pci.max_width);
+  field("max_generation", pci.max_generation);
+  field("replays", pci.replays);
+  field("acs_bridges", pci.acs_bridges);
+}
+
+void each_field(Is<Nvlinks> auto& links, auto&& field) {
+  field("count", links.count);
+  field("active", links.active);
+  field("to_switch", links.to_switch);
+  field("peers", links.peers);
+  field("errors", links.errors);
+  field("recoveries", links.recoveries);
+}
+
+void each_field(Is<GpuState> auto& gpu, auto&& field) {
+  field("index", gpu.index, kRequired);
+  field("name", gpu.name);
+  field("uuid", gpu.uuid);
+  field("serial", gpu.serial);
+  field("vbios", gpu.vbios);
+  field("compute_capability", gpu.compute_capability);
+  field("pci", gpu.pci);
+  field("nvlinks", gpu.nvlinks);
+  field("fabric", gpu.fabric);
+  field("clique", gpu.clique);
+  field("mig", gpu.mig);
+  field("in_use", gpu.in_use);
+  field("is_read", gpu.is_read);
+  field("lost", gpu.lost);
+  field("uncorrected_ecc_errors", gpu.uncorrected_ecc_errors);
+  field("row_remapping", gpu.row_remapping);
+  field("recovery_action", gpu.recovery_action);
+  field("throttling", gpu.throttling);
+  field("throttled_share", gpu.throttled_share);
+  field("xids", gpu.xids);
+}
+
+void each_field(Is<Adapter> auto& adapter, auto&& field) {
+  field("name", adapter.name, kRequired);
+  field("rdma", adapter.rdma);
+  field("active", adapter.active);
+  field("link_layer", adapter.link_layer);
+  field("rate_gbytes_s", adapter.rate_gbytes_s);
+  field("pci", adapter.pci);
+}
+
+void each_field(Is<Hardware> auto& hardware, auto&& field) {
+  field("gpus", hardware.gpus);
+  field("adapters", hardware.adapters);
+  field("gpu_direct", hardware.gpu_direct);
+  field("virtual_machine", hardware.virtual_machine);
+  field("nvml_error", hardware.nvml_error);
+  field("watched_s", hardware.watched_s);
+}
+
 void each_field(Is<HostInfo> auto& host, auto&& field) {
   field("name", host.name, kRequired);
   field("facts", host.facts);
   field("transport", host.transport);
+  field("hardware", host.hardware);
 }
 
 void each_field(Is<Layout> auto& layout, auto&& field) {
@@ -155,6 +228,7 @@ void each_field(Is<Result> auto& result, auto&& field) {
   field("first_call_us", result.first_call_us);
   field("algbw_gbytes_s", result.algbw_gbytes_s);
   field("busbw_gbytes_s", result.busbw_gbytes_s);
+  field("ceiling_gbytes_s", result.ceiling_gbytes_s);
   field("groups", result.groups);
   field("phases", result.phases);
   field("numerics", result.numerics);
@@ -195,6 +269,42 @@ void each_field(Is<SweepSummary> auto& sweep, auto&& field) {
   field("peak_busbw_gbytes_s", sweep.peak_busbw_gbytes_s);
   field("peak_bytes", sweep.peak_bytes);
   field("half_peak_bytes", sweep.half_peak_bytes);
+}
+
+void each_field(Is<SweepCeiling> auto& sweep, auto&& field) {
+  field("sweep_id", sweep.sweep_id, kRequired);
+  field("collective", sweep.collective);
+  field("layout", sweep.layout);
+  field("ceiling_gbytes_s", sweep.ceiling.gbytes_s);
+  field("bottleneck", sweep.ceiling.bottleneck);
+  field("basis", sweep.ceiling.basis);
+  field("peak_busbw_gbytes_s", sweep.peak_busbw_gbytes_s);
+  field("peak_bytes", sweep.peak_bytes);
+  field("on_plateau", sweep.on_plateau);
+  field("share", sweep.share);
+}
+
+void each_field(Is<ExpectationResult> auto& expectation, auto&& field) {
+  field("rule", expectation.rule, kRequired);
+  field("subject", expectation.subject);
+  field("unit", expectation.unit);
+  field("required", expectation.required);
+  field("measured", expectation.measured);
+  field("is_upper_limit", expectation.is_upper_limit);
+  field("met", expectation.met, kRequired);
+}
+
+void each_field(Is<TimelinePoint> auto& point, auto&& field) {
+  field("elapsed_s", point.elapsed_s, kRequired);
+  field("cases", point.cases);
+  field("speed", point.speed);
+  field("lowest_speed", point.lowest_speed);
+  field("wrong_cases", point.wrong_cases);
+}
+
+void each_field(Is<Health> auto& health, auto&& field) {
+  field("verdict", health.verdict, kRequired);
+  field("summary", health.summary);
 }
 
 void each_field(Is<StrategyTime> auto& time, auto&& field) {
@@ -282,6 +392,10 @@ void each_field(Is<Report> auto& report, auto&& field) {
   field("results", report.results);
   field("findings", report.findings);
   field("conclusions", report.conclusions);
+  field("ceilings", report.ceilings);
+  field("expectations", report.expectations);
+  field("timeline", report.timeline);
+  field("health", report.health);
   field("pairs", report.pairs);
   field("diagnosis", report.diagnosis);
   field("comparison", report.comparison);

@@ -6,12 +6,14 @@
 #include <utility>
 
 #include "collectives/results/finding_wording.hpp"
+#include "reporters/acceptance/acceptance.hpp"
 #include "reporters/escape.hpp"
 #include "reporters/writers/pair_matrix.hpp"
 #include "reporters/writers/result_tables.hpp"
 #include "reporters/writers/summary_tables.hpp"
 #include "reporters/writers/text_matrix.hpp"
 #include "reporters/writers/wording.hpp"
+#include "reporters/writers/writers.hpp"
 
 namespace collbench {
 namespace {
@@ -114,7 +116,8 @@ std::string diagnosis_text(const Report& report) {
 
 std::string console_opening(const Report& report) {
   const RunInfo& run = report.run;
-  std::string text = wrapped(describe_run(report), 0, 4);
+  std::string text = report.health ? one_line(report.health->summary) + "\n\n" : "";
+  text += wrapped(describe_run(report), 0, 4);
   if (run.source) text += wrapped("read from " + *run.source, 2, 4);
   if (run.backend_reason) text += wrapped("back end: " + *run.backend_reason, 2, 4);
   for (const auto& [name, version] : run.libraries) {
@@ -149,6 +152,14 @@ std::string console_closing(const Report& report) {
 }
 
 std::string console_finding(const Finding& finding) { return finding_text(finding, nullptr); }
+
+std::string render_acceptance_console(std::span<const Report> reports) {
+  const Acceptance document = assess(reports);
+  std::string text = wrapped(document.verdict, 0, 2);
+  for (const std::string& line : document.summary) text += wrapped(line, 2, 4);
+  return text + table_text(document.criteria) + findings_text(document.faults) +
+         heading_text({.title = "Not tested", .notes = document.not_tested});
+}
 
 std::string render_console(std::span<const Report> reports) {
   std::string text;

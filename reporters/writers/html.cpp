@@ -8,12 +8,14 @@
 
 #include "collectives/core/text.hpp"
 #include "collectives/results/finding_wording.hpp"
+#include "reporters/acceptance/acceptance.hpp"
 #include "reporters/escape.hpp"
 #include "reporters/writers/heat_map.hpp"
 #include "reporters/writers/html_style.hpp"
 #include "reporters/writers/result_tables.hpp"
 #include "reporters/writers/summary_tables.hpp"
 #include "reporters/writers/sweep_charts.hpp"
+#include "reporters/writers/verdict_tables.hpp"
 #include "reporters/writers/wording.hpp"
 #include "reporters/writers/writers.hpp"
 
@@ -151,12 +153,20 @@ std::string results_html(const Report& report, bool with_charts) {
   return html;
 }
 
+std::string burn_in_html(const Report& report) {
+  const std::string chart = timeline_html(report);
+  if (chart.empty()) return {};
+  return fmt::format("<section>{}<div class=\"charts\">{}</div></section>\n",
+                     element("h2", "Over time"), chart);
+}
+
 std::string report_html(const Report& report, bool with_charts) {
   const Table about = run_table(report);
   return verdict_html(report) + findings_html(report) +
          summaries_html(comparison_tables(report, kMostRows)) + pairs_html(report) +
-         summaries_html(conclusion_tables(report, kMostRows)) + results_html(report, with_charts) +
-         element("h2", about.title) + foldable_table_html(about);
+         summaries_html(conclusion_tables(report, kMostRows)) + burn_in_html(report) +
+         results_html(report, with_charts) + element("h2", about.title) +
+         foldable_table_html(about);
 }
 
 /// Oldest first. Reports with no time keep their order, before the rest.
@@ -256,6 +266,39 @@ std::string page(std::string_view title, std::string_view body) {
 }
 
 }  // namespace
+
+std::string render_acceptance_html(std::span<const Report> reports) {
+  const Acceptance document = assess(reports);
+  const auto section = [](const Table& table) {
+    return "<section>" + element("h2", table.title) + table_html(table) + "</section>\n";
+  };
+  std::string head = element("p", "Acceptance report", "soft") + element("h1", document.verdict);
+  for (const std::string& line : document.summary) head += element("p", line);
+  std::string html =
+      fmt::format("<header class=\"{}\">{}</header>\n", class_of(document.tone), head);
+  // Nothing is folded, as a printed page cannot be opened.
+  html += table_html(document.criteria) + element("h2", "Faults");
+  const auto faults = leading_findings(document.faults, kMostFindings);
+  for (const Finding* finding : faults) html += finding_html(*finding);
+  if (faults.empty()) html += element("p", "None.");
+  if (const std::size_t more = document.faults.findings.size() - faults.size(); more > 0) {
+    html += element("p", more_in_json(more, "finding"));
+  }
+  for (const Report* report : document.fabrics) {
+    html += "<section>" + pairs_html(*report) + "</section>\n";
+  }
+  for (const Table& table : document.inventory) html += section(table);
+  if (!document.curves.empty()) html += element("h2", "Key curves");
+  for (const Acceptance::Curve& curve : document.curves) {
+    const SweepRun run{.report = curve.report, .results = curve.results};
+    html += fmt::format("<section>{}{}{}</section>\n", element("h3", curve.title),
+                        element("p", curve.note, "soft"), size_charts_html({&run, 1}));
+  }
+  for (const Report* report : document.burn_ins) html += burn_in_html(*report);
+  html += element("h2", "Not tested") + "<ul>";
+  for (const std::string& line : document.not_tested) html += element("li", line);
+  return page(document.verdict, html + "</ul>\n" + section(document.sources));
+}
 
 std::string render_html(std::span<const Report> reports) {
   if (reports.size() == 1) return page(verdict_word(reports[0]), report_html(reports[0], true));

@@ -59,6 +59,13 @@ svg text { fill: var(--soft); font-size: 11px; }
 .map text { font-family: ui-monospace, monospace; }
 .map .cell text { fill: var(--on, var(--ink)); text-anchor: middle; }
 .map .suspect { fill: var(--bad); font-weight: bold; }
+@media print {
+  body { padding: 0; font-size: 12px; print-color-adjust: exact; } h1 { font-size: 21px; }
+  table, .soft, figcaption, th, .legend { font-size: 11px; }
+  th, td { padding: 2px 7px; } .scroll { overflow: visible; }
+  .charts { grid-template-columns: 1fr 1fr; }
+  section, figure, tr, .finding { break-inside: avoid; } h2, h3 { break-after: avoid; }
+}
 )css";
 
 }  // namespace collbench

@@ -6,6 +6,7 @@
 
 #include "collectives/core/text.hpp"
 #include "collectives/results/finding_wording.hpp"
+#include "reporters/acceptance/acceptance.hpp"
 #include "reporters/escape.hpp"
 #include "reporters/writers/result_tables.hpp"
 #include "reporters/writers/summary_tables.hpp"
@@ -94,9 +95,9 @@ std::string summaries(const std::vector<Table>& tables) {
   return text;
 }
 
-std::string findings(const Report& report) {
+std::string findings(const Report& report, std::string_view title = "Findings") {
   if (report.findings.empty()) return {};
-  std::string text = "### Findings\n\n";
+  std::string text = fmt::format("### {}\n\n", title);
   const auto shown = leading_findings(report, kMostFindings);
   const Finding* above = nullptr;
   for (const Finding* finding : shown) {
@@ -147,6 +148,25 @@ std::string report_text(const Report& report, std::size_t most_bytes) {
 }
 
 }  // namespace
+
+std::string render_acceptance_markdown(std::span<const Report> reports) {
+  const Acceptance document = assess(reports);
+  std::string text = fmt::format("# {}\n\n{}{}", escaped(document.verdict),
+                                 paragraphs(document.summary), table_body(document.criteria));
+  text += document.faults.findings.empty() ? "### Faults\n\nNone.\n\n"
+                                           : findings(document.faults, "Faults");
+  for (const Report* report : document.fabrics) text += pairs(*report);
+  for (const Table& table : document.inventory) text += section(table, false);
+  for (const Acceptance::Curve& curve : document.curves) {
+    Table table = result_table(*curve.report, curve.results);
+    if (!curve.note.empty()) table.notes.push_back(curve.note);
+    cut_to(table, kMostRows);
+    text += section(table, false);
+  }
+  text += "### Not tested\n\n";
+  for (const std::string& line : document.not_tested) text += "- " + escaped(line) + "\n";
+  return text + "\n" + section(document.sources, false);
+}
 
 std::string render_markdown(std::span<const Report> reports) {
   if (reports.size() == 1) return report_text(reports.front(), kMostBytesOfResults);

@@ -5,6 +5,7 @@
 #include <set>
 #include <unordered_set>
 
+#include "collectives/analysis/sweeps/plateau.hpp"
 #include "collectives/core/text.hpp"
 #include "reporters/escape.hpp"
 #include "reporters/writers/pair_matrix.hpp"
@@ -157,6 +158,8 @@ void add_result(Exposition& out, const Result& result) {
   }
   out.add("case_algbw_bytes_per_second", "Size over time.", labels, result.algbw_gbytes_s, kGiga);
   out.add("case_busbw_bytes_per_second", "Bus bandwidth.", labels, result.busbw_gbytes_s, kGiga);
+  out.add("ceiling_ratio", "Bus bandwidth over the most that the links allow.", labels,
+          share_of_ceiling(result));
 }
 
 void add_comparison(Exposition& out, const Comparison& comparison) {

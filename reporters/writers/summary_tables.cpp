@@ -8,6 +8,7 @@
 
 #include "collectives/core/statistics.hpp"
 #include "collectives/core/units.hpp"
+#include "reporters/writers/verdict_tables.hpp"
 #include "reporters/writers/wording.hpp"
 
 namespace collbench {
@@ -168,6 +169,8 @@ std::vector<Table> conclusion_tables(const Report& report, std::size_t most_rows
     tables.push_back(pattern_table(pattern));
   }
   tables.push_back(sweep_table(report.conclusions.sweeps));
+  tables.insert(tables.end(),
+                {affinity_table(report), ceiling_table(report), expectation_table(report)});
   return tidied(std::move(tables), most_rows);
 }
 

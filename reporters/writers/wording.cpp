@@ -122,6 +122,7 @@ std::string verdict_summary(const Report& report) {
 }
 
 std::string verdict_line(const Report& report) {
+  if (report.health) return report.health->summary;
   return verdict_word(report) + ": " + verdict_summary(report);
 }
 
@@ -204,6 +205,9 @@ std::vector<std::string> finding_details(const Finding& finding, const Finding* 
     add("Suspects", describe_suspects(finding));
   }
   add("Affected", join_some(finding.affected_hosts, kMostHostsNamed));
+  for (const auto& cause : evidence_as<EvidenceValue::Texts>(finding.evidence, "likely_causes")) {
+    add("Likely cause", cause);
+  }
   add("Test", evidence_as<std::string>(finding.evidence, "test"));
   if (const auto count = evidence_as<std::int64_t>(finding.evidence, "agreeing_tests")) {
     add("Also shown by", counted(static_cast<std::size_t>(count), "other test"));

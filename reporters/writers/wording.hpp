@@ -20,7 +20,7 @@ std::optional<double> start_time_s(const Report& report);
 std::string verdict_word(const Report& report);
 /// "42 cases (40 passed, 2 skipped); 1 warning".
 std::string verdict_summary(const Report& report);
-/// The word, then the summary.
+/// The word, then the summary; or a health check's own line.
 std::string verdict_line(const Report& report);
 /// "12 cases passed".
 std::string describe_statuses(const std::vector<const Result*>& results);

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <string>
 #include <string_view>
 
 /// What the stand-in libcuda offers to the stand-in libnccl, beside the driver API.
@@ -23,11 +24,19 @@ inline void require(bool holds, std::string_view otherwise) {
 std::int64_t setting(const char* variable, std::int64_t otherwise);
 /// Whether STANDIN_FAULT lists the fault, and STANDIN_FAULT_DEVICE is the current device.
 bool injects(std::string_view fault);
+/// The same for any device. With STANDIN_FAULT_ADAPTER, only where NCCL_IB_HCA names just that.
+bool injects_on(int device, std::string_view fault);
 /// Appends "DEVICE EVENT" to the file that STANDIN_LOG names.
 void log(std::string_view event);
 
 /// The calling thread's device, numbered as if all were visible.
 int current_device();
+/// Whether this process has opened the device.
+bool has_context(int device);
+std::string uuid_of(int device);
+
+/// With STANDIN_BUSBW_MBYTES_S, events read a clock that only this moves.
+void charge_transfer(double bus_bytes);
 
 /// The bytes behind a range of device memory, which must lie within one allocation.
 std::byte* host_view(const void* device_memory, std::size_t bytes);

@@ -11,7 +11,7 @@ def test_gpu_check_passes_and_says_that_it_ran_on_stand_ins(tmp_path):
         env=environment("nccl", STANDIN_DEVICES=1), timeout=300,
     )
     assert checked.returncode == 0, checked.stdout + checked.stderr
-    assert "nothing ran on a GPU" in checked.stdout and "PASSED: all 28" in checked.stdout
+    assert "nothing ran on a GPU" in checked.stdout and "PASSED: all 30" in checked.stdout
 
 
 def test_gpu_check_says_when_there_is_no_gpu():

@@ -2,6 +2,7 @@
 
 #include "tool/commands/compare.hpp"
 #include "tool/commands/diagnose.hpp"
+#include "tool/commands/health/health.hpp"
 #include "tool/commands/info.hpp"
 #include "tool/commands/nccl_tests/nccl_tests.hpp"
 #include "tool/commands/report.hpp"
@@ -10,7 +11,7 @@
 namespace collbench {
 
 std::vector<Command> all_commands() {
-  return {run_command(),    diagnose_command(),   compare_command(),
+  return {run_command(),    health_command(),     diagnose_command(), compare_command(),
           report_command(), nccl_tests_command(), info_command()};
 }
 

@@ -90,7 +90,8 @@ Settings read_settings(const Arguments& flags, const JobSpec& spec, const Launch
   Settings settings{{.command = std::string(spec.command),
                      .launch = launch,
                      .start_without_absent = spec.start_without_absent,
-                     .sum_up = spec.sum_up}};
+                     .sum_up = spec.sum_up,
+                     .judge = spec.judge}};
   RankSetup& setup = settings.rank;
   const auto take = [&](const Arguments& arguments) {
     setup.settings = parse_job_settings(arguments);

@@ -30,6 +30,8 @@ struct JobSpec {
   std::function<void(Job&)> work;
   /// Optional. Draws what follows from the report so far, when the job ends early.
   ReportBuilder::Change sum_up;
+  /// Optional. Judges a finished job, once the report has its hardware's health and its ceilings.
+  ReportBuilder::Change judge;
 };
 
 /// Starts the ranks if there is no launcher, and otherwise is one of them. Returns the exit code.

@@ -6,6 +6,7 @@
 #include "collectives/analysis/sweeps/cliff.hpp"
 #include "collectives/analysis/sweeps/conclusions.hpp"
 #include "collectives/core/append.hpp"
+#include "reporters/acceptance/acceptance.hpp"
 #include "tool/io/inputs.hpp"
 #include "tool/io/outputs.hpp"
 
@@ -21,16 +22,24 @@ void analyse(Report& report) {
   std::ranges::stable_sort(report.findings, {}, &Finding::severity);
 }
 
+Outputs for_acceptance(Outputs outputs) {
+  for (OutputFile& file : outputs.files) file.format = for_acceptance(file.format);
+  if (const Format*& format = outputs.standard_output) format = for_acceptance(format);
+  return outputs;
+}
+
 int render_reports(const Arguments& arguments) {
   if (arguments.operands.empty()) {
     throw UsageError("report needs a file or a folder, as in 'collbench report run.json'.");
   }
-  const Outputs outputs = parse_outputs(arguments);
+  const bool is_acceptance = arguments.toggle("acceptance");
+  const Outputs outputs =
+      is_acceptance ? for_acceptance(parse_outputs(arguments)) : parse_outputs(arguments);
   const bool is_gate = arguments.toggle("gate");
   const LogFacts facts = parse_log_facts(arguments);
   std::vector<Report> reports =
-      join_tests_of_a_log(is_gate ? read_every_run(arguments.operands, facts)
-                                  : read_reports(arguments.operands, facts));
+      join_tests_of_a_log(is_gate || is_acceptance ? read_every_run(arguments.operands, facts)
+                                                   : read_reports(arguments.operands, facts));
   require_rows(reports);
   require_writable(outputs, sources_of(reports));
 
@@ -40,6 +49,7 @@ int render_reports(const Arguments& arguments) {
     if (is_gate) tell_why_if_quiet(outputs, report);
     exit_code = worse_exit_code(exit_code, report.exit_code);
   }
+  if (is_acceptance) exit_code = assess(reports).exit_code;
   deliver(outputs, reports);
   return is_gate ? exit_code : 0;
 }
@@ -49,6 +59,8 @@ int render_reports(const Arguments& arguments) {
 Command report_command() {
   std::vector<Option> options{{"gate", Option::Kind::toggle, "",
                                "Exit with the worst exit code that the reports hold, not with 0"}};
+  options.push_back({"acceptance", Option::Kind::toggle, "",
+                     "Judge one cluster's reports together, in one document for its vendor"});
   append(options, output_options());
   append(options, log_options());
   return {.name = "report",
@@ -56,6 +68,7 @@ Command report_command() {
           .examples =
               "  collbench report run.json --format markdown\n"
               "  collbench report history/ --output dashboard.html\n"
+              "  collbench report --acceptance diagnosis.json bringup.json --output accept.html\n"
               "  collbench report osu_allgather.log --ranks 16 --output run.json\n"
               "  kubectl logs job/nccl | collbench report - --gate",
           .operands = "FILES",

@@ -1,5 +1,7 @@
 #include "tool/io/console_sink.hpp"
 
+#include <unistd.h>
+
 namespace collbench {
 
 ConsoleSink::ConsoleSink(const Outputs& outputs, Printer printer, bool is_quiet)
@@ -45,6 +47,10 @@ void ConsoleSink::finish(const Report& report, bool errors_are_told) {
 
 void ConsoleSink::show(const std::string& activity) {
   if (!is_quiet_ && !has_finished_) activity_.show(activity);
+}
+
+void ConsoleSink::log_progress(const std::string& message) {
+  if (!is_quiet_ && !has_finished_ && isatty(STDERR_FILENO) == 0) tell(message);
 }
 
 void ConsoleSink::notice(const std::string& message) {

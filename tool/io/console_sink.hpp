@@ -28,6 +28,7 @@ class ConsoleSink final : public StreamSink {
   void repeat_row(const Report& pass, std::size_t index) override;
   void finish(const Report& report, bool errors_are_told) override;
   void show(const std::string& activity) override;
+  void log_progress(const std::string& message) override;
   void notice(const std::string& message) override;
   void tell_errors(std::span<const Finding> findings) override;
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "collectives/core/files.hpp"
+#include "collectives/results/drain.hpp"
 #include "reporters/json/json.hpp"
 #include "tool/io/terminal.hpp"
 
@@ -93,7 +94,7 @@ void OutputFileSink::write_file(File& file, const Report& report,
   if (file.output.format != nullptr) {
     replace_file(path, file.output.format->render(report),
                  [&] { return is_ours = !still_wanted || still_wanted(); });
-  } else if (report.diagnosis) {
+  } else if (report.diagnosis || !hosts_to_drain(report).empty()) {
     write_exclude_file(outputs_, report);
   } else if (is_ours = !file.last_seen.was_replaced() && !is_pipe(path); is_ours) {
     replace_file(path, "");

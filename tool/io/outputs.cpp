@@ -2,14 +2,25 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <exception>
 
 #include "collectives/core/files.hpp"
 #include "collectives/core/host_list.hpp"
+#include "collectives/results/drain.hpp"
 #include "reporters/writers/wording.hpp"
 #include "tool/io/terminal.hpp"
 
 namespace collbench {
+namespace {
+
+std::filesystem::path resolved(const std::filesystem::path& path) {
+  std::error_code unreadable;
+  const auto real = std::filesystem::weakly_canonical(absolute(path, unreadable), unreadable);
+  return unreadable ? path : real;
+}
+
+}  // namespace
 
 std::vector<Option> output_options() {
   return {
@@ -48,6 +59,14 @@ void require_writable(const Outputs& outputs, std::span<const std::string> input
     }
     require_writable(file.path);
   }
+  if (!outputs.exclude_file) return;
+  std::vector<std::filesystem::path> taken(inputs.begin(), inputs.end());
+  for (const OutputFile& file : outputs.files) taken.push_back(file.path);
+  if (std::ranges::count(taken, resolved(*outputs.exclude_file), resolved) > 0) {
+    throw UsageError("--exclude-file {} is also an input or an output. Choose another path.",
+                     outputs.exclude_file->string());
+  }
+  require_writable(*outputs.exclude_file);
 }
 
 void deliver(const Outputs& outputs, std::span<const Report> reports) {
@@ -65,10 +84,10 @@ void deliver(const Outputs& outputs, std::span<const Report> reports) {
 }
 
 void write_exclude_file(const Outputs& outputs, const Report& report) {
-  if (!outputs.exclude_file || !report.diagnosis) return;
+  if (!outputs.exclude_file) return;
   std::vector<std::string> names;
   std::vector<std::string> unsafe;
-  for (const std::string& host : report.diagnosis->drain) {
+  for (const std::string& host : hosts_to_drain(report)) {
     const auto node = report.run.node_names.find(host);
     const std::string& name = node == report.run.node_names.end() ? host : node->second;
     (is_plain_host_name(name) ? names : unsafe).push_back(name);

@@ -35,8 +35,7 @@ inline void deliver(const Outputs& outputs, const Report& report) {
   deliver(outputs, {&report, 1});
 }
 
-/// Writes the hosts to drain, if the report has a diagnosis and there is an exclude file. Throws
-/// EnvironmentError.
+/// Writes the hosts to drain, if there is an exclude file. Throws EnvironmentError.
 void write_exclude_file(const Outputs& outputs, const Report& report);
 
 /// Says on standard error why a report fails, if nothing else is printed.

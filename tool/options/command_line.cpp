@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::string_view kOverview = R"(Examples:
   collbench run --preset smoke               a quick check of this host
+  collbench health                           is this host fit for a job?
   mpirun collbench run --output run.json     the core collectives across a cluster
   mpirun collbench diagnose                  name the bad host or link
   collbench compare new.json --baseline history/

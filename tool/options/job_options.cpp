@@ -30,8 +30,7 @@ const BackendEntry* parse_backend(const std::string& name) {
   reject_name("back end", name, names);
 }
 
-Expectation parse_canonical_expectation(const std::string& text) {
-  Expectation expectation = parse_expectation(text);
+Expectation with_canonical_names(Expectation expectation) {
   expectation.collective = row_named(all_collectives(), "collective", expectation.collective).name;
   if (expectation.layout) expectation.layout = parse_layout(*expectation.layout).name;
   return expectation;
@@ -45,10 +44,16 @@ void parse_gates(const Arguments& arguments, JobSettings& settings) {
       *arguments.blaming("fail-on", [&] { return row_named(gates, "value", item).value; }) = true;
     }
   }
-  for (const std::string& text : arguments.values("expect-busbw")) {
-    settings.expectations.push_back(
-        arguments.blaming("expect-busbw", [&] { return parse_canonical_expectation(text); }));
-  }
+  const auto add_rules = [&](std::string_view flag, Expectation (*parse)(std::string_view)) {
+    for (const std::string& text : arguments.values(flag)) {
+      settings.expectations.push_back(
+          arguments.blaming(flag, [&] { return with_canonical_names(parse(text)); }));
+    }
+  };
+  add_rules("expect-busbw", parse_expectation);
+  add_rules("expect-latency", parse_latency_expectation);
+  settings.expected_gpus = count_of(arguments, "expect-gpus", kMostLocalRanks);
+  settings.link_rate_gbytes_s = arguments.parsed("link-rate", parse_rate);
 }
 
 Properties parse_labels(const Arguments& arguments) {
@@ -87,13 +92,19 @@ std::vector<Option> job_options() {
       {"virtual-hosts", kValue, "N", "Treat the ranks as N equal hosts", kRanks},
       {"timeout", kValue, "TIME", "The longest time without progress (120s)", kRanks},
       {"start-timeout", kValue, "TIME", "The longest wait for ranks to join (10m)", kRanks},
-      {"expect-busbw", kRepeated, "RULE", "Fail below this many GB/s: all_reduce@node=450",
-       kVerdict},
+      {"expect-busbw", kRepeated, "RULE",
+       "Fail below this: all_reduce@node=450 (GB/s), =400Gbit, or =90% of the ceiling", kVerdict},
+      {"expect-gpus", kValue, "N", "Fail if a host has fewer GPUs", kVerdict},
       {"fail-on", kRepeated, "LIST", "warning, skipped: these too give exit code 5", kVerdict},
       {"label", kRepeated, "KEY=VALUE", "Put a label in the report", "Output"},
   };
   append(options, output_options());
   return options;
+}
+
+Option link_rate_option() {
+  return {"link-rate", Option::Kind::value, "RATE",
+          "One adapter's rate, such as 400Gbit, in place of its own claim", "Verdict"};
 }
 
 Registration parse_registration(const Arguments& arguments) {

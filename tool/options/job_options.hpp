@@ -9,6 +9,8 @@ namespace collbench {
 
 /// Those of JobSettings, the outputs' among them, and --config and --seed.
 std::vector<Option> job_options();
+/// --link-rate, for the commands that judge the network. `parse_job_settings` reads it.
+Option link_rate_option();
 
 Registration parse_registration(const Arguments& arguments);
 /// Throws UsageError.

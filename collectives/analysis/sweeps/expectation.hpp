@@ -6,24 +6,41 @@
 #include <string_view>
 #include <vector>
 
-#include "collectives/results/finding.hpp"
-#include "collectives/results/result.hpp"
+#include "collectives/results/report.hpp"
 
 namespace collbench {
 
-/// The bus bandwidth that a collective must reach at its best size.
+/// What a collective must reach at its best size.
 struct Expectation {
+  enum class Figure : std::uint8_t { busbw_gbytes_s, share_of_ceiling, latency_us };
+
+  std::string rule;  // as it was given
   std::string collective;
   std::optional<std::string> layout;  // empty: each layout that is run
-  double busbw_gbytes_s = 0;
+  Figure figure = Figure::busbw_gbytes_s;
+  double required = 0;
+
+  std::string_view flag() const {
+    return figure == Figure::latency_us ? "--expect-latency" : "--expect-busbw";
+  }
 };
 
-/// "all_reduce@node=450" or "all_reduce=450". Throws UsageError.
+// Both throw UsageError.
+
+/// "all_reduce@node=450", "all_reduce=400Gbit" or "all_reduce=90%".
 Expectation parse_expectation(std::string_view text);
+/// "all_reduce@node=30us".
+Expectation parse_latency_expectation(std::string_view text);
 
 bool matches(const Expectation& expectation, const CaseKey& key);
 
-/// An error for each layout that falls short, and for each expectation that nothing measured.
+/// Lists in the report how each expectation fares among the results, for each layout, type and op,
+/// and adds an error for each that is not met. Where a host's own group falls short and another
+/// host's does not, the error names the host.
+void judge_expectations(Report& report, std::span<const Expectation> expectations,
+                        std::span<const Result> results);
+
+/// Only those errors.
 std::vector<Finding> check_expectations(std::span<const Expectation> expectations,
                                         std::span<const Result> results);
 

@@ -32,10 +32,12 @@ constexpr Capabilities kNccl{.uses_gpus = true,
                              .has_graphs = true,
                              .registers_buffers = true,
                              .prefers_rdma = true,
+                             .reduces_by_host = true,
                              .library_to_match = "nccl",
                              .mean = MeanArithmetic::scale_inputs};
-constexpr Capabilities kMpi{.joins_through_mpi = true, .broadcast_writes_root = false};
-constexpr Capabilities kGloo{};
+constexpr Capabilities kMpi{
+    .joins_through_mpi = true, .reduces_by_host = true, .broadcast_writes_root = false};
+constexpr Capabilities kGloo{.uses_one_interface = true};
 
 constexpr std::array kBackends{
 #ifdef COLLBENCH_HAS_nccl

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
@@ -50,9 +52,11 @@ std::vector<int> visible_devices() {
     for (int device = 0; device < installed; ++device) devices.push_back(device);
   }
   for (const std::string& item : list_in("CUDA_VISIBLE_DEVICES")) {
-    int device = -1;
-    std::istringstream(item) >> device;
-    if (item != std::to_string(device) || device < 0 || device >= installed) break;
+    int device = 0;
+    while (device < installed && item != std::to_string(device) && item != uuid_of(device)) {
+      ++device;
+    }
+    if (device == installed) break;
     devices.push_back(device);
   }
   return devices;
@@ -78,10 +82,28 @@ std::int64_t setting(const char* variable, std::int64_t otherwise) {
 }
 
 bool injects(std::string_view fault) {
-  for (const std::string& listed : list_in("STANDIN_FAULT")) {
-    if (listed == fault) return setting("STANDIN_FAULT_DEVICE", 0) == current_device();
-  }
-  return false;
+  return std::ranges::count(list_in("STANDIN_FAULT"), fault) > 0 &&
+         injects_on(current_device(), fault);
+}
+
+bool injects_on(int device, std::string_view fault) {
+  if (std::ranges::count(list_in("STANDIN_FAULT"), fault) == 0) return false;
+  const std::vector<std::string> adapters = list_in("STANDIN_FAULT_ADAPTER");
+  if (adapters.empty()) return setting("STANDIN_FAULT_DEVICE", 0) == device;
+  return std::ranges::any_of(adapters, [](const std::string& adapter) {
+    return list_in("NCCL_IB_HCA") == std::vector{"=" + adapter};
+  });
+}
+
+bool has_context(int device) {
+  const CUctx_st& context = global<Driver>().context;
+  return context.users > 0 && context.device == device;
+}
+
+std::string uuid_of(int device) {
+  std::array<char, 48> text{};
+  std::snprintf(text.data(), text.size(), "GPU-00000000-0000-0000-0000-%012x", device);
+  return text.data();
 }
 
 void log(std::string_view event) {

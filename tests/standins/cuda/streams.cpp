@@ -2,7 +2,9 @@
 // waited for it, so that a missing wait shows as stale data.
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
+#include <cmath>
 #include <condition_variable>
 #include <deque>
 #include <list>
@@ -54,6 +56,17 @@ struct Queues {
   std::list<CUevent_st> events;
   std::list<CUgraphExec_st> graphs;
 };
+
+struct ModelledClock {
+  std::atomic<std::int64_t> elapsed_ns = 0;
+  std::int64_t mbytes_s = setting("STANDIN_BUSBW_MBYTES_S", 0);
+};
+
+Clock::time_point device_time() {
+  const ModelledClock& clock = global<ModelledClock>();
+  if (clock.mbytes_s == 0) return Clock::now();
+  return Clock::time_point(std::chrono::nanoseconds(clock.elapsed_ns));
+}
 
 using Lock = std::unique_lock<std::mutex>;
 
@@ -119,6 +132,12 @@ void push_wait(CUstream stream, CUstream other, std::uint64_t position) {
 }
 
 }  // namespace
+
+void charge_transfer(double bus_bytes) {
+  ModelledClock& clock = global<ModelledClock>();
+  if (clock.mbytes_s == 0) return;
+  clock.elapsed_ns += std::llround(std::ceil(1e3 * bus_bytes / double(clock.mbytes_s)));
+}
 
 void enqueue(CUstream stream, Work work, std::shared_ptr<const void> held_by_graph) {
   const Lock lock = lock_for(stream);
@@ -219,7 +238,7 @@ CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned int f
           "an event must be external in a capture, and only there");
   push(hStream, [hEvent] {
     const Lock timing(global<Queues>().mutex);
-    hEvent->time = Clock::now();
+    hEvent->time = device_time();
   });
   // In a graph it may run again and again, so a wait for it covers all that is queued.
   *hEvent = {.stream = hStream, .position = hStream->capture != nullptr ? ~0ULL : hStream->queued};

@@ -71,6 +71,9 @@ Bytes share_of(int rank, const Signature& signature, const Bytes& whole) {
 }
 
 void run_collective(ncclComm_t comm, const Call& call) {
+  const double ranks = comm->size;
+  const double passes = call.signature.kind == Kind::all_reduce ? 2 : 1;
+  charge_transfer(passes * (ranks - 1) / ranks * double(std::max(call.in.bytes, call.out.bytes)));
   if (comm->rank != 0) return deliver(comm->mesh.exchange({{0, pack(call)}}, {0})[0], call.out);
 
   std::vector<int> everyone(static_cast<std::size_t>(comm->size));

@@ -75,7 +75,7 @@ TEST(Cliffs, SweepsAreNotMixed) {
 
 TEST(Expectations, AreParsedOrRefused) {
   const Expectation expectation = parse_expectation("All-Reduce@Block:4 = 4.5 GB/s");
-  EXPECT_EQ(expectation.busbw_gbytes_s, 4.5);
+  EXPECT_EQ(expectation.required, 4.5);
   EXPECT_TRUE(matches(expectation, {.collective = "all_reduce", .layout = "block:4"}));
   EXPECT_FALSE(matches(expectation, {.collective = "all_reduce", .layout = "world"}));
   EXPECT_FALSE(matches(expectation, {.collective = "reduce", .layout = "block:4"}));

@@ -48,11 +48,17 @@ inline Report full(const std::string& text) {
   const CaseKey key{text, text, text, 64,   true, text, 1,    text,
                     text, text, 32,   text, text, 3,    true, true};
   const Properties properties{{text, text}};
+  const PciDevice pci{text, {text}, 1, 8, 4, 16, 5, 9, {text}};
+  const GpuState gpu{3,    text,   text, text, text, 90,   pci, {18, 17, true, {text}, 4, 1},
+                     text, text,   true, true, true, text, 2,   text,
+                     text, {text}, 0.5,  {79}};
+  const Hardware hardware{{gpu}, {{text, true, true, text, 50, pci}}, true, true, text, 2.5};
   Report report{
       .run = {text, text, text, text, text, text, 2, text, 1.5, 3, text, properties, properties,
               properties, properties, properties},
-      .ranks = {{1, text, 0, text, text, text, text}},
-      .hosts = {{text, properties, Transport{{text}, 2, 1, true, true, true, true, true}}},
+      .ranks = {{1, text, 0, text, text, text, text, {{0, 1}, 1, {text}, 1}}},
+      .hosts = {{text, properties, Transport{{text}, 2, 1, true, true, true, true, true},
+                 hardware}},
       .layouts = {{text, {{0, 1}, {2}}, 12.5}},
       .results = {{.case_id = text,
                    .key = key,
@@ -74,6 +80,7 @@ inline Report full(const std::string& text) {
                    .first_call_us = 9,
                    .algbw_gbytes_s = 1e-9,
                    .busbw_gbytes_s = 2e-9,
+                   .ceiling_gbytes_s = 4e-9,
                    .groups = {{0, 2, 0.3, 1}, {1, 1, 0.2, 2}},
                    .phases = {{text, 0.1}},
                    .numerics = Numerics{1e-7, 2e-8, 0.25, 100, true, false}}},
@@ -90,15 +97,20 @@ inline Report full(const std::string& text) {
                     {text},
                     {{"place", text}, {"samples", 3}}}},
       .conclusions = {{{text, 1, 2, 3, 4, 5}}, {{text, {{text, 8, 2}}, {text, 8, 2}, text, 2, 8}}},
+      .ceilings = {{text, text, text, {4, Bottleneck::nvlink, text}, 2, 64, true, 0.5}},
+      .expectations = {{text, text, text, 2, 1, true, true}},
+      .timeline = {{1, 2, 0.9, 0.5, 1}, {2, 2, 1.1, 1, 0}},
+      .health = Health{HealthVerdict::fault, text},
       .pairs = {{text, "node2", 0, 1, true, 0, 1, true, text, PairStatus::passed, 64, 2, 3, text,
                  true}},
       .diagnosis = Diagnosis{text, 0.2, 3, 1, 2, {text}},
-      .comparison = Comparison{0.2,
-                               {text},
-                               {text},
-                               {text},
-                               {{text, CaseVerdict::regressed, 1, 2, 1, 0.3, 5, 1}},
-                               {{text, text, text}}}};
+      .comparison =
+          Comparison{0.2,
+                     {text},
+                     {text},
+                     {text},
+                     {{text, CaseVerdict::regressed, 1, 2, 1, 0.3, 5, 1}},
+                     {{text, text, text}}}};
   set_status(report);
   return report;
 }

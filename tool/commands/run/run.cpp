@@ -4,6 +4,7 @@
 #include <set>
 
 #include "collectives/analysis/history/compare.hpp"
+#include "collectives/analysis/sweeps/ceiling_checks.hpp"
 #include "collectives/analysis/sweeps/cliff.hpp"
 #include "collectives/core/append.hpp"
 #include "collectives/job/sweep.hpp"
@@ -39,8 +40,8 @@ void require_a_case_for_each(std::span<const Expectation> expectations, const Pl
       return matches(expectation, key_of(planned.what, plan.layouts[planned.layout].name));
     };
     if (std::ranges::any_of(plan.cases, applies)) continue;
-    throw UsageError("--expect-busbw {}{}{} matches no case. Add it to --collectives and --groups.",
-                     expectation.collective, expectation.layout ? "@" : "",
+    throw UsageError("{} {}{}{} matches no case. Add it to --collectives and --groups.",
+                     expectation.flag(), expectation.collective, expectation.layout ? "@" : "",
                      expectation.layout.value_or(""));
   }
 }
@@ -86,12 +87,6 @@ void measure_and_judge(Job& job, const RunSettings& settings,
     if (std::ranges::count(report.findings, FindingKind::oversubscribed, &Finding::kind) == 0) {
       append(report.findings, find_cliffs(report.results));
     }
-    // The edge pass checks data at small sizes, and says nothing about bandwidth.
-    std::vector<Result> timed = report.results;
-    if (settings.edge_pass) {
-      std::erase_if(timed, [](const Result& result) { return result.key.data == "edge"; });
-    }
-    append(report.findings, check_expectations(job.settings.expectations, timed));
     if (!baseline) return;
     try {
       compare_with_baselines(report, baseline->reports, baseline->threshold);
@@ -102,9 +97,26 @@ void measure_and_judge(Job& job, const RunSettings& settings,
   });
 }
 
+void judge_speed(Report& report, const RunSettings& settings,
+                 std::span<const Expectation> expectations) {
+  append(report.findings, check_ceilings(report));
+  // The edge pass checks data at small sizes, and says nothing about bandwidth.
+  std::vector<Result> timed = report.results;
+  if (settings.edge_pass) {
+    std::erase_if(timed, [](const Result& result) { return result.key.data == "edge"; });
+  }
+  judge_expectations(report, expectations, timed);
+}
+
 std::vector<Option> all_run_options() {
   std::vector<Option> options = run_options();
   append(options, job_options());
+  options.insert(options.end(),
+                 {{"expect-latency", Option::Kind::repeated, "RULE",
+                   "Fail if the fastest size takes longer: all_reduce=30us", "Verdict"},
+                  link_rate_option(),
+                  {"exclude-file", Option::Kind::value, "FILE",
+                   "Write the blamed hosts in Slurm's host-list syntax", "Output"}});
   append(options, baseline_options());
   return options;
 }
@@ -115,6 +127,7 @@ int run_sweep(const Arguments& flags, const Printer& printer,
               const std::function<void(Report&)>& judge) {
   RunSettings settings;
   std::optional<Baseline> baseline;
+  std::vector<Expectation> expectations;
   JobSpec spec{.command = "run",
                .options = all_run_options(),
                .defaults = run_defaults(),
@@ -122,7 +135,8 @@ int run_sweep(const Arguments& flags, const Printer& printer,
   bool is_leader = true;
   bool plan_is_known = false;
   bool prints_json = false;
-  spec.configure = [&](const Arguments& arguments, const JobSettings&, const Launch& launch) {
+  spec.configure = [&](const Arguments& arguments, const JobSettings& job, const Launch& launch) {
+    expectations = job.expectations;
     const Outputs outputs = parse_outputs(arguments);
     prints_json = outputs.standard_output == &format_named("json");
     settings = parse_run_settings(arguments);
@@ -144,9 +158,10 @@ int run_sweep(const Arguments& flags, const Printer& printer,
     }
     return settings.dry_run;
   };
-  spec.work = [&](Job& job) {
-    measure_and_judge(job, settings, baseline);
-    if (judge) job.edit_report(judge);
+  spec.work = [&](Job& job) { measure_and_judge(job, settings, baseline); };
+  spec.judge = [&](Report& report) {
+    judge_speed(report, settings, expectations);
+    if (judge) judge(report);
   };
   return run_job(flags, spec);
 }

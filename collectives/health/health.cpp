@@ -1,0 +1,142 @@
+#include "collectives/health/health.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "collectives/core/append.hpp"
+#include "collectives/core/text.hpp"
+#include "collectives/health/attribution.hpp"
+#include "collectives/health/transfers.hpp"
+#include "collectives/health/verdict.hpp"
+#include "collectives/inventory/hardware_checks.hpp"
+#include "collectives/inventory/variables.hpp"
+#include "collectives/results/drain.hpp"
+
+namespace collbench {
+namespace {
+
+// Shares of the timeout that are kept for the end.
+constexpr double kForLastReading = 0.08;
+constexpr double kForReport = 0.02;
+
+class HealthCheck {
+ public:
+  HealthCheck(const HealthSettings& settings, RunInfo run)
+      : settings_(settings), report_{.run = std::move(run), .hosts = {{settings.job.host_name}}} {}
+
+  Report run() && {
+    try {
+      test();
+    } catch (const KnownFailure& failure) {
+      append(report_.findings, failure.end.findings);
+    }
+    // First, as they name the part at fault.
+    const std::vector<Finding> faults = check_hardware(report_);
+    report_.findings.insert(report_.findings.begin(), faults.begin(), faults.end());
+    add_likely_causes(report_);
+    set_status(report_);
+    report_.run.duration_s = Seconds(Clock::now() - started_).count();
+    report_.health = health_of(report_);
+    return std::move(report_);
+  }
+
+ private:
+  Hardware& hardware() { return report_.hosts.front().hardware; }
+
+  void test() {
+    const Deadline end_of_tests = deadline_in(settings_.timeout * (1 - kForLastReading));
+    HostMonitor monitor(settings_.job, deadline_in(settings_.timeout * (1 - kForReport)));
+    report_.hosts.front() = monitor.first_reading();
+    // A host without GPUs has no use for NVML.
+    const std::optional<std::string> nvml_error =
+        std::exchange(hardware().nvml_error, std::nullopt);
+    if (const auto& adapters = settings_.expected_adapters) {
+      expect_adapters(report_, *adapters, report_.hosts.front());
+    }
+    const BackendProbe backend = monitor.probe_backend();
+    if (backend.uses_gpus) hardware().nvml_error = nvml_error;
+    report_.run.backend = backend.facts.backend;
+    report_.run.backend_reason = backend.facts.backend_reason;
+    report_.run.libraries = backend.facts.versions;
+    for (const auto& [library, version] : backend.facts.versions) {
+      report_.hosts.front().facts["library." + library] = version;
+    }
+    report_.run.variables = collective_variables();
+    if (backend.uses_gpus) count_gpus(backend);
+    if (auto obstacle = obstacle_to_tests(backend)) return report_.findings.push_back(*obstacle);
+
+    test_all_reduce(report_, settings_, backend, end_of_tests);
+    const bool passed = !report_.results.empty() && std::ranges::none_of(report_.results, failed);
+    if (backend.uses_gpus && passed) test_adapters(report_, settings_, end_of_tests);
+    keep_last_reading(monitor.last_reading());
+  }
+
+  void keep_last_reading(Hardware last) {
+    add_readings_under_load(last, hardware());
+    last.nvml_error = hardware().nvml_error;
+    hardware() = std::move(last);
+  }
+
+  void count_gpus(const BackendProbe& backend) {
+    const std::vector<GpuState>& gpus = hardware().gpus;
+    const GpuAllocation& allocation = backend.facts.allocation;
+    auto found = int(std::ranges::count_if(gpus, [](const GpuState& gpu) { return !gpu.lost; }));
+    const bool cuda_should_see_all =
+        !allocation.given && !backend.gpus.empty() && std::ranges::none_of(gpus, &GpuState::mig);
+    if (hardware().nvml_error || cuda_should_see_all) found = backend.facts.visible_gpus;
+
+    int expected = std::max(allocation.installed, int(gpus.size()));
+    // Boards with NVSwitch, and their partitions, hold 1, 2, 4, 8 or 16.
+    if (std::ranges::any_of(gpus, [](const GpuState& gpu) { return gpu.nvlinks.to_switch; })) {
+      expected = int(std::bit_ceil(unsigned(expected)));
+    }
+    const GpuCount count{report_.hosts.front().name, found, is_limited_to(allocation, found)};
+    // A driver that does not start has an error of its own.
+    if (settings_.job.expected_gpus || (found > 0 && found < expected && !count.is_limited)) {
+      expect_gpus(report_, settings_.job.expected_gpus.value_or(expected), {&count, 1});
+    }
+  }
+
+  /// Why no data can or should be moved.
+  std::optional<Finding> obstacle_to_tests(const BackendProbe& backend) {
+    std::vector<int> busy;
+    for (const GpuState& gpu : hardware().gpus) {
+      const bool is_visible =
+          std::ranges::count(backend.gpus, gpu.pci.address, &Gpu::pci_address) > 0;
+      if (gpu.mig && (is_visible || backend.gpus.empty())) {
+        return not_tested("", "NCCL cannot join GPUs that MIG has split.", Severity::error);
+      }
+      if (gpu.in_use && is_visible) busy.push_back(gpu.index);
+    }
+    if (const std::optional<RankError>& error = backend.facts.error) {
+      const bool is_broken =
+          error->reason == Reason::cannot_run && has_lost_its_gpus(backend.facts);
+      return make_finding(is_broken ? Reason::driver_broken : Reason::cannot_run,
+                          {{"error", error->message}}, {},
+                          std::vector(is_broken ? 1 : 0, report_.hosts.front().name));
+    }
+    if (!busy.empty()) {
+      return make_finding(Reason::gpus_busy, {{"gpus", describe_numbered("GPU", busy)}});
+    }
+    const auto is_unusable = [](const Finding& finding) {
+      return is_hardware_fault(finding) && finding.kind != FindingKind::degraded_hardware;
+    };
+    if (std::ranges::any_of(check_hardware(report_), is_unusable)) {
+      return not_tested("all_reduce", "a GPU has a fault.", Severity::note);
+    }
+    return std::nullopt;
+  }
+
+  const HealthSettings& settings_;
+  Clock::time_point started_ = Clock::now();
+  Report report_;
+};
+
+}  // namespace
+
+Report check_health(const HealthSettings& settings, RunInfo run) {
+  leave_launcher();
+  return HealthCheck(settings, std::move(run)).run();
+}
+
+}  // namespace collbench
