@@ -1,1 +1,2 @@
-collbench_part(reporters . json readers readers/pytorch readers/topology writers PUBLIC collbench_results)
+collbench_part(reporters . acceptance json readers readers/pytorch readers/topology writers
+  PUBLIC collbench_results PRIVATE collbench_analysis collbench_inventory)

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "collectives/core/append.hpp"
-#include "collectives/core/files.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/diagnose/blame/saved.hpp"
 #include "collectives/diagnose/blame/verdict.hpp"
@@ -36,22 +35,6 @@ std::vector<Option> live_options() {
   return options;
 }
 
-void require_writable_exclude_file(const Outputs& outputs, const std::vector<std::string>& inputs) {
-  if (!outputs.exclude_file) return;
-  std::vector<std::filesystem::path> taken(inputs.begin(), inputs.end());
-  for (const OutputFile& file : outputs.files) taken.push_back(file.path);
-  const auto resolved = [](const std::filesystem::path& path) {
-    std::error_code unreadable;
-    const auto real = std::filesystem::weakly_canonical(absolute(path, unreadable), unreadable);
-    return unreadable ? path : real;
-  };
-  if (std::ranges::count(taken, resolved(*outputs.exclude_file), resolved) > 0) {
-    throw UsageError("--exclude-file {} is also an input or an output. Choose another path.",
-                     outputs.exclude_file->string());
-  }
-  require_writable(*outputs.exclude_file);
-}
-
 int diagnose_files(const Arguments& arguments) {
   const std::set<std::string> usable{"from",   "threshold", "topology", "exclude-file",
                                      "output", "format",    "quiet",    "fail-on"};
@@ -68,7 +51,6 @@ int diagnose_files(const Arguments& arguments) {
   std::vector<std::string> inputs = sources_of(reports);
   append(inputs, arguments.values("topology"));
   require_writable(outputs, inputs);
-  require_writable_exclude_file(outputs, inputs);
 
   Report report = diagnose_saved(std::move(reports), settings.threshold, read_topology(arguments));
   blame_low_limits(report);
@@ -114,7 +96,6 @@ int diagnose_live(const Arguments& flags) {
       std::vector<std::string> inputs = arguments.values("config");
       append(inputs, arguments.values("topology"));
       require_writable(outputs, inputs);
-      require_writable_exclude_file(outputs, inputs);
       settings.topology = read_topology(arguments);
     }
     return Properties();

@@ -2,7 +2,6 @@
 
 #include "collectives/analysis/hangs/postmortem.hpp"
 #include "collectives/core/append.hpp"
-#include "collectives/core/files.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/core/units.hpp"
 #include "collectives/core/version.hpp"
@@ -37,18 +36,6 @@ std::vector<std::string> inputs_of(const JobFiles& files, const Arguments& argum
   return inputs;
 }
 
-void check_exclude_file(const Outputs& outputs, std::vector<std::string> taken) {
-  if (!outputs.exclude_file) return;
-  require_writable(*outputs.exclude_file);
-  for (const OutputFile& file : outputs.files) taken.push_back(file.path);
-  const std::filesystem::path real = weakly_canonical(absolute(*outputs.exclude_file));
-  for (const std::string& path : taken) {
-    std::error_code unreadable;
-    if (weakly_canonical(std::filesystem::absolute(path), unreadable) != real) continue;
-    throw UsageError("--exclude-file {} is also an input or an output. Choose another path.", path);
-  }
-}
-
 void add_bus_bandwidths(std::vector<CollectiveUse>& uses) {
   for (CollectiveUse& use : uses) {
     const auto* collective = find_named(logs::kLoggedCollectives, use.collective);
@@ -70,9 +57,7 @@ int examine(const Arguments& flags) {
 
   JobFiles files = read_job_files(flags.operands);
   if (ranks) files.world_size = static_cast<int>(*ranks);
-  const std::vector<std::string> inputs = inputs_of(files, arguments);
-  require_writable(outputs, inputs);
-  check_exclude_file(outputs, inputs);
+  require_writable(outputs, inputs_of(files, arguments));
 
   Report report = examine_job(std::move(files));
   add_bus_bandwidths(report.postmortem->collectives);
