@@ -1,35 +1,41 @@
 #!/usr/bin/env bash
-# Counts how often `compare` fails a run on a machine where nothing has changed. Each of 20 runs is
-# compared with the five before it. Fails on more than one false alarm.
+# Measures `run --baseline` as a gate on this machine, with MPI. After 10 baselines, it counts how
+# many of 30 unchanged runs fail, and how many of 10 runs fail whose 1 MiB all_reduce is three times
+# as slow. Fails on more than one mistake of either kind.
 #
 #   benchmarks/false_alarms.sh [FLAGS OF RUN]
 #
-# COLLBENCH names the program (build/collbench). KEEP names a folder in which to leave the reports.
+# BUILD names the build folder (build). KEEP names a folder in which to leave the reports; a second
+# call with it goes on where the first one stopped.
 set -euo pipefail
 
-readonly baselines=5 trials=20
-program=${COLLBENCH:-$(dirname "$0")/../build/collbench}
+readonly baselines=10 unchanged=30 slowed=10
+build=$(realpath "${BUILD:-$(dirname "$0")/../build}")
 if [[ -n ${KEEP:-} ]]; then
   folder=$KEEP
 else
   folder=$(mktemp -d)
   trap 'rm -r "$folder"' EXIT
 fi
-(($# > 0)) || set -- --ranks 2 --collectives all_reduce,all_gather,broadcast,barrier --sizes 8:16M
+(($# > 0)) || set -- --collectives all_reduce,broadcast,barrier --sizes 16:4M:x4
+run=("$build/collbench" run --backend mpi --ranks 2 "$@" --quiet)
 
-reports=()
-for ((i = 0; i < baselines + trials; i++)); do
-  reports+=("$folder/run$i.json")
-  "$program" run "$@" --quiet --output "${reports[i]}"
-done
+# measure KIND COUNT COMMAND...
+measure() {
+  local i report
+  for ((i = 0; i < $2; i++)); do
+    report=$folder/$1/$i.json
+    grep -qsE '^  "status": "(passed|slow)"' "$report" || "${@:3}" --output "$report" || (($? == 3))
+  done
+}
 
-alarms=0
-for ((i = baselines; i < baselines + trials; i++)); do
-  code=0
-  text=$("$program" compare "${reports[i]}" --baseline "${reports[@]:i-baselines:baselines}") || code=$?
-  ((code == 0 || code == 3)) || exit "$code"
-  ((code == 0)) || alarms=$((alarms + 1))
-  echo "run $i: exit $code. $(grep -o 'The smallest detectable.*' <<<"$text")"
-done
-echo "$alarms false alarms in $trials unchanged runs"
-((alarms <= 1))
+measure history $baselines "${run[@]}"
+measure unchanged $unchanged "${run[@]}" --baseline "$folder/history"
+measure slowed $slowed env "LD_PRELOAD=$build/benchmarks/libslow_all_reduce.so" "${run[@]}" \
+  --baseline "$folder/history"
+
+count() { cat "$folder/$1"/*.json | grep -c "$2" || true; }
+alarms=$(count unchanged '^  "status": "slow"')
+caught=$(count slowed '"all_reduce/sum/float32/1048576/out/world", "verdict": "regressed"')
+echo "$alarms of $unchanged unchanged runs failed; the slow case was caught in $caught of $slowed"
+((alarms <= 1 && caught >= slowed - 1))

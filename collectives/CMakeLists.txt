@@ -3,7 +3,7 @@ collbench_part(core core
 target_link_libraries(collbench_core PRIVATE Iconv::Iconv)
 target_compile_definitions(collbench_core PRIVATE COLLBENCH_VERSION="${PROJECT_VERSION}")
 collbench_part(results results PUBLIC collbench_core)
-collbench_part(analysis analysis/sweeps analysis/history analysis/hangs PUBLIC collbench_results)
+collbench_part(analysis analysis/sweeps analysis/history analysis/tuning analysis/hangs PUBLIC collbench_results)
 collbench_part(inventory inventory PUBLIC collbench_results)
 
 collbench_part(devices devices devices/cpu PUBLIC collbench_core)

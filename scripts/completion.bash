@@ -27,7 +27,7 @@ _collbench() {
       choices='all float32 float16 bfloat16 float64 int8 uint8 int32 uint32 int64 uint64
         float8_e4m3 float8_e5m2'
       ;;
-    --fail-on) choices='warning skipped' ;;
+    --fail-on) choices='warning skipped inconclusive' ;;
     --format)
       choices='console json'
       [[ ${COMP_WORDS[1]} == info ]] || choices+=' markdown html csv junit prometheus'
@@ -42,7 +42,7 @@ _collbench() {
     --timing) choices='pipelined isolated' ;;
     *)
       if ((COMP_CWORD == 1)); then
-        choices='run diagnose compare report info nccl-tests --help --version'
+        choices='run diagnose compare report tune info nccl-tests --help --version'
       elif [[ $current == -* ]]; then
         choices=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null |
           sed -En 's/^ {1,10}(-., *)?(--[a-z_-]*).*/\2/p')

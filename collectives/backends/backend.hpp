@@ -61,6 +61,8 @@ class Link {
   virtual void receive(std::byte* out, std::size_t bytes, Deadline deadline) = 0;
 };
 
+class Tuner;
+
 /// One rank's use of a communication library, on the Device that it was opened with. No destructor
 /// here waits for a peer.
 class Backend {
@@ -77,6 +79,9 @@ class Backend {
 
   /// What this rank has connected so far. Empty for a library that does not say.
   virtual std::optional<Transport> transport() { return std::nullopt; }
+
+  /// Null unless the back end has algorithms to choose from and was opened with `tunes`.
+  virtual Tuner* tuner() { return nullptr; }
 
   /// Decided without calling the library. Ranks may differ; the least support counts for all.
   virtual Support support(const Request& request) const = 0;
@@ -109,6 +114,7 @@ struct BackendOptions {
   Registration registration = Registration::none;
   std::optional<int> gpu;  // among the visible ones; empty: by the local rank
   bool makes_links = false;
+  bool tunes = false;
 
   int rank = 0;
   int world_size = 1;

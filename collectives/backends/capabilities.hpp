@@ -17,6 +17,7 @@ struct Capabilities {
   bool uses_gpus = false;
   bool has_graphs = false;
   bool registers_buffers = false;
+  bool has_tuner = false;
   /// Its ranks meet in MPI_Init: MPI's own launcher must start them, and none may be missing.
   bool joins_through_mpi = false;
   /// Between hosts it uses RDMA ports where there are any, and else falls back without an error.

@@ -27,6 +27,7 @@ struct JobSettings {
   std::vector<Expectation> expectations;
   bool fail_on_warning = false;
   bool fail_on_skipped = false;
+  bool fail_on_inconclusive = false;
   Properties labels;
 };
 

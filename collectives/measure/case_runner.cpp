@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "collectives/backends/tuner.hpp"
 #include "collectives/measure/sampler.hpp"
 #include "collectives/measure/workload_results.hpp"
 #include "collectives/workloads/collective.hpp"
@@ -28,6 +29,15 @@ Workload in_one_place(Workload workload) {
 
 bool is_unsupported(const Support& support) { return support.level == Support::Level::unsupported; }
 
+WorkloadReadings execute(Sampler& sampler, const Instruction& instruction, const Method& method) {
+  try {
+    return sampler.execute(instruction);
+  } catch (const AlgorithmRefused& refusal) {
+    if (!method.skips_refusals) throw;
+    return {.refusal = refusal.what()};
+  }
+}
+
 }  // namespace
 
 CaseRunner::CaseRunner(Session& session, Device& device, Backend& backend,
@@ -47,7 +57,7 @@ Layout CaseRunner::connect(Layout layout) {
   if (own) {
     session_.progress().enter(Phase::connecting);
     const std::vector<int>& ranks = layout.groups[*own];
-    communicators_[{layout.name, ranks}] =
+    communicators_[{variant_, layout.name, ranks}] =
         &backend_.communicator(ranks, first_id + static_cast<std::uint32_t>(*own));
   }
   layout.setup_us =
@@ -68,8 +78,9 @@ std::vector<OwnGroup> CaseRunner::own_groups(const Workload& workload) const {
   std::vector<OwnGroup> groups;
   for (const Layout& layout : workload.layouts) {
     const std::optional<std::size_t> own = group_of(session_.rank(), layout);
-    groups.push_back(own ? OwnGroup{*own, communicators_.at({layout.name, layout.groups[*own]})}
-                         : OwnGroup());
+    groups.push_back(
+        own ? OwnGroup{*own, communicators_.at({variant_, layout.name, layout.groups[*own]})}
+            : OwnGroup());
   }
   return groups;
 }
@@ -176,7 +187,7 @@ std::optional<WorkloadMeasurement> CaseRunner::measure(const Workload& workload,
   if (session_.is_leader()) results.emplace(workload, method, resources_.capabilities, on_wrong_);
   Instruction next = session_.agree(supports, [&](const auto& all) { return results->begin(all); });
   while (next.kind != Instruction::Kind::stop) {
-    next = session_.agree(sampler ? sampler->execute(next) : WorkloadReadings(),
+    next = session_.agree(sampler ? execute(*sampler, next, method) : WorkloadReadings(),
                           [&](auto& all) { return results->add(next, std::move(all)); });
   }
   return results ? std::optional(results->measurement()) : std::nullopt;

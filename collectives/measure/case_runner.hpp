@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <tuple>
 
 #include "collectives/control/session.hpp"
 #include "collectives/measure/measurement.hpp"
@@ -22,6 +23,10 @@ class CaseRunner {
 
   /// Returns the layout with its set-up time. Any of its groups can then be used under its name.
   Layout connect(Layout layout);
+
+  /// From now on, `connect` makes and `measure` uses the communicators of this name. A library may
+  /// fix its algorithms when it makes a communicator, so `tune` needs several for one group.
+  void use_communicators(std::string name) { variant_ = std::move(name); }
 
   /// Makes room in the arena. The first measurement allocates that, so every later workload must be
   /// announced before then. Those that turn out not to fit are skipped.
@@ -47,7 +52,8 @@ class CaseRunner {
   Arena arena_;
   RankResources resources_;
   std::function<void(Measurement)> on_wrong_;
-  std::map<std::pair<std::string, std::vector<int>>, Communicator*> communicators_;
+  std::string variant_;
+  std::map<std::tuple<std::string, std::string, std::vector<int>>, Communicator*> communicators_;
   std::uint32_t next_id_ = 0;
   std::set<std::uint64_t, std::greater<>> wanted_bytes_;
   std::map<std::uint64_t, std::string> allocation_errors_;  // by the bytes that were tried

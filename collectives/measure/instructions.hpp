@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "collectives/backends/backend.hpp"
@@ -39,10 +40,11 @@ void fields(auto& wire, Readings& it) {
 }
 
 struct WorkloadReadings {
-  std::vector<Readings> steps;     // empty on a rank that has no part in the workload
-  std::vector<double> samples_us;  // of all steps together, when there are several
+  std::vector<Readings> steps;         // empty on a rank that has no part in the workload
+  std::vector<double> samples_us;      // of all steps together, when there are several
+  std::optional<std::string> refusal;  // why the forced algorithm cannot run it
 };
-void fields(auto& wire, WorkloadReadings& it) { wire(it.steps, it.samples_us); }
+void fields(auto& wire, WorkloadReadings& it) { wire(it.steps, it.samples_us, it.refusal); }
 
 void fields(auto& wire, Support& it) { wire(it.level, it.reason); }
 void fields(auto& wire, PhaseTime& it) { wire(it.name, it.median_us); }

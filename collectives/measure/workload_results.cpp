@@ -45,6 +45,13 @@ Instruction WorkloadResults::begin(
 
 Instruction WorkloadResults::add(const Instruction& done,
                                  std::vector<std::optional<WorkloadReadings>> readings) {
+  for (const auto& of_rank : readings) {
+    if (!of_rank || !of_rank->refusal) continue;
+    for (ResultBuilder& step : steps_) {
+      step.set_support({Support::Level::unsupported, *of_rank->refusal});
+    }
+    return {};
+  }
   SamplingPolicy::State state{.took = Clock::now() - instructed_at_, .precise = true};
   for (std::size_t step = 0; step < steps_.size(); ++step) {
     std::vector<Readings> by_rank(readings.size());

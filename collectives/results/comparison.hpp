@@ -11,10 +11,18 @@
 namespace collbench {
 
 /// In the order in which they are shown.
-enum class CaseVerdict : std::uint8_t { regressed, improved, missing, added, unchanged };
+enum class CaseVerdict : std::uint8_t {
+  regressed,
+  inconclusive,  // it changed by more than the threshold, but noise could explain that
+  improved,
+  missing,
+  added,
+  unchanged
+};
 
-inline constexpr std::array<Named<CaseVerdict>, 5> kCaseVerdicts{{
+inline constexpr std::array<Named<CaseVerdict>, 6> kCaseVerdicts{{
     {CaseVerdict::regressed, "regressed"},
+    {CaseVerdict::inconclusive, "inconclusive"},
     {CaseVerdict::improved, "improved"},
     {CaseVerdict::missing, "missing"},
     {CaseVerdict::added, "new"},

@@ -211,10 +211,14 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "Look at the hosts' and switches' logs for that time, and for other jobs."},
     // Comparisons with baselines.
     {Reason::case_regressed,
-     "{case} is {slowdown_share} slower than the baseline: {time_us} against {baseline_us}, where "
-     "noise explains up to {noise_share}.",
-     "[Start with what changed in the environment{environment_changed}|Run it again to confirm]; "
-     "'collbench diagnose' looks for a slow host or link."},
+     "{case} is {slowdown_share} slower than the baseline: {time_us} against {baseline_us}[, at "
+     "best in {measurement_count} measurements].[ {other_case_count:other case} slowed down with "
+     "it, by {typical_share} typically: {moved}.][ It has lasted for {run_count} runs, and [grew "
+     "slowly from{gradual}|began with] {first_run}.][ Changed in the first slow "
+     "run: {changes}.]",
+     "[Start with what changed in the environment{environment_changed}|Look for other load on the "
+     "hosts]; 'collbench diagnose' looks for a slow host or link.[ To accept the new level, give "
+     "--since {accept_since}.]"},
     {Reason::more_cases_regressed,
      "{case_count:case} regressed in all, each by {slowdown_share} or more.",
      "The comparison in the JSON report lists every one."},
@@ -240,6 +244,46 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "If they ran on the same number, give it to compare as --ranks N."},
     {Reason::not_compared, "It was not compared with the baseline: {error}",
      "Fix the run's own failure first."},
+    {Reason::baseline_is_later,
+     "No baseline is earlier than the new run, so later ones were used, such as {baseline}.",
+     "Check that the new run comes first on the command line."},
+    {Reason::no_baseline_since,
+     "No earlier run started on or after {since}, so this run was not compared.",
+     "Keep it as the first baseline of the new level."},
+    {Reason::fail_on_inconclusive,
+     "{case_count:case} may be slower, but noise leaves that undecided, and --fail-on inconclusive "
+     "is set.",
+     "Give more baselines or several new launches, or use a quieter machine."},
+    // Histories.
+    {Reason::step_slower,
+     "[{series}: ]{case_count:case} became {change_share} slower with {first_run}[, until "
+     "{until}]: {moved}. {case} went from {before_us} to {after_us}. [Changed in that run: "
+     "{changes}.|No change of the environment was recorded in that run.]",
+     "[[Start with what changed{environment_changed}|Look at the cluster's logs for "
+     "that time]; 'collbench diagnose' looks for a slow host or link.{lasts}]"},
+    {Reason::step_faster,
+     "[{series}: ]{case_count:case} took {change_share} less time from {first_run} on: {moved}. "
+     "{case} went from {before_us} to {after_us}.[ Changed in that run: {changes}.]"},
+    {Reason::drift_slower,
+     "[{series}: ]{case_count:case} slowly became {change_share} slower over {run_count} runs, "
+     "from "
+     "{first_run} to {last_run}[, and recovered with {until}]: {moved}. {case} went from "
+     "{before_us} to {after_us}.",
+     "Look for what builds up: error counters, temperatures, other jobs' traffic, or time since "
+     "the last reboot."},
+    {Reason::drift_faster,
+     "[{series}: ]{case_count:case} slowly came to take {change_share} less time over {run_count} "
+     "runs, from {first_run} to {last_run}: {moved}. {case} went from {before_us} to {after_us}."},
+    // Tuning.
+    {Reason::algorithm_stopped_job,
+     "The job ended while {case} ran with the algorithm {algorithm}. The cases before it are kept.",
+     "To tune the rest, add --exclude-algorithms {algorithm}."},
+    {Reason::algorithms_overridden,
+     "The library prefers {components} to the component whose algorithms are tried, so forcing "
+     "them may change nothing.",
+     "Add '--mca coll_tuned_priority 100' to mpirun, here and where the rules are used."},
+    {Reason::no_rules_file, "{file} was not written, as only Open MPI reads a rules file.",
+     "Use the settings in the recommendations."},
     // What a job could not do or show.
     {Reason::cannot_run, "[on {suspects}: ]{error}"},
     {Reason::cannot_write, "{error}"},

@@ -22,7 +22,7 @@ struct FindingText {
 const FindingText& text_for(Reason reason);
 
 inline constexpr std::string_view kBeforeCauseOfWrongData =
-    "[{case}[, group {group}]: ]"
+    "[{case}[ with the algorithm {algorithm}][, group {group}]: ]"
     "[only rank {only_receiver} received wrong data[ (sent by rank {sender})]; ]";
 inline constexpr std::string_view kAfterCauseOfWrongData =
     ".[ Rank {mismatch_rank} has {wrong_elements:wrong element}"

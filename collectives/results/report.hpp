@@ -12,7 +12,9 @@
 #include "collectives/results/conclusions.hpp"
 #include "collectives/results/diagnosis.hpp"
 #include "collectives/results/finding.hpp"
+#include "collectives/results/history.hpp"
 #include "collectives/results/result.hpp"
+#include "collectives/results/tuning.hpp"
 
 namespace collbench {
 
@@ -84,6 +86,9 @@ struct Report {
   std::vector<PairMeasurement> pairs;
   std::optional<Diagnosis> diagnosis;
   std::optional<Comparison> comparison;
+  std::optional<History> history;
+  std::optional<SideBySide> side_by_side;
+  std::optional<Tuning> tuning;
 };
 
 int largest_group(const Layout& layout);

@@ -151,6 +151,7 @@ void each_field(Is<Result> auto& result, auto&& field) {
   field("wrong_elements", result.wrong_elements);
   field("tolerance_ulps", result.tolerance_ulps);
   field("time_us", result.time_us);
+  field("retests_us", result.retests_us);
   field("rank_means_us", result.rank_means_us);
   field("first_call_us", result.first_call_us);
   field("algbw_gbytes_s", result.algbw_gbytes_s);
@@ -285,6 +286,9 @@ void each_field(Is<Report> auto& report, auto&& field) {
   field("pairs", report.pairs);
   field("diagnosis", report.diagnosis);
   field("comparison", report.comparison);
+  field("history", report.history);
+  field("side_by_side", report.side_by_side);
+  field("tuning", report.tuning);
 }
 
 }  // namespace collbench::json

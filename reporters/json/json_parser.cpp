@@ -10,9 +10,11 @@
 #include "collectives/core/units.hpp"
 #include "collectives/core/utc_time.hpp"
 #include "reporters/escape.hpp"
+#include "reporters/json/history_fields.hpp"
 #include "reporters/json/json.hpp"
 #include "reporters/json/json_fields.hpp"
 #include "reporters/json/migrations.hpp"
+#include "reporters/json/tuning_fields.hpp"
 
 namespace collbench {
 namespace {

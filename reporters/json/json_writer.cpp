@@ -6,8 +6,10 @@
 
 #include "collectives/core/text.hpp"
 #include "collectives/results/finding_wording.hpp"
+#include "reporters/json/history_fields.hpp"
 #include "reporters/json/json.hpp"
 #include "reporters/json/json_fields.hpp"
+#include "reporters/json/tuning_fields.hpp"
 
 namespace collbench {
 namespace {

@@ -6,6 +6,8 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <map>
+#include <utility>
 
 #include "collectives/core/units.hpp"
 #include "reporters/escape.hpp"
@@ -154,28 +156,40 @@ double bound_or_value(std::optional<double> bound, double value) {
 }
 
 std::string style_classes(std::size_t style) {
-  return fmt::format("s{}{}", style % kSeriesColours, style >= kSeriesColours ? " dashed" : "");
+  return fmt::format("s{}{}", style % kSeriesColours,
+                     style / kSeriesColours % 2 == 1 ? " dashed" : "");
 }
 
+/// A long line has no band and no markers, and only the first of several failures gets a ring.
 std::string series_svg(const Plot& plot, const ChartSeries& series) {
-  std::string line, band, markers;
+  const bool is_long = series.points.size() > kMostMarkers;
+  std::string line, upper, lower, markers;
+  bool follows_a_failure = false;
   for (const ChartPoint& point : series.points) {
     line += plot.at(point.x, point.y);
-    band += plot.at(point.x, bound_or_value(point.high, point.y));
-    if (series.points.size() > kMostMarkers && !point.failed) continue;
+    const bool begins_to_fail = !std::exchange(follows_a_failure, point.failed) && point.failed;
+    if (is_long && !begins_to_fail) continue;
+    upper += plot.at(point.x, bound_or_value(point.high, point.y));
+    lower.insert(0, plot.at(point.x, bound_or_value(point.low, point.y)));
     markers += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" {}><title>{}</title></circle>)",
                            plot.x(point.x), plot.y(point.y),
                            point.failed ? R"(r="5" class="failed")" : R"(r="2.5")",
                            escape_markup(point.tip));
   }
-  std::for_each(series.points.rbegin(), series.points.rend(), [&](const ChartPoint& point) {
-    band += plot.at(point.x, bound_or_value(point.low, point.y));
-  });
-  return fmt::format(R"(<g class="{}"><polygon points="{}"/><polyline points="{}"/>{}</g>)",
-                     style_classes(series.style), band, line, markers);
+  const std::string band = is_long ? "" : fmt::format(R"(<polygon points="{}{}"/>)", upper, lower);
+  return fmt::format(R"(<g class="{}{}">{}<polyline points="{}"/>{}</g>)",
+                     style_classes(series.style), is_long ? " long" : "", band, line, markers);
 }
 
-}  // namespace
+std::string mark_svg(const Plot& plot, const ChartMark& mark) {
+  constexpr std::array kClasses{"slower", "faster", "environment"};
+  // Steps have a flag at the top and changes one at the bottom, so that both show on one day.
+  const bool is_step = mark.kind != ChartMark::Kind::environment;
+  return fmt::format(
+      R"(<path class="mark {}" d="M{:.1f} {}V{}l-5 {}h10l-5 {}"><title>{}</title></path>)",
+      kClasses.at(static_cast<std::size_t>(mark.kind)), plot.x(mark.x), is_step ? kBottom : kTop,
+      is_step ? kTop : kBottom, is_step ? -8 : 7, is_step ? 8 : -7, escape_markup(mark.tip));
+}
 
 std::string chart_html(Chart chart) {
   Range xs, ys;
@@ -190,6 +204,7 @@ std::string chart_html(Chart chart) {
   if (xs.high <= xs.low) return {};
   const Plot plot{x_axis(chart.x_axis, xs), value_axis(ys, chart.logarithmic)};
   std::string svg = grid_svg(plot);
+  for (const ChartMark& mark : chart.marks) svg += mark_svg(plot, mark);
   for (const ChartSeries& series : chart.series) svg += series_svg(plot, series);
   return fmt::format(R"(<figure><figcaption>{0}</figcaption>)"
                      R"(<svg class="chart" viewBox="0 0 {1} {2}" role="img" aria-label="{0}">)"
@@ -197,14 +212,29 @@ std::string chart_html(Chart chart) {
                      escape_markup(chart.title), kWidth, kHeight, svg);
 }
 
-std::string legend_html(const std::vector<std::string>& names) {
-  if (names.size() < 2) return {};
-  std::string html;
-  for (std::size_t style = 0; style < names.size(); ++style) {
-    html += fmt::format(R"(<span><i class="{}"></i>{}</span>)", style_classes(style),
-                        escape_markup(names[style]));
+}  // namespace
+
+ChartSeries& Chart::line(const std::string& name, std::size_t style) {
+  const auto found = std::ranges::find(series, name, &ChartSeries::name);
+  return found != series.end() ? *found : series.emplace_back(ChartSeries{name, style});
+}
+
+std::string charts_html(std::vector<Chart> charts) {
+  std::map<std::size_t, std::string> names;
+  std::string figures, legend;
+  for (Chart& chart : charts) {
+    for (const ChartSeries& series : chart.series) {
+      if (!series.name.empty()) names.emplace(series.style, series.name);
+    }
+    figures += chart_html(std::move(chart));
   }
-  return fmt::format("<p class=\"legend\">{}</p>\n", html);
+  if (figures.empty()) return {};
+  for (const auto& [style, name] : names) {
+    legend += fmt::format(R"(<span><i class="{}"></i>{}</span>)", style_classes(style),
+                          escape_markup(name));
+  }
+  if (!legend.empty()) legend = fmt::format("<p class=\"legend\">{}</p>\n", legend);
+  return fmt::format("{}<div class=\"charts\">{}</div>\n", legend, figures);
 }
 
 }  // namespace collbench

@@ -20,8 +20,17 @@ struct ChartPoint {
 };
 
 struct ChartSeries {
+  std::string name;
   std::size_t style = 0;
   std::vector<ChartPoint> points;
+};
+
+/// A vertical line.
+struct ChartMark {
+  enum class Kind : std::uint8_t { slower, faster, environment };
+  Kind kind;
+  double x = 0;
+  std::string tip;
 };
 
 enum class XAxis : std::uint8_t { bytes, unix_time_s, position };
@@ -31,12 +40,14 @@ struct Chart {
   XAxis x_axis = XAxis::bytes;
   bool logarithmic = false;  // the y axis; otherwise it starts at 0
   std::vector<ChartSeries> series;
+  std::vector<ChartMark> marks;
+
+  /// The series of that name, which is added if it is new.
+  ChartSeries& line(const std::string& name, std::size_t style);
 };
 
-/// A <figure> with a line chart in SVG, or nothing when its points do not span the x axis.
-std::string chart_html(Chart chart);
-
-/// The names of the styles 0, 1 and so on; nothing for a single one.
-std::string legend_html(const std::vector<std::string>& names);
+/// Line charts in SVG, side by side under one legend. One whose points do not span its x axis is
+/// left out.
+std::string charts_html(std::vector<Chart> charts);
 
 }  // namespace collbench

@@ -7,6 +7,7 @@
 
 #include "collectives/results/finding_wording.hpp"
 #include "reporters/escape.hpp"
+#include "reporters/writers/history_tables.hpp"
 #include "reporters/writers/pair_matrix.hpp"
 #include "reporters/writers/result_tables.hpp"
 #include "reporters/writers/summary_tables.hpp"
@@ -152,7 +153,13 @@ std::string console_finding(const Finding& finding) { return finding_text(findin
 
 std::string render_console(std::span<const Report> reports) {
   std::string text;
+  const SideBySide* sides = side_by_side_of(reports);
+  if (sides != nullptr) {
+    for (const auto sweep : sweeps_of(*sides))
+      text += table_text(side_by_side_table(*sides, sweep));
+  }
   for (const Report& report : reports) {
+    if (sides != nullptr && passed(report)) continue;
     if (!text.empty()) text += "\n" + std::string(kLineWidth, '=') + "\n";
     text += console_opening(report);
     for (const auto& results : results_by_table(report)) {
@@ -168,7 +175,9 @@ std::string render_console(std::span<const Report> reports) {
   // The last report's verdict must not stand for all of them.
   Table overview = overview_table(reports);
   overview.columns.pop_back();  // the summaries are above, and too wide
-  return text + table_text(std::move(overview));
+  text += table_text(std::move(overview));
+  for (const Trend& trend : trends_of(reports)) text += "\n" + console_finding(*trend.finding);
+  return text;
 }
 
 }  // namespace collbench

@@ -2,18 +2,20 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <numeric>
-#include <unordered_map>
 #include <utility>
 
 #include "collectives/core/text.hpp"
 #include "collectives/results/finding_wording.hpp"
 #include "reporters/escape.hpp"
+#include "reporters/writers/choice_charts.hpp"
 #include "reporters/writers/heat_map.hpp"
+#include "reporters/writers/history_tables.hpp"
 #include "reporters/writers/html_style.hpp"
 #include "reporters/writers/result_tables.hpp"
 #include "reporters/writers/summary_tables.hpp"
 #include "reporters/writers/sweep_charts.hpp"
+#include "reporters/writers/trend_charts.hpp"
+#include "reporters/writers/tuning_tables.hpp"
 #include "reporters/writers/wording.hpp"
 #include "reporters/writers/writers.hpp"
 
@@ -25,13 +27,19 @@ constexpr std::size_t kMostFindings = 100;
 constexpr std::size_t kMostRows = 1000;
 constexpr std::size_t kMostCases = 20'000;
 constexpr std::size_t kMostHosts = 460;
-constexpr std::size_t kMostOverlaid = 6;
+constexpr std::size_t kMostReportsInFull = 6;
+constexpr std::size_t kMostTrendsDrawn = 8;
 constexpr std::size_t kMostUnfoldedRows = 30;
 constexpr std::size_t kMostUnfoldedReports = 12;
 constexpr std::size_t kMostUnfoldedFindings = 10;
-constexpr std::size_t kFewestForTrend = 3;
+// A page of several reports takes no more charts, and no more reports, past these sizes.
+constexpr std::size_t kBytesForCharts = 1'200'000;
+constexpr std::size_t kBytesForReports = 1'800'000;
 
 constexpr const char* kChartKey = "In charts, bands are 95% intervals and a red ring is a failure.";
+constexpr const char* kMarkKey =
+    "A red line marks a slowdown, a green one a speed-up, and a dashed one a change in the "
+    "environment. Hover over its flag for details.";
 
 const char* class_of(Tone tone) {
   constexpr std::array kClasses{"plain", "good", "warning", "bad"};
@@ -151,58 +159,65 @@ std::string results_html(const Report& report, bool with_charts) {
   return html;
 }
 
+std::string tuning_html(const Report& report) {
+  if (!report.tuning) return {};
+  std::string html;
+  for (const auto& sweep : sweeps_of(*report.tuning)) {
+    const std::string charts = tuning_charts_html(sweep);
+    if (!charts.empty()) html += element("h3", sweep.front()->sweep_id) + charts;
+  }
+  return html.empty() ? "" : element("h2", "Gain over the default") + html;
+}
+
 std::string report_html(const Report& report, bool with_charts) {
   const Table about = run_table(report);
   return verdict_html(report) + findings_html(report) +
          summaries_html(comparison_tables(report, kMostRows)) + pairs_html(report) +
-         summaries_html(conclusion_tables(report, kMostRows)) + results_html(report, with_charts) +
-         element("h2", about.title) + foldable_table_html(about);
+         tuning_html(report) + summaries_html(conclusion_tables(report, kMostRows)) +
+         results_html(report, with_charts) + element("h2", about.title) +
+         foldable_table_html(about);
 }
 
-/// Oldest first. Reports with no time keep their order, before the rest.
-std::vector<std::size_t> order_in_time(std::span<const Report> reports) {
-  std::vector<std::size_t> order(reports.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](std::size_t i) { return start_time_s(reports[i]); });
-  return order;
-}
-
-/// For each table of results, the runs that have it.
-std::vector<std::vector<SweepRun>> runs_by_table(std::span<const Report> reports) {
-  const std::vector<std::string> names = report_names(reports);
-  std::unordered_map<std::string, std::size_t> places;
-  std::vector<std::vector<SweepRun>> tables;
-  for (const std::size_t i : order_in_time(reports)) {
-    for (auto& results : results_by_table(reports[i])) {
-      const auto [place, is_new] = places.try_emplace(table_id(*results.front()), tables.size());
-      if (is_new) tables.emplace_back();
-      tables[place->second].push_back({&reports[i], names[i], std::move(results)});
-    }
+std::string trends_html(std::span<const Report> reports, const TrendCharts& charts) {
+  const std::vector<Trend> trends = trends_of(reports);
+  std::string html, rest;
+  for (std::size_t i = 0; i < std::min(trends.size(), kMostFindings); ++i) {
+    const bool is_drawn = i < kMostTrendsDrawn;
+    (is_drawn ? html : rest) += finding_html(*trends[i].finding);
+    if (is_drawn)
+      html += charts.of_case(*trends[i].report, trends[i].finding->case_id.value_or(""));
   }
-  return tables;
+  if (!html.empty())
+    html = element("h2", "Steps and drift") + element("p", kMarkKey, "soft") + html;
+  if (!rest.empty()) html += folded(fmt::format("{} more", trends.size() - kMostTrendsDrawn), rest);
+  Table changes = environment_table(reports);
+  cut_to(changes, kMostFindings);
+  return changes.rows.empty() ? html : html + summaries_html({changes});
 }
 
-std::string overlays_html(std::span<const Report> reports) {
+std::string side_by_side_html(const SideBySide& sides) {
   std::string html;
-  std::size_t points = 0;
-  for (const std::vector<SweepRun>& runs : runs_by_table(reports)) {
-    if (points >= kMostCases) {
+  for (const auto sweep : sweeps_of(sides)) {
+    Table table = side_by_side_table(sides, sweep);
+    cut_to(table, kMostRows);
+    html += element("h2", table.title) + side_by_side_charts_html(sides, sweep) + table_html(table);
+  }
+  return html;
+}
+
+std::string overlays_html(const TrendCharts& charts, std::size_t bytes_so_far) {
+  std::string html;
+  for (const std::vector<SweepRun>& runs : charts.tables()) {
+    if (bytes_so_far + html.size() > kBytesForCharts) {
       html += element("p", "Further sweeps are left out, to keep the page small.");
       break;
     }
-    // Each strategy of each run is a line.
-    const std::size_t most = kMostOverlaid / (runs.back().results.front()->key.strategy ? 2 : 1);
-    const auto latest = std::span(runs).last(std::min(runs.size(), most));
-    points += latest.size() * latest.back().results.size() + runs.size();
-    std::string charts = size_charts_html(latest);
-    if (!charts.empty() && latest.size() < runs.size()) {
-      charts.insert(0, element("p", fmt::format("The last {} runs:", latest.size()), "soft"));
-    }
-    if (runs.size() >= kFewestForTrend) charts.insert(0, trend_charts_html(runs));
-    if (!charts.empty()) html += element("h3", table_title(*runs.back().results.front())) + charts;
+    const std::string drawn = TrendCharts::of_table(runs);
+    if (!drawn.empty()) html += element("h3", table_title(*runs.back().results.front())) + drawn;
   }
   if (html.empty()) return {};
-  return element("h2", "Across the reports") + element("p", kChartKey, "soft") + html;
+  return element("h2", "Across the reports") +
+         element("p", fmt::format("{} {}", kChartKey, kMarkKey), "soft") + html;
 }
 
 /// Of a long list only the failures stay open, so that the charts are in sight.
@@ -223,16 +238,31 @@ std::string several_html(std::span<const Report> reports, const Table& overview)
     html += element(
         "p", fmt::format("The latest, {}: {}", *latest.run.started_at, verdict_line(latest)));
   }
-  html = fmt::format("<header class=\"{}\">{}</header>\n", shows_failure(overview) ? "bad" : "good",
-                     html);
-  html += overview_html(overview) + overlays_html(reports) + element("h2", "Each report");
+  const Tone tone = shows_failure(overview) ? Tone::bad
+                    : slower_since(reports) ? Tone::warning
+                                            : Tone::good;
+  html = fmt::format("<header class=\"{}\">{}</header>\n", class_of(tone), html);
+  if (const SideBySide* sides = side_by_side_of(reports)) {
+    html += side_by_side_html(*sides) + element("h2", "Reports") + overview_html(overview);
+  } else {
+    const TrendCharts charts(reports);
+    html += trends_html(reports, charts) + element("h2", "Reports") + overview_html(overview);
+    html += overlays_html(charts, html.size());
+  }
+  html += element("h2", "Each report");
   for (std::size_t age = 0; age < order.size(); ++age) {
     const Report& report = reports[order[age]];
+    const auto fits = [&](const std::string& more) {
+      return html.size() + more.size() < kBytesForReports;
+    };
+    std::string body = age < kMostReportsInFull ? report_html(report, false) : "";
+    if (body.empty() || !fits(body)) body = verdict_html(report) + findings_html(report);
+    if (!fits(body)) {
+      return html + element("p", fmt::format("{} left out, to keep the page small.",
+                                             counted(order.size() - age, "older report")));
+    }
     const std::string& name = overview.rows[order[age]].cells.front();
-    html += folded(name + ": " + verdict_word(report),
-                   age < kMostOverlaid ? report_html(report, false)
-                                       : verdict_html(report) + findings_html(report),
-                   !passed(report));
+    html += folded(name + ": " + verdict_word(report), body, !passed(report));
   }
   return html;
 }

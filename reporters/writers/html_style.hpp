@@ -44,6 +44,10 @@ svg text { fill: var(--soft); font-size: 11px; }
 .chart polygon { fill: var(--c); opacity: .2; }
 .chart circle { fill: var(--c); stroke: transparent; stroke-width: 8; }
 .chart circle.failed { fill: var(--page); stroke: var(--bad); stroke-width: 2.5; }
+.chart .long polyline { stroke-width: 1; }
+.mark { stroke: var(--c); fill: var(--c); stroke-width: 1.5; }
+.mark.slower { --c: var(--bad); } .mark.faster { --c: var(--good); }
+.mark.environment { --c: var(--soft); stroke-width: 1; stroke-dasharray: 3 3; }
 .legend span { display: inline-block; margin-right: 16px; }
 .legend i, .legend b { display: inline-block; margin-right: 6px; vertical-align: middle; }
 .legend i { width: 20px; border-top: 3px solid var(--c); } .legend i.dashed { border-top-style: dashed; }

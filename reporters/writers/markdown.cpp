@@ -7,6 +7,7 @@
 #include "collectives/core/text.hpp"
 #include "collectives/results/finding_wording.hpp"
 #include "reporters/escape.hpp"
+#include "reporters/writers/history_tables.hpp"
 #include "reporters/writers/result_tables.hpp"
 #include "reporters/writers/summary_tables.hpp"
 #include "reporters/writers/text_matrix.hpp"
@@ -65,7 +66,7 @@ std::string table_body(const Table& table) {
       std::ranges::any_of(table.rows, [](const Row& row) { return !row.notes.empty(); });
   std::string rule;
   for (const Column& column : table.columns) {
-    text += fmt::format("| {} ", column.title);
+    text += fmt::format("| {} ", escaped(column.title));
     rule += column.numeric ? "|--:" : "|:--";
   }
   text += has_notes ? "| notes |\n" + rule + "|:--|\n" : "|\n" + rule + "|\n";
@@ -94,16 +95,35 @@ std::string summaries(const std::vector<Table>& tables) {
   return text;
 }
 
+std::string finding_item(const Finding& finding, const Finding* above) {
+  std::string text =
+      fmt::format("- **{}**: {}\n", finding_title(finding), escaped(message_of(finding)));
+  for (const std::string& detail : finding_details(finding, above)) {
+    text += fmt::format("  - {}\n", escaped(detail));
+  }
+  return text;
+}
+
+/// What follows from all the reports together.
+std::string across(std::span<const Report> reports) {
+  std::string text;
+  for (const Trend& trend : trends_of(reports)) text += finding_item(*trend.finding, nullptr);
+  if (!text.empty()) text = fmt::format("### Steps and drift\n\n{}\n", text);
+  if (const SideBySide* sides = side_by_side_of(reports)) {
+    for (const auto sweep : sweeps_of(*sides)) {
+      text += section(side_by_side_table(*sides, sweep), false);
+    }
+  }
+  return text;
+}
+
 std::string findings(const Report& report) {
   if (report.findings.empty()) return {};
   std::string text = "### Findings\n\n";
   const auto shown = leading_findings(report, kMostFindings);
   const Finding* above = nullptr;
   for (const Finding* finding : shown) {
-    text += fmt::format("- **{}**: {}\n", finding_title(*finding), escaped(message_of(*finding)));
-    for (const std::string& detail : finding_details(*finding, std::exchange(above, finding))) {
-      text += fmt::format("  - {}\n", escaped(detail));
-    }
+    text += finding_item(*finding, std::exchange(above, finding));
   }
   if (shown.size() == report.findings.size()) return text + "\n";
   return text + "\n" + more_in_json(report.findings.size() - shown.size(), "finding") + "\n\n";
@@ -151,7 +171,8 @@ std::string report_text(const Report& report, std::size_t most_bytes) {
 std::string render_markdown(std::span<const Report> reports) {
   if (reports.size() == 1) return report_text(reports.front(), kMostBytesOfResults);
   const Table overview = overview_table(reports);
-  std::string text = fmt::format("# {}\n\n{}", overview.title, table_body(overview));
+  std::string text =
+      fmt::format("# {}\n\n{}{}", escaped(overview.title), across(reports), table_body(overview));
   for (std::size_t i = 0; i < reports.size(); ++i) {
     const std::vector<std::string>& name_and_verdict = overview.rows[i].cells;
     text += folded(fmt::format("{}: {}", name_and_verdict[0], name_and_verdict[1]),

@@ -6,6 +6,8 @@
 #include <unordered_set>
 
 #include "collectives/core/text.hpp"
+#include "collectives/core/units.hpp"
+#include "collectives/core/utc_time.hpp"
 #include "reporters/escape.hpp"
 #include "reporters/writers/pair_matrix.hpp"
 #include "reporters/writers/wording.hpp"
@@ -135,6 +137,28 @@ void add_run(Exposition& out, const Report& report) {
   }
 }
 
+void add_libraries(Exposition& out, const RunInfo& run) {
+  // A label of the user's keeps its name.
+  std::string own = "library";
+  while (run_labels(run).find("," + own + "=\"") != std::string::npos) own += '_';
+  for (const auto& [name, version] : run.libraries) {
+    out.add("library_info", "A library that the run used.",
+            label(own, name) + label("version", version), 1);
+  }
+}
+
+void add_slowdown(Exposition& out, const Report& report) {
+  std::optional<WrittenTime> earliest;
+  for (const Finding& finding : report.findings) {
+    const auto start = parse_time(finding.at.value_or(""));
+    if (reason_of(finding) != Reason::case_regressed || !start) continue;
+    if (!earliest || start->utc < earliest->utc) earliest = start;
+  }
+  if (!earliest) return;
+  out.add("regression_start_timestamp_seconds", "When the first slow run started.", "",
+          Seconds(earliest->utc.time_since_epoch()).count());
+}
+
 void add_result(Exposition& out, const Result& result) {
   if (result.status == ResultStatus::skipped) return;
   const CaseKey& key = result.key;
@@ -214,6 +238,8 @@ std::string render_prometheus(std::span<const Report> reports) {
     const std::string labels = run_labels(report.run);
     out.start_report(label_sets.count(labels) > 1 ? labels + label("report", names[i]) : labels);
     add_run(out, report);
+    add_libraries(out, report.run);
+    add_slowdown(out, report);
     for (const Result& result : report.results) add_result(out, result);
     if (report.comparison) add_comparison(out, *report.comparison);
     if (report.diagnosis) add_diagnosis(out, report, *report.diagnosis);

@@ -6,8 +6,11 @@
 #include <functional>
 #include <set>
 
+#include "collectives/core/append.hpp"
 #include "collectives/core/statistics.hpp"
 #include "collectives/core/units.hpp"
+#include "reporters/writers/history_tables.hpp"
+#include "reporters/writers/tuning_tables.hpp"
 #include "reporters/writers/wording.hpp"
 
 namespace collbench {
@@ -129,6 +132,10 @@ Table overview_table(std::span<const Report> reports) {
                            : fmt::format("FAILED: {} of {} reports did not pass",
                                          reports.size() - good, reports.size()),
               .columns = {{"report", false}, {"verdict", false}, {"summary", false}}};
+  if (const auto since = slower_since(reports); since && good == reports.size()) {
+    table.title = fmt::format("SLOWER since {}, though all {} reports passed their own checks",
+                              *since, reports.size());
+  }
   const std::vector<std::string> names = report_names(reports);
   for (std::size_t i = 0; i < reports.size(); ++i) {
     table.rows.push_back({{names[i], verdict_word(reports[i]), verdict_summary(reports[i])},
@@ -168,6 +175,7 @@ std::vector<Table> conclusion_tables(const Report& report, std::size_t most_rows
     tables.push_back(pattern_table(pattern));
   }
   tables.push_back(sweep_table(report.conclusions.sweeps));
+  if (report.tuning) append(tables, tuning_tables(*report.tuning));
   return tidied(std::move(tables), most_rows);
 }
 
@@ -178,6 +186,8 @@ std::vector<Table> comparison_tables(const Report& report, std::size_t most_rows
   cut_to(unchanged, most_rows / 3);  // they are most of the cases, and matter least
   return tidied({comparison_basis(comparison),
                  case_table(comparison, CaseVerdict::regressed, "Regressions", Tone::bad),
+                 case_table(comparison, CaseVerdict::inconclusive,
+                            "Inconclusive: noise could explain these changes", Tone::warning),
                  case_table(comparison, CaseVerdict::improved, "Improvements", Tone::good),
                  case_table(comparison, CaseVerdict::missing, "Missing cases", Tone::warning),
                  case_table(comparison, CaseVerdict::added, "New cases", Tone::plain),

@@ -17,7 +17,7 @@ Table run_table(const Report& report);
 
 // A table with nothing to say is left out, and one that is cut to `most_rows` says so.
 
-/// The training patterns, then the shape of each sweep.
+/// The training patterns, the shape of each sweep, and what tuning found.
 std::vector<Table> conclusion_tables(const Report& report, std::size_t most_rows);
 
 /// The worst cases, the improvements, what is missing or new, and what changed around them.

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <map>
 
+#include "collectives/core/text.hpp"
+#include "collectives/results/trend.hpp"
 #include "reporters/writers/chart.hpp"
 #include "reporters/writers/wording.hpp"
 
@@ -39,6 +41,17 @@ ChartPoint bandwidth_point(const Result& result, double x, const std::string& pl
   return point;
 }
 
+std::string joined(const std::string& first, const std::string& second) {
+  return first.empty() || second.empty() ? first + second : first + ", " + second;
+}
+
+/// What a point belongs to, besides its strategy.
+struct Line {
+  std::string name;
+  std::size_t style = 0;
+  bool has_failed = false;  // the point's run
+};
+
 /// Two charts side by side, whose lines of one name share a style.
 class ChartPair {
  public:
@@ -51,43 +64,58 @@ class ChartPair {
     });
     bandwidth.title = bus_ ? "Bus bandwidth, GB/s" : "Algorithm bandwidth, GB/s";
     time.title = "Time per call, µs";
+    time.logarithmic = true;
+    for (const SweepRun& run : runs) run_styles_ = std::max(run_styles_, run.style + 1);
   }
 
-  void add_bandwidth(const std::string& line, const Result& result, double x,
-                     const std::string& place, bool run_failed = false) {
-    add(bandwidth, line, bandwidth_point(result, x, place, bus_), run_failed);
+  void add_bandwidth(const Line& line, const Result& result, double x, const std::string& place) {
+    add(bandwidth, line, result, bandwidth_point(result, x, place, bus_));
   }
 
-  void add_time(const std::string& line, const Result& result, double x, const std::string& place,
-                bool run_failed = false) {
-    add(time, line, time_point(result, x, place), run_failed);
+  void add_time(const Line& line, const Result& result, double x, const std::string& place) {
+    add(time, line, result, time_point(result, x, place));
   }
 
-  std::string html() && {
-    const std::string charts = chart_html(std::move(bandwidth)) + chart_html(std::move(time));
-    if (charts.empty()) return {};
-    return fmt::format("{}<div class=\"charts\">{}</div>\n", legend_html(lines_), charts);
-  }
+  std::string html() && { return charts_html({std::move(bandwidth), std::move(time)}); }
 
   Chart bandwidth;
   Chart time;
 
  private:
-  void add(Chart& chart, const std::string& line, ChartPoint point, bool run_failed) {
-    const auto [place, is_new] = styles_.try_emplace(line, lines_.size());
-    if (is_new) lines_.push_back(line);
-    while (chart.series.size() <= place->second) chart.series.push_back({chart.series.size()});
-    point.failed = point.failed || run_failed;
-    chart.series[place->second].points.push_back(std::move(point));
+  void add(Chart& chart, const Line& line, const Result& result, ChartPoint point) {
+    const std::string strategy = strategy_of(result.key);
+    const std::size_t place = strategies_.try_emplace(strategy, strategies_.size()).first->second;
+    point.failed = point.failed || line.has_failed;
+    chart.line(joined(line.name, strategy), line.style + place * run_styles_)
+        .points.push_back(std::move(point));
   }
 
   bool bus_ = true;
-  std::vector<std::string> lines_;
-  std::map<std::string, std::size_t> styles_;
+  std::size_t run_styles_ = 1;
+  std::map<std::string, std::size_t> strategies_;
 };
 
-std::string joined(const std::string& first, const std::string& second) {
-  return first.empty() || second.empty() ? first + second : first + ", " + second;
+/// Marks what began at this run: a step of this case, and changes in the environment.
+void add_marks(Chart& chart, const SweepRun& run, const Result& result, double x) {
+  const auto add = [&](ChartMark::Kind kind, const std::string& text) {
+    const auto is_same = [&](const ChartMark& mark) { return mark.x == x && mark.kind == kind; };
+    if (std::ranges::none_of(chart.marks, is_same)) {
+      chart.marks.push_back({kind, x, fmt::format("{}: {}", joined(run.name, run.series), text)});
+    }
+  };
+  std::vector<std::string> changes;
+  for (const EnvironmentChange& change : run.report->history.value_or(History()).changes) {
+    changes.push_back(describe_change(change));
+  }
+  if (!changes.empty()) add(ChartMark::Kind::environment, some_of(changes));
+  for (const Finding& finding : run.report->findings) {
+    if (!is_trend(finding)) continue;
+    const auto cases = evidence_as<EvidenceValue::Texts>(finding.evidence, "cases");
+    if (std::ranges::count(cases, result.case_id) == 0) continue;
+    const bool is_slower = finding.kind == FindingKind::regression;
+    add(is_slower ? ChartMark::Kind::slower : ChartMark::Kind::faster,
+        fmt::format("{} from here on", is_slower ? "slower" : "faster"));
+  }
 }
 
 /// The smallest and largest of the sizes that most runs measured.
@@ -109,14 +137,14 @@ std::pair<std::uint64_t, std::uint64_t> common_extremes(std::span<const SweepRun
 
 std::string size_charts_html(std::span<const SweepRun> runs) {
   ChartPair charts(runs, XAxis::bytes);
-  charts.time.logarithmic = true;
   for (const SweepRun& run : runs) {
     for (const Result* result : run.results) {
       // A pattern's size comes from its model, so it has no curve.
       if (result->key.model || result->key.collective == "metric_sync") continue;
       const std::uint64_t bytes = result->key.bytes.value_or(0);
-      const std::string line = joined(run.name, strategy_of(result->key));
-      const std::string place = joined(line, format_size(bytes));
+      const Line line{run.name, run.style};
+      const std::string place =
+          joined(joined(run.name, strategy_of(result->key)), format_size(bytes));
       charts.add_bandwidth(line, *result, static_cast<double>(bytes), place);
       charts.add_time(line, *result, static_cast<double>(bytes), place);
     }
@@ -134,16 +162,21 @@ std::string trend_charts_html(std::span<const SweepRun> runs) {
   if (smallest > 0) charts.time.title += ", at " + format_size(smallest);
   charts.time.title += fmt::format(", {}", along);
 
-  double position = 0;
+  std::map<std::string, double> positions;
   for (const SweepRun& run : runs) {
-    const double x = dated ? start_of(run) : ++position;
-    const bool run_failed = !passed(*run.report);
-    const std::string place = joined(run.name, run_failed ? verdict_word(*run.report) : "");
+    const double x = dated ? start_of(run) : ++positions[run.series];
+    const Line line{run.series, run.style, !passed(*run.report)};
+    const std::string place = joined(run.name, line.has_failed ? verdict_word(*run.report) : "");
     for (const Result* result : run.results) {
-      const std::string line = strategy_of(result->key);
       const std::uint64_t bytes = result->key.bytes.value_or(0);
-      if (bytes == largest) charts.add_bandwidth(line, *result, x, place, run_failed);
-      if (bytes == smallest) charts.add_time(line, *result, x, place, run_failed);
+      if (bytes == largest && bytes > 0) {
+        charts.add_bandwidth(line, *result, x, place);
+        add_marks(charts.bandwidth, run, *result, x);
+      }
+      if (bytes == smallest) {
+        charts.add_time(line, *result, x, place);
+        add_marks(charts.time, run, *result, x);
+      }
     }
   }
   return std::move(charts).html();

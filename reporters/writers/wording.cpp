@@ -109,6 +109,11 @@ std::string verdict_summary(const Report& report) {
   if (!report.results.empty() && !counted_above) {
     parts.push_back(tally(report.results, "case", kResultStatuses, &Result::status));
   }
+  if (report.tuning) {
+    const auto gains = std::ranges::count_if(
+        report.tuning->cases, [](const TunedCase& tuned) { return tuned.recommended.has_value(); });
+    parts.push_back(fmt::format("{} can be faster", gains));
+  }
   if (report.run.passes > 1U) parts.push_back(fmt::format("{} passes", *report.run.passes));
   if (parts.empty()) parts.emplace_back("nothing was measured");
   if (report.run.backend) parts.push_back(*report.run.backend + " back end");

@@ -6,12 +6,13 @@
 #include "tool/commands/nccl_tests/nccl_tests.hpp"
 #include "tool/commands/report.hpp"
 #include "tool/commands/run/run.hpp"
+#include "tool/commands/tune.hpp"
 
 namespace collbench {
 
 std::vector<Command> all_commands() {
-  return {run_command(),    diagnose_command(),   compare_command(),
-          report_command(), nccl_tests_command(), info_command()};
+  return {run_command(),  diagnose_command(),   compare_command(), report_command(),
+          tune_command(), nccl_tests_command(), info_command()};
 }
 
 }  // namespace collbench

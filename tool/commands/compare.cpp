@@ -2,9 +2,11 @@
 
 #include "collectives/analysis/history/compare.hpp"
 #include "collectives/core/append.hpp"
+#include "collectives/job/gates.hpp"
 #include "tool/io/inputs.hpp"
 #include "tool/io/outputs.hpp"
 #include "tool/options/baseline.hpp"
+#include "tool/options/job_options.hpp"
 
 namespace collbench {
 namespace {
@@ -17,15 +19,18 @@ int compare_runs(const Arguments& arguments) {
   }
   const Outputs outputs = parse_outputs(arguments);
   const LogFacts facts = parse_log_facts(arguments);
+  JobSettings gates;
+  parse_fail_on(arguments, gates);
   const std::vector<Report> fresh = read_every_run(arguments.operands, facts);
   require_rows(fresh);
-  const Baseline baseline = read_baseline(arguments, sources_of(fresh), facts);
+  const Baselines baselines = read_baselines(arguments, sources_of(fresh), facts);
   std::vector<std::string> inputs = sources_of(fresh);
-  append(inputs, sources_of(baseline.reports));
+  append(inputs, sources_of(baselines.reports));
   require_writable(outputs, inputs);
 
-  Report report = compare_launches(fresh, baseline.reports, baseline.threshold);
-  baseline.note_left_out(report);
+  Report report = compare_launches(fresh, baselines);
+  apply_fail_on(report, gates);
+  if (report.status == Status::passed || report.status == Status::slow) set_status(report);
   report.run.command = "compare";
   tell_why_if_quiet(outputs, report);
   deliver(outputs, report);
@@ -36,6 +41,7 @@ int compare_runs(const Arguments& arguments) {
 
 Command compare_command() {
   std::vector<Option> options = baseline_options();
+  options.push_back(fail_on_option());
   append(options, output_options());
   append(options, log_options());
   return {.name = "compare",
@@ -43,6 +49,7 @@ Command compare_command() {
           .examples =
               "  collbench compare new.json --baseline history/\n"
               "  collbench compare try1.json try2.json --baseline history/ --threshold 5%\n"
+              "  collbench compare new.json --baseline history/ --since 2026-01-11\n"
               "  collbench compare after.log --baseline before.log --format markdown",
           .operands = "NEW",
           .operands_help = "The reports or logs of the new run, one for each launch",

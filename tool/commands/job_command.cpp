@@ -95,6 +95,7 @@ Settings read_settings(const Arguments& flags, const JobSpec& spec, const Launch
   const auto take = [&](const Arguments& arguments) {
     setup.settings = parse_job_settings(arguments);
     setup.settings.backend_options.makes_links = spec.makes_links;
+    setup.settings.backend_options.tunes = spec.tunes;
     setup.reported_settings = settings_of(arguments);
     settings.outputs = parse_outputs(arguments);
     settings.quiet = arguments.toggle("quiet");

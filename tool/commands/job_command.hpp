@@ -17,6 +17,7 @@ struct JobSpec {
   /// Go on after --start-timeout with the ranks that have joined, if the back end can.
   bool start_without_absent = false;
   bool makes_links = false;
+  bool tunes = false;
   Printer printer;
 
   /// Reads the command's own settings, before any rank is started or joined. Returns what the ranks

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "collectives/analysis/history/merge.hpp"
+#include "collectives/analysis/history/side_by_side.hpp"
+#include "collectives/analysis/history/trends.hpp"
 #include "collectives/analysis/sweeps/cliff.hpp"
 #include "collectives/analysis/sweeps/conclusions.hpp"
 #include "collectives/core/append.hpp"
@@ -40,6 +42,13 @@ int render_reports(const Arguments& arguments) {
     if (is_gate) tell_why_if_quiet(outputs, report);
     exit_code = worse_exit_code(exit_code, report.exit_code);
   }
+  if (const auto label = arguments.value("by")) {
+    auto sides = arguments.blaming("by", [&] { return set_side_by_side(reports, *label); });
+    for (Report& report : reports) report.side_by_side.reset();
+    reports.back().side_by_side = std::move(sides);
+  } else if (reports.size() > 1) {
+    add_histories(reports);
+  }
   deliver(outputs, reports);
   return is_gate ? exit_code : 0;
 }
@@ -47,8 +56,11 @@ int render_reports(const Arguments& arguments) {
 }  // namespace
 
 Command report_command() {
-  std::vector<Option> options{{"gate", Option::Kind::toggle, "",
-                               "Exit with the worst exit code that the reports hold, not with 0"}};
+  std::vector<Option> options{
+      {"gate", Option::Kind::toggle, "",
+       "Exit with the worst exit code that the reports hold, not with 0"},
+      {"by", Option::Kind::value, "LABEL",
+       "Set the runs side by side, by a label, backend, a library or a variable"}};
   append(options, output_options());
   append(options, log_options());
   return {.name = "report",
@@ -56,6 +68,7 @@ Command report_command() {
           .examples =
               "  collbench report run.json --format markdown\n"
               "  collbench report history/ --output dashboard.html\n"
+              "  collbench report ring/ tree/ --by algo\n"
               "  collbench report osu_allgather.log --ranks 16 --output run.json\n"
               "  kubectl logs job/nccl | collbench report - --gate",
           .operands = "FILES",

@@ -22,14 +22,6 @@ struct Choice {
   std::string_view aliases = {};
 };
 
-std::string parse_utc(const std::string& text) {
-  const std::optional<WrittenTime> time = parse_time(text);
-  if (time && !time->lacks_zone) return format_utc(time->utc);
-  throw UsageError(
-      "'{}' {}. Write it like 2026-01-31, 2026-01-31T09:00:00Z or 2026-01-31T10:00:00+01:00.", text,
-      time ? "has no time zone" : "is not a time that exists");
-}
-
 bool path_exists(std::string_view path) {
   std::error_code missing;
   return fs::exists(path, missing);
@@ -135,6 +127,14 @@ std::vector<Report> read_paths(const std::vector<std::string>& files_or_folders,
 }
 
 }  // namespace
+
+std::string parse_utc(const std::string& text) {
+  const std::optional<WrittenTime> time = parse_time(text);
+  if (time && !time->lacks_zone) return format_utc(time->utc);
+  throw UsageError(
+      "'{}' {}. Write it like 2026-01-31, 2026-01-31T09:00:00Z or 2026-01-31T10:00:00+01:00.", text,
+      time ? "has no time zone" : "is not a time that exists");
+}
 
 std::vector<Option> log_options() {
   constexpr std::string_view kGroup = "What another tool's log does not say";

@@ -8,6 +8,9 @@
 
 namespace collbench {
 
+/// A time with its zone, or a day, as reports spell it. Throws UsageError.
+std::string parse_utc(const std::string& text);
+
 /// The flags that supply what another tool's log does not say.
 std::vector<Option> log_options();
 LogFacts parse_log_facts(const Arguments& arguments);

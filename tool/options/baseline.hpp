@@ -4,26 +4,18 @@
 #include <string>
 #include <vector>
 
+#include "collectives/analysis/history/baselines.hpp"
 #include "reporters/readers/read.hpp"
 #include "tool/options/command.hpp"
 
 namespace collbench {
 
-/// --baseline and --threshold.
+/// --baseline, --threshold and --since.
 std::vector<Option> baseline_options();
 
-/// What a run is compared with.
-struct Baseline {
-  std::vector<Report> reports;
-  std::vector<std::string> left_out;  // each a file and the reason
-  double threshold = 0;
-
-  /// Adds what was left out on reading to what the comparison left out.
-  void note_left_out(Report& compared) const;
-};
-
-/// Of a folder it takes only the runs that passed, and none of `new_files`. Throws UsageError.
-Baseline read_baseline(const Arguments& arguments, std::span<const std::string> new_files,
-                       const LogFacts& facts = {});
+/// Of a folder it takes the runs that passed, and none of `new_files`. Those that failed only a
+/// comparison are its `slow_runs`. Throws UsageError.
+Baselines read_baselines(const Arguments& arguments, std::span<const std::string> new_files,
+                         const LogFacts& facts = {});
 
 }  // namespace collbench

@@ -38,13 +38,7 @@ Expectation parse_canonical_expectation(const std::string& text) {
 }
 
 void parse_gates(const Arguments& arguments, JobSettings& settings) {
-  const std::array<Named<bool*>, 2> gates{{{&settings.fail_on_warning, "warning", "warnings"},
-                                           {&settings.fail_on_skipped, "skipped", "skip skips"}}};
-  for (const std::string& text : arguments.values("fail-on")) {
-    for (const std::string_view item : split(text, ',')) {
-      *arguments.blaming("fail-on", [&] { return row_named(gates, "value", item).value; }) = true;
-    }
-  }
+  parse_fail_on(arguments, settings);
   for (const std::string& text : arguments.values("expect-busbw")) {
     settings.expectations.push_back(
         arguments.blaming("expect-busbw", [&] { return parse_canonical_expectation(text); }));
@@ -66,6 +60,22 @@ Properties parse_labels(const Arguments& arguments) {
 }
 
 }  // namespace
+
+Option fail_on_option() {
+  return {"fail-on", Option::Kind::repeated, "LIST",
+          "warning, skipped, inconclusive: these too give exit code 5", "Verdict"};
+}
+
+void parse_fail_on(const Arguments& arguments, JobSettings& settings) {
+  const std::array<Named<bool*>, 3> gates{{{&settings.fail_on_warning, "warning", "warnings"},
+                                           {&settings.fail_on_skipped, "skipped", "skip skips"},
+                                           {&settings.fail_on_inconclusive, "inconclusive"}}};
+  for (const std::string& text : arguments.values("fail-on")) {
+    for (const std::string_view item : split(text, ',')) {
+      *arguments.blaming("fail-on", [&] { return row_named(gates, "value", item).value; }) = true;
+    }
+  }
+}
 
 std::vector<Option> job_options() {
   constexpr auto kValue = Option::Kind::value;
@@ -89,7 +99,7 @@ std::vector<Option> job_options() {
       {"start-timeout", kValue, "TIME", "The longest wait for ranks to join (10m)", kRanks},
       {"expect-busbw", kRepeated, "RULE", "Fail below this many GB/s: all_reduce@node=450",
        kVerdict},
-      {"fail-on", kRepeated, "LIST", "warning, skipped: these too give exit code 5", kVerdict},
+      fail_on_option(),
       {"label", kRepeated, "KEY=VALUE", "Put a label in the report", "Output"},
   };
   append(options, output_options());
@@ -141,10 +151,11 @@ Properties settings_of(const Arguments& arguments) {
 Properties shared_settings_of(const Arguments& arguments) {
   Properties settings = settings_of(arguments);
   // These differ from host to host by nature, matter on rank 0 alone, or are compared by content.
-  for (const char* key : {"config",         "preset",     "backend",      "nccl_library", "ranks",
-                          "ranks_per_host", "rendezvous", "interface",    "host_name",    "timeout",
-                          "start_timeout",  "label",      "output",       "format",       "quiet",
-                          "baseline",       "threshold",  "exclude_file", "model",        "gpu"}) {
+  for (const char* key :
+       {"config",     "preset",    "backend",   "nccl_library", "ranks",         "ranks_per_host",
+        "rendezvous", "interface", "host_name", "timeout",      "start_timeout", "label",
+        "output",     "format",    "quiet",     "baseline",     "threshold",     "exclude_file",
+        "model",      "gpu",       "since",     "write"}) {
     settings.erase(key);
   }
   return settings;

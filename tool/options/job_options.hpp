@@ -10,6 +10,10 @@ namespace collbench {
 /// Those of JobSettings, the outputs' among them, and --config and --seed.
 std::vector<Option> job_options();
 
+Option fail_on_option();
+/// Sets the `fail_on` members. Throws UsageError.
+void parse_fail_on(const Arguments& arguments, JobSettings& settings);
+
 Registration parse_registration(const Arguments& arguments);
 /// Throws UsageError.
 JobSettings parse_job_settings(const Arguments& arguments);

@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "collectives/core/text.hpp"
+#include "collectives/core/units.hpp"
 
 namespace collbench {
 namespace {
@@ -71,14 +72,6 @@ class Conditions {
   std::optional<int> world_size_;
   std::unordered_map<std::string_view, const Result*> cases_;
 };
-
-bool same_launch(const Report& first, const Report& second) {
-  const auto same_result = [](const Result& one, const Result& other) {
-    return one.time_us.typical() == other.time_us.typical() && one.case_id == other.case_id;
-  };
-  return first.run.started_at == second.run.started_at &&
-         std::ranges::equal(first.results, second.results, same_result);
-}
 
 std::optional<std::string> unfitness(const Report& baseline, const Conditions& conditions) {
   const Status status = baseline.status;
@@ -145,36 +138,107 @@ void prefer_same_memory(BaselineChoice& choice, const Conditions& conditions) {
   choice.used = std::move(kept);
 }
 
+/// Leaves out the runs that `objection` gives a reason against. Returns false, and leaves out
+/// none, if no baseline would be left.
+template <class Objection>
+bool prefer(BaselineChoice& choice, const Objection& objection) {
+  if (std::ranges::all_of(choice.used, [&](const Report* run) { return !!objection(*run); })) {
+    return false;
+  }
+  for (Runs* runs : {&choice.used, &choice.slow}) {
+    std::erase_if(*runs, [&](const Report* run) {
+      const std::optional<std::string> reason = objection(*run);
+      if (reason) choice.left_out.push_back(fmt::format("{}: {}", launch_name(*run), *reason));
+      return reason.has_value();
+    });
+  }
+  return true;
+}
+
+std::optional<std::string> cluster_of(const Report& report) {
+  const auto found = report.run.labels.find(std::string(kClusterLabel));
+  return found == report.run.labels.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<std::string> other_series(const Report& baseline, const Report& fresh) {
+  if (known_to_differ(baseline.run.backend, fresh.run.backend)) {
+    return fmt::format("its back end is {}, not {}", *baseline.run.backend, *fresh.run.backend);
+  }
+  if (!known_to_differ(cluster_of(baseline), cluster_of(fresh))) return std::nullopt;
+  return fmt::format("its cluster is {}, not {}", *cluster_of(baseline), *cluster_of(fresh));
+}
+
+/// Sorts the runs into those that are used, the slow ones and those that are left out.
+BaselineChoice fitting_runs(std::span<const Report> fresh, const Baselines& baselines,
+                            const Conditions& conditions) {
+  BaselineChoice choice{.left_out = baselines.left_out};
+  Runs taken;
+  const auto consider = [&](const Report& run, Runs& kept) {
+    const auto is_copy_of = [&](const Report& other) { return same_launch(run, other); };
+    const auto original =
+        std::ranges::find_if(taken, [&](const Report* used) { return is_copy_of(*used); });
+    std::optional<std::string> reason = unfitness(run, conditions);
+    if (!reason && original != taken.end()) reason = "it repeats " + launch_name(**original);
+    if (!reason && std::ranges::any_of(fresh, is_copy_of)) reason = "it is the new run";
+    if (reason) return choice.left_out.push_back(fmt::format("{}: {}", launch_name(run), *reason));
+    taken.push_back(&run);
+    kept.push_back(&run);
+  };
+  // A run that is saved both before and after its comparison counts as slow.
+  for (const Report& run : baselines.slow_runs) {
+    consider(run, baselines.since ? choice.used : choice.slow);
+  }
+  for (const Report& run : baselines.reports) consider(run, choice.used);
+  return choice;
+}
+
 }  // namespace
 
 std::string launch_name(const Report& report) {
   return report.run.source.value_or(report.run.started_at.value_or("an unnamed run"));
 }
 
-BaselineChoice choose_baselines(std::span<const Report> fresh, std::span<const Report> baselines) {
+BaselineChoice choose_baselines(std::span<const Report> fresh, const Baselines& baselines) {
   const Conditions conditions = conditions_of(fresh);
-  BaselineChoice choice;
-  std::vector<const Report*> itself;
-  for (const Report& baseline : baselines) {
-    const auto is_copy_of = [&](const Report& other) { return same_launch(baseline, other); };
-    const auto original =
-        std::ranges::find_if(choice.used, [&](const Report* used) { return is_copy_of(*used); });
-    if (const auto reason = unfitness(baseline, conditions)) {
-      choice.left_out.push_back(fmt::format("{}: {}", launch_name(baseline), *reason));
-    } else if (original != choice.used.end()) {
-      choice.left_out.push_back(
-          fmt::format("{}: it repeats {}", launch_name(baseline), launch_name(**original)));
-    } else {
-      (std::ranges::any_of(fresh, is_copy_of) ? itself : choice.used).push_back(&baseline);
-    }
+  const auto start_of = [](const Report& report) { return report.run.started_at; };
+  const std::optional<std::string> start = start_of(*std::ranges::max_element(fresh, {}, start_of));
+  if (baselines.since > start.value_or(now_utc())) {
+    throw UsageError(
+        "--since {} is after the start of the new run. Give the start of the first run at the new "
+        "level.",
+        *baselines.since);
   }
-  prefer_same_memory(choice, conditions);
-  const auto is_related = [&](const Report* used) { return conditions.shares_a_case_with(*used); };
-  for (const Report* copy : itself) {
-    choice.left_out.push_back(launch_name(*copy) + ": it is the new run");
-  }
+  const auto is_later = [&](const Report& run) {
+    return start && start_of(run) > start
+               ? std::optional<std::string>("it is later than the new run")
+               : std::nullopt;
+  };
+  const auto is_too_old = [&](const Report& run) -> std::optional<std::string> {
+    if (start_of(run) >= baselines.since) return std::nullopt;
+    return start_of(run) ? "it is before --since" : "it has no start time for --since";
+  };
 
-  if (choice.used.empty()) reject_all(choice.left_out);
+  BaselineChoice choice = fitting_runs(fresh, baselines, conditions);
+  const auto list_slow_runs = [&] {
+    for (const Report* run : choice.slow) {
+      choice.left_out.push_back(launch_name(*run) + ": its status is slow");
+    }
+  };
+  if (choice.used.empty()) {
+    list_slow_runs();
+    reject_all(choice.left_out);
+  }
+  if (baselines.since &&
+      std::ranges::none_of(choice.used, [](auto* run) { return !!run->run.started_at; })) {
+    throw UsageError("no baseline has a start time. Leave out --since, or the older files.");
+  }
+  prefer(choice, [&](const Report& run) { return other_series(run, fresh.front()); });
+  choice.are_later = !prefer(choice, is_later);
+  if (!prefer(choice, is_too_old)) return {};
+  prefer_same_memory(choice, conditions);
+  list_slow_runs();
+
+  const auto is_related = [&](const Report* used) { return conditions.shares_a_case_with(*used); };
   if (std::ranges::none_of(choice.used, is_related)) {
     reject_disjoint(fresh.front(), *choice.used.front());
   }

@@ -2,153 +2,58 @@
 
 #include <algorithm>
 #include <cmath>
-#include <string_view>
-#include <unordered_map>
 
-#include "collectives/analysis/history/baselines.hpp"
 #include "collectives/analysis/history/changes.hpp"
 #include "collectives/analysis/history/comparison_findings.hpp"
 #include "collectives/analysis/history/merge.hpp"
-#include "collectives/analysis/history/shifts.hpp"
+#include "collectives/analysis/history/verdicts.hpp"
 #include "collectives/core/append.hpp"
 
 namespace collbench {
 namespace {
 
-using Launches = std::vector<const Report*>;
-
-struct Occurrence {
-  std::size_t launch;
-  const Result* result;
+struct JudgedRuns {
+  Runs runs;  // oldest first, and the new ones last
+  std::vector<Judgement> judgements;
+  std::vector<CaseComparison> unmatched;  // the cases that only one side has
 };
 
-struct MatchedCase {
-  std::vector<Occurrence> baseline;
-  std::vector<Occurrence> fresh;
+JudgedRuns judge_runs(std::span<const Report> fresh, const BaselineChoice& choice,
+                      double threshold) {
+  JudgedRuns judged{choice.used};
+  append(judged.runs, choice.slow);
+  sort_by_start(judged.runs);
+  std::vector<RunRole> roles;
+  for (const Report* run : judged.runs) {
+    roles.push_back(std::ranges::count(choice.slow, run) > 0 ? RunRole::slow : RunRole::baseline);
+  }
+  for (const Report& launch : fresh) judged.runs.push_back(&launch);
+  roles.resize(judged.runs.size(), RunRole::fresh);
 
-  const Result& any() const { return *(fresh.empty() ? baseline : fresh).front().result; }
-  bool is_common() const { return !baseline.empty() && !fresh.empty(); }
-};
-
-/// In the order of their sweeps and sizes.
-std::vector<MatchedCase> match_cases(std::span<const Report> fresh, const Launches& baselines) {
-  std::vector<MatchedCase> cases;
-  std::unordered_map<std::string_view, std::size_t> index_by_id;
-  std::size_t launch = 0;
-  const auto add = [&](const Report& report, std::vector<Occurrence> MatchedCase::*side) {
-    for (const Result& result : report.results) {
-      if (!is_timed(result)) continue;
-      const auto [entry, is_new] = index_by_id.try_emplace(result.case_id, cases.size());
-      if (is_new) cases.emplace_back();
-      (cases[entry->second].*side).push_back({launch, &result});
+  std::vector<CaseHistory> common;
+  for (CaseHistory& history : match_cases(judged.runs)) {
+    const auto launches = [&](RunRole role) {
+      return static_cast<int>(std::ranges::count(
+          history.times, role, [&](const LaunchTime& time) { return roles[time.launch]; }));
+    };
+    CaseComparison alone{.case_id = history.result->case_id,
+                         .baseline_launches = launches(RunRole::baseline),
+                         .new_launches = launches(RunRole::fresh)};
+    const bool is_new = alone.baseline_launches == 0;
+    if (!is_new && alone.new_launches > 0) {
+      common.push_back(std::move(history));
+    } else if (!is_new || alone.new_launches > 0) {
+      alone.verdict = is_new ? CaseVerdict::added : CaseVerdict::missing;
+      (is_new ? alone.new_us : alone.baseline_us) = history.result->time_us.typical();
+      judged.unmatched.push_back(std::move(alone));
     }
-    ++launch;
-  };
-  for (const Report& report : fresh) add(report, &MatchedCase::fresh);
-  for (const Report* report : baselines) add(*report, &MatchedCase::baseline);
-
-  std::vector<std::tuple<std::string, std::optional<std::uint64_t>, std::size_t>> order;
-  order.reserve(cases.size());
-  for (const MatchedCase& matched : cases) {
-    order.emplace_back(sweep_id(matched.any().key), matched.any().key.bytes, order.size());
   }
-  std::ranges::sort(order);
-  std::vector<MatchedCase> sorted;
-  sorted.reserve(cases.size());
-  for (const auto& place : order) sorted.push_back(std::move(cases[std::get<2>(place)]));
-  return sorted;
-}
-
-/// Medians, unless some launch has only a mean: other tools give no more.
-CaseTimes times_of(const MatchedCase& matched) {
-  const auto lacks_median = [](const Occurrence& seen) { return !seen.result->time_us.median; };
-  const bool by_mean = std::ranges::any_of(matched.baseline, lacks_median) ||
-                       std::ranges::any_of(matched.fresh, lacks_median);
-  const auto time_of = [&](const Occurrence& seen) {
-    constexpr double kIntervalInErrors = 2 * 1.96;
-    const TimeStatistics& time = seen.result->time_us;
-    LaunchTime launch{seen.launch,
-                      (by_mean && time.mean > 0.0 ? time.mean : time.typical()).value_or(1)};
-    if (time.ci_low > 0.0 && time.ci_high > time.ci_low) {
-      launch.standard_error =
-          std::log(time.ci_high.value_or(1) / time.ci_low.value_or(1)) / kIntervalInErrors;
-    }
-    return launch;
-  };
-  CaseTimes times;
-  std::ranges::transform(matched.baseline, std::back_inserter(times.baseline), time_of);
-  std::ranges::transform(matched.fresh, std::back_inserter(times.fresh), time_of);
-  return times;
-}
-
-CaseComparison judged(const MatchedCase& matched, const Shift* shift, double threshold) {
-  CaseComparison compared{.case_id = matched.any().case_id,
-                          .baseline_launches = static_cast<int>(matched.baseline.size()),
-                          .new_launches = static_cast<int>(matched.fresh.size())};
-  if (shift == nullptr) {
-    const bool is_new = matched.baseline.empty();
-    compared.verdict = is_new ? CaseVerdict::added : CaseVerdict::missing;
-    (is_new ? compared.new_us : compared.baseline_us) = matched.any().time_us.typical();
-    return compared;
-  }
-  const double ratio = shift->new_us / shift->baseline_us;
-  compared.baseline_us = shift->baseline_us;
-  compared.new_us = shift->new_us;
-  compared.change = ratio - 1;
-  compared.detectable_slowdown = shift->noise;
-  // Logarithms must not tip a change of exactly the threshold over it.
-  const double bar = (1 + std::max(threshold, shift->noise)) * (1 + 1e-9);
-  if (ratio > bar) compared.verdict = CaseVerdict::regressed;
-  if (1 / ratio > bar) compared.verdict = CaseVerdict::improved;
-  return compared;
-}
-
-std::vector<CaseTimes> with_only_the_fastest_new_launch(std::vector<CaseTimes> cases) {
-  for (CaseTimes& times : cases) {
-    times.fresh = {std::ranges::min(times.fresh, {}, &LaunchTime::time_us)};
-  }
-  return cases;
-}
-
-/// One very slow new launch widens the noise, and must not hide a case that is slow in all.
-CaseComparison judged_twice(const MatchedCase& matched, const Shift& of_all,
-                            const Shift& of_fastest, double threshold) {
-  const CaseComparison all = judged(matched, &of_all, threshold);
-  const CaseComparison fastest = judged(matched, &of_fastest, threshold);
-  const bool is_hidden =
-      all.verdict != CaseVerdict::regressed && fastest.verdict == CaseVerdict::regressed;
-  return is_hidden ? fastest : all;
-}
-
-std::vector<CaseComparison> judge_cases(const std::vector<MatchedCase>& cases, double threshold) {
-  std::vector<CaseTimes> times;
-  for (const MatchedCase& matched : cases) {
-    if (matched.is_common()) times.push_back(times_of(matched));
-  }
-  if (times.empty()) {
+  if (common.empty()) {
     throw UsageError(
         "the new run has no time for any case of the baseline. Run the same cases again.");
   }
-  const std::vector<Shift> shifts = measure_shifts(times);
-  const bool has_several_new =
-      std::ranges::any_of(times, [](const CaseTimes& one) { return one.fresh.size() > 1; });
-  const std::vector<Shift> fastest =
-      has_several_new ? measure_shifts(with_only_the_fastest_new_launch(times)) : shifts;
-  std::vector<CaseComparison> compared;
-  compared.reserve(cases.size());
-  std::size_t next = 0;
-  for (const MatchedCase& matched : cases) {
-    if (matched.is_common()) {
-      compared.push_back(judged_twice(matched, shifts[next], fastest[next], threshold));
-      ++next;
-    } else {
-      compared.push_back(judged(matched, nullptr, threshold));
-    }
-  }
-  std::ranges::stable_sort(compared, {}, [](const CaseComparison& one) {
-    return std::pair(one.verdict, -std::abs(one.change.value_or(0)));
-  });
-  return compared;
+  judged.judgements = judge_cases(std::move(common), roles, judged.runs, threshold);
+  return judged;
 }
 
 void add_once(std::vector<std::string>& names, const std::string& name) {
@@ -156,45 +61,58 @@ void add_once(std::vector<std::string>& names, const std::string& name) {
 }
 
 /// `fresh` may be the report itself.
-void compare_into(Report& report, std::span<const Report> fresh, std::span<const Report> baselines,
-                  double threshold) {
+void compare_into(Report& report, std::span<const Report> fresh, const Baselines& baselines) {
   BaselineChoice choice = choose_baselines(fresh, baselines);
-  Comparison comparison{.threshold = threshold,
+  if (choice.used.empty()) {
+    report.findings.push_back(
+        make_finding(Reason::no_baseline_since, {{"since", baselines.since}}));
+    return;
+  }
+  JudgedRuns judged = judge_runs(fresh, choice, baselines.threshold);
+  Comparison comparison{.threshold = baselines.threshold,
                         .left_out = std::move(choice.left_out),
-                        .cases = judge_cases(match_cases(fresh, choice.used), threshold),
-                        .changes = environment_changes(report, choice.used)};
+                        .cases = std::move(judged.unmatched)};
+  for (const Judgement& judgement : judged.judgements) {
+    comparison.cases.push_back(judgement.compared);
+  }
+  std::ranges::stable_sort(comparison.cases, {}, [](const CaseComparison& one) {
+    return std::pair(one.verdict, -std::abs(one.change.value_or(0)));
+  });
   for (const Report& launch : fresh) {
     if (launch.run.source) add_once(comparison.new_files, *launch.run.source);
   }
   for (const Report* launch : choice.used) {
     add_once(comparison.baseline_files, launch_name(*launch));
   }
-  append(report.findings, comparison_findings(comparison, fresh, choice));
+  sort_by_start(choice.used);
+  comparison.changes = environment_changes(report, choice.used);
+  append(report.findings, regression_findings(judged.judgements, judged.runs, fresh.size()));
+  append(report.findings, limits_of_comparison(comparison, fresh, choice));
   report.comparison = std::move(comparison);
 }
 
-/// A saved run may hold the verdict of an earlier comparison.
+/// A saved run may hold the verdict of an earlier comparison, or its place in a history.
 Report without_comparison(Report report) {
-  if (!report.comparison) return report;
-  remove_comparison_findings(report.findings);
+  const std::size_t errors = remove_comparison_findings(report.findings);
+  if (errors > 0 && report.status != Status::incomplete) set_status(report);
   report.comparison.reset();
-  if (report.status == Status::slow) set_status(report);
+  report.history.reset();
+  report.side_by_side.reset();
   return report;
 }
 
 }  // namespace
 
-void compare_with_baselines(Report& report, std::span<const Report> baselines, double threshold) {
-  compare_into(report, {&report, 1}, baselines, threshold);
+void compare_with_baselines(Report& report, const Baselines& baselines) {
+  compare_into(report, {&report, 1}, baselines);
 }
 
-Report compare_launches(std::span<const Report> fresh, std::span<const Report> baselines,
-                        double threshold) {
+Report compare_launches(std::span<const Report> fresh, const Baselines& baselines) {
   Report report = without_comparison(fresh.front());
   for (const Report& launch : fresh.subspan(1)) absorb(report, without_comparison(launch));
   const Report own_verdict{.status = report.status, .exit_code = report.exit_code};
   try {
-    compare_into(report, fresh, baselines, threshold);
+    compare_into(report, fresh, baselines);
   } catch (const UsageError& error) {
     const bool is_broken =
         report.status == Status::wrong || report.status == Status::hung ||
@@ -208,6 +126,18 @@ Report compare_launches(std::span<const Report> fresh, std::span<const Report> b
     report.exit_code = own_verdict.exit_code;
   }
   return report;
+}
+
+std::map<std::string, double> find_suspects(const Report& report, const Baselines& baselines) {
+  const BaselineChoice choice = choose_baselines({&report, 1}, baselines);
+  if (choice.used.empty()) return {};
+  std::map<std::string, double> suspects;
+  for (const Judgement& one : judge_runs({&report, 1}, choice, baselines.threshold).judgements) {
+    if (one.compared.new_us > one.suspect_limit_us) {
+      suspects[one.compared.case_id] = one.suspect_limit_us;
+    }
+  }
+  return suspects;
 }
 
 }  // namespace collbench

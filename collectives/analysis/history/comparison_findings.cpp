@@ -1,8 +1,11 @@
 #include "collectives/analysis/history/comparison_findings.hpp"
 
 #include <algorithm>
+#include <map>
 
+#include "collectives/analysis/history/changes.hpp"
 #include "collectives/core/append.hpp"
+#include "collectives/core/statistics.hpp"
 
 namespace collbench {
 namespace {
@@ -22,23 +25,46 @@ Cases cases_with(const Comparison& comparison, CaseVerdict verdict) {
   return cases_where(comparison, [&](const CaseComparison& one) { return one.verdict == verdict; });
 }
 
-void add_regressions(const Comparison& comparison, std::vector<Finding>& findings) {
-  constexpr std::size_t kMostNamed = 5;
-  const Cases regressed = cases_with(comparison, CaseVerdict::regressed);
-  for (std::size_t i = 0; i < std::min(regressed.size(), kMostNamed); ++i) {
-    const CaseComparison& one = *regressed[i];
-    findings.push_back(make_finding(Reason::case_regressed,
-                                    {{"slowdown_share", one.change},
-                                     {"time_us", one.new_us},
-                                     {"baseline_us", one.baseline_us},
-                                     {"noise_share", one.detectable_slowdown},
-                                     {"environment_changed", !comparison.changes.empty()}}));
-    findings.back().case_id = one.case_id;
+/// The cases have one first slow run, and the worst comes first.
+Finding regression_of(std::span<const Judgement* const> cases, const Runs& runs,
+                      std::size_t first_new_run) {
+  const Judgement& worst = *cases.front();
+  const std::size_t first_slow = worst.reference.first_slow_run;
+  const Report& first = *runs[first_slow];
+  const bool is_gradual = worst.reference.is_gradual;
+  std::vector<const Result*> results;
+  std::vector<std::string> ids;
+  std::vector<double> changes;
+  for (const Judgement* one : cases) {
+    results.push_back(one->result);
+    ids.push_back(one->compared.case_id);
+    changes.push_back(one->compared.change.value_or(0));
   }
-  if (regressed.size() <= kMostNamed) return;
-  findings.push_back(make_finding(
-      Reason::more_cases_regressed,
-      {{"case_count", regressed.size()}, {"slowdown_share", regressed.back()->change}}));
+  Evidence evidence{{"slowdown_share", worst.compared.change},
+                    {"time_us", worst.compared.new_us},
+                    {"baseline_us", worst.compared.baseline_us},
+                    {"noise_share", worst.compared.detectable_slowdown},
+                    {"cases", ids},
+                    {"gradual", is_gradual},
+                    {"accept_since", (is_gradual ? *runs[first_new_run] : first).run.started_at}};
+  if (const std::size_t retests = worst.result->retests_us.size()) {
+    evidence["measurement_count"] = retests + 1;
+  }
+  if (cases.size() > 1) {
+    evidence.insert({{"other_case_count", cases.size() - 1},
+                     {"typical_share", median_of(changes)},
+                     {"moved", describe_cases(results)}});
+  }
+  if (first_slow < first_new_run) {
+    evidence.insert(
+        {{"run_count", first_new_run + 1 - first_slow}, {"first_run", launch_name(first)}});
+  }
+  add_changes(evidence, is_gradual ? std::vector<EnvironmentChange>()
+                                   : environment_changes(first, std::span(runs).first(first_slow)));
+  Finding finding = make_finding(Reason::case_regressed, std::move(evidence));
+  finding.case_id = ids.front();
+  finding.at = first.run.started_at;
+  return finding;
 }
 
 Cases cases_in_both(const Comparison& comparison) {
@@ -93,11 +119,39 @@ void add_unknown_rank_count(std::span<const Report> fresh, const BaselineChoice&
 
 }  // namespace
 
-std::vector<Finding> comparison_findings(const Comparison& comparison,
-                                         std::span<const Report> fresh,
-                                         const BaselineChoice& choice) {
+std::vector<Finding> regression_findings(std::span<const Judgement> judgements, const Runs& runs,
+                                         std::size_t new_launches) {
+  constexpr std::size_t kMostFindings = 5;
+  const std::size_t first_new_run = runs.size() - new_launches;
+  std::vector<const Judgement*> regressed;
+  for (const Judgement& one : judgements) {
+    if (one.compared.verdict == CaseVerdict::regressed) regressed.push_back(&one);
+  }
+  std::ranges::stable_sort(regressed, std::greater(),
+                           [](const Judgement* one) { return one->compared.change; });
+  std::map<std::size_t, std::vector<const Judgement*>> by_first_slow_run;
+  for (const Judgement* one : regressed) {
+    by_first_slow_run[std::min(one->reference.first_slow_run, first_new_run)].push_back(one);
+  }
   std::vector<Finding> findings;
-  add_regressions(comparison, findings);
+  for (const auto& entry : by_first_slow_run) {
+    findings.push_back(regression_of(entry.second, runs, first_new_run));
+  }
+  std::ranges::stable_sort(findings, std::greater(), [](const Finding& finding) {
+    return evidence_as<double>(finding.evidence, "slowdown_share");
+  });
+  if (findings.size() <= kMostFindings) return findings;
+  findings.resize(kMostFindings);
+  findings.push_back(make_finding(
+      Reason::more_cases_regressed,
+      {{"case_count", regressed.size()}, {"slowdown_share", regressed.back()->compared.change}}));
+  return findings;
+}
+
+std::vector<Finding> limits_of_comparison(const Comparison& comparison,
+                                          std::span<const Report> fresh,
+                                          const BaselineChoice& choice) {
+  std::vector<Finding> findings;
   add_noise(comparison, findings);
   append(findings, limits_of(comparison));
   add_unknown_rank_count(fresh, choice, findings);
@@ -106,17 +160,28 @@ std::vector<Finding> comparison_findings(const Comparison& comparison,
     findings.push_back(
         make_finding(Reason::baseline_incomplete, {{"baseline", launch_name(**cut_off)}}));
   }
+  if (choice.are_later) {
+    findings.push_back(
+        make_finding(Reason::baseline_is_later, {{"baseline", launch_name(*choice.used.front())}}));
+  }
   return findings;
 }
 
-void remove_comparison_findings(std::vector<Finding>& findings) {
-  std::erase_if(findings, [](const Finding& finding) {
-    const std::optional<Reason> reason = reason_of(finding);
-    return finding.kind == FindingKind::regression || finding.kind == FindingKind::noisy ||
-           reason == Reason::single_baseline || reason == Reason::baseline_cases_missing ||
-           reason == Reason::baseline_incomplete || reason == Reason::rank_count_unknown ||
-           reason == Reason::not_compared;
+std::size_t remove_comparison_findings(std::vector<Finding>& findings) {
+  constexpr std::array kOfComparisons{Reason::single_baseline,     Reason::baseline_cases_missing,
+                                      Reason::baseline_incomplete, Reason::rank_count_unknown,
+                                      Reason::not_compared,        Reason::baseline_is_later,
+                                      Reason::no_baseline_since,   Reason::fail_on_inconclusive};
+  std::size_t errors = 0;
+  std::erase_if(findings, [&](const Finding& finding) {
+    const bool goes = finding.kind == FindingKind::regression ||
+                      finding.kind == FindingKind::improvement ||
+                      finding.kind == FindingKind::noisy ||
+                      std::ranges::count(kOfComparisons, reason_of(finding)) > 0;
+    if (goes && finding.severity == Severity::error) ++errors;
+    return goes;
   });
+  return errors;
 }
 
 }  // namespace collbench

@@ -17,8 +17,6 @@ constexpr double kFalseAlarmRate = 0.01;
 using Side = std::span<const LaunchTime>;
 using LaunchOffsets = std::map<std::size_t, double>;
 
-double log_time(const LaunchTime& time) { return std::log(time.time_us); }
-
 template <class Value>
 double mean_of(Side side, const Value& value) {
   double sum = 0;
@@ -107,6 +105,18 @@ std::vector<double> whole_launch_bounds(std::span<const CaseTimes> cases,
 
 }  // namespace
 
+double log_time(const LaunchTime& time) { return std::log(time.time_us); }
+
+std::vector<double> log_times(std::span<const LaunchTime> times) {
+  std::vector<double> values(times.size());
+  std::ranges::transform(times, values.begin(), log_time);
+  return values;
+}
+
+double geometric_mean_us(std::span<const LaunchTime> times) {
+  return std::exp(mean_of(times, log_time));
+}
+
 std::vector<Shift> measure_shifts(std::span<const CaseTimes> cases) {
   if (cases.empty()) return {};
   const double rate_per_case = kFalseAlarmRate / static_cast<double>(cases.size());
@@ -129,8 +139,8 @@ std::vector<Shift> measure_shifts(std::span<const CaseTimes> cases) {
                                ? scale_of(times) * std::hypot(of_case[i], of_launch[i])
                                : deviations * jitter;
     const double within = deviations * std::sqrt(sampling_variance(times));
-    shifts.push_back({.baseline_us = std::exp(mean_of(times.baseline, log_time)),
-                      .new_us = std::exp(mean_of(times.fresh, log_time)),
+    shifts.push_back({.baseline_us = geometric_mean_us(times.baseline),
+                      .new_us = geometric_mean_us(times.fresh),
                       .noise = std::expm1(std::min(std::max(between, within), 20.0))});
   }
   return shifts;

@@ -12,6 +12,10 @@ struct LaunchTime {
   double standard_error = 0;  // within the launch, as a fraction of the time; 0 when unknown
 };
 
+double log_time(const LaunchTime& time);
+std::vector<double> log_times(std::span<const LaunchTime> times);
+double geometric_mean_us(std::span<const LaunchTime> times);
+
 /// One case's times, at least one on each side.
 struct CaseTimes {
   std::vector<LaunchTime> baseline;

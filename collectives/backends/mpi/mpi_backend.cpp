@@ -7,6 +7,7 @@
 #include "collectives/backends/cpu/cpu_backend.hpp"
 #include "collectives/backends/mpi/mpi_communicator.hpp"
 #include "collectives/backends/mpi/mpi_link.hpp"
+#include "collectives/backends/mpi/mpi_tuners.hpp"
 #include "collectives/core/errors.hpp"
 #include "collectives/core/text.hpp"
 
@@ -40,6 +41,7 @@ bool is_running() {
 
 void start(const BackendOptions& options) {
   if (is_running()) return;
+  if (options.tunes) prepare_open_mpi_tuner();
   // The watchdog's threads make no MPI calls. Open MPI takes locks at any level above SINGLE, which
   // would add to every small message, and SINGLE is what other benchmarks run at.
   check(MPI_Init(nullptr, nullptr), "MPI_Init");
@@ -56,7 +58,18 @@ void start(const BackendOptions& options) {
 
 class MpiBackend final : public CpuBackend {
  public:
-  using CpuBackend::CpuBackend;
+  MpiBackend(Device& device, const BackendOptions& options) : CpuBackend(device, options.rank) {
+    if (!options.tunes) return;
+    tuner_ = make_open_mpi_tuner(variables_.emplace());
+    if (!tuner_) tuner_ = make_mpich_tuner(*variables_);
+    if (tuner_) return;
+    throw EnvironmentError(
+        "{} offers no choice of algorithms through MPI_T. Use MPICH, or Open MPI with its "
+        "component coll/tuned.",
+        library_version());
+  }
+
+  Tuner* tuner() override { return tuner_.get(); }
 
   Support support(const Request& request) const override {
     const bool scatters_a_whole = request.primitive == Primitive::reduce_scatter;
@@ -93,11 +106,15 @@ class MpiBackend final : public CpuBackend {
   void finish() override {
     if (abandoned_) return;
     names_.release();
+    tuner_.reset();
+    variables_.reset();
     finish_mpi();
   }
 
  private:
   MpiNames names_;
+  std::optional<ControlVariables> variables_;
+  std::unique_ptr<Tuner> tuner_;
   bool abandoned_ = false;
 };
 
@@ -107,7 +124,7 @@ Availability probe_mpi(const BackendOptions&) { return {.versions = {{"mpi", lib
 
 std::unique_ptr<Backend> open_mpi(Device& device, const BackendOptions& options, Store&) {
   start(options);
-  return std::make_unique<MpiBackend>(device, options.rank);
+  return std::make_unique<MpiBackend>(device, options);
 }
 
 std::string share_through_mpi(const BackendOptions& options, const std::string& text) {

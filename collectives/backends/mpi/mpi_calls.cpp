@@ -1,6 +1,7 @@
 #include "collectives/backends/mpi/mpi_calls.hpp"
 
 #include "collectives/backends/cpu/arithmetic.hpp"
+#include "collectives/backends/tuner.hpp"
 #include "collectives/core/errors.hpp"
 
 namespace collbench {
@@ -31,6 +32,13 @@ void throw_mpi_error(int code, std::string_view call) {
   std::array<char, MPI_MAX_ERROR_STRING> text{};
   int length = 0;
   MPI_Error_string(code, text.data(), &length);
+  // MPICH has no error class for this, and gives its text at the end of a stack of calls.
+  constexpr std::string_view kMpichRefusal = "collective algorithm is not usable";
+  if (std::string_view(text.data()).find(kMpichRefusal) != std::string_view::npos) {
+    throw AlgorithmRefused("{} failed: the {} for these arguments", call, kMpichRefusal);
+  }
+  if (code == MPI_ERR_UNSUPPORTED_OPERATION)
+    throw AlgorithmRefused("{} failed: {}", call, text.data());
   throw CommunicationError("{} failed: {}", call, text.data());
 }
 

@@ -8,6 +8,7 @@
 
 #include "collectives/backends/nccl/nccl_communicator.hpp"
 #include "collectives/backends/nccl/nccl_link.hpp"
+#include "collectives/backends/nccl/nccl_tuner.hpp"
 #include "collectives/core/files.hpp"
 #include "collectives/core/version.hpp"
 #include "collectives/devices/cuda/gpu_presence.hpp"
@@ -60,6 +61,7 @@ class NcclBackend : public Backend {
         gpu_name_(device.gpu().value_or(Gpu()).name),
         generation_(device.compute_capability_major()),
         barrier_byte_(device.allocate(1)) {
+    runtime_->is_tuning = options.tunes;
     device.main_queue().set(barrier_byte_.get(), std::byte{0}, 1);
     device.main_queue().wait();
   }
@@ -80,6 +82,8 @@ class NcclBackend : public Backend {
   }
 
   std::optional<Transport> transport() override { return runtime_->log->transport(); }
+
+  Tuner* tuner() override { return options_.tunes ? &tuner_ : nullptr; }
 
   Support support(const Request& request) const override {
     if (request.op && is_float8(request.type)) return float8_support(request);
@@ -104,8 +108,12 @@ class NcclBackend : public Backend {
     const Membership membership{.id = share_id(ranks.front(), id, deadline_in(24h)),
                                 .size = static_cast<int>(ranks.size()),
                                 .rank = rank};
-    return *communicators_.emplace_back(
-        make_communicator(*runtime_, membership, barrier_byte_.get()));
+    // A forced algorithm may be unable to run the all_reduce that stands for a barrier.
+    Communicator* const for_barriers = tuner_.is_forcing() ? unforced_.at(ranks) : nullptr;
+    Communicator& made = *communicators_.emplace_back(
+        make_communicator(*runtime_, membership, barrier_byte_.get(), for_barriers));
+    unforced_.try_emplace(ranks, &made);
+    return made;
   }
 
   std::unique_ptr<Link> link(int peer, std::uint32_t id, Deadline deadline) override {
@@ -174,6 +182,8 @@ class NcclBackend : public Backend {
   Buffer barrier_byte_;
   Buffer arena_;
   std::vector<std::unique_ptr<Communicator>> communicators_;
+  std::map<std::vector<int>, Communicator*> unforced_;  // each group's first
+  NcclTuner tuner_{runtime_->nccl.version};
 };
 
 void probe_driver(Availability& found) {

@@ -55,13 +55,15 @@ ncclRedOp_t to_nccl(ReduceOp op) {
 
 class NcclCommunicator : public Communicator {
  public:
-  NcclCommunicator(Runtime& runtime, const Membership& membership, std::byte* barrier_byte)
+  NcclCommunicator(Runtime& runtime, const Membership& membership, std::byte* barrier_byte,
+                   Communicator* for_barriers)
       : runtime_(runtime),
         nccl_(runtime.nccl),
         comm_(runtime.join_group(membership.id, membership.size, membership.rank)),
         size_(membership.size),
         rank_(membership.rank),
-        barrier_byte_(barrier_byte) {}
+        barrier_byte_(barrier_byte),
+        for_barriers_(for_barriers) {}
 
   int rank() const override { return rank_; }
   int size() const override { return size_; }
@@ -164,6 +166,7 @@ class NcclCommunicator : public Communicator {
 
   // NCCL has no barrier, and drops a call of no elements; one element needs every rank.
   void barrier(Queue& queue) override {
+    if (for_barriers_ != nullptr) return for_barriers_->barrier(queue);
     call(queue, "start a barrier", nccl_.all_reduce, barrier_byte_, barrier_byte_, std::size_t{1},
          ncclUint8, ncclMax);
   }
@@ -210,6 +213,7 @@ class NcclCommunicator : public Communicator {
   int size_;
   int rank_;
   std::byte* barrier_byte_;
+  Communicator* for_barriers_;
   CUstream group_stream_ = nullptr;
   ncclResult_t group_result_ = ncclSuccess;  // the open group's first failure
 };
@@ -217,8 +221,9 @@ class NcclCommunicator : public Communicator {
 }  // namespace
 
 std::unique_ptr<Communicator> make_communicator(Runtime& runtime, const Membership& membership,
-                                                std::byte* barrier_byte) {
-  return std::make_unique<NcclCommunicator>(runtime, membership, barrier_byte);
+                                                std::byte* barrier_byte,
+                                                Communicator* for_barriers) {
+  return std::make_unique<NcclCommunicator>(runtime, membership, barrier_byte, for_barriers);
 }
 
 }  // namespace collbench::nccl

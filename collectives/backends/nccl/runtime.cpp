@@ -2,6 +2,9 @@
 
 #include <thread>
 
+#include "collectives/backends/tuner.hpp"
+#include "collectives/core/text.hpp"
+
 namespace collbench::nccl {
 
 using namespace std::chrono_literals;
@@ -29,6 +32,12 @@ void Runtime::throw_if_limit_reached() {
 void Runtime::await_result(ncclComm_t comm, ncclResult_t result, std::string_view doing) {
   for (const Backoff backoff; result == ncclInProgress; backoff.pause()) result = state_of(comm);
   if (result == ncclSuccess) return;
+  // NCCL finds this while it plans a call, before anything is queued.
+  if (result == ncclInvalidUsage && is_tuning &&
+      lowercase(nccl.last_error(comm)).find("no algorithm/protocol available") !=
+          std::string::npos) {
+    throw AlgorithmRefused("NCCL does not offer it for this call on this hardware");
+  }
   context->note_failure();
   throw_if_limit_reached();
   nccl.raise(result, doing);

@@ -31,6 +31,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   const std::shared_ptr<CudaContext> context;
   const NcclApi nccl;
   const std::shared_ptr<LogReader> log;
+  bool is_tuning = false;  // then a call that no algorithm can run is no failure
 
   /// Makes an NCCL call on `comm`, and returns once its work is on the stream. `comm` is read
   /// after the call, which may be the one that makes it. Throws, and nothing is freed from then on.

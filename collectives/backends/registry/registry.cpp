@@ -31,10 +31,12 @@ namespace {
 constexpr Capabilities kNccl{.uses_gpus = true,
                              .has_graphs = true,
                              .registers_buffers = true,
+                             .has_tuner = true,
                              .prefers_rdma = true,
                              .library_to_match = "nccl",
                              .mean = MeanArithmetic::scale_inputs};
-constexpr Capabilities kMpi{.joins_through_mpi = true, .broadcast_writes_root = false};
+constexpr Capabilities kMpi{
+    .has_tuner = true, .joins_through_mpi = true, .broadcast_writes_root = false};
 constexpr Capabilities kGloo{};
 
 constexpr std::array kBackends{

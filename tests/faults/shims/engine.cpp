@@ -173,6 +173,7 @@ struct Tampering {
 
   void skip() const { injection.skips_ = true; }
 
+  void delay() const { usleep(50'000); }
   void stall() const {
     while (true) pause();
   }
@@ -215,7 +216,7 @@ namespace {
 
 using enum Fault::Strikes;
 
-constexpr std::array<Fault, 16> kFaults{{
+constexpr std::array<Fault, 17> kFaults{{
     {"flipped_bit", receiver, nullptr, &Tampering::flip_output_bit},
     {"nan", receiver, nullptr, &Tampering::write_nan},
     {"unwritten_tail", receiver, nullptr, &Tampering::leave_tail_unwritten},
@@ -229,6 +230,7 @@ constexpr std::array<Fault, 16> kFaults{{
     {"low_precision", everyone, &Tampering::round_inputs, &Tampering::round_outputs},
     {"garbage_length", lengths, nullptr, &Tampering::garble_block},
     {"early_barrier", barriers, &Tampering::skip, nullptr},
+    {"delay", one_rank, &Tampering::delay, nullptr},
     {"stall", one_rank, &Tampering::stall, nullptr},
     {"stop", one_rank, &Tampering::stop, nullptr},
     {"die", one_rank, &Tampering::die, nullptr},

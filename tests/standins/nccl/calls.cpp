@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "algorithms.hpp"
 #include "debug.hpp"
 #include "transports.hpp"
 
@@ -121,6 +122,7 @@ ncclResult_t add(Call call, ncclComm_t comm, CUstream stream) {
   group.stream = stream;
   if (group.result == ncclSuccess) group.result = comm->state;
   if (group.result == ncclSuccess) group.result = check_float8(signature, comm->size);
+  if (group.result == ncclSuccess) group.result = check_algorithm(signature, comm);
   // An empty collective is dropped, but an empty message is not.
   if (signature.count > 0 || signature.kind == Kind::message) group.calls.push_back(call);
   return ncclGroupEnd();
@@ -190,7 +192,7 @@ ncclResult_t ncclGroupEnd() {
   if (const ncclResult_t result = connect_transports(comm); result != ncclSuccess) return result;
   const std::shared_ptr<const void> graph = register_for_graph(group);
   const auto launch = [comm, graph, stream = group.stream,
-                       work = work_for(comm, std::move(group.calls))] {
+                       work = with_algorithm(comm, work_for(comm, std::move(group.calls)))] {
     // NCCL runs a communicator's calls in order, whatever their streams.
     CUstream earlier = std::exchange(comm->last_stream, stream);
     if (earlier != nullptr && earlier != stream) follow(stream, earlier);

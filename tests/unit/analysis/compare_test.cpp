@@ -33,7 +33,7 @@ Report launch(const std::vector<double>& times_us, const std::string& source = "
 }
 
 Report compared(const Report& fresh, const std::vector<Report>& baselines, double threshold = 0.1) {
-  return compare_launches({&fresh, 1}, baselines, threshold);
+  return compare_launches({&fresh, 1}, {baselines, threshold});
 }
 
 Comparison comparison_of(const Report& report) { return report.comparison.value_or(Comparison()); }
@@ -156,7 +156,7 @@ TEST(Compare, HoldsMeanAgainstMean) {
 TEST(Compare, AveragesSeveralNewLaunches) {
   const std::vector<Report> fresh{launch({199}), launch({201}), launch({200})};
   const std::vector<Report> baselines{launch({100}), launch({101})};
-  const Report report = compare_launches(fresh, baselines, 0.1);
+  const Report report = compare_launches(fresh, {baselines});
   EXPECT_EQ(report.results.size(), 1U);
   EXPECT_EQ(comparison_of(report).cases.at(0).new_launches, 3);
   EXPECT_EQ(report.status, Status::slow);
@@ -167,7 +167,7 @@ TEST(Compare, OneVerySlowNewLaunchExcusesNothing) {
     std::vector<Report> baselines, fresh;
     for (const double time : old_us) baselines.push_back(launch(std::vector(20, time)));
     for (const double time : new_us) fresh.push_back(launch(std::vector(20, time)));
-    return compare_launches(fresh, baselines, 0.1).exit_code;
+    return compare_launches(fresh, {baselines}).exit_code;
   };
   EXPECT_EQ(exit_code({98, 99, 100, 101, 102}, {150, 1000}), 3);
   EXPECT_EQ(exit_code({100}, {300, 500}), 3);
@@ -185,7 +185,7 @@ TEST(Compare, LeavesOutBaselinesThatWouldMislead) {
   EXPECT_EQ(report.exit_code, 3);
   EXPECT_THAT(comparison_of(report).left_out,
               ElementsAre("wrong: its status is wrong", "larger: its rank count is 8, not 4",
-                          "latest: it repeats good", "copy: it is the new run"));
+                          "copy: it is the new run", "latest: it repeats good"));
   EXPECT_THAT([&] { compared(fresh, {fresh}); },
               ThrowsMessage<UsageError>(HasSubstr("it is the new run")));
 }
@@ -195,7 +195,7 @@ TEST(Compare, SaysWhyRunsCannotBeCompared) {
     Report fresh = launch({100});
     EXPECT_THAT(
         [&] {
-          compare_with_baselines(fresh, {&baseline, 1}, 0.1);
+          compare_with_baselines(fresh, {{baseline}});
         },
         ThrowsMessage<UsageError>(HasSubstr(why)));
   };

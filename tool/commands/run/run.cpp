@@ -6,6 +6,7 @@
 #include "collectives/analysis/history/compare.hpp"
 #include "collectives/analysis/sweeps/cliff.hpp"
 #include "collectives/core/append.hpp"
+#include "collectives/job/retests.hpp"
 #include "collectives/job/sweep.hpp"
 #include "collectives/reference/hash.hpp"
 #include "tool/commands/job_command.hpp"
@@ -58,18 +59,18 @@ std::vector<Finding> lone_ranks(const Plan& plan) {
 }
 
 /// Refuses baselines that the plan could not be compared with, before anything is measured.
-void require_comparable(Report report, const Plan& plan, const Baseline& baseline) {
+void require_comparable(Report report, const Plan& plan, const Baselines& baseline) {
   for (const Step& planned : plan.cases) {
     Result& result =
         report.results.emplace_back(unmeasured_result(planned.what, plan.layouts[planned.layout]));
     result.timing = name_in(kTimings, plan.method.real_timing());
     result.time_us.median = 1;
   }
-  compare_with_baselines(report, baseline.reports, baseline.threshold);
+  compare_with_baselines(report, baseline);
 }
 
 void measure_and_judge(Job& job, const RunSettings& settings,
-                       const std::optional<Baseline>& baseline) {
+                       const std::optional<Baselines>& baseline) {
   const Plan plan = make_plan(settings, job.cluster);
   require_a_case_for_each(job.settings.expectations, plan);
   job.edit_report([&](Report& report) {
@@ -80,6 +81,7 @@ void measure_and_judge(Job& job, const RunSettings& settings,
   job.open_report();
 
   measure_plan(job, plan, settings.repetition);
+  retest_suspects(job, plan, baseline);
 
   job.edit_report([&](Report& report) {
     // Ranks that wait for a processor make cliffs of their own, and are warned of already.
@@ -94,8 +96,7 @@ void measure_and_judge(Job& job, const RunSettings& settings,
     append(report.findings, check_expectations(job.settings.expectations, timed));
     if (!baseline) return;
     try {
-      compare_with_baselines(report, baseline->reports, baseline->threshold);
-      baseline->note_left_out(report);
+      compare_with_baselines(report, *baseline);
     } catch (const UsageError& error) {  // the cases in common were skipped or wrong
       report.findings.push_back(make_finding(Reason::cannot_run, {{"error", error.what()}}));
     }
@@ -114,7 +115,7 @@ std::vector<Option> all_run_options() {
 int run_sweep(const Arguments& flags, const Printer& printer,
               const std::function<void(Report&)>& judge) {
   RunSettings settings;
-  std::optional<Baseline> baseline;
+  std::optional<Baselines> baseline;
   JobSpec spec{.command = "run",
                .options = all_run_options(),
                .defaults = run_defaults(),
@@ -129,7 +130,7 @@ int run_sweep(const Arguments& flags, const Printer& printer,
     is_leader = launch.rank == 0;
     plan_is_known = launch.launcher == Launcher::none;
     if (is_leader && arguments.has("baseline")) {
-      baseline = read_baseline(arguments, {});
+      baseline = read_baselines(arguments, {});
       // A folder of baselines may well be where this run's report goes; a named baseline is not.
       require_writable(outputs, listed_files(arguments, "baseline"));
     }

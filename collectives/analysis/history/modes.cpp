@@ -1,0 +1,121 @@
+#include "collectives/analysis/history/modes.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <span>
+
+#include "collectives/core/statistics.hpp"
+
+namespace collbench {
+namespace {
+
+/// Taken from the jumps between runs, as a step adds only one of those.
+std::optional<double> mode_offset(std::span<const double> series) {
+  constexpr double kLeastOffset = 0.03;
+  constexpr double kQuartilesOfNoise = 8;  // 2.5 standard deviations of a jump
+  constexpr std::size_t kFewestSwitches = 4;
+  std::vector<double> jumps;
+  std::vector<double> distances;  // to the last three runs, of which one is likely in the same mode
+  for (std::size_t i = 1; i < series.size(); ++i) {
+    jumps.push_back(std::abs(series[i] - series[i - 1]));
+    for (std::size_t back = 1; back <= std::min<std::size_t>(i, 3); ++back) {
+      distances.push_back(std::abs(series[i] - series[i - back]));
+    }
+  }
+  const double noise = std::max(kLeastOffset, kQuartilesOfNoise * quantile(distances, 0.25));
+  std::erase_if(jumps, [&](double jump) { return jump < noise; });
+  const double offset = median_of(jumps);
+  std::erase_if(jumps, [&](double jump) { return std::abs(jump - offset) > offset / 3; });
+  return jumps.size() < kFewestSwitches ? std::nullopt : std::optional(median_of(jumps));
+}
+
+struct Stay {
+  std::size_t begin = 0;
+  std::size_t length = 0;
+};
+
+/// The stays in the slow mode that leave the smoothest series, by Viterbi's algorithm.
+std::vector<Stay> slow_stays(std::span<const double> series, double offset) {
+  constexpr std::array<double, 2> kShare{0, 1};
+  std::vector<std::array<std::size_t, 2>> came_from(series.size());
+  std::array<double, 2> cost{};
+  for (std::size_t i = 1; i < series.size(); ++i) {
+    std::array<double, 2> next{};
+    for (const std::size_t mode : {0U, 1U}) {
+      const auto by_way_of = [&](std::size_t earlier) {
+        const double jump = series[i] - series[i - 1] - (kShare[mode] - kShare[earlier]) * offset;
+        return cost[earlier] + std::abs(jump);
+      };
+      came_from[i][mode] = by_way_of(1) < by_way_of(0) ? 1 : 0;
+      next[mode] = by_way_of(came_from[i][mode]);
+    }
+    cost = next;
+  }
+  std::vector<Stay> stays;
+  std::size_t mode = cost[1] < cost[0] ? 1 : 0;
+  for (std::size_t i = series.size(); i-- > 0; mode = came_from[i][mode]) {
+    if (mode == 0) continue;
+    if (stays.empty() || stays.back().begin != i + 1) stays.emplace_back();
+    stays.back() = {i, stays.back().length + 1};
+  }
+  return stays;
+}
+
+/// A few long stays are incidents. A mode comes briefly, or often.
+bool is_a_mode(const std::vector<Stay>& stays, std::size_t run_count) {
+  constexpr std::size_t kMostRunsBetween = 15;
+  std::vector<double> ended;
+  for (const Stay& stay : stays) {
+    if (stay.begin + stay.length < run_count) ended.push_back(static_cast<double>(stay.length));
+  }
+  const bool is_frequent = ended.size() > 2 && ended.size() * kMostRunsBetween >= run_count;
+  return ended.size() >= 2 && (median_of(ended) <= 2 || is_frequent);
+}
+
+/// The logarithm of the odds against so long a stay. The chance of staying one more run is taken
+/// from the other stays, with their share of all runs as the prior.
+double surprise(const Stay& stay, const std::vector<Stay>& all, std::size_t run_count) {
+  constexpr double kPriorRuns = 10;
+  double slow_runs = -static_cast<double>(stay.length);
+  for (const Stay& other : all) slow_runs += static_cast<double>(other.length);
+  const double share = slow_runs / static_cast<double>(run_count - stay.length);
+  const double stayed = slow_runs - static_cast<double>(all.size() - 1) + kPriorRuns * share;
+  double odds = 0;
+  for (std::size_t i = 0; i + 1 < stay.length; ++i) {
+    const auto so_far = static_cast<double>(i);
+    odds += std::log((slow_runs + kPriorRuns + so_far) / (stayed + so_far));
+  }
+  return odds;
+}
+
+}  // namespace
+
+std::optional<Modes> split_modes(std::vector<double> values) {
+  constexpr double kLeastGap = 0.25;  // closer modes are simply noise
+  std::ranges::sort(values);
+  for (std::size_t fast = 2; fast < values.size(); ++fast) {
+    const double gap = values[fast] - values[fast - 1];
+    if (gap < std::max(kLeastGap, values[fast - 1] - values[(fast - 1) / 4])) continue;
+    const std::span<const double> all(values);
+    return Modes{
+        values[fast] - gap / 2,
+        quantile_of_sorted(all.subspan(fast), 0.5) - quantile_of_sorted(all.first(fast), 0.5),
+        values.size() - fast};
+  }
+  return std::nullopt;
+}
+
+std::vector<double> without_slow_mode(std::vector<double> series, double penalty) {
+  const std::optional<double> offset = mode_offset(series);
+  if (!offset) return series;
+  const std::vector<Stay> stays = slow_stays(series, *offset);
+  if (!is_a_mode(stays, series.size())) return series;
+  for (const Stay& stay : stays) {
+    if (surprise(stay, stays, series.size()) > penalty) continue;
+    for (double& value : std::span(series).subspan(stay.begin, stay.length)) value -= *offset;
+  }
+  return series;
+}
+
+}  // namespace collbench

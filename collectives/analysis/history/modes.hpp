@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+// Launches can fall into a fast and a slow mode, for instance by whether two CPUs share a cache.
+// All values here are logarithms of time.
+
+namespace collbench {
+
+struct Modes {
+  double boundary = 0;  // halfway across the gap
+  double offset = 0;    // between their medians
+  std::size_t slow_count = 0;
+};
+
+/// Splits values that have no trend at the first wide gap above the two fastest, if there is one.
+std::optional<Modes> split_modes(std::vector<double> values);
+
+/// Moves the slow mode of a series onto the fast one, whatever steps the series has. A stay in the
+/// slow mode is left as a step when the logarithm of the odds against its length is over `penalty`.
+std::vector<double> without_slow_mode(std::vector<double> series, double penalty);
+
+}  // namespace collbench

@@ -1,0 +1,202 @@
+#include "collectives/analysis/history/verdicts.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <unordered_map>
+
+#include "collectives/analysis/history/modes.hpp"
+
+namespace collbench {
+namespace {
+
+/// Logarithms must not tip a change of exactly the threshold over it.
+constexpr double kRounding = 1 + 1e-9;
+
+double bar_of(const Shift& shift, double threshold) {
+  return (1 + std::max(threshold, shift.noise)) * kRounding;
+}
+
+CaseVerdict verdict_of(const Shift& shift, double threshold) {
+  const double ratio = shift.new_us / shift.baseline_us;
+  const double size = std::max(ratio, 1 / ratio);
+  if (size <= (1 + threshold) * kRounding) return CaseVerdict::unchanged;
+  if (size <= bar_of(shift, threshold)) return CaseVerdict::inconclusive;
+  return ratio > 1 ? CaseVerdict::regressed : CaseVerdict::improved;
+}
+
+/// One very slow new launch widens the noise, and must not hide a case that is slow in all.
+std::vector<Shift> shifts_of(std::vector<CaseTimes> cases, double threshold) {
+  std::vector<Shift> shifts = measure_shifts(cases);
+  if (std::ranges::all_of(cases, [](const CaseTimes& one) { return one.fresh.size() == 1; })) {
+    return shifts;
+  }
+  for (CaseTimes& times : cases) {
+    times.fresh = {std::ranges::min(times.fresh, {}, &LaunchTime::time_us)};
+  }
+  const std::vector<Shift> fastest = measure_shifts(cases);
+  for (std::size_t i = 0; i < shifts.size(); ++i) {
+    if (verdict_of(shifts[i], threshold) != CaseVerdict::regressed &&
+        verdict_of(fastest[i], threshold) == CaseVerdict::regressed) {
+      shifts[i] = fastest[i];
+    }
+  }
+  return shifts;
+}
+
+/// How far apart a new case's measurements lie, for those that have several.
+using Retests = std::map<std::size_t, double>;
+
+Retests take_best_times(std::vector<CaseHistory>& cases, std::span<const RunRole> roles,
+                        const Runs& runs) {
+  std::unordered_map<std::string_view, std::size_t> index_by_id;
+  for (std::size_t i = 0; i < cases.size(); ++i) index_by_id[cases[i].result->case_id] = i;
+  Retests retests;
+  for (std::size_t run = 0; run < runs.size(); ++run) {
+    if (roles[run] != RunRole::fresh) continue;
+    for (const Result& result : runs[run]->results) {
+      const auto found = index_by_id.find(result.case_id);
+      if (result.retests_us.empty() || !is_timed(result) || found == index_by_id.end()) continue;
+      const auto [best, worst] = std::ranges::minmax(result.retests_us);
+      if (!(best > 0)) continue;
+      LaunchTime& time = *std::ranges::find(cases[found->second].times, run, &LaunchTime::launch);
+      retests[found->second] =
+          std::log(std::max(worst, time.time_us) / std::min(best, time.time_us));
+      if (best < time.time_us) time = {run, best};
+    }
+  }
+  return retests;
+}
+
+class Judge {
+ public:
+  Judge(std::vector<Reference> references, Retests retests, double threshold)
+      : references_(std::move(references)), retests_(std::move(retests)), threshold_(threshold) {
+    std::vector<CaseTimes> folded, fast;
+    for (const Reference& reference : references_) {
+      const std::optional<Modes> modes = split_modes(log_times(reference.times.baseline));
+      modes_.push_back(modes && modes->slow_count >= 2 ? modes : std::nullopt);
+      const auto is_slow = [&](const LaunchTime& time) {
+        return modes && log_time(time) > modes->boundary;
+      };
+      std::erase_if(fast.emplace_back(reference.times).baseline, is_slow);
+      for (LaunchTime& time : folded.emplace_back(reference.times).baseline) {
+        if (modes_.back() && is_slow(time)) time.time_us /= std::exp(modes->offset);
+      }
+    }
+    const bool differ = !std::ranges::equal(fast, folded, [](const auto& one, const auto& other) {
+      return one.baseline.size() == other.baseline.size();
+    });
+    of_both_modes_ = shifts_of(std::move(folded), threshold);
+    of_fast_mode_ = differ ? shifts_of(std::move(fast), threshold) : of_both_modes_;
+    count_slow_cases();
+  }
+
+  Judgement judge(std::size_t index, const Result& result) const {
+    const Reference& reference = references_[index];
+    const Shift shift = shift_of(index);
+    const double best_us = std::exp(best_of(index));
+    const bool lasts = reference.lasting_limit_us && best_us > *reference.lasting_limit_us;
+    const auto limit_us = [&](const Shift& of) { return of.baseline_us * bar_of(of, threshold_); };
+    return {{.case_id = result.case_id,
+             .verdict = lasts ? CaseVerdict::regressed : verdict_of(shift, threshold_),
+             .baseline_us = shift.baseline_us,
+             .new_us = shift.new_us,
+             .change = shift.new_us / shift.baseline_us - 1,
+             .detectable_slowdown = shift.noise,
+             .baseline_launches = static_cast<int>(reference.times.baseline.size()),
+             .new_launches = static_cast<int>(reference.times.fresh.size())},
+            &result,
+            reference,
+            std::min({limit_us(of_both_modes_[index]), limit_us(of_fast_mode_[index]),
+                      reference.lasting_limit_us.value_or(HUGE_VAL)})};
+  }
+
+ private:
+  /// Of the cases that have two modes.
+  struct SlowCases {
+    double slow = 0;
+    double all = 0;
+
+    double share_without(bool is_slow) const {
+      return all > 1 ? (slow - (is_slow ? 1 : 0)) / (all - 1) : 0;
+    }
+  };
+
+  double best_of(std::size_t index) const {
+    return std::ranges::min(log_times(references_[index].times.fresh));
+  }
+
+  void count_slow_cases() {
+    for (std::size_t i = 0; i < modes_.size(); ++i) {
+      if (!modes_[i]) continue;
+      const auto count = [&](SlowCases& cases, double value) {
+        ++cases.all;
+        if (value > modes_[i]->boundary) ++cases.slow;
+      };
+      count(new_slow_cases_, best_of(i));
+      for (const LaunchTime& time : references_[i].times.baseline) {
+        count(slow_cases_[time.launch], log_time(time));
+      }
+      const auto retest = retests_.find(i);
+      saw_both_modes_ |= retest != retests_.end() && retest->second > modes_[i]->offset / 2 &&
+                         best_of(i) < modes_[i]->boundary;
+    }
+  }
+
+  /// Whether baselines had this case in its slow mode with about as few other slow cases.
+  bool has_been_slow_with(std::size_t index, double share) const {
+    constexpr double kSimilarShare = 0.25;
+    const auto times =
+        std::ranges::count_if(references_[index].times.baseline, [&](const LaunchTime& time) {
+          return log_time(time) > modes_[index]->boundary &&
+                 slow_cases_.at(time.launch).share_without(true) <= share + kSimilarShare;
+        });
+    return times >= (retests_.contains(index) ? 2 : 1);
+  }
+
+  /// A launch is in the slow mode when most cases are. Then it is compared with that mode.
+  Shift shift_of(std::size_t index) const {
+    Shift shift = of_both_modes_[index];
+    // Outliers do not repeat, so the baselines' own are no measure for a case that did.
+    const Shift& in_fast_mode = retests_.contains(index) ? of_fast_mode_[index] : shift;
+    if (!modes_[index] || saw_both_modes_) return in_fast_mode;
+    const double factor = std::exp(modes_[index]->offset);
+    const bool is_slow = best_of(index) > modes_[index]->boundary;
+    const double share = new_slow_cases_.share_without(is_slow);
+    const bool launch_is_slow = share >= 0.5;
+    if (is_slow && launch_is_slow) {
+      shift.baseline_us *= factor;
+    } else if (launch_is_slow || (is_slow && has_been_slow_with(index, share))) {
+      shift.noise = (1 + shift.noise) * factor - 1;
+    } else {
+      return in_fast_mode;
+    }
+    return shift;
+  }
+
+  std::vector<Reference> references_;
+  Retests retests_;
+  double threshold_;
+  std::vector<std::optional<Modes>> modes_;
+  std::vector<Shift> of_both_modes_;  // with the slow mode moved onto the fast one
+  std::vector<Shift> of_fast_mode_;
+  std::map<std::size_t, SlowCases> slow_cases_;  // by baseline
+  SlowCases new_slow_cases_;
+  bool saw_both_modes_ = false;  // within the new run, so that every case could reach the fast one
+};
+
+}  // namespace
+
+std::vector<Judgement> judge_cases(std::vector<CaseHistory> cases, std::span<const RunRole> roles,
+                                   const Runs& runs, double threshold) {
+  Retests retests = take_best_times(cases, roles, runs);
+  const Judge judge(choose_references(cases, roles, threshold), std::move(retests), threshold);
+  std::vector<Judgement> judgements;
+  judgements.reserve(cases.size());
+  for (std::size_t i = 0; i < cases.size(); ++i)
+    judgements.push_back(judge.judge(i, *cases[i].result));
+  return judgements;
+}
+
+}  // namespace collbench

@@ -1,0 +1,141 @@
+#include "tool/commands/tune.hpp"
+
+#include "collectives/analysis/tuning/rules.hpp"
+#include "collectives/core/append.hpp"
+#include "collectives/core/files.hpp"
+#include "collectives/core/text.hpp"
+#include "collectives/job/tuning.hpp"
+#include "tool/commands/job_command.hpp"
+#include "tool/commands/run/dry_run.hpp"
+#include "tool/io/terminal.hpp"
+#include "tool/options/job_options.hpp"
+#include "tool/options/run_options.hpp"
+
+namespace collbench {
+namespace {
+
+constexpr std::string_view kExamples =
+    R"(  mpirun collbench tune --write rules.conf --output tuning.html
+  mpirun collbench tune --collectives all_reduce,broadcast --sizes 64K:4M:x4
+  srun -N 2 --ntasks-per-node 8 --gpus-per-node 8 collbench tune --dtypes bfloat16)";
+
+std::vector<Option> tune_options() {
+  constexpr std::string_view kGroup = "Tuning";
+  std::vector<Option> options{
+      {"write", Option::Kind::value, "FILE", "Open MPI: write the rules file", kGroup},
+      {"threshold", Option::Kind::value, "PERCENT",
+       "The smallest gain that is recommended, if it passes the noise too (5%)", kGroup},
+      {"exclude-algorithms", Option::Kind::repeated, "LIST",
+       "Do not try these, such as one that hung", kGroup}};
+  append(options, run_options());
+  append(options, job_options());
+  for (Option& option : options) {
+    if (option.name == "collectives") {
+      option.help =
+          "all_reduce, broadcast, all_gather, reduce_scatter (default), all, or other names";
+    } else if (option.name == "sizes") {
+      option.help = "64:16M:x4 (default; 1K:1G:x4 on GPUs), 1M:8M:+1M, or 4K,1M";
+    }
+  }
+  return options;
+}
+
+Arguments tune_defaults() {
+  Arguments defaults = run_defaults();
+  defaults.set("collectives", {"all_reduce,broadcast,all_gather,reduce_scatter"});
+  return defaults;
+}
+
+TuneSettings parse_tune_settings(const Arguments& arguments, const RunSettings& run) {
+  if (run.method.check == CheckMode::off) {
+    throw UsageError(
+        "tune recommends no algorithm that it has not checked. Leave out --check off.");
+  }
+  if (run.repetition.duration) {
+    throw UsageError("tune repeats a case as often as it needs to. Leave out --duration.");
+  }
+  TuneSettings settings{.rules_file = arguments.value("write")};
+  settings.threshold = arguments.parsed("threshold", parse_percentage).value_or(settings.threshold);
+  for (const std::string& list : arguments.values("exclude-algorithms")) {
+    for (const std::string_view name : split(list, ',')) {
+      if (!name.empty()) settings.excluded_algorithms.emplace_back(name);
+    }
+  }
+  return settings;
+}
+
+void require_own_file(const std::filesystem::path& rules, const Arguments& arguments) {
+  std::vector<std::string> others = arguments.values("output");
+  append(others, arguments.values("config"));
+  for (const std::string& other : others) {
+    if (std::filesystem::weakly_canonical(std::filesystem::absolute(other)) ==
+        std::filesystem::weakly_canonical(std::filesystem::absolute(rules))) {
+      throw UsageError("{} is also an output or the config. Choose another path.", other);
+    }
+  }
+}
+
+Plan plan_for(RunSettings& settings, const Cluster& cluster) {
+  if (!cluster.backend.has_tuner) {
+    throw UsageError(
+        "there is nothing to tune on Gloo, which offers no choice of algorithms. Give --backend "
+        "mpi or nccl.");
+  }
+  if (settings.sizes.empty()) {
+    settings.sizes = parse_sizes(cluster.backend.uses_gpus ? "1K:1G:x4" : "64:16M:x4");
+  }
+  // Its cases would have a say in the rules, and are there only to check data.
+  settings.edge_pass = false;
+  return make_plan(settings, cluster);
+}
+
+int tune(const Arguments& flags) {
+  RunSettings run;
+  TuneSettings settings;
+  Launch own_launch;
+  bool prints_json = false;
+  JobSpec spec{
+      .command = "tune", .options = tune_options(), .defaults = tune_defaults(), .tunes = true};
+  spec.configure = [&](const Arguments& arguments, const JobSettings&, const Launch& launch) {
+    own_launch = launch;
+    prints_json = parse_outputs(arguments).standard_output == &format_named("json");
+    run = parse_run_settings(arguments);
+    settings = parse_tune_settings(arguments, run);
+    if (launch.rank == 0 && settings.rules_file && !run.dry_run) {
+      arguments.blaming("write", [&] {
+        require_writable(*settings.rules_file);
+        require_own_file(*settings.rules_file, arguments);
+      });
+    }
+    return Properties();
+  };
+  spec.preview = [&](const JobSettings&, const Cluster& cluster, std::string_view backend) {
+    if (!run.dry_run && own_launch.launcher != Launcher::none) return false;
+    const Plan plan = plan_for(run, cluster);
+    if (run.dry_run && own_launch.rank == 0) {
+      print(describe_plan(plan, cluster, backend, prints_json));
+    }
+    return run.dry_run;
+  };
+  spec.work = [&](Job& job) {
+    const Plan plan = plan_for(run, job.cluster);
+    tune_plan(job, plan, settings);
+    job.edit_report([&](Report& report) {
+      append(report.findings, check_expectations(job.settings.expectations, report.results));
+    });
+  };
+  spec.sum_up = blame_running_algorithm;
+  return run_job(flags, spec);
+}
+
+}  // namespace
+
+Command tune_command() {
+  return {.name = "tune",
+          .summary = "Try the library's algorithms, and recommend those that beat its default",
+          .examples = kExamples,
+          .options = tune_options(),
+          .run = tune};
+}
+
+}  // namespace collbench
