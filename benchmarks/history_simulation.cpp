@@ -2,6 +2,7 @@
 //
 //   history_simulation [TRIALS]
 
+#include <cstdio>
 #include <string>
 
 #include "tests/unit/analysis/simulated_history.hpp"
@@ -38,5 +39,6 @@ int main(int argc, char** argv) {
                100 * dating_rate(many, 24, trials), 100 * dating_rate(many, 6, trials),
                100 * dating_rate(many, 1, trials), 100 * dating_rate(lone, 1, trials),
                100 * drift_rate(many, trials));
+    std::fflush(stdout);
   }
 }

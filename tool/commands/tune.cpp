@@ -84,7 +84,7 @@ Plan plan_for(RunSettings& settings, const Cluster& cluster) {
   if (settings.sizes.empty()) {
     settings.sizes = parse_sizes(cluster.backend.uses_gpus ? "1K:1G:x4" : "64:16M:x4");
   }
-  // Its cases would have a say in the rules, and are there only to check data.
+  // A preset may ask for it. Its many types and ops would all have a say in the rules.
   settings.edge_pass = false;
   return make_plan(settings, cluster);
 }

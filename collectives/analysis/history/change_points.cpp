@@ -178,7 +178,7 @@ class Segmenter {
   /// A ramp in place of these cuts, if one fits better. A single step gets the benefit of the
   /// doubt.
   std::optional<ChangePoint> ramp_over(std::size_t first_cut, std::size_t last_cut) const {
-    constexpr double kCostOfRamp = 7;
+    constexpr double kCostOfRamp = 9;
     constexpr double kCostOfStep = 5;
     constexpr std::size_t kPlacesTried = 8;
     double least = -kCostOfRamp;
@@ -236,12 +236,14 @@ double noise_of(Values series) {
 
 std::vector<double> without_outliers(Values series, double noise) {
   constexpr double kFarthest = 2.5;
+  constexpr double kMeaningless = 6;  // such a value says nothing of the level
   const std::size_t width = std::min(2 * kShortestLevel - 1, series.size());
   std::vector<double> cleaned(series.size());
   for (std::size_t i = 0; i < series.size(); ++i) {
     const std::size_t start = std::min(i - std::min(i, width / 2), series.size() - width);
     const double level = level_of(series.subspan(start, width));
     cleaned[i] = std::clamp(series[i], level - kFarthest * noise, level + kFarthest * noise);
+    if (std::abs(series[i] - level) > kMeaningless * noise) cleaned[i] = level;
   }
   return cleaned;
 }

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <span>
 
+#include "collectives/analysis/history/change_points.hpp"
 #include "collectives/core/statistics.hpp"
 
 namespace collbench {
@@ -13,7 +14,7 @@ namespace {
 /// Taken from the jumps between runs, as a step adds only one of those.
 std::optional<double> mode_offset(std::span<const double> series) {
   constexpr double kLeastOffset = 0.03;
-  constexpr double kQuartilesOfNoise = 8;  // 2.5 standard deviations of a jump
+  constexpr double kQuartilesOfNoise = 6;  // about two standard deviations of a jump
   constexpr std::size_t kFewestSwitches = 4;
   std::vector<double> jumps;
   std::vector<double> distances;  // to the last three runs, of which one is likely in the same mode
@@ -38,8 +39,10 @@ struct Stay {
 /// The stays in the slow mode that leave the smoothest series, by Viterbi's algorithm.
 std::vector<Stay> slow_stays(std::span<const double> series, double offset) {
   constexpr std::array<double, 2> kShare{0, 1};
+  // In offsets. Without it, one large jump of the noise could begin a stay that never ends.
+  constexpr double kCostOfSlowRun = 0.05;
   std::vector<std::array<std::size_t, 2>> came_from(series.size());
-  std::array<double, 2> cost{};
+  std::array<double, 2> cost{0, kCostOfSlowRun * offset};
   for (std::size_t i = 1; i < series.size(); ++i) {
     std::array<double, 2> next{};
     for (const std::size_t mode : {0U, 1U}) {
@@ -48,7 +51,7 @@ std::vector<Stay> slow_stays(std::span<const double> series, double offset) {
         return cost[earlier] + std::abs(jump);
       };
       came_from[i][mode] = by_way_of(1) < by_way_of(0) ? 1 : 0;
-      next[mode] = by_way_of(came_from[i][mode]);
+      next[mode] = by_way_of(came_from[i][mode]) + kShare[mode] * kCostOfSlowRun * offset;
     }
     cost = next;
   }
@@ -89,6 +92,17 @@ double surprise(const Stay& stay, const std::vector<Stay>& all, std::size_t run_
   return odds;
 }
 
+/// How far each run lies from the ten before it, in all.
+double roughness(std::span<const double> series) {
+  double sum = 0;
+  for (std::size_t i = 1; i < series.size(); ++i) {
+    for (std::size_t back = 1; back <= std::min<std::size_t>(i, 10); ++back) {
+      sum += std::abs(series[i] - series[i - back]);
+    }
+  }
+  return sum;
+}
+
 }  // namespace
 
 std::optional<Modes> split_modes(std::vector<double> values) {
@@ -111,11 +125,17 @@ std::vector<double> without_slow_mode(std::vector<double> series, double penalty
   if (!offset) return series;
   const std::vector<Stay> stays = slow_stays(series, *offset);
   if (!is_a_mode(stays, series.size())) return series;
+  std::vector<double> folded = series;
   for (const Stay& stay : stays) {
     if (surprise(stay, stays, series.size()) > penalty) continue;
-    for (double& value : std::span(series).subspan(stay.begin, stay.length)) value -= *offset;
+    for (double& value : std::span(folded).subspan(stay.begin, stay.length)) value -= *offset;
   }
-  return series;
+  // A mistake would look like a step. So the modes must be far apart, and be much of the noise.
+  constexpr double kLeastSeparation = 5;
+  constexpr double kMostRoughnessLeft = 0.6;
+  const bool is_clear = *offset > kLeastSeparation * noise_of(folded) &&
+                        roughness(folded) < kMostRoughnessLeft * roughness(series);
+  return is_clear ? folded : series;
 }
 
 }  // namespace collbench

@@ -102,14 +102,12 @@ Fit fit_transitions(const Series& series, std::span<const Transition> transition
   return {sizes.back(), {sizes.begin(), sizes.end() - 1}, dot(rest, rest) / (2 * variance)};
 }
 
-/// The mean of several series about their own levels. The calmer ones weigh more.
+/// The median of several series about their own levels.
 class Pool {
  public:
   void add(const Series& series, const Vector& values, double level) {
     for (std::size_t i = 0; i < values.size(); ++i) {
-      auto& [sum, weight] = by_run_[series.runs[i]];
-      sum += (values[i] - level) / (series.noise * series.noise);
-      weight += 1 / (series.noise * series.noise);
+      by_run_[series.runs[i]].push_back(values[i] - level);
     }
     ++members_;
   }
@@ -118,18 +116,28 @@ class Pool {
 
   Series series(std::size_t peers) const {
     std::vector<std::size_t> runs;
-    Vector means;
-    for (const auto& [run, total] : by_run_) {
+    Vector medians;
+    for (const auto& [run, values] : by_run_) {
       runs.push_back(run);
-      means.push_back(total.first / total.second);
+      medians.push_back(median_of(values));
     }
-    return {std::move(runs), std::move(means), peers};
+    return {std::move(runs), std::move(medians), peers};
   }
 
  private:
-  std::map<std::size_t, std::pair<double, double>> by_run_;
+  std::map<std::size_t, Vector> by_run_;
   std::size_t members_ = 0;
 };
+
+/// Noise can move a step by a run or two, unless the step is far larger than the noise.
+bool may_be(const ChangePoint& change, double noise, Transition known) {
+  constexpr std::size_t kNear = 2;
+  constexpr double kUnmistakable = 12;
+  const bool is_near = change.when.first <= known.first + kNear &&
+                       known.first <= change.when.first + kNear &&
+                       change.when.is_gradual() == known.is_gradual();
+  return change.when == known || (is_near && std::abs(change.shift) < kUnmistakable * noise);
+}
 
 struct Direction {
   Transition when;
@@ -168,7 +176,7 @@ class ChangeFinder {
                                              sweep_id(key)};
       const double level = median_of(series.values);
       for (std::size_t way = 0; way < ways.size(); ++way) {
-        ways[way][names[way]].add(series, series.cleaned, level);
+        ways[way][names[way]].add(series, series.values, level);
       }
     }
     for (const auto& pools : ways) {
@@ -180,10 +188,10 @@ class ChangeFinder {
 
   /// The transitions of all series, clearest first, less those that a clearer one explains.
   std::vector<Transition> propose() const {
-    std::multimap<double, std::pair<const Series*, Transition>, std::greater<>> proposals;
+    std::multimap<double, std::pair<const Series*, ChangePoint>, std::greater<>> proposals;
     const auto search = [&](const Series& series) {
       for (const ChangePoint& change : series.changes()) {
-        proposals.emplace(change.evidence, std::pair(&series, change.when));
+        proposals.emplace(change.evidence, std::pair(&series, change));
       }
     };
     std::ranges::for_each(pools_, search);
@@ -191,10 +199,12 @@ class ChangeFinder {
 
     std::vector<Transition> known;
     for (const auto& [evidence, proposal] : proposals) {
-      const auto& [series, when] = proposal;
-      if (known.size() == kMostTransitions || std::ranges::count(known, when) > 0) continue;
+      const Series* series = proposal.first;
+      const ChangePoint& change = proposal.second;
+      const auto is_it = [&](Transition other) { return may_be(change, series->noise, other); };
+      if (known.size() == kMostTransitions || std::ranges::any_of(known, is_it)) continue;
       const double without = fit_transitions(*series, known).loss;
-      known.push_back(when);
+      known.push_back(change.when);
       if (without - fit_transitions(*series, known).loss < series->penalty) known.pop_back();
     }
     return known;
@@ -214,7 +224,7 @@ class ChangeFinder {
       for (std::size_t own = 0; own < proposed.size(); ++own) {
         const Direction direction{proposed[own], fit.shifts[own] > 0};
         if (!direction.holds(fit.shifts[own])) continue;
-        Vector values = series.cleaned;
+        Vector values = series.values;
         for (std::size_t other = 0; other < proposed.size(); ++other) {
           for (std::size_t i = 0; other != own && i < values.size(); ++i) {
             values[i] -= fit.shifts[other] * proposed[other].progress(series.runs[i]);
