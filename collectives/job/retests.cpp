@@ -9,68 +9,56 @@ namespace collbench {
 namespace {
 
 constexpr int kFewestRounds = 2;
-/// Further rounds start within this time. Other load and slow modes seldom last so long.
-constexpr Seconds kRetestTime{8};
 /// While the ranks sleep, the kernel or a hypervisor may place them anew.
 constexpr Seconds kPause{0.2};
 
-/// By row, the time that clears the case.
-using Suspects = std::map<std::size_t, double>;
-
-Suspects suspects_in(const Report& report, const Baselines& baselines) {
-  std::map<std::string, double> by_id;
+std::vector<std::size_t> rows_to_retest(const Report& report, const Baselines& baselines) {
+  std::set<std::string> ids;
   try {
-    by_id = find_suspects(report, baselines);
+    ids = cases_to_retest(report, baselines);
   } catch (const UsageError&) {
     return {};  // the comparison itself says why
   }
-  Suspects suspects;
+  std::vector<std::size_t> rows;
   for (std::size_t row = 0; row < report.results.size(); ++row) {
-    const auto found = by_id.find(report.results[row].case_id);
-    if (found != by_id.end()) suspects[row] = found->second;
+    if (ids.contains(report.results[row].case_id)) rows.push_back(row);
   }
-  return suspects;
+  return rows;
 }
 
-/// Returns whether the case is still a suspect.
-bool add_retest(Report& report, std::size_t row, Measurement measured, double limit_us) {
+void add_retest(Report& report, std::size_t row, Measurement measured) {
   append(report.findings, std::move(measured.findings));
   Result& result = report.results[row];
-  if (failed(measured.result)) {
+  if (is_timed(measured.result)) {
+    result.retests_us.push_back(measured.result.time_us.typical().value());
+  } else if (failed(measured.result)) {
     result.status = measured.result.status;
     result.wrong_elements = measured.result.wrong_elements;
   }
-  if (!is_timed(measured.result)) return false;
-  result.retests_us.push_back(measured.result.time_us.typical().value());
-  return result.retests_us.back() > limit_us;
 }
 
 }  // namespace
 
-void retest_suspects(Job& job, const Plan& plan, const std::optional<Baselines>& baselines) {
-  Suspects suspects;
-  if (baselines) {
-    job.edit_report([&](Report& report) { suspects = suspects_in(report, *baselines); });
-  }
-  const Deadline end = deadline_in(kRetestTime);
+void retest_suspects(Job& job, const Plan& plan, const std::optional<Baselines>& baselines,
+                     Seconds time) {
+  const Deadline end = deadline_in(time);
   for (int round = 1;; ++round) {
-    const bool goes_on = round <= kFewestRounds || Clock::now() < end;
-    const Suspects rows = job.session.broadcast(goes_on ? suspects : Suspects());
+    std::vector<std::size_t> rows;
+    if (baselines && (round <= kFewestRounds || Clock::now() < end)) {
+      job.edit_report([&](Report& report) { rows = rows_to_retest(report, *baselines); });
+    }
+    rows = job.session.broadcast(rows);
     if (rows.empty()) return;
     std::this_thread::sleep_for(kPause);
-    for (const auto& suspect : rows) {
-      const std::size_t row = suspect.first;
+    for (const std::size_t row : rows) {
       const Step& planned = plan.cases[row];
       const Layout& layout = plan.layouts[planned.layout];
       const Result running = unmeasured_result(planned.what, layout);
       job.show(fmt::format("[retest {}] {}", round, running.case_id), running);
       std::optional<Measurement> measured = job.runner.measure(planned.what, layout, plan.method);
       job.session.progress().enter(Phase::reporting);
-      job.edit_report([&](Report& report) {
-        if (!add_retest(report, row, std::move(measured.value()), suspect.second)) {
-          suspects.erase(row);
-        }
-      });
+      job.edit_report(
+          [&](Report& report) { add_retest(report, row, std::move(measured.value())); });
     }
   }
 }

@@ -7,8 +7,13 @@
 
 namespace collbench {
 
+/// Other load and slow modes seldom last so long.
+inline constexpr Seconds kDefaultRetestTime{15};
+
 /// After the plan has run, measures the cases that look slower than their baselines again, until
-/// they no longer do or the time for that is up. All ranks call it; only rank 0 has baselines.
-void retest_suspects(Job& job, const Plan& plan, const std::optional<Baselines>& baselines);
+/// they no longer do: in two rounds, and in further ones that start within the time. All ranks call
+/// it; only rank 0 has baselines.
+void retest_suspects(Job& job, const Plan& plan, const std::optional<Baselines>& baselines,
+                     Seconds time);
 
 }  // namespace collbench

@@ -137,7 +137,7 @@ def test_run_compares_in_one_step(collbench, tmp_path):
         saved["results"][0]["time_us"] = {"median": time_us}
         (tmp_path / name).write_text(json.dumps(saved))
 
-    slower = collbench.with_report(*plan, "--baseline", "fast.json")
+    slower = collbench.with_report(*plan, "--baseline", "fast.json", "--retest-time", "1ms")
     assert slower.code == 3 and slower.findings("regression")
     faster = collbench.with_report(*plan, "--baseline", "slow.json")
     assert faster.code == 0

@@ -54,8 +54,8 @@ def test_run_measures_a_suspect_again_before_it_fails_it(collbench, tmp_path):
     assert passing.code == 0 and result["time_us"]["median"] > 40_000 > 2 * result["retests_us"][-1]
     assert collbench("compare", collbench.report_path, *baseline).code == 0
 
-    lasting = collbench.run("mpi", 2, *plan, *baseline, variables=delay)
-    assert lasting.code == 3 and lasting.errors[0]["evidence"]["measurement_count"] >= 3
+    lasting = collbench.run("mpi", 2, *plan, *baseline, "--retest-time", "1ms", variables=delay)
+    assert lasting.code == 3 and lasting.errors[0]["evidence"]["measurement_count"] == 3
 
 
 def test_wrong_data_in_a_retest_fails_the_run(collbench, tmp_path):

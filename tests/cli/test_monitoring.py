@@ -122,7 +122,7 @@ def test_a_recipe_starts_with_no_history_and_fails_on_a_slowdown(tmp_path, name)
     launcher.write_text(f'#!/bin/sh\nexec "$@" --config {tmp_path}/small.json\n')
     launcher.chmod(0o755)
     (tmp_path / "small.json").write_text(json.dumps(
-        {"backend": "mpi", "collectives": "all_reduce", "sizes": "4K", "iters": 2}))
+        {"backend": "mpi", "collectives": "all_reduce", "sizes": "4K", "iters": 2, "retest_time": "1ms"}))
     env = environment(PATH=f"{BUILD}:{os.environ['PATH']}", LAUNCHER=launcher, GITHUB_STEP_SUMMARY=tmp_path / "summary")
     first = Process(script_of(name), tmp_path, env).wait()
     assert first.code == 0, first.text

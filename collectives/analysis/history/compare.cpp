@@ -128,16 +128,19 @@ Report compare_launches(std::span<const Report> fresh, const Baselines& baseline
   return report;
 }
 
-std::map<std::string, double> find_suspects(const Report& report, const Baselines& baselines) {
+std::set<std::string> cases_to_retest(const Report& report, const Baselines& baselines) {
   const BaselineChoice choice = choose_baselines({&report, 1}, baselines);
   if (choice.used.empty()) return {};
-  std::map<std::string, double> suspects;
-  for (const Judgement& one : judge_runs({&report, 1}, choice, baselines.threshold).judgements) {
-    if (one.compared.new_us > one.suspect_limit_us) {
-      suspects[one.compared.case_id] = one.suspect_limit_us;
+  const std::vector<Judgement> all =
+      judge_runs({&report, 1}, choice, baselines.threshold).judgements;
+  std::set<std::string> ids;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (!all[i].is_suspect) continue;
+    for (std::size_t near = i > 0 ? i - 1 : 0; near < std::min(i + 2, all.size()); ++near) {
+      if (in_one_sweep(all[i], all[near])) ids.insert(all[near].compared.case_id);
     }
   }
-  return suspects;
+  return ids;
 }
 
 }  // namespace collbench

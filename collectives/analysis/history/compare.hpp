@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <set>
 #include <span>
 #include <string>
 
@@ -17,8 +17,8 @@ void compare_with_baselines(Report& report, const Baselines& baselines);
 /// launch that failed keeps its exit code, even when it cannot be compared.
 Report compare_launches(std::span<const Report> fresh, const Baselines& baselines);
 
-/// The cases that may fail if they stay so slow, each with the time in microseconds that would
-/// clear it. Throws UsageError likewise.
-std::map<std::string, double> find_suspects(const Report& report, const Baselines& baselines);
+/// The cases that may fail if they stay so slow, and the sizes next to them, which show what the
+/// machine is doing meanwhile. Throws UsageError likewise.
+std::set<std::string> cases_to_retest(const Report& report, const Baselines& baselines);
 
 }  // namespace collbench

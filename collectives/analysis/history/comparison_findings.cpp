@@ -46,6 +46,7 @@ Finding regression_of(std::span<const Judgement* const> cases, const Runs& runs,
                     {"noise_share", worst.compared.detectable_slowdown},
                     {"cases", ids},
                     {"gradual", is_gradual},
+                    {"baseline_scaled", worst.is_scaled},
                     {"accept_since", (is_gradual ? *runs[first_new_run] : first).run.started_at}};
   if (const std::size_t retests = worst.result->retests_us.size()) {
     evidence["measurement_count"] = retests + 1;

@@ -65,9 +65,12 @@ Reference at_best_level(const CaseHistory& history, std::span<const OwnChange> c
     baseline.push_back(time);
     best = std::min(best, level_at(changes, time.launch));
   }
-  std::erase_if(baseline, [&](const LaunchTime& time) {
-    return level_at(changes, time.launch) > best + kSameLevel;
-  });
+  std::size_t last_at_best = 0;
+  for (LaunchTime& time : baseline) {
+    const double above = level_at(changes, time.launch) - best;
+    if (above < kSameLevel) last_at_best = time.launch;
+    time.time_us /= std::exp(above);  // so that every run still shows the noise
+  }
   const auto kept = static_cast<std::ptrdiff_t>(std::min(baseline.size(), kMostBaselines));
   baseline.erase(baseline.begin(), baseline.end() - kept);
 
@@ -77,7 +80,7 @@ Reference at_best_level(const CaseHistory& history, std::span<const OwnChange> c
   reference.lasting_limit_us = std::exp(median_of(log_times(baseline)) + slowdown / 2);
   double largest = 0;
   for (const OwnChange& change : changes) {
-    if (change.when.last <= baseline.back().launch || change.shift <= largest) continue;
+    if (change.when.last <= last_at_best || change.shift <= largest) continue;
     largest = change.shift;
     reference.first_slow_run = change.when.first;
     reference.is_gradual = change.when.is_gradual();

@@ -18,7 +18,7 @@ enum class RunRole : std::uint8_t {
 
 /// What one case of the new launches is compared with.
 struct Reference {
-  /// The baselines are the latest runs at the case's best level, without the odd ones.
+  /// The baselines are the latest runs, moved to the case's best level, without the odd ones.
   CaseTimes times;
   /// Where a slowdown that the new launches share began: at them, or earlier.
   std::size_t first_slow_run = 0;

@@ -5,6 +5,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "collectives/analysis/history/changes.hpp"
 #include "collectives/analysis/history/modes.hpp"
 
 namespace collbench {
@@ -98,18 +99,20 @@ class Judge {
     const double best_us = std::exp(best_of(index));
     const bool lasts = reference.lasting_limit_us && best_us > *reference.lasting_limit_us;
     const auto limit_us = [&](const Shift& of) { return of.baseline_us * bar_of(of, threshold_); };
-    return {{.case_id = result.case_id,
-             .verdict = lasts ? CaseVerdict::regressed : verdict_of(shift, threshold_),
-             .baseline_us = shift.baseline_us,
-             .new_us = shift.new_us,
-             .change = shift.new_us / shift.baseline_us - 1,
-             .detectable_slowdown = shift.noise,
-             .baseline_launches = static_cast<int>(reference.times.baseline.size()),
-             .new_launches = static_cast<int>(reference.times.fresh.size())},
-            &result,
-            reference,
-            std::min({limit_us(of_both_modes_[index]), limit_us(of_fast_mode_[index]),
-                      reference.lasting_limit_us.value_or(HUGE_VAL)})};
+    return {
+        {.case_id = result.case_id,
+         .verdict = lasts ? CaseVerdict::regressed : verdict_of(shift, threshold_),
+         .baseline_us = shift.baseline_us,
+         .new_us = shift.new_us,
+         .change = shift.new_us / shift.baseline_us - 1,
+         .detectable_slowdown = shift.noise,
+         .baseline_launches = static_cast<int>(reference.times.baseline.size()),
+         .new_launches = static_cast<int>(reference.times.fresh.size())},
+        &result,
+        reference,
+        false,
+        shift.new_us > std::min({limit_us(of_both_modes_[index]), limit_us(of_fast_mode_[index]),
+                                 reference.lasting_limit_us.value_or(HUGE_VAL)})};
   }
 
  private:
@@ -186,7 +189,39 @@ class Judge {
   bool saw_both_modes_ = false;  // within the new run, so that every case could reach the fast one
 };
 
+/// A launch may be in a fast mode that no baseline has shown, which would hide a slow case. So
+/// where the sizes on both sides are much faster than before, the case should be too.
+void compare_with_neighbours(std::vector<Judgement>& judgements, double threshold) {
+  constexpr double kMuchFaster = 0.75;
+  constexpr double kLeastSlowdown = 0.5;  // modes do not affect all sizes alike
+  std::vector<double> ratios;
+  ratios.reserve(judgements.size());
+  for (const Judgement& one : judgements) ratios.push_back(1 + one.compared.change.value());
+  for (std::size_t i = 1; i + 1 < judgements.size(); ++i) {
+    Judgement& own = judgements[i];
+    CaseComparison& compared = own.compared;
+    const double factor = std::max(ratios[i - 1], ratios[i + 1]);
+    const double slowdown = ratios[i] / factor - 1;
+    if (factor > kMuchFaster || compared.verdict == CaseVerdict::regressed ||
+        slowdown <= std::max({kLeastSlowdown, threshold, compared.detectable_slowdown.value()}) ||
+        !in_one_sweep(judgements[i - 1], judgements[i + 1])) {
+      continue;
+    }
+    own.is_suspect = true;
+    // In one pass, the mode may simply have changed between the sizes.
+    if (own.result->retests_us.empty()) continue;
+    own.is_scaled = true;
+    compared.verdict = CaseVerdict::regressed;
+    compared.baseline_us = compared.baseline_us.value() * factor;
+    compared.change = slowdown;
+  }
+}
+
 }  // namespace
+
+bool in_one_sweep(const Judgement& first, const Judgement& second) {
+  return sweep_id(first.result->key) == sweep_id(second.result->key);
+}
 
 std::vector<Judgement> judge_cases(std::vector<CaseHistory> cases, std::span<const RunRole> roles,
                                    const Runs& runs, double threshold) {
@@ -194,8 +229,14 @@ std::vector<Judgement> judge_cases(std::vector<CaseHistory> cases, std::span<con
   const Judge judge(choose_references(cases, roles, threshold), std::move(retests), threshold);
   std::vector<Judgement> judgements;
   judgements.reserve(cases.size());
-  for (std::size_t i = 0; i < cases.size(); ++i)
+  for (std::size_t i = 0; i < cases.size(); ++i) {
     judgements.push_back(judge.judge(i, *cases[i].result));
+  }
+  // A new library may well speed up some sizes and not others.
+  const auto earlier = std::ranges::find(roles, RunRole::fresh) - roles.begin();
+  if (environment_changes(*runs.back(), {runs.begin(), runs.begin() + earlier}).empty()) {
+    compare_with_neighbours(judgements, threshold);
+  }
   return judgements;
 }
 

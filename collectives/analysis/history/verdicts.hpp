@@ -11,12 +11,16 @@ struct Judgement {
   CaseComparison compared;
   const Result* result = nullptr;
   Reference reference;
-  /// A case that is slower than this is worth measuring again: it may fail if it stays so.
-  double suspect_limit_us = 0;
+  /// Its baseline is scaled to this launch, in which the sizes next to it are much faster.
+  bool is_scaled = false;
+  bool is_suspect = false;  // it may fail if measuring it again changes nothing
 };
 
-/// Judges the cases that both a baseline and a new run have. A new run's case that was measured
-/// again counts by its best time.
+/// Whether two cases are points of one sweep.
+bool in_one_sweep(const Judgement& first, const Judgement& second);
+
+/// Judges the cases that both a baseline and a new run have, in their order. A new run's case that
+/// was measured again counts by its best time.
 std::vector<Judgement> judge_cases(std::vector<CaseHistory> cases, std::span<const RunRole> roles,
                                    const Runs& runs, double threshold);
 

@@ -82,8 +82,9 @@ TEST(Trends, EachStepHasItsOwnCases) {
 }
 
 TEST(Trends, ASlowdownThatEndedIsANote) {
-  const auto found = trends_in(Cluster(Noise::student, 6).nights(
-      200, [](auto night, auto) { return night >= 90 && night < 95 ? 1.4 : 1; }));
+  const auto found = trends_in(Cluster(Noise::student, 6).nights(200, [](auto night, auto) {
+    return night >= 90 && night < 95 ? 1.4 : 1;
+  }));
   ASSERT_EQ(found.size(), 2U);
   EXPECT_EQ(found[0].finding.severity, Severity::note);
   EXPECT_EQ(evidence_as<std::string>(found[0].finding.evidence, "until"), "night96");
@@ -103,8 +104,9 @@ TEST(Trends, DriftIsNoStaircase) {
 }
 
 TEST(Trends, StayingInTheSlowModeIsAStep) {
-  std::vector<Report> reports = Cluster(Noise::normal, 6).nights(
-      60, [](auto night, auto) { return night % 5 == 2 || night >= 40 ? 2.0 : 1.0; });
+  std::vector<Report> reports = Cluster(Noise::normal, 6).nights(60, [](auto night, auto) {
+    return night % 5 == 2 || night >= 40 ? 2.0 : 1.0;
+  });
   const auto found = trends_in(reports);
   ASSERT_EQ(found.size(), 1U);
   EXPECT_EQ(found[0].night, 40U);
@@ -142,8 +144,9 @@ TEST(CompareHistory, FailsWhileAStepLastsAndNamesItsNight) {
 }
 
 TEST(CompareHistory, PassesOnceTheStepIsOverOrAccepted) {
-  std::vector<Report> reports = Cluster(Noise::normal, 12).nights(
-      21, [](auto night, auto) { return night >= 10 && night < 20 ? 1.35 : 1; });
+  std::vector<Report> reports = Cluster(Noise::normal, 12).nights(21, [](auto night, auto) {
+    return night >= 10 && night < 20 ? 1.35 : 1;
+  });
   EXPECT_EQ(compare_last(reports).exit_code, 0);
   EXPECT_EQ(compare_last(upgrade(), {.since = start_of_night(10)}).exit_code, 0);
   EXPECT_EQ(compare_last(upgrade(), {.since = start_of_night(4)}).exit_code, 3);
@@ -175,9 +178,11 @@ TEST(CompareHistory, OneOddBaselineNeitherRaisesNorHidesAnAlarm) {
   for (const double odd : {0.4, 2.0, 10.0}) {
     for (std::size_t place = 0; place < 5; ++place) {
       const auto exit_code = [&](double factor) {
-        return compare_last(Cluster(Noise::normal, 12).nights(6, [&](auto night, auto) {
-                 return night == place ? odd : night == 5 ? factor : 1;
-               }))
+        return compare_last(Cluster(Noise::normal, 12)
+                                .nights(6,
+                                        [&](auto night, auto) {
+                                          return night == place ? odd : night == 5 ? factor : 1;
+                                        }))
             .exit_code;
       };
       EXPECT_EQ(exit_code(1), 0) << odd << " at " << place;
@@ -214,14 +219,29 @@ TEST(CompareModes, ALoneCaseInItsSlowModeIsInconclusive) {
 }
 
 TEST(CompareRetests, ACaseCountsByItsBestTime) {
-  std::vector<Report> reports = Cluster(Noise::normal, 12).nights(
-      8, [](auto night, auto index) { return night == 7 && index < 2 ? 3.0 : 1.0; });
-  EXPECT_EQ(find_suspects(reports.back(), {{reports.begin(), reports.end() - 1}}).size(), 2U);
+  std::vector<Report> reports = Cluster(Noise::normal, 12).nights(8, [](auto night, auto index) {
+    return night == 7 && index < 2 ? 3.0 : 1.0;
+  });
+  EXPECT_EQ(cases_to_retest(reports.back(), {{reports.begin(), reports.end() - 1}}).size(), 3U);
   reports.back().results[0].retests_us = {290, 101};
   reports.back().results[1].retests_us = {290, 310};
   const Report report = compare_last(reports);
   EXPECT_EQ(verdict_of(report, 0), CaseVerdict::unchanged);
   EXPECT_EQ(verdict_of(report, 1), CaseVerdict::regressed);
+}
+
+TEST(CompareRetests, AFastModeThatNoBaselineHasHidesNoCase) {
+  std::vector<Report> reports = Cluster(Noise::normal, 6).nights(8, [](auto night, auto index) {
+    return night < 7 ? 1 : index == 3 ? 0.75 : 0.25;
+  });
+  EXPECT_EQ(cases_to_retest(reports.back(), {{reports.begin(), reports.end() - 1}}).size(), 3U);
+  EXPECT_EQ(compare_last(reports).exit_code, 0);
+  reports.back().results[3].retests_us = {76, 26};
+  EXPECT_EQ(compare_last(reports).exit_code, 0);
+  reports.back().results[3].retests_us = {76, 74};
+  EXPECT_EQ(verdict_of(compare_last(reports), 3), CaseVerdict::regressed);
+  reports.back().run.variables["UCX_TLS"] = "rc";
+  EXPECT_EQ(compare_last(reports).exit_code, 0);
 }
 
 TEST(SideBySide, FindsRealWinnersAndTheirCrossover) {
@@ -247,7 +267,8 @@ TEST(SideBySideSimulation, EqualRunsSeldomHaveARealWinner) {
   int alarms = 0;
   for (int trial = 0; trial < 100; ++trial) {
     std::vector<Report> reports = cluster.nights(trial % 2 == 0 ? 2 : 6);
-    for (std::size_t i = 0; i < reports.size(); ++i) reports[i].run.labels["side"] = i % 2 ? "a" : "b";
+    for (std::size_t i = 0; i < reports.size(); ++i)
+      reports[i].run.labels["side"] = i % 2 ? "a" : "b";
     alarms += std::ranges::any_of(set_side_by_side(reports, "side").cases, &SideBySideCase::real);
   }
   EXPECT_LE(alarms, 8);

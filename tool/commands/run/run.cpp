@@ -70,7 +70,7 @@ void require_comparable(Report report, const Plan& plan, const Baselines& baseli
 }
 
 void measure_and_judge(Job& job, const RunSettings& settings,
-                       const std::optional<Baselines>& baseline) {
+                       const std::optional<Baselines>& baseline, Seconds retest_time) {
   const Plan plan = make_plan(settings, job.cluster);
   require_a_case_for_each(job.settings.expectations, plan);
   job.edit_report([&](Report& report) {
@@ -81,7 +81,7 @@ void measure_and_judge(Job& job, const RunSettings& settings,
   job.open_report();
 
   measure_plan(job, plan, settings.repetition);
-  retest_suspects(job, plan, baseline);
+  retest_suspects(job, plan, baseline, retest_time);
 
   job.edit_report([&](Report& report) {
     // Ranks that wait for a processor make cliffs of their own, and are warned of already.
@@ -107,6 +107,8 @@ std::vector<Option> all_run_options() {
   std::vector<Option> options = run_options();
   append(options, job_options());
   append(options, baseline_options());
+  options.push_back({"retest-time", Option::Kind::value, "TIME",
+                     "How long to go on measuring cases that look slower (15s)", "Comparing"});
   return options;
 }
 
@@ -116,6 +118,7 @@ int run_sweep(const Arguments& flags, const Printer& printer,
               const std::function<void(Report&)>& judge) {
   RunSettings settings;
   std::optional<Baselines> baseline;
+  Seconds retest_time = kDefaultRetestTime;
   JobSpec spec{.command = "run",
                .options = all_run_options(),
                .defaults = run_defaults(),
@@ -127,6 +130,7 @@ int run_sweep(const Arguments& flags, const Printer& printer,
     const Outputs outputs = parse_outputs(arguments);
     prints_json = outputs.standard_output == &format_named("json");
     settings = parse_run_settings(arguments);
+    retest_time = arguments.parsed("retest-time", parse_duration).value_or(retest_time);
     is_leader = launch.rank == 0;
     plan_is_known = launch.launcher == Launcher::none;
     if (is_leader && arguments.has("baseline")) {
@@ -146,7 +150,7 @@ int run_sweep(const Arguments& flags, const Printer& printer,
     return settings.dry_run;
   };
   spec.work = [&](Job& job) {
-    measure_and_judge(job, settings, baseline);
+    measure_and_judge(job, settings, baseline, retest_time);
     if (judge) job.edit_report(judge);
   };
   return run_job(flags, spec);
