@@ -8,6 +8,7 @@
 #include "collectives/backends/tuner.hpp"
 #include "collectives/core/append.hpp"
 #include "collectives/core/files.hpp"
+#include "collectives/core/text.hpp"
 #include "collectives/reference/hash.hpp"
 
 namespace collbench {
@@ -98,7 +99,9 @@ class TuneRunner {
           is_known = true;
         }
       }
-      if (!is_known) reject_name("algorithm", name, {known.begin(), known.end()});
+      if (is_known) continue;
+      throw UsageError("--exclude-algorithms: this library has no '{}'. Choose from {}.", name,
+                       join_words({known.begin(), known.end()}, "or"));
     }
   }
 

@@ -213,7 +213,7 @@ constexpr auto kTexts = std::to_array<FindingText>({
     {Reason::case_regressed,
      "{case} is {slowdown_share} slower than the baseline: {time_us} against {baseline_us}[, at "
      "best in {measurement_count} measurements].[ The baseline is scaled to this launch, in which "
-     "the sizes next to it are much faster.{baseline_scaled}][ {other_case_count:other case} "
+     "the sizes next to it are faster.{baseline_scaled}][ {other_case_count:other case} "
      "slowed down with "
      "it, by {typical_share} typically: {moved}.][ It has lasted for {run_count} runs, and [grew "
      "slowly from{gradual}|began with] {first_run}.][ Changed in the first slow "

@@ -97,7 +97,7 @@ def test_a_year_of_two_clusters_fits_one_page(year_page):
     assert html.index("5 cases became") < html.index('class="mark slower"') < html.index("Across the reports")
     assert 'class="mark environment"' in html and "faster from here" not in html
     colours = set(re.findall(r'<i class="(s\d)"></i>mpi, 4 ranks, cluster=([^ <]+)', html))
-    assert colours == {("s0", "east"), ("s1", "&lt;west&gt;")}
+    assert colours == {("s0", "east"), ("s1", "&#60;west&#62;")}
     lines = re.findall(r'<g class="(s\d) long"><polyline points="([^"]*)"', html)
     assert {(style, len(points.split())) for style, points in lines} == {("s0", 365), ("s1", 100)}
     if browser.CHROMIUM:

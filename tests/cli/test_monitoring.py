@@ -62,7 +62,7 @@ def test_a_slowdown_alerts_and_a_good_night_does_not(tmp_path, metrics):
       "findings": [{"kind": "slow_host", "severity": "error", "message": "slow"}]}, 1, ["TooSlow", "HostToDrain"]),
 ])
 def test_a_bad_run_alerts(collbench, tmp_path, report, hours, alerts):
-    (tmp_path / "run.json").write_text(json.dumps({"schema_version": 1, "exit_code": 4, **report}))
+    (tmp_path / "run.json").write_text(json.dumps({"schema_version": 1, "exit_code": 4, "run": {"command": "run"}, **report}))
     lines = collbench("report", "run.json", "--format", "prometheus").stdout.splitlines()
     firing(tmp_path, dict(line.rsplit(" ", 1) for line in lines if not line.startswith("#")), hours, alerts)
 

@@ -1,10 +1,9 @@
 """`tune`: on MPI, and on the NCCL stand-ins, whose algorithms can be made fast, wrong or hung."""
 
-import shutil
+import shlex
 
 import pytest
 from support.program import QUICK, assert_refused, built_with_open_mpi, environment, fault_shim, require
-from support.rig import Rig, unavailable
 
 ALL_REDUCE = ("--collectives", "all_reduce", "--sizes", "4K,16K")
 
@@ -32,7 +31,7 @@ def test_gloo_has_nothing_to_tune(collbench):
     ("--check off", "has not checked"),
     ("--duration 1h", "Leave out --duration"),
     ("--write run.json --output run.json", "also an output"),
-    ("--exclude-algorithms rnig", "ring"),
+    ("--exclude-algorithms rnig", "no 'rnig'"),
 ])
 def test_bad_input_is_refused(collbench, words, cause):
     require("mpi")
@@ -69,30 +68,34 @@ def test_open_mpi_settings_that_would_spoil_it_are_named(collbench, tmp_path):
     assert ["han"] in [one["evidence"].get("components") for one in with_han.findings("limited")]
 
 
-def test_the_rules_file_speeds_up_a_new_launch(collbench, tmp_path):
+def test_open_mpi_applies_the_rules_to_what_was_measured_alone(collbench, tmp_path):
     require_open_mpi()
-    if reason := unavailable() or (not shutil.which("mpirun.openmpi") and "the rig needs Open MPI"):
-        pytest.skip(reason)
-    plan = ("--collectives", "all_reduce", "--sizes", "512K", "--iters", 3)
-    losers = "basic_linear,nonoverlapping,recursive_doubling,rabenseifner,segmented_ring"
-    with Rig(4) as rig:
-        # This default sends three times what a ring does from its first rank, and takes four times as long.
-        mpirun = [*rig.mpirun(tmp_path), "--mca", "coll_tuned_allreduce_algorithm", "1"]
-        tuned = collbench.with_report("tune", *plan, "--exclude-algorithms", losers, "--write", "rules", launcher=mpirun)
-        tuning = tuned.report["tuning"]
-        assert [rule["algorithm"] for rule in tuning["rules"]] == ["ring"], tuned.text
-        after = collbench.with_report("run", *plan, "--sizes", "513K", launcher=[*mpirun, *tuning["flags"].split()])
-        collbench.end_all()
-    measured, unmeasured = (result["time_us"]["median"] for result in after.report["results"])
-    assert measured < unmeasured / 1.5
-    numbers = [line.partition("#")[0].split() for line in (tmp_path / "rules").read_text().splitlines()]
-    assert " ".join(sum(numbers, [])) == "1 2 3 1 1 0 0 0 0 4 3 0 0 0 0 524288 4 4 0 524289 0 0 0 5 1 0 0 0 0"
+    others = "basic_linear,nonoverlapping,recursive_doubling,rabenseifner,segmented_ring"
+    slow_default = {"LD_PRELOAD": fault_shim("mpi"), "FAULT": "delay", "FAULT_ONLY_FIRST_COMMUNICATOR": 1}
+    tuned = tune(collbench, "mpi", 2, *ALL_REDUCE, *QUICK, "--exclude-algorithms", others, "--write", "my rules",
+                 **slow_default)
+    rules = tmp_path / "my rules"
+    numbers = [number for line in rules.read_text().splitlines() for number in line.partition("#")[0].split()]
+    assert " ".join(numbers) == "1 2 3 1 1 0 0 0 0 2 3 0 0 0 0 4096 4 4 0 16385 0 0 0 3 1 0 0 0 0", tuned.text
+
+    flags = shlex.split(tuned.report["tuning"]["flags"])
+    assert flags[0::3] == ["--mca", "--mca"]
+    variables = {f"OMPI_MCA_{name}": value for name, value in zip(flags[1::3], flags[2::3])}
+
+    def exit_code(ranks, sizes):
+        return collbench.run("mpi", ranks, "--collectives", "all_reduce", "--sizes", sizes, *QUICK, variables=variables).code
+
+    assert exit_code(2, "8K") == 0
+    # With an algorithm that does not exist, a call fails wherever the rule applies.
+    rules.write_text(rules.read_text().replace("4096 4 ", "4096 99 "))
+    assert [exit_code(2, "4092,16388"), exit_code(3, "8K"), exit_code(2, "4K"), exit_code(2, "16K")] == [0, 0, 4, 4]
 
 
 @pytest.mark.nccl
 @pytest.mark.parametrize("flags", [(), ("--graph",)])
 def test_nccl_prints_the_settings_and_never_forces_ll128(collbench, tmp_path, flags):
     outcome = tune(collbench, "nccl", 2, *ALL_REDUCE, *QUICK, *flags, "--write", "rules", "--output", "page.html",
+                   "--exclude-algorithms", "Tree,Ring/LL,Ring/Simple",
                    STANDIN_FAST_ALGORITHM="nvls", STANDIN_NCCL_VERSION=22809, NCCL_PROTO="LL128")
     assert outcome.code == 0, outcome.text
     assert [(rule["min_bytes"], rule["max_bytes"], rule["settings"]) for rule in outcome.report["tuning"]["rules"]] == [

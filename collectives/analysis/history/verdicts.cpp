@@ -45,8 +45,8 @@ std::vector<Shift> shifts_of(std::vector<CaseTimes> cases, double threshold) {
   return shifts;
 }
 
-/// How far apart a new case's measurements lie, for those that have several.
-using Retests = std::map<std::size_t, double>;
+/// By case, the later measurements of those that have any.
+using Retests = std::map<std::size_t, std::span<const double>>;
 
 Retests take_best_times(std::vector<CaseHistory>& cases, std::span<const RunRole> roles,
                         const Runs& runs) {
@@ -58,11 +58,10 @@ Retests take_best_times(std::vector<CaseHistory>& cases, std::span<const RunRole
     for (const Result& result : runs[run]->results) {
       const auto found = index_by_id.find(result.case_id);
       if (result.retests_us.empty() || !is_timed(result) || found == index_by_id.end()) continue;
-      const auto [best, worst] = std::ranges::minmax(result.retests_us);
+      const double best = std::ranges::min(result.retests_us);
       if (!(best > 0)) continue;
       LaunchTime& time = *std::ranges::find(cases[found->second].times, run, &LaunchTime::launch);
-      retests[found->second] =
-          std::log(std::max(worst, time.time_us) / std::min(best, time.time_us));
+      retests[found->second] = result.retests_us;
       if (best < time.time_us) time = {run, best};
     }
   }
@@ -141,9 +140,6 @@ class Judge {
       for (const LaunchTime& time : references_[i].times.baseline) {
         count(slow_cases_[time.launch], log_time(time));
       }
-      const auto retest = retests_.find(i);
-      saw_both_modes_ |= retest != retests_.end() && retest->second > modes_[i]->offset / 2 &&
-                         best_of(i) < modes_[i]->boundary;
     }
   }
 
@@ -158,16 +154,48 @@ class Judge {
     return times >= (retests_.contains(index) ? 2 : 1);
   }
 
+  /// Whether two cases were in the same mode in nearly all baselines.
+  bool switch_together(std::size_t first, std::size_t second) const {
+    constexpr double kMostDisagreement = 0.2;
+    const std::vector<LaunchTime>& others = references_[second].times.baseline;
+    double differing = 0;
+    for (const LaunchTime& time : references_[first].times.baseline) {
+      const auto other = std::ranges::find(others, time.launch, &LaunchTime::launch);
+      if (other == others.end()) continue;
+      differing += (log_time(time) > modes_[first]->boundary) !=
+                   (log_time(*other) > modes_[second]->boundary);
+    }
+    return differing <= kMostDisagreement * static_cast<double>(others.size());
+  }
+
+  /// Whether the fast mode came while this case was measured again, going by the cases that were
+  /// measured with it and share its modes. Empty if there are none.
+  std::optional<bool> had_fast_mode(std::size_t index) const {
+    if (!retests_.contains(index)) return std::nullopt;
+    std::optional<bool> had;
+    for (const auto& [other, times_us] : retests_) {
+      if (other == index || !modes_[other] || !switch_together(index, other)) continue;
+      const double boundary_us = std::exp(modes_[other]->boundary);
+      // Once may have been too brief for this case to see.
+      const auto fast =
+          std::ranges::count_if(times_us, [&](double us) { return us < boundary_us; });
+      had = had.value_or(false) || fast >= 2;
+    }
+    return had;
+  }
+
   /// A launch is in the slow mode when most cases are. Then it is compared with that mode.
   Shift shift_of(std::size_t index) const {
     Shift shift = of_both_modes_[index];
     // Outliers do not repeat, so the baselines' own are no measure for a case that did.
     const Shift& in_fast_mode = retests_.contains(index) ? of_fast_mode_[index] : shift;
-    if (!modes_[index] || saw_both_modes_) return in_fast_mode;
+    if (!modes_[index]) return in_fast_mode;
+    const std::optional<bool> was_fast = had_fast_mode(index);
+    if (was_fast == true) return in_fast_mode;
     const double factor = std::exp(modes_[index]->offset);
     const bool is_slow = best_of(index) > modes_[index]->boundary;
     const double share = new_slow_cases_.share_without(is_slow);
-    const bool launch_is_slow = share >= 0.5;
+    const bool launch_is_slow = share >= 0.5 || (is_slow && was_fast == false);
     if (is_slow && launch_is_slow) {
       shift.baseline_us *= factor;
     } else if (launch_is_slow || (is_slow && has_been_slow_with(index, share))) {
@@ -186,14 +214,14 @@ class Judge {
   std::vector<Shift> of_fast_mode_;
   std::map<std::size_t, SlowCases> slow_cases_;  // by baseline
   SlowCases new_slow_cases_;
-  bool saw_both_modes_ = false;  // within the new run, so that every case could reach the fast one
 };
 
-/// A launch may be in a fast mode that no baseline has shown, which would hide a slow case. So
-/// where the sizes on both sides are much faster than before, the case should be too.
+/// The sizes on both sides of a case are measured with it, so they show what the machine was doing.
+/// Where they are no slower than before, the case should keep up with them. That finds a slow case
+/// among noisy baselines, and in a fast mode that no baseline has shown.
 void compare_with_neighbours(std::vector<Judgement>& judgements, double threshold) {
-  constexpr double kMuchFaster = 0.75;
-  constexpr double kLeastSlowdown = 0.5;  // modes do not affect all sizes alike
+  constexpr double kLeastNoise = 0.5;  // modes do not affect all sizes alike
+  constexpr double kMostNoise = 1;
   std::vector<double> ratios;
   ratios.reserve(judgements.size());
   for (const Judgement& one : judgements) ratios.push_back(1 + one.compared.change.value());
@@ -202,8 +230,9 @@ void compare_with_neighbours(std::vector<Judgement>& judgements, double threshol
     CaseComparison& compared = own.compared;
     const double factor = std::max(ratios[i - 1], ratios[i + 1]);
     const double slowdown = ratios[i] / factor - 1;
-    if (factor > kMuchFaster || compared.verdict == CaseVerdict::regressed ||
-        slowdown <= std::max({kLeastSlowdown, threshold, compared.detectable_slowdown.value()}) ||
+    const double noise = std::clamp(compared.detectable_slowdown.value(), kLeastNoise, kMostNoise);
+    if (factor > 1 || compared.verdict == CaseVerdict::regressed ||
+        slowdown <= std::max(threshold, noise) ||
         !in_one_sweep(judgements[i - 1], judgements[i + 1])) {
       continue;
     }
@@ -214,6 +243,7 @@ void compare_with_neighbours(std::vector<Judgement>& judgements, double threshol
     compared.verdict = CaseVerdict::regressed;
     compared.baseline_us = compared.baseline_us.value() * factor;
     compared.change = slowdown;
+    compared.detectable_slowdown = noise;
   }
 }
 

@@ -11,7 +11,7 @@ struct Judgement {
   CaseComparison compared;
   const Result* result = nullptr;
   Reference reference;
-  /// Its baseline is scaled to this launch, in which the sizes next to it are much faster.
+  /// Its baseline is scaled to this launch, in which the sizes next to it are faster.
   bool is_scaled = false;
   bool is_suspect = false;  // it may fail if measuring it again changes nothing
 };

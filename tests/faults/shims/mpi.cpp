@@ -58,6 +58,11 @@ MpiCall reduction(const void* in, const void* out, int count, MPI_Datatype type,
 
 int MPI_Allreduce(const void* in, void* out, int count, MPI_Datatype type, MPI_Op op,
                   MPI_Comm comm) {
+  // `tune` measures Open MPI's default on its first communicator, and each algorithm on another.
+  static MPI_Comm const first = comm;
+  if (comm != first && std::getenv("FAULT_ONLY_FIRST_COMMUNICATOR") != nullptr) {
+    return PMPI_Allreduce(in, out, count, type, op, comm);
+  }
   MpiCall call = reduction(in, out, count, type, comm);
   call.gives(out, count);
   return intercept(call, [&] { return PMPI_Allreduce(in, out, count, type, op, comm); });

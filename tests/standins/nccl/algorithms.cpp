@@ -11,8 +11,9 @@ namespace {
 std::string variable(const char* name) {
   const char* value = std::getenv(name);
   std::string text = value != nullptr ? value : "";
-  std::ranges::transform(text, text.begin(),
-                         [](unsigned char letter) { return static_cast<char>(std::tolower(letter)); });
+  std::ranges::transform(text, text.begin(), [](unsigned char letter) {
+    return static_cast<char>(std::tolower(letter));
+  });
   return text;
 }
 
@@ -49,7 +50,7 @@ std::function<void()> with_algorithm(ncclComm_t comm, std::function<void()> work
   const std::string fast = variable("STANDIN_FAST_ALGORITHM");
   if (fast.empty() || forced == fast) return work;
   return [work = std::move(work)] {
-    std::this_thread::sleep_for(std::chrono::milliseconds(3));
+    std::this_thread::sleep_for(std::chrono::milliseconds(30));
     work();
   };
 }

@@ -7,7 +7,7 @@
 
 /// NCCL_ALGO and NCCL_PROTO. These variables name one algorithm each, such as "tree":
 ///
-///   STANDIN_FAST_ALGORITHM   a call takes 3 ms longer unless this one is forced
+///   STANDIN_FAST_ALGORITHM   a call takes 30 ms longer unless this one is forced
 ///   STANDIN_WRONG_ALGORITHM  it writes no result
 ///   STANDIN_HUNG_ALGORITHM   it never ends
 namespace standin {

@@ -230,6 +230,16 @@ TEST(CompareRetests, ACaseCountsByItsBestTime) {
   EXPECT_EQ(verdict_of(report, 1), CaseVerdict::regressed);
 }
 
+TEST(CompareRetests, TheSizesNextToACaseShowWhichModeItWasIn) {
+  std::vector<Report> reports = in_two_modes([](auto index) { return index < 3 ? 3.4 : 1; });
+  std::vector<Result>& results = reports.back().results;
+  results[0].retests_us = {340, 100, 340};
+  results[1].retests_us = results[2].retests_us = {340, 340, 340};
+  EXPECT_EQ(compare_last(reports).exit_code, 0);
+  results[0].retests_us = {340, 100, 100};
+  EXPECT_EQ(verdict_of(compare_last(reports), 1), CaseVerdict::regressed);
+}
+
 TEST(CompareRetests, AFastModeThatNoBaselineHasHidesNoCase) {
   std::vector<Report> reports = Cluster(Noise::normal, 6).nights(8, [](auto night, auto index) {
     return night < 7 ? 1 : index == 3 ? 0.75 : 0.25;
