@@ -76,8 +76,19 @@ Finding finding_for(std::span<const LevelChange> changes, std::span<const CaseHi
   return finding;
 }
 
+/// Logs with no time and with other hosts each, as from a test of all pairs, are in no order.
+bool is_a_history(const Runs& runs) {
+  const auto is_dated = [](const Report* run) { return run->run.started_at.has_value(); };
+  const auto has_same_hosts = [&](const Report* run) {
+    return std::ranges::equal(run->ranks, runs.front()->ranks, {}, &RankInfo::host,
+                              &RankInfo::host);
+  };
+  return std::ranges::all_of(runs, is_dated) || std::ranges::all_of(runs, has_same_hosts);
+}
+
 void analyse_series(const std::vector<Report*>& series) {
   const Runs runs(series.begin(), series.end());
+  if (!is_a_history(runs)) return;
   std::vector<std::vector<EnvironmentChange>> environment = changes_from_run_to_run(runs);
   for (std::size_t i = 0; i < runs.size(); ++i) {
     series[i]->history.value().changes = std::move(environment[i]);

@@ -48,8 +48,9 @@ void prepare_variables(const BackendOptions& options) {
   }
   // It would make the first rank of every group listen on one address.
   unsetenv("NCCL_COMM_ID");
-  // It would override the non-blocking communicators that give links their deadlines.
-  if (options.makes_links) unsetenv("NCCL_COMM_BLOCKING");
+  // It would override the non-blocking communicators that give links their deadlines. And a
+  // non-blocking communicator cannot be used again after it has refused an algorithm.
+  if (options.makes_links || options.tunes) unsetenv("NCCL_COMM_BLOCKING");
 }
 
 class NcclBackend : public Backend {

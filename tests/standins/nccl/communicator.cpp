@@ -167,7 +167,7 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int nranks, ncclUniqueId c
   auto* made = new ncclComm{.size = nranks,
                             .rank = rank,
                             .blocking = setting("NCCL_COMM_BLOCKING", config->blocking) != 0,
-.algorithm = forced_algorithm(),
+                            .algorithm = forced_algorithm(),
                             .state = ncclInProgress};
   const auto join = [=] { made->state = connect(made, commId.internal, device); };
   if (made->blocking) {

@@ -24,7 +24,7 @@ struct ncclComm {
   int size = 0;
   int rank = 0;
   bool blocking = true;
-  std::string algorithm;  // the one that NCCL_ALGO forced when it was made
+  std::string algorithm;     // the one that NCCL_ALGO forced when it was made
   std::vector<int> devices;  // by rank
   std::vector<std::size_t> hosts;
   bool has_transports = false;

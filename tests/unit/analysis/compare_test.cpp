@@ -193,11 +193,8 @@ TEST(Compare, LeavesOutBaselinesThatWouldMislead) {
 TEST(Compare, SaysWhyRunsCannotBeCompared) {
   const auto expect_refusal = [](const Report& baseline, const char* why) {
     Report fresh = launch({100});
-    EXPECT_THAT(
-        [&] {
-          compare_with_baselines(fresh, {{baseline}});
-        },
-        ThrowsMessage<UsageError>(HasSubstr(why)));
+    EXPECT_THAT([&] { compare_with_baselines(fresh, {{baseline}}); },
+                ThrowsMessage<UsageError>(HasSubstr(why)));
   };
   Report baseline = launch({90});
   baseline.results[0].timing = "isolated";

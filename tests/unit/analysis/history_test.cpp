@@ -124,6 +124,14 @@ TEST(Trends, UnlikeRunsAreSeparateSeries) {
   EXPECT_EQ(reports[1].history.value().series, "mpi, 4 ranks, cluster=east, rack=b");
 }
 
+TEST(Trends, UndatedRunsAreAHistoryOnlyOnTheSameHosts) {
+  std::vector<Report> reports = upgrade();
+  for (Report& report : reports) report.run.started_at.reset();
+  EXPECT_EQ(trends_in(reports).size(), 1U);
+  for (Report& report : reports) report.ranks = {{.host = report.run.source.value()}};
+  EXPECT_THAT(trends_in(reports), IsEmpty());
+}
+
 TEST(Trends, AnalysingAgainAddsNothing) {
   std::vector<Report> reports = upgrade();
   add_histories(reports);

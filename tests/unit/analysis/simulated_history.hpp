@@ -58,7 +58,8 @@ class Cluster {
                     .source = fmt::format("night{}", night + 1)};
       const double of_launch = launch_factor();
       for (std::size_t i = 0; i < cases_; ++i) {
-        const CaseKey key{.collective = fmt::format("sweep{}", i / 6), .bytes = kKiB << (3 * (i % 6))};
+        const CaseKey key{.collective = fmt::format("sweep{}", i / 6),
+                          .bytes = kKiB << (3 * (i % 6))};
         const double time_us = 100 * change(night, i) * of_launch * case_factor();
         report.results.push_back({.case_id = case_id(key),
                                   .key = key,
@@ -119,7 +120,8 @@ inline constexpr std::size_t kNights = 60;
 /// The share of unchanged histories in which anything is found.
 inline double false_alarm_rate(Cluster cluster, int trials) {
   int alarms = 0;
-  for (int trial = 0; trial < trials; ++trial) alarms += !trends_in(cluster.nights(kNights)).empty();
+  for (int trial = 0; trial < trials; ++trial)
+    alarms += !trends_in(cluster.nights(kNights)).empty();
   return static_cast<double>(alarms) / trials;
 }
 

@@ -70,7 +70,7 @@ inline Report full(const std::string& text) {
                    .wrong_elements = 1,
                    .tolerance_ulps = 2,
                    .time_us = {0.1 + 0.2, 0.25, 0.35, 1.0 / 3, 0.2, 0.4, 0.5, 0.6},
-.retests_us = {0.5},
+                   .retests_us = {0.5},
                    .rank_means_us = RankMeans{5, 6, 4, 8},
                    .first_call_us = 9,
                    .algbw_gbytes_s = 1e-9,
@@ -101,9 +101,26 @@ inline Report full(const std::string& text) {
                                {{text, CaseVerdict::regressed, 1, 2, 1, 0.3, 5, 1}},
                                {{text, text, text}}},
       .history = History{text, {{text, text, text}}},
-      .side_by_side = SideBySide{text, {text}, {{text, text, 8, {{text, 2, 3}}, text, 0.5, 0.1, true}}, {{text, text, text, 8, 32, 16}}},
-      .tuning = Tuning{0.05, {{text, text, text, 8, 2, {{text, properties, CandidateStatus::dropped, text, 2, {2}}}, text, 4, 2, 2, 0.1}},
-      {{text, 2, 8, 32, text, properties, 1.5, 2, {64}}}, text, text, text}};
+      .side_by_side = SideBySide{text,
+                                 {text},
+                                 {{text, text, 8, {{text, 2, 3}}, text, 0.5, 0.1, true}},
+                                 {{text, text, text, 8, 32, 16}}},
+      .tuning = Tuning{0.05,
+                       {{text,
+                         text,
+                         text,
+                         8,
+                         2,
+                         {{text, properties, CandidateStatus::dropped, text, 2, {2}}},
+                         text,
+                         4,
+                         2,
+                         2,
+                         0.1}},
+                       {{text, 2, 8, 32, text, properties, 1.5, 2, {64}}},
+                       text,
+                       text,
+                       text}};
   set_status(report);
   return report;
 }
