@@ -158,8 +158,9 @@ class TuneRunner {
       Measurement measured = std::move(measure(planned, trial).value().steps.front());
       for (Finding& finding : measured.findings) finding.evidence["algorithm"] = algorithm;
       job_.edit_report([&](Report& report) { append(report.findings, measured.findings); });
-      if (trial.candidate == 0 && (!trial.isolated || failed(measured.result)))
+      if (trial.candidate == 0 && (!trial.isolated || failed(measured.result))) {
         row = measured.result;
+      }
       return measured.result;
     });
     job_.session.broadcast(std::optional<Trial>());

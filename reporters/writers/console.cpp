@@ -155,8 +155,9 @@ std::string render_console(std::span<const Report> reports) {
   std::string text;
   const SideBySide* sides = side_by_side_of(reports);
   if (sides != nullptr) {
-    for (const auto sweep : sweeps_of(*sides))
+    for (const auto sweep : sweeps_of(*sides)) {
       text += table_text(side_by_side_table(*sides, sweep));
+    }
   }
   for (const Report& report : reports) {
     if (sides != nullptr && passed(report)) continue;

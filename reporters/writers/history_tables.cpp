@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "collectives/core/units.hpp"
 #include "collectives/results/trend.hpp"

@@ -184,11 +184,13 @@ std::string trends_html(std::span<const Report> reports, const TrendCharts& char
   for (std::size_t i = 0; i < std::min(trends.size(), kMostFindings); ++i) {
     const bool is_drawn = i < kMostTrendsDrawn;
     (is_drawn ? html : rest) += finding_html(*trends[i].finding);
-    if (is_drawn)
+    if (is_drawn) {
       html += charts.of_case(*trends[i].report, trends[i].finding->case_id.value_or(""));
+    }
   }
-  if (!html.empty())
+  if (!html.empty()) {
     html = element("h2", "Steps and drift") + element("p", kMarkKey, "soft") + html;
+  }
   if (!rest.empty()) html += folded(fmt::format("{} more", trends.size() - kMostTrendsDrawn), rest);
   Table changes = environment_table(reports);
   cut_to(changes, kMostFindings);

@@ -83,7 +83,9 @@ Row rule_row(const TuningRule& rule, bool has_file) {
            range_of(format_speedup(rule.min_speedup), format_speedup(rule.max_speedup))}};
   if (has_file) return row;
   std::vector<std::string> settings, sizes;
-  for (const auto& [name, value] : rule.settings) settings.push_back(name + "=" + value);
+  for (const auto& [name, value] : rule.settings) {
+    settings.push_back(fmt::format("{}={}", name, value));
+  }
   row.notes.push_back(fmt::format("{}", fmt::join(settings, " ")));
   for (const std::uint64_t bytes : rule.slower_at_bytes) sizes.push_back(format_size(bytes));
   if (!sizes.empty()) {

@@ -199,8 +199,9 @@ class Segmenter {
                               end - 1 - (end - 1 - cuts_[last_cut]) * late / kPlacesTried};
         if (ramp.last + 1 < ramp.first + kShortestRamp) continue;
         const auto [shift, total] = fit(ramp, begin, end);
-        if (total < least)
+        if (total < least) {
           std::tie(best, least) = std::pair(ChangePoint{ramp, shift, evidence}, total);
+        }
       }
     }
     return best;

@@ -46,7 +46,9 @@ std::string series_name(const Report& report, const std::set<std::string>& label
     parts.emplace_back("isolated");
   }
   for (const auto& [name, value] : run.labels) {
-    if (name == kClusterLabel || labels.contains(name)) parts.push_back(name + "=" + value);
+    if (name == kClusterLabel || labels.contains(name)) {
+      parts.push_back(fmt::format("{}={}", name, value));
+    }
   }
   return fmt::format("{}", fmt::join(parts, ", "));
 }

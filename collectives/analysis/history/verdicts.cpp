@@ -198,6 +198,8 @@ class Judge {
     const bool launch_is_slow = share >= 0.5 || (is_slow && was_fast == false);
     if (is_slow && launch_is_slow) {
       shift.baseline_us *= factor;
+      // The first measurement may have been in the fast mode.
+      if (was_fast == false) shift.new_us = std::ranges::min(retests_.at(index));
     } else if (launch_is_slow || (is_slow && has_been_slow_with(index, share))) {
       shift.noise = (1 + shift.noise) * factor - 1;
     } else {

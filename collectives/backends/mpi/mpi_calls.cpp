@@ -37,8 +37,9 @@ void throw_mpi_error(int code, std::string_view call) {
   if (std::string_view(text.data()).find(kMpichRefusal) != std::string_view::npos) {
     throw AlgorithmRefused("{} failed: the {} for these arguments", call, kMpichRefusal);
   }
-  if (code == MPI_ERR_UNSUPPORTED_OPERATION)
+  if (code == MPI_ERR_UNSUPPORTED_OPERATION) {
     throw AlgorithmRefused("{} failed: {}", call, text.data());
+  }
   throw CommunicationError("{} failed: {}", call, text.data());
 }
 

@@ -244,6 +244,8 @@ TEST(CompareRetests, TheSizesNextToACaseShowWhichModeItWasIn) {
   results[0].retests_us = {340, 100, 340};
   results[1].retests_us = results[2].retests_us = {340, 340, 340};
   EXPECT_EQ(compare_last(reports).exit_code, 0);
+  results[2].retests_us = {1000, 1000, 1000};
+  EXPECT_EQ(verdict_of(compare_last(reports), 2), CaseVerdict::regressed);
   results[0].retests_us = {340, 100, 100};
   EXPECT_EQ(verdict_of(compare_last(reports), 1), CaseVerdict::regressed);
 }
@@ -285,8 +287,9 @@ TEST(SideBySideSimulation, EqualRunsSeldomHaveARealWinner) {
   int alarms = 0;
   for (int trial = 0; trial < 100; ++trial) {
     std::vector<Report> reports = cluster.nights(trial % 2 == 0 ? 2 : 6);
-    for (std::size_t i = 0; i < reports.size(); ++i)
+    for (std::size_t i = 0; i < reports.size(); ++i) {
       reports[i].run.labels["side"] = i % 2 ? "a" : "b";
+    }
     alarms += std::ranges::any_of(set_side_by_side(reports, "side").cases, &SideBySideCase::real);
   }
   EXPECT_LE(alarms, 8);

@@ -120,8 +120,9 @@ inline constexpr std::size_t kNights = 60;
 /// The share of unchanged histories in which anything is found.
 inline double false_alarm_rate(Cluster cluster, int trials) {
   int alarms = 0;
-  for (int trial = 0; trial < trials; ++trial)
+  for (int trial = 0; trial < trials; ++trial) {
     alarms += !trends_in(cluster.nights(kNights)).empty();
+  }
   return static_cast<double>(alarms) / trials;
 }
 

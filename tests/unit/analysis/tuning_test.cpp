@@ -23,8 +23,9 @@ struct Library {
 
   TunedCase race(const RaceRules& rules = {}) {
     TunedCase tuned;
-    for (std::size_t i = 0; i < times_us.size(); ++i)
+    for (std::size_t i = 0; i < times_us.size(); ++i) {
       tuned.candidates.push_back({std::to_string(i)});
+    }
     run_race(tuned, rules, [&](const Trial& trial) {
       trials.push_back(trial.candidate);
       const double factor = std::exp(noise * std::student_t_distribution(3.0)(random));
