@@ -135,6 +135,7 @@ std::vector<Finding> regression_findings(std::span<const Judgement> judgements, 
     by_first_slow_run[std::min(one->reference.first_slow_run, first_new_run)].push_back(one);
   }
   std::vector<Finding> findings;
+  findings.reserve(by_first_slow_run.size());
   for (const auto& entry : by_first_slow_run) {
     findings.push_back(regression_of(entry.second, runs, first_new_run));
   }
