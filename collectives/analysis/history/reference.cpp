@@ -37,9 +37,10 @@ class UsualRange {
     centre_ = median_of(values);
     double squares = 0;
     for (const double value : values) squares += std::pow(value - centre_, 2);
-    // About Student's t at one in a thousand.
+    // About Student's t at one in a thousand, which is wide for a few launches.
     const double freedom = std::max(1.0, static_cast<double>(values.size()) - 1);
-    width_ = std::max(std::log1p(threshold), (4 + 12 / freedom) * std::sqrt(squares / freedom));
+    width_ = std::max(std::log1p(threshold),
+                      (4 + 60 / (freedom * freedom)) * std::sqrt(squares / freedom));
   }
 
   /// 0 for a time inside the range.
