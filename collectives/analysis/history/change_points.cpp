@@ -225,12 +225,13 @@ double Transition::progress(std::size_t place) const {
 
 double noise_of(Values series) {
   constexpr double kLeastNoise = 0.002;  // times may be rounded
-  constexpr double kFewValues = 3;       // a short series can look calm by chance
   std::vector<double> jumps;
   for (std::size_t i = 1; i < series.size(); ++i) {
     jumps.push_back(std::abs(series[i] - series[i - 1]));
   }
-  const double caution = 1 + kFewValues / static_cast<double>(jumps.size() + 1);
+  // A short series can look calm by chance, and one of a few values often does.
+  const auto count = static_cast<double>(jumps.size() + 1);
+  const double caution = 1 + std::max(3 / count, 60 / (count * count));
   return std::max(kLeastNoise,
                   caution * kMedianToDeviation * median_of(std::move(jumps)) / std::sqrt(2.0));
 }

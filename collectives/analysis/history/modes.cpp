@@ -108,14 +108,13 @@ double roughness(std::span<const double> series) {
 std::optional<Modes> split_modes(std::vector<double> values) {
   constexpr double kLeastGap = 0.25;  // closer modes are simply noise
   // A few values often have a gap by chance, so both their groups must be tight.
-  constexpr std::size_t kFewValues = 8;
   constexpr double kGapOverSpreadOfFew = 4;
   std::ranges::sort(values);
   for (std::size_t fast = 2; fast < values.size(); ++fast) {
     const double gap = values[fast] - values[fast - 1];
     if (gap < std::max(kLeastGap, values[fast - 1] - values[(fast - 1) / 4])) continue;
     const double spread = std::max(values[fast - 1] - values[0], values.back() - values[fast]);
-    if (values.size() < kFewValues && gap < kGapOverSpreadOfFew * spread) continue;
+    if (values.size() < kEnoughForModes && gap < kGapOverSpreadOfFew * spread) continue;
     const std::span<const double> all(values);
     return Modes{
         values[fast] - gap / 2,

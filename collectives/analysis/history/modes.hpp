@@ -9,6 +9,8 @@
 
 namespace collbench {
 
+inline constexpr std::size_t kEnoughForModes = 8;
+
 struct Modes {
   double boundary = 0;  // halfway across the gap
   double offset = 0;    // between their medians

@@ -43,9 +43,11 @@ class UsualRange {
                       (4 + 60 / (freedom * freedom)) * std::sqrt(squares / freedom));
   }
 
+  double deviation(const LaunchTime& time) const { return log_time(time) - centre_; }
+
   /// 0 for a time inside the range.
   double distance(const LaunchTime& time) const {
-    const double distance = std::abs(log_time(time) - centre_);
+    const double distance = std::abs(deviation(time));
     return distance > width_ ? distance : 0;
   }
 
@@ -124,8 +126,8 @@ void leave_out_odd_launches(std::span<Reference> references, double threshold) {
   constexpr std::size_t kLaunchesForAnother = 20;
   struct Oddness {
     double distance = 0;
-    std::size_t compared = 0;
-    std::vector<Reference*> cases;
+    std::vector<double> deviations;  // in every case
+    std::vector<Reference*> cases;   // those in which it is odd
   };
   std::map<std::size_t, Oddness> by_launch;
   std::size_t most = 0;
@@ -137,7 +139,7 @@ void leave_out_odd_launches(std::span<Reference> references, double threshold) {
     const UsualRange usual(baseline, spare, threshold);
     for (const LaunchTime& time : baseline) {
       Oddness& oddness = by_launch[time.launch];
-      ++oddness.compared;
+      oddness.deviations.push_back(usual.deviation(time));
       oddness.distance += usual.distance(time);
       if (usual.distance(time) > 0) oddness.cases.push_back(&reference);
     }
@@ -150,9 +152,10 @@ void leave_out_odd_launches(std::span<Reference> references, double threshold) {
       if (baseline.size() < kFewestLaunches) return;
       std::erase_if(baseline, [&](const LaunchTime& time) { return time.launch == oddest->first; });
     };
-    if (2 * oddest->second.cases.size() > oddest->second.compared) {
+    if (2 * oddest->second.cases.size() > oddest->second.deviations.size()) {
       std::ranges::for_each(references, leave_out);
-    } else {
+    } else if (std::abs(median_of(oddest->second.deviations)) < std::log1p(threshold)) {
+      // Otherwise the whole launch is off, but not oddly so, and these cases are calm by chance.
       for (Reference* reference : oddest->second.cases) leave_out(*reference);
     }
     by_launch.erase(oddest);

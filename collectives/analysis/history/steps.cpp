@@ -17,7 +17,7 @@ namespace {
 constexpr double kFalseAlarmRate = 0.002;
 constexpr double kLeastShift = 0.045;
 constexpr std::size_t kMostTransitions = 100;
-constexpr std::size_t kFewestRuns = 6;
+constexpr std::size_t kFewestRuns = 7;
 
 using Vector = std::vector<double>;
 

@@ -75,7 +75,10 @@ class Judge {
     std::vector<CaseTimes> folded, fast;
     for (const Reference& reference : references_) {
       const std::optional<Modes> modes = split_modes(log_times(reference.times.baseline));
-      modes_.push_back(modes && modes->slow_count >= 2 ? modes : std::nullopt);
+      // Modes narrow the noise, which a few baselines alone cannot justify.
+      const bool is_trusted =
+          reference.times.baseline.size() >= kEnoughForModes || retests_.contains(modes_.size());
+      modes_.push_back(modes && modes->slow_count >= 2 && is_trusted ? modes : std::nullopt);
       const auto is_slow = [&](const LaunchTime& time) {
         return modes && log_time(time) > modes->boundary;
       };
