@@ -10,10 +10,17 @@ target_include_directories(large_report PRIVATE ${PROJECT_SOURCE_DIR})
 
 collbench_benchmark(diagnose_simulation simulator collbench_reporters)
 
+collbench_benchmark(history_simulation collbench_analysis)
+target_include_directories(history_simulation PRIVATE ${PROJECT_SOURCE_DIR})
+
 collbench_benchmark(reference_speed collbench_measure)
 collbench_benchmark(control_join collbench_control)
 if(TARGET collbench_mpi)
   find_package(MPI REQUIRED COMPONENTS C)
   collbench_benchmark(bare_loop MPI::MPI_C)
-  target_compile_definitions(bare_loop PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+  add_library(slow_all_reduce MODULE slow_all_reduce.cpp)
+  target_link_libraries(slow_all_reduce PRIVATE MPI::MPI_C)
+  foreach(target bare_loop slow_all_reduce)
+    target_compile_definitions(${target} PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+  endforeach()
 endif()

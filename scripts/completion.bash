@@ -28,7 +28,7 @@ _collbench() {
         float8_e4m3 float8_e5m2'
       ;;
     --exit-style) choices='slurm nagios node-problem-detector' ;;
-    --fail-on) choices='warning skipped' ;;
+    --fail-on) choices='warning skipped inconclusive' ;;
     --format)
       choices='console json'
       [[ ${COMP_WORDS[1]} == info ]] || choices+=' markdown html csv junit prometheus'
@@ -43,7 +43,7 @@ _collbench() {
     --timing) choices='pipelined isolated' ;;
     *)
       if ((COMP_CWORD == 1)); then
-        choices='run health diagnose postmortem compare report info nccl-tests --help --version'
+        choices='run health diagnose postmortem compare report tune info nccl-tests --help --version'
       elif [[ $current == -* ]]; then
         choices=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null |
           sed -En 's/^ {1,10}(-., *)?(--[a-z_-]*).*/\2/p')

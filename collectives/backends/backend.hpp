@@ -78,6 +78,8 @@ class Link {
   }
 };
 
+class Tuner;
+
 /// One rank's use of a communication library, on the Device that it was opened with. No destructor
 /// here waits for a peer.
 class Backend {
@@ -94,6 +96,9 @@ class Backend {
 
   /// What this rank has connected so far. Empty for a library that does not say.
   virtual std::optional<Transport> transport() { return std::nullopt; }
+
+  /// Null unless the back end has algorithms to choose from and was opened with `tunes`.
+  virtual Tuner* tuner() { return nullptr; }
 
   /// Decided without calling the library. Ranks may differ; the least support counts for all.
   virtual Support support(const Request& request) const = 0;
@@ -126,6 +131,7 @@ struct BackendOptions {
   Registration registration = Registration::none;
   std::optional<int> gpu;  // among the visible ones; empty: by the local rank
   bool makes_links = false;
+  bool tunes = false;
   bool avoids_nvlink_between_hosts = false;      // so that links go through the adapters
   std::map<std::string, std::string> variables;  // the user's, also those in the library's files
 

@@ -29,6 +29,7 @@ struct JobSettings {
   std::optional<double> link_rate_gbytes_s;
   bool fail_on_warning = false;
   bool fail_on_skipped = false;
+  bool fail_on_inconclusive = false;
   Properties labels;
 };
 

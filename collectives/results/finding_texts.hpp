@@ -24,7 +24,7 @@ const FindingText& text_for(Reason reason);
 std::string_view phrase_named(std::string_view name);
 
 inline constexpr std::string_view kBeforeCauseOfWrongData =
-    "[{case}[, group {group}]: ]"
+    "[{case}[ with the algorithm {algorithm}][, group {group}]: ]"
     "[only rank {only_receiver} received wrong data[ (sent by rank {sender})]; ]";
 inline constexpr std::string_view kAfterCauseOfWrongData =
     ".[ Rank {mismatch_rank} has {wrong_elements:wrong element}"

@@ -13,9 +13,11 @@
 #include "collectives/results/diagnosis.hpp"
 #include "collectives/results/finding.hpp"
 #include "collectives/results/hardware.hpp"
+#include "collectives/results/history.hpp"
 #include "collectives/results/postmortem.hpp"
 #include "collectives/results/result.hpp"
 #include "collectives/results/topology.hpp"
+#include "collectives/results/tuning.hpp"
 #include "collectives/results/verdicts.hpp"
 
 namespace collbench {
@@ -96,6 +98,9 @@ struct Report {
   std::optional<Topology> topology;
   std::optional<Postmortem> postmortem;
   std::optional<Comparison> comparison;
+  std::optional<History> history;
+  std::optional<SideBySide> side_by_side;
+  std::optional<Tuning> tuning;
 };
 
 int largest_group(const Layout& layout);

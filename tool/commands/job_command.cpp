@@ -100,6 +100,7 @@ Settings read_settings(const Arguments& flags, const JobSpec& spec, const Launch
     options.makes_links = spec.makes_links;
     // A library reads this choice once, so it would also slow a collective that has a target.
     options.avoids_nvlink_between_hosts = spec.makes_links && setup.settings.expectations.empty();
+    options.tunes = spec.tunes;
     options.variables = collective_variables();
     setup.reported_settings = settings_of(arguments);
     settings.outputs = parse_outputs(arguments);

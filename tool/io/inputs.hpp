@@ -16,6 +16,9 @@ std::vector<std::string> files_under(const std::string& folder);
 /// Formats that we write and never read, which often lie beside the JSON.
 bool is_rendered(const std::filesystem::path& file);
 
+/// A time with its zone, or a day, as reports spell it. Throws UsageError.
+std::string parse_utc(const std::string& text);
+
 /// The flags that supply what another tool's log does not say.
 std::vector<Option> log_options();
 LogFacts parse_log_facts(const Arguments& arguments);

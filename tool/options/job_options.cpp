@@ -37,13 +37,7 @@ Expectation with_canonical_names(Expectation expectation) {
 }
 
 void parse_gates(const Arguments& arguments, JobSettings& settings) {
-  const std::array<Named<bool*>, 2> gates{{{&settings.fail_on_warning, "warning", "warnings"},
-                                           {&settings.fail_on_skipped, "skipped", "skip skips"}}};
-  for (const std::string& text : arguments.values("fail-on")) {
-    for (const std::string_view item : split(text, ',')) {
-      *arguments.blaming("fail-on", [&] { return row_named(gates, "value", item).value; }) = true;
-    }
-  }
+  parse_fail_on(arguments, settings);
   const auto add_rules = [&](std::string_view flag, Expectation (*parse)(std::string_view)) {
     for (const std::string& text : arguments.values(flag)) {
       settings.expectations.push_back(
@@ -57,6 +51,22 @@ void parse_gates(const Arguments& arguments, JobSettings& settings) {
 }
 
 }  // namespace
+
+Option fail_on_option() {
+  return {"fail-on", Option::Kind::repeated, "LIST",
+          "warning, skipped, inconclusive: these too give exit code 5", "Verdict"};
+}
+
+void parse_fail_on(const Arguments& arguments, JobSettings& settings) {
+  const std::array<Named<bool*>, 3> gates{{{&settings.fail_on_warning, "warning", "warnings"},
+                                           {&settings.fail_on_skipped, "skipped", "skip skips"},
+                                           {&settings.fail_on_inconclusive, "inconclusive"}}};
+  for (const std::string& text : arguments.values("fail-on")) {
+    for (const std::string_view item : split(text, ',')) {
+      *arguments.blaming("fail-on", [&] { return row_named(gates, "value", item).value; }) = true;
+    }
+  }
+}
 
 std::vector<Option> job_options() {
   constexpr auto kValue = Option::Kind::value;
@@ -81,7 +91,7 @@ std::vector<Option> job_options() {
       {"expect-busbw", kRepeated, "RULE",
        "Fail below this: all_reduce@node=450 (GB/s), =400Gbit, or =90% of the ceiling", kVerdict},
       {"expect-gpus", kValue, "N", "Fail if a host has fewer GPUs", kVerdict},
-      {"fail-on", kRepeated, "LIST", "warning, skipped: these too give exit code 5", kVerdict},
+      fail_on_option(),
       {"label", kRepeated, "KEY=VALUE", "Put a label in the report", "Output"},
   };
   append(options, output_options());
@@ -152,10 +162,11 @@ Properties settings_of(const Arguments& arguments) {
 Properties shared_settings_of(const Arguments& arguments) {
   Properties settings = settings_of(arguments);
   // These differ from host to host by nature, matter on rank 0 alone, or are compared by content.
-  for (const char* key : {"config",         "preset",     "backend",      "nccl_library", "ranks",
-                          "ranks_per_host", "rendezvous", "interface",    "host_name",    "timeout",
-                          "start_timeout",  "label",      "output",       "format",       "quiet",
-                          "baseline",       "threshold",  "exclude_file", "model",        "gpu"}) {
+  for (const char* key :
+       {"config",     "preset",    "backend",   "nccl_library", "ranks",         "ranks_per_host",
+        "rendezvous", "interface", "host_name", "timeout",      "start_timeout", "label",
+        "output",     "format",    "quiet",     "baseline",     "threshold",     "exclude_file",
+        "model",      "gpu",       "since",     "write"}) {
     settings.erase(key);
   }
   return settings;

@@ -12,6 +12,10 @@ std::vector<Option> job_options();
 /// --link-rate, for the commands that judge the network. `parse_job_settings` reads it.
 Option link_rate_option();
 
+Option fail_on_option();
+/// Sets the `fail_on` members. Throws UsageError.
+void parse_fail_on(const Arguments& arguments, JobSettings& settings);
+
 Registration parse_registration(const Arguments& arguments);
 /// Throws UsageError.
 JobSettings parse_job_settings(const Arguments& arguments);

@@ -7,6 +7,7 @@
 #include "collectives/analysis/sweeps/ceiling_checks.hpp"
 #include "collectives/analysis/sweeps/cliff.hpp"
 #include "collectives/core/append.hpp"
+#include "collectives/job/retests.hpp"
 #include "collectives/job/sweep.hpp"
 #include "collectives/reference/hash.hpp"
 #include "tool/commands/job_command.hpp"
@@ -59,18 +60,18 @@ std::vector<Finding> lone_ranks(const Plan& plan) {
 }
 
 /// Refuses baselines that the plan could not be compared with, before anything is measured.
-void require_comparable(Report report, const Plan& plan, const Baseline& baseline) {
+void require_comparable(Report report, const Plan& plan, const Baselines& baseline) {
   for (const Step& planned : plan.cases) {
     Result& result =
         report.results.emplace_back(unmeasured_result(planned.what, plan.layouts[planned.layout]));
     result.timing = name_in(kTimings, plan.method.real_timing());
     result.time_us.median = 1;
   }
-  compare_with_baselines(report, baseline.reports, baseline.threshold);
+  compare_with_baselines(report, baseline);
 }
 
 void measure_and_judge(Job& job, const RunSettings& settings,
-                       const std::optional<Baseline>& baseline) {
+                       const std::optional<Baselines>& baseline, Seconds retest_time) {
   const Plan plan = make_plan(settings, job.cluster);
   require_a_case_for_each(job.settings.expectations, plan);
   job.edit_report([&](Report& report) {
@@ -81,6 +82,7 @@ void measure_and_judge(Job& job, const RunSettings& settings,
   job.open_report();
 
   measure_plan(job, plan, settings.repetition);
+  retest_suspects(job, plan, baseline, retest_time);
 
   job.edit_report([&](Report& report) {
     // Ranks that wait for a processor make cliffs of their own, and are warned of already.
@@ -89,8 +91,7 @@ void measure_and_judge(Job& job, const RunSettings& settings,
     }
     if (!baseline) return;
     try {
-      compare_with_baselines(report, baseline->reports, baseline->threshold);
-      baseline->note_left_out(report);
+      compare_with_baselines(report, *baseline);
     } catch (const UsageError& error) {  // the cases in common were skipped or wrong
       report.findings.push_back(make_finding(Reason::cannot_run, {{"error", error.what()}}));
     }
@@ -118,6 +119,8 @@ std::vector<Option> all_run_options() {
                   {"exclude-file", Option::Kind::value, "FILE",
                    "Write the blamed hosts in Slurm's host-list syntax", "Output"}});
   append(options, baseline_options());
+  options.push_back({"retest-time", Option::Kind::value, "TIME",
+                     "How long to go on measuring cases that look slower (15s)", "Comparing"});
   return options;
 }
 
@@ -126,8 +129,9 @@ std::vector<Option> all_run_options() {
 int run_sweep(const Arguments& flags, const Printer& printer,
               const std::function<void(Report&)>& judge) {
   RunSettings settings;
-  std::optional<Baseline> baseline;
   std::vector<Expectation> expectations;
+  std::optional<Baselines> baseline;
+  Seconds retest_time = kDefaultRetestTime;
   JobSpec spec{.command = "run",
                .options = all_run_options(),
                .defaults = run_defaults(),
@@ -140,10 +144,11 @@ int run_sweep(const Arguments& flags, const Printer& printer,
     const Outputs outputs = parse_outputs(arguments);
     prints_json = outputs.standard_output == &format_named("json");
     settings = parse_run_settings(arguments);
+    retest_time = arguments.parsed("retest-time", parse_duration).value_or(retest_time);
     is_leader = launch.rank == 0;
     plan_is_known = launch.launcher == Launcher::none;
     if (is_leader && arguments.has("baseline")) {
-      baseline = read_baseline(arguments, {});
+      baseline = read_baselines(arguments, {});
       // A folder of baselines may well be where this run's report goes; a named baseline is not.
       require_writable(outputs, listed_files(arguments, "baseline"));
     }
@@ -158,7 +163,7 @@ int run_sweep(const Arguments& flags, const Printer& printer,
     }
     return settings.dry_run;
   };
-  spec.work = [&](Job& job) { measure_and_judge(job, settings, baseline); };
+  spec.work = [&](Job& job) { measure_and_judge(job, settings, baseline, retest_time); };
   spec.judge = [&](Report& report) {
     judge_speed(report, settings, expectations);
     if (judge) judge(report);
