@@ -4,6 +4,7 @@
 #include <bit>
 #include <set>
 
+#include "collectives/analysis/sweeps/ceiling_checks.hpp"
 #include "collectives/core/append.hpp"
 #include "collectives/core/statistics.hpp"
 #include "collectives/core/text.hpp"
@@ -166,19 +167,8 @@ class ClusterDiagnosis {
         reduce_across(job_.session, job_.runner, layout, bytes, settings_.seed);
     job_.edit_report([&](Report& report) {
       record(report, outcome);
-      if (outcome.layout) return check_bandwidth(report);
-      report.findings.push_back(make_finding(Reason::too_few_healthy_ranks));
+      if (!outcome.layout) report.findings.push_back(make_finding(Reason::too_few_healthy_ranks));
     });
-  }
-
-  void check_bandwidth(Report& report) const {
-    std::vector<Result> results = report.results;
-    results.back().key.layout = "world";
-    std::vector<Expectation> expectations = job_.settings.expectations;
-    for (Expectation& expectation : expectations) {
-      if (is_one_host()) expectation.layout = "world";
-    }
-    append(report.findings, check_expectations(expectations, results));
   }
 
   Job& job_;
@@ -194,6 +184,18 @@ class ClusterDiagnosis {
 
 void diagnose_cluster(Job& job, const DiagnoseSettings& settings) {
   ClusterDiagnosis(job, settings).run();
+}
+
+void judge_bandwidth(Report& report, std::vector<Expectation> expectations) {
+  append(report.findings, check_ceilings(report));
+  if (report.results.empty() || report.results.back().key.layout == "node") return;
+  // The healthy hosts stand for the world, and a lone host for both the world and a node.
+  std::vector<Result> results = report.results;
+  results.back().key.layout = "world";
+  for (Expectation& expectation : expectations) {
+    if (report.hosts.size() == 1) expectation.layout = "world";
+  }
+  judge_expectations(report, expectations, results);
 }
 
 }  // namespace collbench

@@ -21,4 +21,7 @@ struct DiagnoseSettings {
 /// One rank's part in a diagnosis, after the hosts have been compared.
 void diagnose_cluster(Job& job, const DiagnoseSettings& settings);
 
+/// Compares its all_reduces with their ceilings and with the user's rules.
+void judge_bandwidth(Report& report, std::vector<Expectation> expectations);
+
 }  // namespace collbench

@@ -219,20 +219,6 @@ std::optional<Ceiling> derive(const Report& report, const HostIndex& index, cons
 
 }  // namespace
 
-std::optional<double> adapter_rate_gbytes_s(const Report& report, int rank,
-                                            std::optional<double> link_rate_gbytes_s) {
-  const auto member = std::ranges::lower_bound(report.ranks, rank, {}, &RankInfo::rank);
-  if (member == report.ranks.end() || member->rank != rank) return link_rate_gbytes_s;
-  const auto host = std::ranges::find(report.hosts, member->host, &HostInfo::name);
-  if (host == report.hosts.end()) return link_rate_gbytes_s;
-  double total = 0;
-  for (const auto& [name, rate] : rates_of(*member, host->hardware, link_rate_gbytes_s)) {
-    if (!rate) return std::nullopt;
-    total += *rate;
-  }
-  return total;
-}
-
 std::optional<Ceiling> derive_ceiling(const Report& report, const Layout& layout,
                                       const CaseKey& key, const CeilingOptions& options) {
   return derive(report, HostIndex(report), layout, key, options);

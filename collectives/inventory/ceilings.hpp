@@ -11,10 +11,6 @@ struct CeilingOptions {
   bool reduces_by_host = false;              // the library's capability
 };
 
-/// What the rank's own adapters can send, in one direction. Empty when that is not known.
-std::optional<double> adapter_rate_gbytes_s(const Report& report, int rank,
-                                            std::optional<double> link_rate_gbytes_s);
-
 /// From the report's hardware alone; docs/ceilings.md has the formulas. Empty for a collective that
 /// has no formula, and for groups of one rank.
 std::optional<Ceiling> derive_ceiling(const Report& report, const Layout& layout,

@@ -29,12 +29,20 @@ groups:
           description: "The report says since when, and what changed. To accept it, give --since."
 
       - alert: CollbenchTooSlow
-        expr: collbench_findings_by_kind{kind=~"below_expectation|slow_.*", severity="error"} > 0
+        expr: collbench_findings_by_kind{kind=~"below_expectation|degraded_hardware|slow_.*", severity="error"} > 0
         labels:
           severity: warning
         annotations:
           summary: "The last run has a finding of the kind {{ $labels.kind }}."
           description: "Read the report's findings."
+
+      - alert: CollbenchFarBelowCeiling
+        expr: collbench_findings_by_kind{kind="below_ceiling", severity!="note"} > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "A collective reaches under half of what the links allow."
+          description: "The report's finding lists the likely causes."
 
       - alert: CollbenchHostToDrain
         expr: collbench_host_drain == 1

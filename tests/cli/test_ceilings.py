@@ -20,10 +20,11 @@ def rig(collbench):
         collbench.end_all()
 
 
-def test_a_cluster_that_is_slow_everywhere_is_warned_of_and_fails_a_share(collbench, rig):
+@pytest.mark.parametrize("command", [("run", *PLATEAU), ("diagnose", "--probe-size", "32K", "--threshold", "90%")])
+def test_a_cluster_that_is_slow_everywhere_is_warned_of_and_fails_a_share(collbench, rig, command):
     for host in rig.hosts:
         rig.slow_host(host, 0.4)
-    outcome = run_on(rig, collbench, "gloo", "run", *PLATEAU, "--link-rate", f"{RATE_MBIT}Mbit",
+    outcome = run_on(rig, collbench, "gloo", *command, "--link-rate", f"{RATE_MBIT}Mbit",
                      "--expect-busbw", "all_reduce=70%", "--expect-busbw", "all_reduce=1Mbit")
     assert outcome.code == 3, outcome.text
     assert [finding["severity"] for finding in outcome.findings("below_ceiling")] == ["warning"]

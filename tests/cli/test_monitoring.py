@@ -60,6 +60,8 @@ def test_a_slowdown_alerts_and_a_good_night_does_not(tmp_path, metrics):
     ({"status": "incomplete"}, 3, ["RunUnfinished"]),
     ({"status": "slow", "diagnosis": {"drain": ["node3"]},
       "findings": [{"kind": "slow_host", "severity": "error", "message": "slow"}]}, 1, ["TooSlow", "HostToDrain"]),
+    ({"status": "passed", "findings": [{"kind": "below_ceiling", "severity": "warning", "message": "low"}]}, 1, ["FarBelowCeiling"]),
+    ({"status": "passed", "findings": [{"kind": "below_ceiling", "severity": "note", "message": "low"}]}, 1, []),
 ])
 def test_a_bad_run_alerts(collbench, tmp_path, report, hours, alerts):
     (tmp_path / "run.json").write_text(json.dumps({"schema_version": 1, "exit_code": 4, "run": {"command": "run"}, **report}))

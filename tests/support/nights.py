@@ -21,7 +21,7 @@ def report_of(night, factor=1, library="4.1.4", sweeps=SWEEPS[:2], **labels):
             time = (10 + size / 1e4) * (factor(size) if callable(factor) else factor) * noise.gauss(1, 0.02)
             results.append({
                 "case_id": f"{collective}/{size}/world", "collective": collective, "bytes": size, "layout": "world",
-                "status": "passed", "busbw_gbytes_s": size / time / 1e3,
+                "status": "passed", "busbw_gbytes_s": size / time / 1e3, "ceiling_gbytes_s": 12.5,
                 "time_us": {"median": time, "ci_low": 0.99 * time, "ci_high": 1.01 * time},
             })
     run = {"command": "run", "backend": "mpi", "world_size": 4, "started_at": start_of(night),

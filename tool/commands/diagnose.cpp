@@ -32,6 +32,7 @@ constexpr std::string_view kExamples =
 std::vector<Option> live_options() {
   std::vector<Option> options = diagnose_options();
   append(options, job_options());
+  options.push_back(link_rate_option());
   return options;
 }
 
@@ -80,13 +81,16 @@ void require_measurable(const Expectation& expectation, const Cluster& cluster) 
 
 int diagnose_live(const Arguments& flags) {
   DiagnoseSettings settings;
+  std::vector<Expectation> expectations;
   JobSpec spec{.command = "diagnose",
                .options = live_options(),
                .start_without_absent = true,
                .makes_links = true};
   spec.sum_up = judge_pairs;
+  spec.judge = [&](Report& report) { judge_bandwidth(report, expectations); };
   spec.configure = [&](const Arguments& arguments, const JobSettings& job, const Launch& launch) {
     settings = parse_diagnose_settings(arguments);
+    expectations = job.expectations;
     if (settings.probe_timeout >= job.timeouts.progress) {
       throw UsageError(
           "--probe-timeout must be under --timeout, or a dead link would end the job.");

@@ -29,6 +29,7 @@ std::vector<Option> tune_options() {
        "Do not try these, such as one that hung", kGroup}};
   append(options, run_options());
   append(options, job_options());
+  options.push_back(link_rate_option());
   for (Option& option : options) {
     if (option.name == "collectives") {
       option.help =
@@ -92,11 +93,13 @@ Plan plan_for(RunSettings& settings, const Cluster& cluster) {
 int tune(const Arguments& flags) {
   RunSettings run;
   TuneSettings settings;
+  std::vector<Expectation> expectations;
   Launch own_launch;
   bool prints_json = false;
   JobSpec spec{
       .command = "tune", .options = tune_options(), .defaults = tune_defaults(), .tunes = true};
-  spec.configure = [&](const Arguments& arguments, const JobSettings&, const Launch& launch) {
+  spec.configure = [&](const Arguments& arguments, const JobSettings& job, const Launch& launch) {
+    expectations = job.expectations;
     own_launch = launch;
     prints_json = parse_outputs(arguments).standard_output == &format_named("json");
     run = parse_run_settings(arguments);
@@ -117,13 +120,8 @@ int tune(const Arguments& flags) {
     }
     return run.dry_run;
   };
-  spec.work = [&](Job& job) {
-    const Plan plan = plan_for(run, job.cluster);
-    tune_plan(job, plan, settings);
-    job.edit_report([&](Report& report) {
-      append(report.findings, check_expectations(job.settings.expectations, report.results));
-    });
-  };
+  spec.work = [&](Job& job) { tune_plan(job, plan_for(run, job.cluster), settings); };
+  spec.judge = [&](Report& report) { judge_expectations(report, expectations, report.results); };
   spec.sum_up = blame_running_algorithm;
   return run_job(flags, spec);
 }

@@ -205,11 +205,4 @@ void judge_expectations(Report& report, std::span<const Expectation> expectation
   }
 }
 
-std::vector<Finding> check_expectations(std::span<const Expectation> expectations,
-                                        std::span<const Result> results) {
-  Report report;
-  judge_expectations(report, expectations, results);
-  return std::move(report.findings);
-}
-
 }  // namespace collbench

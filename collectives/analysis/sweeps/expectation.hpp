@@ -40,8 +40,4 @@ bool matches(const Expectation& expectation, const CaseKey& key);
 void judge_expectations(Report& report, std::span<const Expectation> expectations,
                         std::span<const Result> results);
 
-/// Only those errors.
-std::vector<Finding> check_expectations(std::span<const Expectation> expectations,
-                                        std::span<const Result> results);
-
 }  // namespace collbench

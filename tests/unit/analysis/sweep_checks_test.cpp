@@ -84,6 +84,12 @@ TEST(Expectations, AreParsedOrRefused) {
   }
 }
 
+std::vector<Finding> unmet(std::string_view rule, std::span<const Result> results) {
+  Report report;
+  judge_expectations(report, std::vector{parse_expectation(rule)}, results);
+  return std::move(report.findings);
+}
+
 TEST(Expectations, HoldForEachTypeAndOp) {
   for (const auto setting : {&CaseKey::dtype, &CaseKey::op}) {
     auto results = sweep(ten_gbytes_s);
@@ -91,10 +97,8 @@ TEST(Expectations, HoldForEachTypeAndOp) {
       slow.key.*setting = "other";
       results.push_back(slow);
     }
-    EXPECT_THAT(check_expectations(std::vector{parse_expectation("all_reduce=4")}, results),
-                IsEmpty());
-    const auto findings =
-        check_expectations(std::vector{parse_expectation("all_reduce=8")}, results);
+    EXPECT_THAT(unmet("all_reduce=4", results), IsEmpty());
+    const auto findings = unmet("all_reduce=8", results);
     ASSERT_EQ(findings.size(), 1U);
     EXPECT_NEAR(figure(findings[0], "measured_gbytes_s"), 5, 0.01);
   }
@@ -105,9 +109,7 @@ TEST(Expectations, HoldForTheBestSizeOfEachLayout) {
   for (const Result& slow : sweep([](double bytes) { return 2 * ten_gbytes_s(bytes); })) {
     results.push_back(slow);
   }
-  const auto check = [&](const char* text) {
-    return check_expectations(std::vector{parse_expectation(text)}, results);
-  };
+  const auto check = [&](const char* text) { return unmet(text, results); };
   EXPECT_THAT(check("all_reduce@node=9.9"), IsEmpty());
   const auto findings = check("all_reduce=8");
   ASSERT_EQ(findings.size(), 1U);

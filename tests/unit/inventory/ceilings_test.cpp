@@ -100,9 +100,6 @@ TEST(Ceilings, TheSlowestHostAndASlowSlotSetTheNetworks) {
   for (Adapter& adapter : report.hosts[2].hardware.adapters) adapter.pci.max_generation = 4;
   EXPECT_NEAR(gbytes_s_of(report), 252, 0.1);
   EXPECT_THAT(ceiling_of(report).basis, HasSubstr("on node3"));
-  EXPECT_NEAR(adapter_rate_gbytes_s(report, 16, {}).value_or(0), 31.5, 0.1);
-  EXPECT_EQ(adapter_rate_gbytes_s(report, 15, {}), 50);
-  EXPECT_EQ(adapter_rate_gbytes_s(report, 16, 25), 25);
 }
 
 TEST(Ceilings, ADegradedLinkDoesNotLowerThem) {
