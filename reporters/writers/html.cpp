@@ -166,8 +166,7 @@ std::string results_html(const Report& report, bool with_charts) {
 std::string burn_in_html(const Report& report) {
   const std::string chart = timeline_html(report);
   if (chart.empty()) return {};
-  return fmt::format("<section>{}<div class=\"charts\">{}</div></section>\n",
-                     element("h2", "Over time"), chart);
+  return "<section>" + element("h2", "Over time") + chart + "</section>\n";
 }
 
 std::string tuning_html(const Report& report) {

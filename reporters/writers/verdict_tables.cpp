@@ -127,10 +127,10 @@ std::string timeline_html(const Report& report) {
     series.points.push_back({start_s.value_or(0) + point.elapsed_s, 100 * point.speed,
                              100 * point.lowest_speed, std::nullopt, point.wrong_cases > 0, tip});
   }
-  return chart_html({.title = "Speed over time (UTC), in % of the first pass. The band reaches "
-                              "down to the slowest case.",
-                     .x_axis = start_s ? XAxis::unix_time_s : XAxis::position,
-                     .series = {std::move(series)}});
+  return charts_html({{.title = "Speed over time (UTC), in % of the first pass. The band reaches "
+                                "down to the slowest case.",
+                       .x_axis = start_s ? XAxis::unix_time_s : XAxis::position,
+                       .series = {std::move(series)}}});
 }
 
 }  // namespace collbench
