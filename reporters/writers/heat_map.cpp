@@ -101,7 +101,7 @@ std::vector<Label> host_labels(const PairMatrix& matrix, const Geometry& at) {
 std::vector<Label> switch_labels(const PairMatrix& matrix, const Geometry& at) {
   std::vector<Label> labels;
   labels.reserve(matrix.groups.size());
-  for (const SwitchGroup& group : matrix.groups) {
+  for (const HostBlock& group : matrix.groups) {
     labels.push_back({group.name, (at.edge(group.first) + at.edge(group.end)) / 2, group.suspect});
   }
   return labels;
@@ -123,7 +123,7 @@ std::string switches_svg(const PairMatrix& matrix, const Geometry& at) {
   if (matrix.groups.empty()) return {};
   const double end = at.edge(matrix.names.size());
   std::string lines;
-  for (const SwitchGroup& group : matrix.groups) {
+  for (const HostBlock& group : matrix.groups) {
     if (group.first == 0) continue;
     lines += fmt::format("M{0} {1}H{2}M{1} {0}V{3}", at.margin, at.edge(group.first), end + 6, end);
   }

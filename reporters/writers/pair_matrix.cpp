@@ -136,10 +136,10 @@ std::vector<std::size_t> ends_to_show(const Pairs& pairs, const Ends& ends,
   return {shown.begin(), shown.end()};
 }
 
-std::vector<SwitchGroup> groups_of(const std::vector<std::string>& hosts, const Leaves& leaves) {
+std::vector<HostBlock> groups_of(const std::vector<std::string>& hosts, const Leaves& leaves) {
   const auto is_placed = [&](const std::string& host) { return !leaves.of_host(host).empty(); };
   if (std::ranges::none_of(hosts, is_placed)) return {};
-  std::vector<SwitchGroup> groups;
+  std::vector<HostBlock> groups;
   for (std::size_t host = 0; host < hosts.size(); ++host) {
     const std::vector<std::size_t>& own = leaves.of_host(hosts[host]);
     if (host == 0 || own != leaves.of_host(hosts[host - 1])) {

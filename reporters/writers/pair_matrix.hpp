@@ -18,7 +18,7 @@ struct PairCell {
 };
 
 /// Neighbouring hosts of a matrix that are under the same leaves.
-struct SwitchGroup {
+struct HostBlock {
   std::string name;
   std::size_t first = 0;
   std::size_t end = 0;
@@ -26,10 +26,10 @@ struct SwitchGroup {
 };
 
 struct PairMatrix {
-  std::vector<std::string> names;   // hosts, or the ranks of a lone host
-  std::vector<bool> suspect;        // by name: a finding blames it or a link of it
-  std::vector<PairCell> cells;      // by sender, then receiver
-  std::vector<SwitchGroup> groups;  // they cover all names; none without a topology
+  std::vector<std::string> names;  // hosts, or the ranks of a lone host
+  std::vector<bool> suspect;       // by name: a finding blames it or a link of it
+  std::vector<PairCell> cells;     // by sender, then receiver
+  std::vector<HostBlock> groups;   // they cover all names; none without a topology
   double threshold = 0.1;
   bool one_test = true;  // so that bandwidths can be compared
   std::vector<std::string> notes;

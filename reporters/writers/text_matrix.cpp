@@ -48,7 +48,7 @@ std::string row_of(const PairMatrix& matrix, const auto& text_of_column) {
   const bool has_bars = matrix.names.size() * width + matrix.groups.size() <= kWidestRowOfCells;
   std::string row;
   for (std::size_t column = 0; column < matrix.names.size(); ++column) {
-    const bool starts_group = std::ranges::count(matrix.groups, column, &SwitchGroup::first) > 0;
+    const bool starts_group = std::ranges::count(matrix.groups, column, &HostBlock::first) > 0;
     if (has_bars && starts_group && column > 0) row += '|';
     row += fmt::format("{:>{}}", text_of_column(column), width);
   }
@@ -76,7 +76,7 @@ std::string text_matrix(const PairMatrix& matrix) {
   };
   for (const std::string& numbers : column_numbers(matrix)) add_line("     " + numbers);
   for (std::size_t from = 0; from < matrix.names.size(); ++from) {
-    const auto group = std::ranges::find(matrix.groups, from, &SwitchGroup::first);
+    const auto group = std::ranges::find(matrix.groups, from, &HostBlock::first);
     if (group != matrix.groups.end()) {
       add_line(fmt::format("     switch {}{}", one_line(group->name), group->suspect ? " <" : ""));
     }
@@ -104,7 +104,7 @@ std::vector<std::string> text_matrix_notes(const PairMatrix& matrix) {
     key.push_back(fmt::format("'{}' {}", cell_text(matrix, {mark.state}), mark.meaning));
   }
   if (std::ranges::count(matrix.suspect, true) > 0 ||
-      std::ranges::any_of(matrix.groups, &SwitchGroup::suspect)) {
+      std::ranges::any_of(matrix.groups, &HostBlock::suspect)) {
     key.emplace_back("'<' named in an error");
   }
   std::vector<std::string> notes{fmt::format("{}", fmt::join(matrix.notes, " "))};

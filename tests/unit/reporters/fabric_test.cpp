@@ -33,7 +33,7 @@ Texts lines_of(const Table& table) {
 
 Texts groups_of(const PairMatrix& matrix) {
   Texts texts;
-  for (const SwitchGroup& group : matrix.groups) {
+  for (const HostBlock& group : matrix.groups) {
     texts.push_back(fmt::format("{} {}-{}{}", group.name, group.first, group.end,
                                 group.suspect ? " suspect" : ""));
   }
