@@ -121,5 +121,5 @@ def test_every_recipe_is_given_the_gpus_and_two_cpus_for_each(collbench, slurm):
         tasks = subprocess.run(slurm.srun(collbench.folder, *flags.split(), *show), env=slurm.environment(),
                                capture_output=True, text=True, timeout=60, check=True).stdout.splitlines()
         assert tasks, flags
-        for gpus, cpus in (task.split(" ") for task in tasks):
+        for gpus, cpus in (task.split()[-2:] for task in tasks):  # --label adds a prefix
             assert gpus == "0,1,2,3,4,5,6,7" and int(cpus) >= 16, flags

@@ -345,7 +345,7 @@ Assessment::Assessment(std::span<const PairMeasurement* const> rows, const Topol
     if (std::ranges::count(readings, Reading::bad) > 0) {
       found =
           without_parts_of_others(SymptomSearch(*this, symptom, readings).faults(), samples.fabric);
-      doubt_unplaced_hosts(samples, readings, found);
+      doubt_unplaced_hosts(*this, readings, found);
       mark_explained(*this, found);
     }
     if (symptom == Symptom::slow) {

@@ -57,13 +57,26 @@ std::vector<Index> untried_fellows(const Fabric& fabric, const Fault& suspect,
   return untried;
 }
 
+/// The bad samples of the slow links that are known, if there are several: one hashed route would
+/// give those, and they are no longer among the readings.
+std::ptrdiff_t on_slow_routes(std::span<const Fault> known) {
+  std::ptrdiff_t links = 0;
+  std::ptrdiff_t bad = 0;
+  for (const Fault& fault : known) {
+    if (fault.part.kind != PartKind::link || fault.symptom != Symptom::slow) continue;
+    ++links;
+    bad += std::ssize(fault.bad);
+  }
+  return links > 2 ? bad : 0;
+}
+
 }  // namespace
 
-void doubt_unplaced_hosts(const Samples& samples, std::span<const Reading> readings,
+void doubt_unplaced_hosts(const Assessment& so_far, std::span<const Reading> readings,
                           std::vector<Fault>& faults) {
-  const Fabric& fabric = samples.fabric;
+  const Fabric& fabric = so_far.samples.fabric;
   std::vector<Fault*> steady, partial;
-  auto loose = std::ranges::count(readings, Reading::bad);
+  auto loose = std::ranges::count(readings, Reading::bad) + on_slow_routes(so_far.faults);
   for (Fault& fault : faults) {
     if (fault.is_steady) loose -= fault.part.kind == PartKind::link ? 0 : std::ssize(fault.bad);
     if (fault.part.is_of_a_host() && fault.standing > Standing::lead &&
