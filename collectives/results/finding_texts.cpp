@@ -135,7 +135,8 @@ constexpr auto kTexts = std::to_array<FindingText>({
     // Training jobs, from their dumps, traces and logs.
     {Reason::call_not_made,
      "{suspects} never made {call} in group {group}.[ The last call before that was {last_call} in "
-     "group {last_group}[, at {last_source}].][ The others are waiting at {source}.]",
+     "group {last_group}[, at {last_source}].][ The others are waiting at {source}.][ This is not "
+     "certain, as a log does not show waits in other groups.{from_logs}]",
      "The process is stuck or has ended outside communication. Look in its log, and at what the "
      "program does after that last call: data loading, a checkpoint, or a branch that only this "
      "rank takes."},
@@ -144,19 +145,20 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "An earlier kernel on that GPU did not end. Look for Xid errors in the host's kernel log."},
     {Reason::call_not_finished,
      "{suspects} got stuck inside {call} in group {group}[, at {source}]. Other members have "
-     "finished that call.",
+     "finished that call.[ This is not certain, so no host is drained.{is_uncertain}]",
      "That points to this rank's GPU or adapter. Look for Xid errors in the host's kernel log, and "
      "run 'collbench diagnose' on it and a healthy host."},
     {Reason::rank_left_nothing,
      "{suspects} [left no usable dump ({damage})|logged no timeout{from_logs}|left no dump], and "
-     "probably died or froze: the other members stopped at {call} in group {group}[, at "
-     "{source}].[ The job has another fault too, so this is not certain.{has_other_fault}]",
+     "may have died or frozen: the other members stopped at {call} in group {group}[, at "
+     "{source}].[ The job has another fault too, so this is not certain.{has_other_fault}| It may "
+     "only have waited too, so no host is drained.{is_uncertain}]",
      "Check that its files were not just left behind on its host. Then look in its log and the "
      "host's kernel log for a crash or an out-of-memory kill."},
     {Reason::rank_failed, "{suspects} died: {error}",
      "[Look for Xid errors or an out-of-memory kill in the host's kernel "
-     "log.{may_be_hardware}|This looks like an error of the program, so no host is drained. See "
-     "that rank's log.]"},
+     "log.{may_be_hardware}|Nothing points to the hardware, so no host is drained. See that rank's "
+     "log; SIGKILL usually means that the host ran out of memory.]"},
     {Reason::calls_differ,
      "call #{sequence} of group {group} differs between its members: {calling_ranks} called "
      "{call}[ at {source}], but {other_ranks} called {other_call}[ at {other_source}].[ Some ranks "
@@ -185,7 +187,8 @@ constexpr auto kTexts = std::to_array<FindingText>({
     {Reason::rdma_errors_shared,
      "[adapter {adapter} of ][{hosts}|the host with the address {address}] is one end of "
      "{shared_count} of the {error_count:RDMA completion error} (status {statuses}), with "
-     "{peer_count:other end}.",
+     "{peer_count:other end}.[ They may be the effect of a timeout in another log, so that host is "
+     "not drained for them.{is_uncertain}]",
      "Check that host's adapter, cable and switch port, and whether its process died first. Then "
      "test it: {command}"},
     {Reason::rdma_errors_unshared,
@@ -194,7 +197,8 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "Test these hosts: {command}"},
     {Reason::rank_arrives_late,
      "the other [members of group {group}|ranks] wait for {suspects}: [{lost_per_step_s} lost in "
-     "each step of {step_s}, or ]{lost_share} of the job's time.",
+     "each step of {step_s}, or ]{lost_share} of the job's time.[ Nothing is known of "
+     "{unknown_ranks}, and rank {late_rank} may only be waiting there, so no host is drained.]",
      "Compare that rank's GPU clocks, temperature, CPU load and data loading with the others'. If "
      "it has more work than they have, the cause is in the program."},
     {Reason::dumps_missing,
@@ -203,7 +207,9 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "folder."},
     {Reason::hang_undecided,
      "the files cannot show whether the job hung: [they hold no calls.{has_no_calls}|NCCL's set-up "
-     "never completed on {starting_hosts}.|the others are ahead of {behind_ranks}, but dumps that "
+     "never completed on {starting_hosts}.|the dumps show no stop, but rank {raising_rank} printed "
+     "an exception, which it may have handled: {error}|the others are ahead of {behind_ranks}, but "
+     "dumps that "
      "were taken from a running job at different moments look the same.]",
      "Give the job's log too. Before the next job, set TORCH_FR_BUFFER_SIZE=2000 and "
      "TORCH_FR_DUMP_TEMP_FILE=SHARED_FOLDER/rank_ (see docs/postmortem.md for older PyTorch), and "
@@ -219,7 +225,8 @@ constexpr auto kTexts = std::to_array<FindingText>({
     {Reason::stragglers_unknown,
      "[a slow rank cannot be found: that takes at least two steps from most members of a "
      "group.{lacks_steps}|the others seem to wait for {late_ranks} at every call, but a clock that "
-     "is ahead would look the same.|a slow rank may be missed, because the dumps do not say how "
+     "is ahead would look the same.|there is no readable trace of {missing_ranks}, so a slow rank "
+     "may be missed.|a slow rank may be missed, because the dumps do not say how "
      "long each call took.]",
      "Give every rank's profiler trace of a few steps, or set TORCH_NCCL_ENABLE_TIMING=1 for the "
      "dumps."},

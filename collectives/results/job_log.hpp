@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,13 @@ struct RankFailure {
   bool may_be_hardware = false;
 };
 
+/// A timeout whose group no line names. Its "[Rank R]" is the rank within that group.
+struct UnplacedTimeout {
+  Trace trace;  // with one call, in the nameless group
+  int group_rank = 0;
+  bool has_global_rank = false;  // or else the trace has `group_rank` for it
+};
+
 /// A process's place in its largest NCCL communicator, which may or may not be the whole job.
 struct CommunicatorMember {
   std::string host;
@@ -39,14 +47,18 @@ struct CommunicatorMember {
 struct JobLog {
   std::string file;
   std::vector<Trace> ranks;  // where each rank stood, by its watchdog's lines
+  std::vector<UnplacedTimeout> unplaced_timeouts;
+  std::set<int> survivors;  // they lived to log a timeout, or to end on a peer's failure
   int least_world_size = 0;
   std::map<int, std::string> host_of_rank;
   std::map<std::string, std::string> host_of_address;
   std::vector<CommunicatorMember> members;
   std::vector<CompletionError> completion_errors;  // those before the first timeout
-  std::vector<RankFailure> failures;
+  std::vector<RankFailure> exceptions;
+  std::vector<RankFailure> exits;  // torchrun's root causes
   std::string nccl_version;
   bool has_failed_call = false;  // a call timed out or returned an error
+  bool has_timeout = false;
   std::string first_error;
 };
 

@@ -21,6 +21,7 @@ TESTS = Path(__file__).parent.parent
 sys.path.insert(0, str(TESTS))
 
 from support.postmortem import PASSED, drained, reasons, verdict  # noqa: E402
+from support.simulated_job import start_log  # noqa: E402
 
 SAVED = TESTS / "fixtures" / "gloo_jobs.tar.xz"
 # Each fault's exit code and reason. Gloo aborts a rank that gets more than it expects, so that one leaves no dump.
@@ -134,6 +135,23 @@ def test_a_healthy_job_that_lacks_a_dump_is_inconclusive_and_blames_nobody(collb
     outcome = collbench.with_report("postmortem", *(saved / "none" / f"rank_{rank}" for rank in (0, 1, 3, 4, 5)))
     assert verdict(outcome) == PASSED
     assert "dumps_missing" in reasons(outcome) and "INCONCLUSIVE" in outcome.stdout
+
+
+def without(collbench, saved, tmp_path, fault, rank):
+    (tmp_path / "job.log").write_text(start_log(6))
+    return collbench.with_report("postmortem", "job.log", *(saved / fault / f"rank_{r}" for r in range(6) if r != rank))
+
+
+@pytest.mark.parametrize("fault", ["order", "same_call"])
+def test_a_lost_dump_drains_nobody_when_no_host_is_at_fault(collbench, saved, tmp_path, fault):
+    for rank in range(6):
+        assert drained(without(collbench, saved, tmp_path, fault, rank)) == []
+
+
+def test_a_slow_rank_without_a_dump_is_named_and_its_partner_is_not_drained(collbench, saved, tmp_path):
+    culprit = culprits(0)["slow"]
+    outcome = without(collbench, saved, tmp_path, "slow", culprit)
+    assert outcome.code == 3 and culprit in verdict(outcome)[2] and drained(outcome) == []
 
 
 def hide_local_paths(file):

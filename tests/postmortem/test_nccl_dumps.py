@@ -7,7 +7,7 @@ import random
 import xml.dom.minidom
 
 import pytest
-from support.postmortem import PASSED, drained, reasons, verdict
+from support.postmortem import PASSED, drained, reasons, timeout_lines, verdict
 from support.program import assert_refused
 from support.simulated_job import RANKS, START_NS, Job, host_of, program, start_log, write_dumps
 
@@ -66,7 +66,7 @@ def test_a_dead_link_gives_the_diagnose_command_for_the_hosts_of_that_call(exami
 
 
 @pytest.mark.parametrize("damage", ["missing", "empty", "half", "half gzipped"])
-def test_a_missing_or_cut_off_dump_is_evidence(examine, dumps, damage):
+def test_a_missing_or_cut_off_dump_is_evidence(examine, dumps, tmp_path, damage):
     for seed in range(SEEDS):
         job = random_job("host", seed)
         path = job.write(dumps) / f"nccl_trace_rank_{job.rank}"
@@ -77,7 +77,43 @@ def test_a_missing_or_cut_off_dump_is_evidence(examine, dumps, damage):
         outcome = examine()
         assert verdict(outcome) == (4, ["rank_left_nothing"], [job.rank]), (seed, outcome.text)
         assert ("damage" in outcome.errors[0]["evidence"]) == (damage != "missing")
-        assert drained(outcome) == [host_of(job.rank)]
+        assert drained(outcome) == []
+        # Its peers logged a timeout and it none. But a rank that began a dump was alive.
+        (tmp_path / "errors.log").write_text(timeout_lines(set(range(RANKS)) - {job.rank}))
+        outcome = examine("errors.log")
+        assert verdict(outcome) == (4, ["rank_left_nothing"], [job.rank]), (seed, outcome.text)
+        assert drained(outcome) == ([host_of(job.rank)] if damage == "missing" else [])
+
+
+def test_a_lost_dump_does_not_turn_a_dead_link_into_a_drain(examine, dumps, tmp_path):
+    (Job("link", 0, 7).run().write(dumps) / "nccl_trace_rank_5").unlink()
+    (tmp_path / "errors.log").write_text(timeout_lines(range(RANKS)))
+    assert drained(examine()) == [] and drained(examine("errors.log")) == []
+
+
+@pytest.mark.parametrize("steps, age_s, expected", [
+    (3, 86400, (4, ["rank_left_nothing"], [13])), (1000, 86400, (4, ["rank_left_nothing"], [13])), (3, 0, PASSED),
+], ids=["a shorter attempt", "a longer attempt", "maybe of this one"])
+def test_a_leftover_dump_does_not_hide_a_hang(examine, dumps, steps, age_s, expected):
+    Job("host", 13, 22).run().write(dumps)
+    earlier = Job()
+    for _ in range(steps):
+        earlier.advance()
+    leftover = earlier.dump(13)
+    for entry in leftover["entries"]:
+        entry["time_created_ns"] -= age_s * 10**9
+    write_dumps(dumps, {13: leftover})
+    outcome = examine()
+    assert verdict(outcome) == expected and "NO FAULT FOUND" not in outcome.stdout
+    assert "dumps_missing" not in reasons(outcome)  # a clock that is behind makes no dump a leftover
+
+
+@pytest.mark.parametrize("text", ["", "step 1 loss 3\n"])
+def test_a_log_with_nothing_to_read_is_passed_over(examine, dumps, tmp_path, text):
+    Job("host", 13, 22).run().write(dumps)
+    (tmp_path / "slurm-42.out").write_text(text)
+    outcome = examine("slurm-42.out")
+    assert verdict(outcome) == (4, ["call_not_made"], [13]) and "passed over slurm-42.out" in outcome.stderr
 
 
 def test_the_lost_dump_of_a_healthy_rank_never_drains_its_host(examine, dumps):
@@ -320,5 +356,9 @@ def test_other_commands_point_to_postmortem(collbench, dumps, tmp_path, command)
     Job().run().write(dumps)
     (tmp_path / "trace.gz").write_bytes(gzip.compress(b'{"traceEvents": []}'))
     (tmp_path / "job.log").write_text("[rank0]:[E ProcessGroupNCCL.cpp:1] Watchdog caught collective operation timeout")
-    for path in (dumps, dumps / "nccl_trace_rank_0", dumps / "nccl_trace_rank_4", "trace.gz", "job.log"):
+    logs = {"nccl.log": start_log(), "raised.log": "[rank3]: KeyError: 'x'\n",
+            "torchrun.log": "  host      : n1\n  rank      : 3 (local_rank: 3)\n  exitcode  : 1 (pid: 7)\n"}
+    for name, text in logs.items():
+        (tmp_path / name).write_text(text)
+    for path in (dumps, dumps / "nccl_trace_rank_0", dumps / "nccl_trace_rank_4", "trace.gz", "job.log", *logs):
         assert_refused(collbench(*command, path), "'collbench postmortem'")

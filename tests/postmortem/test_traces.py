@@ -77,3 +77,11 @@ def test_too_few_ranks_traces_name_nobody(examine):
     outcome = examine([90, 120, 200, 90], given=[0, 1])
     assert verdict(outcome) == PASSED and reasons(outcome) == ["stragglers_unknown"]
     assert "INCONCLUSIVE" in outcome.stdout
+
+
+def test_a_missing_or_cut_off_trace_may_be_the_slow_ranks(examine, collbench, tmp_path):
+    missing = examine([90, 90, 90, 120], given=range(3))
+    (tmp_path / "d.json").write_text(json.dumps(trace(3, [90, 90, 90, 120], True))[:-200])
+    for outcome in (missing, collbench.with_report("postmortem", *(f"{name}.json" for name in "abcd"))):
+        assert verdict(outcome) == PASSED and "INCONCLUSIVE" in outcome.stdout
+        assert outcome.report["findings"][0]["evidence"]["missing_ranks"] == [3]

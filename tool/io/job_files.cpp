@@ -121,7 +121,7 @@ JobFiles read_job_files(const std::vector<std::string>& files_or_folders) {
     const bool is_dump = name && dump_patterns.contains(name->pattern);
     if (is_dump && outcomes[i].is_damaged) {
       files.damaged_dumps.emplace(name->rank, problem);
-    } else if (is_dump || named.contains(paths[i])) {
+    } else if (!outcomes[i].is_damaged && (is_dump || named.contains(paths[i]))) {
       throw UsageError("{}. Correct that, or leave the file out.", problem);
     } else {
       passed_over.push_back(problem);

@@ -89,6 +89,14 @@ std::optional<SharedEnd> shared_end(const std::vector<Link>& links, bool by_adap
   return SharedEnd{top->first, top->second};
 }
 
+/// Errors that follow a timeout are its effect, and only within one log is their order known.
+bool may_follow_timeout(std::span<const JobLog> logs) {
+  const auto timeouts = std::ranges::count(logs, true, &JobLog::has_timeout);
+  return std::ranges::any_of(logs, [&](const JobLog& log) {
+    return !log.completion_errors.empty() && timeouts > (log.has_timeout ? 1 : 0);
+  });
+}
+
 }  // namespace
 
 std::optional<Finding> blame_completion_errors(std::span<const JobLog> logs) {
@@ -96,6 +104,7 @@ std::optional<Finding> blame_completion_errors(std::span<const JobLog> logs) {
   if (links.failed.empty()) return std::nullopt;
   Evidence evidence{{"error_count", links.failed.size()},
                     {"statuses", fmt::format("{}", fmt::join(links.statuses, ", "))}};
+  if (may_follow_timeout(logs)) evidence["is_uncertain"] = true;
   std::set<std::string> ends;
   for (const Link& link : links.failed) ends.insert({link.first.host, link.second.host});
   std::optional<SharedEnd> shared = shared_end(links.failed, false);

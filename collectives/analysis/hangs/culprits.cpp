@@ -14,7 +14,8 @@ EvidenceValue known(const std::string& text) { return text.empty() ? EvidenceVal
 
 class Blame {
  public:
-  Blame(const JobCalls& job, const WaitGraph& graph) : job_(job), graph_(graph) {
+  Blame(const JobCalls& job, const WaitGraph& graph, const std::set<int>& survivors)
+      : job_(job), graph_(graph), survivors_(survivors) {
     for (int rank = 0; rank < job.world_size(); ++rank) {
       if (!job.has(rank)) missing_.push_back(rank);
     }
@@ -40,9 +41,15 @@ class Blame {
     return about(stopped.first_rank, *stopped.call);
   }
 
+  bool is_logged(int rank) const {
+    return job_.has(rank) && job_.trace(rank).kind == TraceKind::log;
+  }
+
   /// Ranks with the same evidence share a finding.
   void blame(Reason reason, int rank, Evidence evidence) {
     if (!blamed_.insert(rank).second) return;
+    // A log shows only some of a rank's groups, and it may be waiting in another.
+    if (is_logged(rank)) evidence.insert({{"from_logs", true}, {"is_uncertain", true}});
     Finding finding = make_finding(reason, std::move(evidence), {rank});
     if (!findings_.empty() && findings_.back().evidence == finding.evidence) {
       findings_.back().ranks.push_back(rank);
@@ -148,6 +155,14 @@ class Blame {
     return lacking;
   }
 
+  /// By the dumps alone, a missing rank may as well be inside the call, or waiting in another. It
+  /// is dead if its peers logged their failure and it gave no sign of life.
+  bool has_died(int rank, const StoppedCall& stopped) const {
+    const auto has_survived = [&](int member) { return survivors_.contains(member); };
+    return !has_survived(rank) &&
+           2 * std::ranges::count_if(stopped.inside, has_survived) > std::ssize(stopped.inside);
+  }
+
   void blame_missing_ranks() {
     const std::set<int> others = blamed_;
     const std::set<int> excused = excused_ranks();
@@ -157,16 +172,18 @@ class Blame {
       if (!std::ranges::all_of(stopped.absent, is_other)) continue;
       if (std::ranges::all_of(stopped.inside, is_other) || stopped.group->name.empty()) continue;
       if (!stopped.finished.empty() && synchronises(site_of(stopped))) continue;
-      const bool from_logs = job_.trace(stopped.first_rank).kind == TraceKind::log;
+      const bool from_logs = is_logged(stopped.first_rank);
       // One rank's lines may be an excerpt, and logs list no group but the default one.
       if (from_logs && (stopped.inside.size() < 2 || !stopped.group->are_members_listed)) continue;
+      const bool is_explained =
+          !std::ranges::all_of(stopped.absent, [&](int rank) { return is_logged(rank); });
       for (const int rank : missing_members(stopped)) {
-        if (stopped.absent.empty() ? excused.contains(rank) : !lacking.contains(rank)) continue;
+        if (is_explained ? !lacking.contains(rank) : excused.contains(rank)) continue;
         Evidence evidence = about(stopped);
         evidence["from_logs"] = from_logs;
         evidence["has_other_fault"] = !others.empty();
         // A launcher ends all ranks at the first timeout, before some have logged theirs.
-        evidence["is_uncertain"] = from_logs || !others.empty();
+        evidence["is_uncertain"] = from_logs || !others.empty() || !has_died(rank, stopped);
         blame(Reason::rank_left_nothing, rank, std::move(evidence));
       }
     }
@@ -195,10 +212,14 @@ class Blame {
     std::vector<const StoppedCall*> with_all;
     std::vector<int> inside;
     for (const StoppedCall& stopped : graph_.calls) {
-      const bool are_all_known = missing_members(stopped).empty() && !stopped.group->name.empty() &&
-                                 (stopped.group->are_members_listed ||
-                                  job_.trace(stopped.first_rank).kind != TraceKind::log);
-      if (!are_all_known || !stopped.absent.empty() || stopped.inside.size() < 2) continue;
+      const Group& group = *stopped.group;
+      const bool are_all_known = missing_members(stopped).empty() && !group.name.empty() &&
+                                 (group.are_members_listed || !is_logged(stopped.first_rank));
+      // A log's numbers in a group with sends do not show where the other members are.
+      const bool are_all_placed = !is_logged(stopped.first_rank) || !group.has_sends ||
+                                  stopped.inside.size() == group.members.size();
+      if (!are_all_known || !are_all_placed) continue;
+      if (!stopped.absent.empty() || stopped.inside.size() < 2) continue;
       with_all.push_back(&stopped);
       append(inside, stopped.inside);
     }
@@ -228,6 +249,7 @@ class Blame {
 
   const JobCalls& job_;
   const WaitGraph& graph_;
+  const std::set<int>& survivors_;
   std::vector<int> missing_;
   std::set<int> blamed_;
   std::vector<Finding> findings_;
@@ -235,8 +257,9 @@ class Blame {
 
 }  // namespace
 
-std::vector<Finding> blame_stop(const JobCalls& job, const WaitGraph& graph) {
-  std::vector<Finding> findings = Blame(job, graph).findings();
+std::vector<Finding> blame_stop(const JobCalls& job, const WaitGraph& graph,
+                                const std::set<int>& survivors) {
+  std::vector<Finding> findings = Blame(job, graph, survivors).findings();
   for (Finding& finding : findings) std::ranges::sort(finding.ranks);
   return findings;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "collectives/analysis/hangs/wait_graph.hpp"
@@ -9,8 +10,10 @@
 namespace collbench {
 
 /// Why a job has stopped: a finding for each culprit, or else one that names none. A finding whose
-/// ranks may be innocent has the evidence `is_uncertain`.
-std::vector<Finding> blame_stop(const JobCalls& job, const WaitGraph& graph);
+/// ranks may be innocent has the evidence `is_uncertain`. The survivors are the ranks that are
+/// known, other than by a readable dump, to have been alive when the job stopped.
+std::vector<Finding> blame_stop(const JobCalls& job, const WaitGraph& graph,
+                                const std::set<int>& survivors);
 
 /// The calls that ranks are inside, those nearest to the culprits first.
 std::vector<JobWait> chain_to(const std::vector<int>& culprits, const JobCalls& job,

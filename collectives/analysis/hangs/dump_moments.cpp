@@ -79,6 +79,50 @@ DumpMoments dump_moments(const JobCalls& job) {
   return moments;
 }
 
+std::vector<int> ranks_with_old_calls(std::span<Trace* const> traces) {
+  std::vector<int> ranks;
+  std::vector<double> lasts_s;
+  for (const Trace* trace : traces) {
+    if (trace == nullptr || trace->calls.empty() || trace->calls.back().issued_ns < 0) continue;
+    ranks.push_back(*trace->rank);
+    lasts_s.push_back(seconds(trace->calls.back().issued_ns));
+  }
+  if (ranks.empty()) return {};
+  const double usual_s = upper_median(lasts_s);
+  std::vector<int> old;
+  for (std::size_t i = 0; i < ranks.size(); ++i) {
+    if (lasts_s[i] < usual_s - kLongestDumpSeconds) old.push_back(ranks[i]);
+  }
+  return old;
+}
+
+std::vector<int> misfits_among(const std::vector<int>& ranks, const JobCalls& job) {
+  const std::set<int> doubted(ranks.begin(), ranks.end());
+  std::set<int> misfits;
+  for (const Group& group : job.groups()) {
+    if (group.has_sends || group.name.empty()) continue;
+    std::int64_t least_issued = INT64_MAX;
+    for (const auto& [rank, issued] : group.issued) {
+      if (!doubted.contains(rank)) least_issued = std::min(least_issued, issued);
+    }
+    std::int64_t most_finished = 0;
+    for (const CallRef& ref : group.collectives) {
+      const TracedCall& call = job.call(ref);
+      if (call.state != CallState::finished || !synchronises(job.site(ref))) continue;
+      if (may_have_failed(job.trace(ref.rank), call)) continue;
+      if (!doubted.contains(ref.rank)) {
+        most_finished = ref.sequence;
+      } else if (ref.sequence > least_issued) {
+        misfits.insert(ref.rank);
+      }
+    }
+    for (const auto& [rank, issued] : group.issued) {
+      if (doubted.contains(rank) && issued < most_finished) misfits.insert(rank);
+    }
+  }
+  return {misfits.begin(), misfits.end()};
+}
+
 bool may_have_failed(const Trace& trace, const TracedCall& call) {
   return trace.backend == "gloo" && &call == &trace.calls.back();
 }

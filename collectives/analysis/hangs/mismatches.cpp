@@ -39,7 +39,8 @@ Arguments arguments_of(const JobCalls& job, const CallRef& ref) {
   if (name == "all_reduce" || name == "reduce" || name == "broadcast" || name == "all_gather" ||
       name == "reduce_scatter" || name == "gather") {
     // A log has one count for a whole batch, where a dump has the first part's.
-    const bool is_comparable = job.trace(ref.rank).kind != TraceKind::log || name == "all_reduce";
+    const bool is_comparable =
+        job.trace(ref.rank).kind != TraceKind::log || name == "all_reduce" || name == "broadcast";
     return {name, site.dtype, is_comparable ? call.input_elements : TracedCall::kUnknown};
   }
   if (name == "scatter") return {name, {}, call.output_elements};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "collectives/analysis/hangs/completion_errors.hpp"
 #include "collectives/analysis/hangs/culprits.hpp"
@@ -23,20 +24,77 @@ bool has_reason(const Finding& finding, std::initializer_list<Reason> reasons) {
   return std::ranges::count(reasons, reason_of(finding)) > 0;
 }
 
-/// One finding for each error that ended ranks.
-std::vector<Finding> find_deaths(const std::vector<JobLog>& logs) {
-  std::map<int, const RankFailure*> failures;
+/// Timeouts that name no group are taken for the default group's, unless something shows that
+/// there are several. Then those without a global rank say nothing of any rank.
+void place_timeouts(std::vector<JobLog>& logs) {
+  constexpr std::int64_t kMostCallsApart = 16;  // a few broadcasts can finish ahead of a member
+  constexpr std::string_view kDefaultGroup = "0";
+  bool is_one_group = true;
+  std::set<int> ranks;
+  std::set<std::int64_t> sequences;
   for (const JobLog& log : logs) {
-    for (const RankFailure& failure : log.failures) failures.emplace(failure.rank, &failure);
+    for (const UnplacedTimeout& timeout : log.unplaced_timeouts) {
+      const bool is_new = ranks.insert(timeout.group_rank).second || timeout.has_global_rank;
+      is_one_group &= is_new && timeout.trace.rank == timeout.group_rank;
+      sequences.insert(timeout.trace.calls.front().sequence);
+    }
+    for (const Trace& trace : log.ranks) {
+      for (const TracedCall& call : trace.calls)
+        is_one_group &= trace.group_of(call).name == kDefaultGroup;
+    }
   }
+  if (sequences.empty()) return;
+  is_one_group &= *sequences.rbegin() - *sequences.begin() <= kMostCallsApart;
+  for (JobLog& log : logs) {
+    std::vector<Trace> placed;
+    for (UnplacedTimeout& timeout : std::exchange(log.unplaced_timeouts, {})) {
+      if (!is_one_group && !timeout.has_global_rank) continue;
+      if (is_one_group) timeout.trace.groups.front().name = std::string(kDefaultGroup);
+      log.survivors.insert(*timeout.trace.rank);
+      placed.push_back(std::move(timeout.trace));
+    }
+    // Of two traces of one rank, the later counts.
+    log.ranks.insert(log.ranks.begin(), placed.begin(), placed.end());
+  }
+}
+
+/// Ranks' own errors, by rank.
+struct Failures {
+  std::map<int, RankFailure> all;
+  std::set<int> maybe_handled;  // a program can print an exception and go on
+};
+
+Failures failures_in(const std::vector<JobLog>& logs, const std::set<int>& survivors) {
+  Failures failures;
+  for (const JobLog& log : logs) {
+    for (const RankFailure& exception : log.exceptions) {
+      RankFailure& kept = failures.all.try_emplace(exception.rank, exception).first->second;
+      if (exception.may_be_hardware) kept = exception;
+    }
+  }
+  for (const auto& [rank, failure] : failures.all) {
+    if (!failure.may_be_hardware) failures.maybe_handled.insert(rank);
+  }
+  for (const JobLog& log : logs) {
+    for (const RankFailure& exit : log.exits) {
+      if (survivors.contains(exit.rank)) continue;
+      failures.all.emplace(exit.rank, exit);
+      failures.maybe_handled.erase(exit.rank);
+    }
+  }
+  return failures;
+}
+
+/// One finding for each error that ended ranks.
+std::vector<Finding> find_deaths(const std::map<int, RankFailure>& failures) {
   std::map<std::string_view, std::size_t> places;
   std::vector<Finding> findings;
   for (const auto& [rank, failure] : failures) {
-    const auto [place, is_new] = places.try_emplace(failure->error, findings.size());
+    const auto [place, is_new] = places.try_emplace(failure.error, findings.size());
     if (is_new) {
       findings.push_back(
           make_finding(Reason::rank_failed,
-                       {{"error", failure->error}, {"may_be_hardware", failure->may_be_hardware}}));
+                       {{"error", failure.error}, {"may_be_hardware", failure.may_be_hardware}}));
     }
     findings[place->second].ranks.push_back(rank);
   }
@@ -52,21 +110,37 @@ class Examination {
         traces_(traces_by_rank(files, TraceKind::flight_recorder, world_size_)) {}
 
   JobCalls run() && {
+    place_timeouts(files_.logs);
+    std::set<int> survivors;
+    for (const JobLog& log : files_.logs)
+      survivors.insert(log.survivors.begin(), log.survivors.end());
+    Failures failures = failures_in(files_.logs, survivors);
+    // A rank that began a dump was alive.
+    for (const auto& [rank, damage] : files_.damaged_dumps) survivors.insert(rank);
+    drop_leftover_dumps();
     add_ranks_known_from_logs();
-    std::vector<Finding> deaths = find_deaths(files_.logs);
+
     std::optional<Finding> fabric = blame_completion_errors(files_.logs);
-    const bool logs_show_failure =
-        !deaths.empty() || fabric || std::ranges::any_of(files_.logs, &JobLog::has_failed_call);
-    const bool has_stopped = decide_whether_stopped(logs_show_failure);
+    const bool has_death = std::ranges::any_of(failures.all, [&](const auto& failure) {
+      return !failures.maybe_handled.contains(failure.first) || !job_->has(failure.first);
+    });
+    const bool has_stopped = decide_whether_stopped(
+        has_death || fabric || std::ranges::any_of(files_.logs, &JobLog::has_failed_call));
     Mismatches mismatches = find_mismatches(*job_);
 
     std::vector<Finding> causes = std::move(mismatches.findings);
     if (has_stopped) {
       const WaitGraph graph = wait_graph_of(*job_);
       if (!mismatches.explain_stop) {
-        append(causes, weigh(blame_stop(*job_, graph), std::move(deaths), std::move(fabric)));
+        std::vector<Finding> from_calls = blame_stop(*job_, graph, survivors);
+        drop_handled(failures, graph, from_calls);
+        append(causes, weigh(std::move(from_calls), find_deaths(failures.all), std::move(fabric)));
       }
       describe_waits(graph, causes);
+    } else if (!failures.all.empty()) {
+      const RankFailure& first = failures.all.begin()->second;
+      doubt_ = make_finding(Reason::hang_undecided,
+                            {{"raising_rank", first.rank}, {"error", first.error}});
     }
     if (doubt_ && causes.empty()) report_.findings.push_back(std::move(*doubt_));
     for (Finding& cause : causes) {
@@ -78,7 +152,27 @@ class Examination {
   }
 
  private:
-  void match_calls() { job_.emplace(std::vector<const Trace*>(traces_.begin(), traces_.end())); }
+  void match_calls() { job_.emplace(calls_without({})); }
+
+  /// A rank that writes no dump keeps that of an earlier attempt, whose calls do not fit the rest.
+  void drop_leftover_dumps() {
+    const std::vector<int> old = ranks_with_old_calls(traces_);
+    if (old.empty() || !are_few(old.size(), world_size_)) return;
+    const std::vector<int> misfits = misfits_among(old, calls_without({}));
+    if (misfits.empty() || !dump_moments(calls_without(misfits)).outdated.empty()) return;
+    for (const int rank : misfits) drop_dump(rank);
+  }
+
+  JobCalls calls_without(const std::vector<int>& ranks) const {
+    std::vector<const Trace*> rest(traces_.begin(), traces_.end());
+    for (const int rank : ranks) rest[static_cast<std::size_t>(rank)] = nullptr;
+    return JobCalls(std::move(rest));
+  }
+
+  void drop_dump(int rank) {
+    traces_[static_cast<std::size_t>(rank)] = nullptr;
+    files_.damaged_dumps.emplace(rank, "it is older than the others");
+  }
 
   /// A rank with no dump may still have logged the call that it waited in.
   void add_ranks_known_from_logs() {
@@ -106,8 +200,7 @@ class Examination {
     reopen_failed_calls();
     // Such a dump is from before the job stopped, and says no more than a missing one.
     for (const int rank : moments.outdated) {
-      traces_[static_cast<std::size_t>(rank)] = nullptr;
-      files_.damaged_dumps.emplace(rank, "it is older than the others");
+      drop_dump(rank);
       report_.postmortem->missing_ranks.push_back(rank);
     }
     std::ranges::sort(report_.postmortem->missing_ranks);
@@ -118,6 +211,12 @@ class Examination {
   /// For a job with unfinished calls that is not known to have timed out.
   std::optional<Finding> doubt_of_stop(const DumpMoments& moments) const {
     if (!moments.outdated.empty() || moments.were_most_active) {
+      // The job went on after those few dumps, but it may have stopped since.
+      if (are_few(moments.outdated.size(), world_size_) && !moments.were_most_active &&
+          !moments.is_fresh &&
+          !looks_like_running(wait_graph_of(calls_without(moments.outdated)))) {
+        return make_finding(Reason::hang_undecided, {{"behind_ranks", moments.outdated}});
+      }
       return make_finding(Reason::job_was_running, {{"is_overtaken", true}});
     }
     // When a rank dies on Gloo, its peers' calls fail at once.
@@ -162,11 +261,33 @@ class Examination {
     }
   }
 
+  /// A rank that went on to wait for others did not die of its exception.
+  static void drop_handled(Failures& failures, const WaitGraph& graph,
+                           const std::vector<Finding>& from_calls) {
+    std::set<int> handled = failures.maybe_handled;
+    for (const Finding& finding : from_calls) {
+      for (const int rank : finding.ranks) handled.erase(rank);
+    }
+    for (const auto& [rank, stop] : graph.stops) {
+      if (stop.call != nullptr && handled.contains(rank)) failures.all.erase(rank);
+    }
+  }
+
   /// Keeps the causes and drops their effects. A death makes transfers fail, and failed transfers
   /// leave ranks inside calls; but neither keeps a living rank from making a call.
   static std::vector<Finding> weigh(std::vector<Finding> from_calls, std::vector<Finding> deaths,
                                     std::optional<Finding> fabric) {
     if (deaths.empty() && !fabric) return from_calls;
+    if (deaths.empty() && evidence_as<bool>(fabric->evidence, "is_uncertain")) {
+      // Either may be the other's effect.
+      for (Finding& finding : from_calls) {
+        if (has_reason(finding, {Reason::call_not_finished}))
+          finding.evidence["is_uncertain"] = true;
+      }
+      std::erase_if(from_calls, [](const Finding& finding) { return finding.ranks.empty(); });
+      from_calls.push_back(std::move(*fabric));
+      return from_calls;
+    }
     std::set<int> dead;
     for (const Finding& death : deaths) dead.insert(death.ranks.begin(), death.ranks.end());
     const bool has_fabric_cause = deaths.empty();

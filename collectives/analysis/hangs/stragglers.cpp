@@ -4,6 +4,7 @@
 #include <set>
 
 #include "collectives/analysis/hangs/call_waits.hpp"
+#include "collectives/analysis/hangs/culprits.hpp"
 #include "collectives/analysis/hangs/routine.hpp"
 #include "collectives/core/statistics.hpp"
 
@@ -33,6 +34,32 @@ std::set<int> stage_of(const JobCalls& job, int rank) {
     if (const auto peer = peer_of(job, rank, call)) distances.insert(*peer - rank);
   }
   return distances;
+}
+
+std::vector<int> missing_ranks(const JobCalls& job) {
+  std::vector<int> missing;
+  for (int rank = 0; rank < job.world_size(); ++rank) {
+    if (!job.has(rank)) missing.push_back(rank);
+  }
+  return missing;
+}
+
+/// The ranks without a file that could hold this one up, unseen by its peers in `late_in`. In that
+/// group, or in one of all ranks, they would hold up those peers as much.
+std::vector<int> unseen_partners(const JobCalls& job, int rank, const Group& late_in) {
+  std::set<int> partners;
+  for (const Group& group : job.groups()) {
+    if (std::ranges::count(group.members, rank) == 0) continue;
+    if (&group == &late_in && !group.name.empty()) continue;
+    if (std::ssize(group.members) == job.world_size() && !group.has_sends) continue;
+    if (!group.are_members_listed && group.members.size() != group.likely_size) {
+      return missing_ranks(job);
+    }
+    for (const int member : group.members) {
+      if (!job.has(member)) partners.insert(member);
+    }
+  }
+  return {partners.begin(), partners.end()};
 }
 
 class Search {
@@ -67,7 +94,14 @@ class Search {
       if (late.step_s) {
         evidence.insert({{"step_s", *late.step_s}, {"lost_per_step_s", late.share * *late.step_s}});
       }
-      findings.push_back(make_finding(Reason::rank_arrives_late, std::move(evidence), {rank}));
+      std::vector<int> suspects;
+      if (const auto unseen = unseen_partners(job_, rank, *late.group); !unseen.empty()) {
+        evidence.insert({{"late_rank", rank}, {"unknown_ranks", unseen}, {"is_uncertain", true}});
+        if (are_few(unseen.size(), job_.world_size())) suspects = unseen;
+      }
+      suspects.insert(std::ranges::upper_bound(suspects, rank), rank);
+      findings.push_back(
+          make_finding(Reason::rank_arrives_late, std::move(evidence), std::move(suspects)));
     }
     return findings;
   }
@@ -245,6 +279,15 @@ class Search {
   bool has_examined_ = false;
 };
 
+/// The slow rank may be one of them. Missing dumps have their own warning.
+std::vector<Finding> warn_of_missing_traces(const JobCalls& job) {
+  const std::vector<int> missing = missing_ranks(job);
+  if (missing.empty() || job.trace(job.ranks().front()).kind != TraceKind::profiler) return {};
+  Finding unknown = make_finding(Reason::stragglers_unknown, {{"missing_ranks", missing}});
+  unknown.severity = Severity::warning;
+  return {std::move(unknown)};
+}
+
 }  // namespace
 
 std::vector<Finding> find_stragglers(const JobCalls& job) {
@@ -259,10 +302,14 @@ std::vector<Finding> find_stragglers(const JobCalls& job) {
     std::vector<Finding> findings = search.findings();
     has_examined |= search.has_examined();
     if (measure == WaitMeasure::arrival) {
-      for (const Finding& finding : findings) late_by_clock.push_back(finding.ranks.front());
+      for (const Finding& finding : findings) {
+        const auto is_known = [&](int rank) { return job.has(rank); };
+        late_by_clock.push_back(*std::ranges::find_if(finding.ranks, is_known));
+      }
       break;
     }
-    if (!findings.empty() || (has_examined && measure == WaitMeasure::duration)) return findings;
+    if (!findings.empty()) return findings;
+    if (has_examined && measure == WaitMeasure::duration) return warn_of_missing_traces(job);
     // The further measures hold only for calls that block their host.
     if (measure == WaitMeasure::duration || measure == WaitMeasure::seen_done) break;
   }

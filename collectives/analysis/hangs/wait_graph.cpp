@@ -98,13 +98,16 @@ class GraphBuilder {
     const Group& group = job_.group_of(rank, call);
     if (!seen_.emplace(&group, call.sequence, -1).second) return;
     StoppedCall stopped{&group, rank, &call};
+    // Calls of the nameless group need not be of one group, and a log's numbers may count sends.
+    const bool do_numbers_compare =
+        !group.name.empty() && !(group.has_sends && job_.trace(rank).kind == TraceKind::log);
     for (const int member : group.members) {
       const CallRef* ref = job_.has(member) ? group.find(call.sequence, member) : nullptr;
       if (!job_.has(member)) {
         stopped.unknown.push_back(member);
       } else if (ref != nullptr && is_at(member, job_.call(*ref))) {
         stopped.inside.push_back(member);
-      } else if (!group.name.empty()) {  // or they need not be in the same group
+      } else if (do_numbers_compare) {
         (has_finished(group, call.sequence, member) ? stopped.finished : stopped.absent)
             .push_back(member);
       }

@@ -21,6 +21,8 @@ class ByteStream : public std::streambuf {
 
   /// What has been read and not yet taken: at first, the start of the file.
   std::string_view piece() const { return {gptr(), egptr()}; }
+  /// Goes back to the start of the latest piece.
+  void rewind_piece() { setg(eback(), eback(), egptr()); }
   /// Valid until the next call, and empty at the end.
   std::string_view take_piece();
   /// Throws UsageError past the limit.

@@ -18,11 +18,7 @@ constexpr std::string_view kNul("\0", 1);
 
 bool is_pickle(std::string_view start) { return start.starts_with('\x80'); }
 
-/// One object over many lines or the whole file. A log may have an object on each line.
-bool is_json(std::string_view start) {
-  const std::string text = decode_text(start);
-  return trim(text).starts_with('{') && !has(text, "}\n{");
-}
+bool is_json(std::string_view start) { return trim(decode_text(start)).starts_with('{'); }
 
 bool is_utf16(std::string_view start) { return !is_pickle(start) && has(start.substr(0, 4), kNul); }
 
@@ -50,19 +46,34 @@ Trace read_json(ByteStream& bytes) {
   return read_flight_recorder_dump(document, root);
 }
 
-JobFile read_stream(ByteStream& bytes, std::string_view path) {
-  if (bytes.piece().empty()) throw UsageError("it is empty");
-  if (is_pickle(bytes.piece()) || is_json(bytes.piece())) {
-    Trace trace = is_pickle(bytes.piece()) ? read_pickle(bytes) : read_json(bytes);
-    trace.file = valid_utf8(path);
-    if (const auto named = rank_in_name(path); named && !trace.rank) trace.rank = named->rank;
-    return trace;
+JobFile read_json_or_log(ByteStream& bytes) {
+  try {
+    return read_json(bytes);
+  } catch (const UsageError&) {
+    // A log may start with the job's settings. Earlier pieces were all JSON, so no line is lost.
+    bytes.rewind_piece();
+    if (std::optional<JobLog> log = read_job_log(bytes)) return std::move(*log);
+    throw;
   }
+}
+
+JobFile read_content(ByteStream& bytes) {
+  if (bytes.piece().empty()) throw UsageError("it is empty");
+  if (is_pickle(bytes.piece())) return read_pickle(bytes);
+  if (is_json(bytes.piece())) return read_json_or_log(bytes);
   if (has(bytes.piece().substr(0, 64), kNul)) reject_kind();  // such as a large checkpoint
   std::optional<JobLog> log = read_job_log(bytes);
   if (!log) reject_kind();
-  log->file = valid_utf8(path);
   return std::move(*log);
+}
+
+JobFile read_stream(ByteStream& bytes, std::string_view path) {
+  JobFile content = read_content(bytes);
+  std::visit([&](auto& file) { file.file = valid_utf8(path); }, content);
+  if (Trace* trace = std::get_if<Trace>(&content); trace != nullptr && !trace->rank) {
+    if (const auto named = rank_in_name(path)) trace->rank = named->rank;
+  }
+  return content;
 }
 
 }  // namespace
@@ -93,8 +104,15 @@ std::optional<RankInName> rank_in_name(std::string_view path) {
 
 bool looks_like_job_file(std::string_view bytes) {
   if (is_pickle(bytes)) return has_any(bytes, {"pg_config", "entries"});
-  return has_any(bytes, {"\"pg_config\"", "\"traceEvents\"", "ProcessGroupNCCL.cpp",
-                         "Watchdog caught collective", "Got completion from peer"});
+  const std::string text = decode_text(bytes);
+  if (has_any(text, {"\"pg_config\"", "\"traceEvents\"", "ProcessGroupNCCL.cpp",
+                     "Watchdog caught collective", "Got completion from peer"})) {
+    return true;
+  }
+  // nccl-tests prints NCCL's lines too.
+  if (has_any(text, {"# nThread", "out-of-place"})) return false;
+  ByteStream stream(reader_of(text));
+  return read_job_log(stream).has_value();
 }
 
 }  // namespace collbench::pytorch

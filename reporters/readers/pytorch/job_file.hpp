@@ -23,8 +23,8 @@ struct RankInName {
 };
 std::optional<RankInName> rank_in_name(std::string_view path);
 
-/// Whether these bytes are a dump, a trace or the log of a PyTorch job that failed, as far as a
-/// quick look can tell.
+/// Whether these bytes are a dump, a trace or the log of a PyTorch job, as far as a quick look can
+/// tell.
 bool looks_like_job_file(std::string_view bytes);
 
 }  // namespace collbench::pytorch

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <set>
 #include <utility>
 
 #include "collectives/core/names.hpp"
@@ -25,24 +24,66 @@ std::string quote_of(std::string_view text) {
   return std::string(first_characters(trim(text), kLongestQuote));
 }
 
-/// What a rank raises because a peer or the path to it has failed.
 bool is_communication_error(std::string_view error) {
-  return has_any(error, {"DistBackendError", "DistNetworkError", "DistStoreError", "NCCL", "nccl",
-                         "gloo", "Connection closed", "Connection reset", "Broken pipe"});
+  return has_any(error, {"DistBackendError", "DistNetworkError", "DistStoreError", "NCCL error",
+                         "NCCL Error", "NCCL communicator", "ncclRemoteError", "gloo/transport",
+                         "Gloo connect", "Connection closed", "Connection reset", "Broken pipe",
+                         "Socket Timeout", "monitoredBarrier", "store based barrier",
+                         "Timed out waiting", "wait timeout", "caused pair closure"});
 }
 
-bool may_be_hardware(std::string_view error) {
-  return has_any(error, {"ECC", "uncorrectable", "NVLink", "launch failure", "launch timed out",
-                         "CUDA error: unknown error", "busy or unavailable"});
+enum class Cause : std::uint8_t {
+  program,
+  peer,         // or the path to it
+  gpu_or_peer,  // a GPU gives these errors when a peer's memory goes away, too
+  gpu,
+};
+
+Cause cause_of(std::string_view error) {
+  // Python's other exceptions quote paths and keys, in which any word may stand.
+  const std::string_view name = error.substr(0, error.find(':'));
+  if (!has_any(name, {" ", "RuntimeError", "Dist", "AcceleratorError"})) return Cause::program;
+  const std::string lower = lowercase(error);
+  if (has_any(lower, {"cuda error", "cuda failure", "cuda driver error", "hip error"})) {
+    if (has_any(lower, {"ecc error", "uncorrectable"})) return Cause::gpu;
+    if (has_any(lower, {"nvlink", "launch failure", "launch timed out", "unknown error",
+                        "busy or unavailable"})) {
+      return Cause::gpu_or_peer;
+    }
+  }
+  return is_communication_error(error) ? Cause::peer : Cause::program;
 }
 
-/// "RuntimeError: ..." in the last line of a traceback, which PyTorch starts with "[rankN]: ".
-std::string_view exception_in(std::string_view line) {
-  const std::size_t end = line.find("]: ", line.find("[rank"));
-  if (end == line.npos) return {};
-  const std::string_view text = line.substr(end + 3);
-  const std::string_view name = text.substr(0, text.find_first_of(": "));
-  return name.ends_with("Error") || name.ends_with("Exception") ? text : std::string_view();
+/// "RuntimeError: ..." in the last line of a traceback, which PyTorch starts with "[rankN]: "; or
+/// the error that NCCL adds to that, or that ended the watchdog.
+std::string_view exception_in(std::string_view text) {
+  constexpr std::string_view kWatchdog = "terminated with exception:";
+  if (has(text, kWatchdog)) return rest_after(text, kWatchdog);
+  if (!text.starts_with(' ')) return {};
+  text.remove_prefix(1);
+  const std::string_view name = text.substr(0, text.find(':'));
+  const bool is_name = !has(name, " ") && (name.ends_with("Error") || name.ends_with("Exception"));
+  return is_name || text.starts_with("Cuda failure") ? text : std::string_view();
+}
+
+/// The first "[rankN]:" of a text, and what is before and after it.
+struct Prefixed {
+  std::string_view before;
+  std::optional<int> rank;
+  std::string_view after;
+};
+
+Prefixed split_at_prefix(std::string_view text) {
+  constexpr std::string_view kStart = "[rank";
+  for (std::size_t at = text.find(kStart); at != text.npos; at = text.find(kStart, at + 1)) {
+    const std::string_view rest = text.substr(at + kStart.size());
+    const std::size_t digits = std::min(rest.find_first_not_of("0123456789"), rest.size());
+    const auto rank = as_rank(logs::number<std::int64_t>(rest.substr(0, digits)));
+    if (rank && rest.substr(digits).starts_with("]:")) {
+      return {text.substr(0, at), rank, rest.substr(digits + 2)};
+    }
+  }
+  return {text};
 }
 
 /// Where one rank stands in one group.
@@ -59,63 +100,95 @@ struct RankProgress {
   std::map<std::string, GroupProgress> groups;
   /// Its first timeout. That line names no group, but a later one with its number may.
   std::optional<GroupProgress> timeout;
-  bool is_timeout_in_default_group = false;
+  int timeout_group_rank = 0;
 };
 
 class LogReader {
  public:
+  /// A text is of the nearest prefix before it. Ranks' lines can run together, and torchrun's --tee
+  /// puts the local rank first, as in "[rank3]:[rank19]:".
   void read(std::string_view line) {
-    const std::optional<int> rank = as_rank(number_after(line, {"[rank"}));
-    if (rank && has(line, "]:")) {
-      is_job_log_ = true;
-      log_.least_world_size = std::max(log_.least_world_size, *rank + 1);
-    }
-    if (nccl_.read(line, rank, has_timed_out_)) {
-      is_job_log_ = true;
-      if (has(line, "NCCL WARN")) note_error(line);
-    } else if (has(line, "Watchdog caught collective operation timeout")) {
-      read_timeout(line, rank);
-    } else if (has(line, "[PG ") && has(line, "ast enqueued")) {
-      read_progress(line, rank);
-    } else if (has(line, "watchdog got stuck")) {
-      note_error(line);
-      log_.has_failed_call = true;
-    } else if (rank) {
-      read_failure(line, *rank);
-    } else {
-      read_torchrun_summary(line);
-    }
+    line_ = line;
+    std::optional<int> rank;
+    do {
+      const Prefixed next = split_at_prefix(line);
+      read_text(next.before, rank);
+      rank = next.rank;
+      line = next.after;
+    } while (rank);
   }
 
   std::optional<JobLog> finish() && {
     if (!is_job_log_) return std::nullopt;
-    for (auto& [rank, progress] : ranks_) log_.ranks.push_back(trace_of(rank, progress));
-    for (auto& [rank, failure] : failures_) log_.failures.push_back(std::move(failure));
+    for (auto& [rank, progress] : ranks_) {
+      log_.survivors.insert(rank);
+      if (progress.timeout && progress.groups.empty()) {
+        log_.unplaced_timeouts.push_back(
+            {trace_of(rank, progress), progress.timeout_group_rank, true});
+      } else {
+        log_.ranks.push_back(trace_of(rank, progress));
+      }
+    }
+    for (auto& [rank, failure] : exceptions_) log_.exceptions.push_back(std::move(failure));
     return std::move(log_);
   }
 
  private:
-  void note_error(std::string_view line) {
+  void read_text(std::string_view text, std::optional<int> rank) {
+    if (rank) note_rank(*rank);
+    if (nccl_.read(text)) {
+      is_job_log_ = true;
+      if (has(text, "NCCL WARN")) note_error();
+    } else if (has(text, "Watchdog caught collective operation timeout")) {
+      read_timeout(text, rank);
+    } else if (has(text, "[PG ") && has(text, "ast enqueued")) {
+      read_progress(text, rank);
+    } else if (has(text, "watchdog got stuck")) {
+      note_error();
+      is_job_log_ = log_.has_failed_call = true;
+    } else if (const std::string_view error = exception_in(text); rank && !error.empty()) {
+      read_exception(error, *rank);
+    } else if (!rank) {
+      has_unranked_victim_ |= has(text, "Error: ") && is_communication_error(text);
+      read_torchrun_summary(text);
+    }
+  }
+
+  void note_rank(int rank) {
     is_job_log_ = true;
-    if (log_.first_error.empty()) log_.first_error = quote_of(line);
+    log_.least_world_size = std::max(log_.least_world_size, rank + 1);
+  }
+
+  void note_error() {
+    if (log_.first_error.empty()) log_.first_error = quote_of(line_);
   }
 
   void read_timeout(std::string_view line, std::optional<int> rank) {
-    note_error(line);
-    log_.has_failed_call = has_timed_out_ = true;
+    note_error();
+    is_job_log_ = log_.has_failed_call = log_.has_timeout = true;
     // This is the rank within the group. Old versions give no other.
     const std::optional<int> group_rank = as_rank(number_after(line, {"[Rank "}));
     const auto sequence = number_after(line, {"SeqNum="});
-    if (!(rank || group_rank) || sequence < 1) return;
-    RankProgress& progress = ranks_[rank ? *rank : *group_rank];
+    if (!group_rank || sequence < 1) return;
+    note_rank(*group_rank);
+    RankProgress unranked;
+    RankProgress& progress = rank ? ranks_[*rank] : unranked;
     if (progress.timeout) return;
-    progress.is_timeout_in_default_group = !rank || rank == group_rank;
+    progress.timeout_group_rank = *group_rank;
     progress.timeout =
         GroupProgress{.issued = *sequence,
                       .oldest_unfinished = *sequence,
                       .call = std::string(word_after(line, "OpType=", ",)")),
                       .input_elements = number_after(line, {"NumelIn="}).value_or(-1),
                       .output_elements = number_after(line, {"NumelOut="}).value_or(-1)};
+    // The exception that ends the process quotes its timeout again.
+    const bool is_quote = has_any(line, {"exception:", "what():", "Error:"});
+    if (rank || (is_quote && (unranked_.contains(*group_rank) || ranks_.contains(*group_rank)))) {
+      return;
+    }
+    // A second one shows that there are several groups, and more show nothing new.
+    if (++unranked_[*group_rank] > 2) return;
+    log_.unplaced_timeouts.push_back({trace_of(*group_rank, progress), *group_rank, false});
   }
 
   /// "[PG ID 2 PG GUID 3(name) Rank 1]", or formerly "[PG 3 (name) Rank 1]".
@@ -138,24 +211,46 @@ class LogReader {
     group.oldest_unfinished = failed.value_or(next <= *issued ? next : 0);
   }
 
-  void read_failure(std::string_view line, int rank) {
-    std::string_view error = exception_in(line);
-    if (error.empty()) error = rest_after(line, "terminated with exception:");
-    if (error.empty()) return;
-    note_error(line);
-    if (is_communication_error(error) && !may_be_hardware(error)) {
-      log_.has_failed_call = true;
-      victims_.insert(rank);
-    } else {
-      add_failure({rank, quote_of(error), may_be_hardware(error)});
+  /// What a rank raises after its calls were aborted, or while it handles an exception, is not the
+  /// cause, unless only a broken GPU gives it.
+  void read_exception(std::string_view error, int rank) {
+    note_error();
+    Cause cause = cause_of(error);
+    if (cause == Cause::gpu_or_peer && (log_.has_timeout || has_program_failed_)) {
+      cause = Cause::peer;
     }
+    if (cause == Cause::peer) {
+      log_.has_failed_call = true;
+      log_.survivors.insert(rank);
+      return;
+    }
+    const auto known = ranks_.find(rank);
+    const bool was_aborted =
+        log_.survivors.contains(rank) || (known != ranks_.end() && known->second.timeout);
+    if (was_aborted && cause != Cause::gpu) return;
+    has_program_failed_ |= cause == Cause::program;
+    const RankFailure failure{rank, quote_of(error), cause != Cause::program};
+    RankFailure& first = exceptions_.try_emplace(rank, failure).first->second;
+    if (cause == Cause::gpu && !first.may_be_hardware) first = failure;
   }
 
-  /// What a rank raises after its calls were aborted is not the cause.
-  void add_failure(const RankFailure& failure) {
-    const auto known = ranks_.find(failure.rank);
-    if (victims_.contains(failure.rank) || (known != ranks_.end() && known->second.timeout)) return;
-    failures_.try_emplace(failure.rank, failure);
+  void read_exit(int rank, std::int64_t code) {
+    constexpr std::array<Named<std::int64_t>, 3> kCrashes{
+        {{-4, "SIGILL"}, {-7, "SIGBUS"}, {-11, "SIGSEGV"}}};
+    constexpr std::array<Named<std::int64_t>, 3> kOtherSignals{
+        {{-6, "SIGABRT"}, {-9, "SIGKILL"}, {-15, "SIGTERM"}}};
+    const bool is_crash = !name_in(kCrashes, code).empty();
+    // After a failed call the watchdog aborts its rank, and launchers end the rest.
+    if (!is_crash && (log_.has_timeout || has_unranked_victim_)) {
+      log_.has_failed_call = true;
+      log_.survivors.insert(rank);
+      return;
+    }
+    std::string error = code > 0 ? fmt::format("it exited with code {}", code)
+                                 : fmt::format("it got signal {}", -code);
+    const std::string_view signal = name_in(is_crash ? kCrashes : kOtherSignals, code);
+    if (!signal.empty()) error += fmt::format(" ({})", signal);
+    log_.exits.push_back({rank, std::move(error), is_crash});
   }
 
   /// Each failed rank has lines "host : NAME", "rank : N (local_rank: M)" and "exitcode : N (pid".
@@ -169,16 +264,11 @@ class LogReader {
       summary_host_ = host;
     } else if (has(line, "(local_rank:") && !summary_host_.empty()) {
       summary_rank_ = as_rank(number_after(field("  rank "), {""}));
-      if (summary_rank_) log_.host_of_rank.try_emplace(*summary_rank_, summary_host_);
+      if (!summary_rank_) return;
+      note_rank(*summary_rank_);
+      log_.host_of_rank.try_emplace(*summary_rank_, summary_host_);
     } else if (const auto code = number_after(field("  exitcode "), {""}); code && summary_rank_) {
-      // The watchdog ends a rank with SIGABRT, and launchers end the rest with SIGTERM.
-      constexpr std::array<Named<int>, 4> kCrashes{
-          {{-4, "SIGILL"}, {-7, "SIGBUS"}, {-9, "SIGKILL"}, {-11, "SIGSEGV"}}};
-      is_job_log_ = true;
-      const std::string_view signal = name_in(kCrashes, *code);
-      if (std::exchange(is_root_cause_, false) && !signal.empty()) {
-        add_failure({*summary_rank_, fmt::format("it got signal {} ({})", -*code, signal), true});
-      }
+      if (std::exchange(is_root_cause_, false) && *code != 0) read_exit(*summary_rank_, *code);
     }
   }
 
@@ -187,10 +277,7 @@ class LogReader {
       const auto named = std::ranges::find_if(progress.groups, [&](const auto& group) {
         return group.second.oldest_unfinished == timeout->oldest_unfinished;
       });
-      const bool is_default = progress.is_timeout_in_default_group && progress.groups.empty();
-      GroupProgress& group = named != progress.groups.end()
-                                 ? named->second
-                                 : progress.groups[std::string(is_default ? kDefaultGroup : "")];
+      GroupProgress& group = named != progress.groups.end() ? named->second : progress.groups[""];
       group = {group.description,          std::max(group.issued, timeout->issued),
                timeout->oldest_unfinished, timeout->call,
                timeout->input_elements,    timeout->output_elements};
@@ -201,6 +288,8 @@ class LogReader {
     for (const auto& [name, state] : progress.groups) {
       const std::size_t group = builder.group_named(name, state.description);
       builder.trace.groups[group].issued = state.issued;
+      // A batch may be of sends and receives.
+      builder.trace.groups[group].has_sends |= state.call == "COALESCED";
       if (state.oldest_unfinished <= 0) continue;
       // The call that timed out is the oldest.
       auto& calls = builder.trace.calls;
@@ -218,10 +307,12 @@ class LogReader {
   JobLog log_;
   NcclLines nccl_{log_};
   std::map<int, RankProgress> ranks_;
-  std::map<int, RankFailure> failures_;
-  std::set<int> victims_;
+  std::map<int, int> unranked_;  // the timeouts without a prefix, by their rank in the group
+  std::map<int, RankFailure> exceptions_;
+  std::string_view line_;
   bool is_job_log_ = false;
-  bool has_timed_out_ = false;
+  bool has_program_failed_ = false;
+  bool has_unranked_victim_ = false;  // old versions put no rank before a traceback
   bool is_root_cause_ = false;
   std::string summary_host_;
   std::optional<int> summary_rank_;
@@ -235,7 +326,7 @@ std::optional<JobLog> read_job_log(ByteStream& bytes) {
   std::string raw;
   const auto end_line = [&] {
     // Most lines are the program's own, and cleaning a line takes longer than this search.
-    if (has_any(raw, {"NCCL", "rank", "Root Cause", "  host ", "  exitcode "})) {
+    if (has_any(raw, {"NCCL", "rank", "Error: ", "Root Cause", "  host ", "  exitcode "})) {
       const std::string text = valid_utf8(raw);
       std::string_view rest = text;
       line.take_from(rest);

@@ -46,22 +46,22 @@ CompletionError completion_error_in(std::string_view message, const std::string&
 
 }  // namespace
 
-bool NcclLines::read(std::string_view line, std::optional<int> rank, bool is_after_timeout) {
+bool NcclLines::read(std::string_view line) {
+  // Most versions print this without a prefix.
+  const std::string_view version = word_after(line, "NCCL version ", "+, ");
+  if (number_after(version, {""})) log_.nccl_version = version;
   const std::size_t level = std::min(line.find("NCCL INFO "), line.find("NCCL WARN "));
   if (level == line.npos) return false;
   const std::string_view process = process_in(line.substr(0, level));
   if (process.empty()) return false;
   const std::string host(process.substr(0, process.find(':')));
   const std::string_view message = line.substr(level);
-  if (rank) log_.host_of_rank[*rank] = host;
 
   if (has(message, "Got completion from peer")) {
     // Once a rank has timed out and ended, its peers' transfers fail too.
-    if (!is_after_timeout) log_.completion_errors.push_back(completion_error_in(message, host));
+    if (!log_.has_timeout) log_.completion_errors.push_back(completion_error_in(message, host));
   } else if (has(message, "- Init ")) {
     read_member(message, process, host);
-  } else if (has(message, "NCCL version ")) {
-    log_.nccl_version = word_after(message, "NCCL version ", "+ ");
   } else if (has(message, "Using ") && has_any(message, {"Bootstrap", "; OOB "})) {
     const std::string_view word = word_after(message, has(message, "; OOB ") ? "; OOB " : "Using ");
     log_.host_of_address[std::string(address_in(word))] = host;

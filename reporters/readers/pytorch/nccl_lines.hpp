@@ -13,8 +13,9 @@ class NcclLines {
  public:
   explicit NcclLines(JobLog& log) : log_(log) {}
 
-  /// False for any other line. `rank` is from PyTorch's prefix, if the line has one.
-  bool read(std::string_view line, std::optional<int> rank, bool is_after_timeout);
+  /// False for any other line. A "[rankN]:" before such a line is the launcher's, and says nothing:
+  /// torchrun puts the local rank there.
+  bool read(std::string_view line);
 
  private:
   void read_member(std::string_view message, std::string_view process, const std::string& host);
