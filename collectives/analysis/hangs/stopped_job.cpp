@@ -211,10 +211,9 @@ class Examination {
   /// For a job with unfinished calls that is not known to have timed out.
   std::optional<Finding> doubt_of_stop(const DumpMoments& moments) const {
     if (!moments.outdated.empty() || moments.were_most_active) {
-      // The job went on after those few dumps, but it may have stopped since.
-      if (are_few(moments.outdated.size(), world_size_) && !moments.were_most_active &&
-          !moments.is_fresh &&
-          !looks_like_running(wait_graph_of(calls_without(moments.outdated)))) {
+      // The job went on after those dumps, but may have stopped since. A running job leaves many.
+      const bool are_rare = std::ssize(moments.outdated) <= std::max(1, world_size_ / 8);
+      if (are_rare && !moments.were_most_active && !moments.is_fresh) {
         return make_finding(Reason::hang_undecided, {{"behind_ranks", moments.outdated}});
       }
       return make_finding(Reason::job_was_running, {{"is_overtaken", true}});
