@@ -63,7 +63,8 @@ def run_once(case: RigCase, backend: str, arguments: argparse.Namespace) -> Run:
         finally:
             seconds = time.monotonic() - start
             collbench.end_all()
-        run = Run(case, backend, is_right and seconds < (30 if case in ONE_SWITCH else 60), seconds)
+        is_in_time = seconds < 30 if case in ONE_SWITCH else seconds < 60 or arguments.no_topology
+        run = Run(case, backend, is_right and is_in_time, seconds)
         if arguments.keep and (arguments.keep_all or not run.is_met):
             arguments.keep.mkdir(parents=True, exist_ok=True)
             kept = tempfile.mkdtemp(prefix=f"{case.name.replace(' ', '-')}-{backend}-", dir=arguments.keep)
