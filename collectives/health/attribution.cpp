@@ -22,15 +22,29 @@ bool is_sure_hang(const Finding& error) {
          Seconds(figure_in(error, "timeout_s")) >= kSureHang;
 }
 
-bool is_hosts_fault(const Finding& error, const Report& run) {
+/// NCCL's variables can make a healthy host as slow as they like.
+bool is_restricted(const Properties& variables) {
+  constexpr std::array kLimits{"NCCL_ALGO",      "NCCL_PROTO",       "NCCL_P2P_DISABLE",
+                               "NCCL_P2P_LEVEL", "NCCL_MAX_CTAS",    "NCCL_MAX_NCHANNELS",
+                               "NCCL_NTHREADS",  "NCCL_BUFFSIZE",    "NCCL_GRAPH_FILE",
+                               "NCCL_TOPO_FILE", "NCCL_TUNER_PLUGIN"};
+  return std::ranges::any_of(kLimits, [&](const char* name) { return variables.contains(name); });
+}
+
+/// Whether a healthy host is known to be able to meet the rule that this run missed.
+bool is_fair_rule(const Finding& missed, const Report& run, bool on_all_gpus) {
+  // A figure in GB/s is meant for the whole host, while a share follows the GPUs that were tested.
+  const bool fits_the_gpus = on_all_gpus || figure_in(missed, "expected_share") > 0;
+  return fits_the_gpus && !is_restricted(run.run.variables) &&
+         std::ranges::any_of(run.ceilings, [&](const SweepCeiling& sweep) {
+           return figure_in(missed, "expected_gbytes_s") <= sweep.ceiling.gbytes_s;
+         });
+}
+
+bool is_hosts_fault(const Finding& error, const Report& run, bool on_all_gpus) {
   if (error.kind == FindingKind::wrong_data) return true;
-  if (reason_of(error) == Reason::below_expected_bandwidth) {
-    // No host could meet a rule above its ceiling.
-    return std::ranges::none_of(run.ceilings, [&](const SweepCeiling& sweep) {
-      return sweep.ceiling.gbytes_s &&
-             figure_in(error, "expected_gbytes_s") > sweep.ceiling.gbytes_s;
-    });
-  }
+  if (reason_of(error) == Reason::below_expected_bandwidth)
+    return is_fair_rule(error, run, on_all_gpus);
   // CPU ranks also stall when a job keeps the CPUs busy.
   if (run.ranks.empty() || !run.ranks.front().gpu) return false;
   // A bad setting fails every rank's call, and a bad GPU only some.
@@ -46,12 +60,27 @@ bool is_slow_nvlink(const Finding& finding) {
          evidence_as<bool>(finding.evidence, "over_nvlink");
 }
 
-/// NCCL's variables can make a healthy host as slow as they like.
-bool is_restricted(const Properties& variables) {
-  constexpr std::array kLimits{"NCCL_ALGO",      "NCCL_PROTO",    "NCCL_P2P_DISABLE",
-                               "NCCL_P2P_LEVEL", "NCCL_MAX_CTAS", "NCCL_MAX_NCHANNELS",
-                               "NCCL_NTHREADS",  "NCCL_BUFFSIZE", "NCCL_GRAPH_FILE"};
-  return std::ranges::any_of(kLimits, [&](const char* name) { return variables.contains(name); });
+/// Whether NVLink joins some of the run's GPUs, and NCCL went through the host's memory instead.
+bool left_nvlink_unused(const Report& run, const HostInfo& host) {
+  if (!host.transport || host.transport->peer_to_peer || !host.transport->shared_memory)
+    return false;
+  const auto has_rank = [&](const std::string& address) {
+    return std::ranges::count(run.ranks, address, &RankInfo::pci_address) > 0;
+  };
+  return std::ranges::any_of(host.hardware.gpus, [&](const GpuState& gpu) {
+    return has_rank(gpu.pci.address) &&
+           (gpu.nvlinks.to_switch || std::ranges::any_of(gpu.nvlinks.peers, has_rank));
+  });
+}
+
+Finding nvlink_unused(const Properties& variables) {
+  std::string why = "NCCL fell back to shared memory.";
+  for (const char* name : {"NCCL_P2P_LEVEL", "NCCL_P2P_DISABLE"}) {
+    const auto set = variables.find(name);
+    if (set != variables.end())
+      why = fmt::format("NCCL used shared memory, with {}={}.", name, set->second);
+  }
+  return not_tested("NVLink", why, Severity::warning);
 }
 
 const Finding* first_error(const Report& run) {
@@ -87,12 +116,13 @@ Finding adapter_failure(const AdapterRun& run, const Finding& error, bool others
 
 }  // namespace
 
-void add_all_reduce(Report& report, Report run) {
+void add_all_reduce(Report& report, Report run, bool on_all_gpus) {
   HostInfo& host = report.hosts.front();
   if (!run.hosts.empty()) {
     host.transport = run.hosts.front().transport;
     add_readings_under_load(host.hardware, run.hosts.front().hardware);
   }
+  if (left_nvlink_unused(run, host)) report.findings.push_back(nvlink_unused(run.run.variables));
   for (Finding& finding : run.findings) {
     // The host's own readings cover all its GPUs, and outlast a run that dies.
     if (is_about_hardware(finding) || finding.kind == FindingKind::lost_gpus) continue;
@@ -101,7 +131,7 @@ void add_all_reduce(Report& report, Report run) {
       finding.severity = Severity::error;
       finding.hosts = {host.name};
     } else if (finding.severity == Severity::error) {
-      finding.hosts.assign(is_hosts_fault(finding, run) ? 1 : 0, host.name);
+      finding.hosts.assign(is_hosts_fault(finding, run, on_all_gpus) ? 1 : 0, host.name);
     } else if (finding.kind != FindingKind::below_ceiling &&
                reason_of(finding) != Reason::error_counters_rose) {
       finding.severity = Severity::note;  // it is about how the test was started
@@ -143,6 +173,7 @@ void add_readings_under_load(Hardware& hardware, const Hardware& loaded) {
     const auto same = std::ranges::find(loaded.gpus, gpu.uuid, &GpuState::uuid);
     if (same == loaded.gpus.end()) continue;
     gpu.pci.generation = same->pci.generation;
+    if (same->pci.generation) gpu.pci.width = same->pci.width;  // else it was read when idle
     gpu.throttling = same->throttling;
     gpu.throttled_share = same->throttled_share;
   }

@@ -10,7 +10,7 @@ namespace collbench {
 // Decides which of a test's failures are the host's, and which could as well come from its settings
 // or its software. The first kind keeps the host as its suspect. `report` has that one host.
 
-void add_all_reduce(Report& report, Report run);
+void add_all_reduce(Report& report, Report run, bool on_all_gpus);
 
 struct AdapterRun {
   std::string adapter;

@@ -115,7 +115,9 @@ void test_all_reduce(Report& report, const HealthSettings& settings, const Backe
     flags.push_back("--expect-busbw=all_reduce" + rule.rule.substr(rule.rule.find('=')));
   }
   Run run(settings, "the all_reduce", flags, std::vector<Words>(backend.gpus.size()), deadline);
-  add_all_reduce(report, run.report());
+  const std::size_t installed = std::max(report.hosts.front().hardware.gpus.size(),
+                                         std::size_t(backend.facts.allocation.installed));
+  add_all_reduce(report, run.report(), backend.gpus.size() >= installed);
 }
 
 void test_adapters(Report& report, const HealthSettings& settings, Deadline deadline) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "collectives/core/files.hpp"
 #include "collectives/core/text.hpp"
@@ -41,14 +42,48 @@ std::string variable(const Properties& variables, const std::string& name) {
   return found == variables.end() ? "" : found->second;
 }
 
-/// NCCL cannot mix InfiniBand with Ethernet, and the one with less bandwidth is there for storage.
-void keep_main_link_layer(Adapters& adapters) {
-  std::map<std::optional<std::string>, double> rates;
-  for (const Adapter* adapter : adapters) {
-    rates[adapter->link_layer] += adapter->rate_gbytes_s.value_or(0);
+/// Active or not.
+Adapters allowed_ports(std::span<const Adapter> adapters, const Properties& variables) {
+  Adapters ports;
+  if (variable(variables, "NCCL_IB_DISABLE") == "1" ||
+      lowercase(variable(variables, "NCCL_NET")) == "socket") {
+    return ports;
   }
+  for (const Adapter& adapter : adapters) {
+    if (adapter.rdma && is_listed(adapter.name, variable(variables, "NCCL_IB_HCA"))) {
+      ports.push_back(&adapter);
+    }
+  }
+  return ports;
+}
+
+/// NCCL cannot mix InfiniBand with Ethernet, and the one with less bandwidth among the `judged`
+/// ports is there for storage.
+Adapters on_main_link_layer(Adapters ports, const Adapters& judged) {
+  std::map<std::optional<std::string>, double> rates;
+  for (const Adapter* port : judged) rates[port->link_layer] += port->rate_gbytes_s.value_or(0);
   const auto main = std::ranges::max_element(rates, {}, [](const auto& it) { return it.second; });
-  std::erase_if(adapters, [&](const Adapter* one) { return one->link_layer != main->first; });
+  std::erase_if(ports, [&](const Adapter* one) { return one->link_layer != main->first; });
+  return ports;
+}
+
+Adapters nearest_to(const GpuState& gpu, Adapters adapters) {
+  if (adapters.empty()) return adapters;
+  const auto nearness = [&](const Adapter* one) { return closeness(gpu.pci, one->pci); };
+  const std::size_t nearest = nearness(std::ranges::max(adapters, {}, nearness));
+  std::erase_if(adapters, [&](const Adapter* one) { return nearness(one) < nearest; });
+  return adapters;
+}
+
+/// All are equally near to a GPU whose place on the bus is not known.
+Adapters nearest_to_any(std::span<const GpuState> gpus, Adapters adapters) {
+  std::set<const Adapter*> nearest;
+  for (const GpuState& gpu : gpus) {
+    const Adapters own = gpu.pci.bridges.empty() ? adapters : nearest_to(gpu, adapters);
+    nearest.insert(own.begin(), own.end());
+  }
+  std::erase_if(adapters, [&](const Adapter* one) { return !nearest.contains(one); });
+  return adapters;
 }
 
 Adapters nearest_adapters(const RankInfo& rank, const Hardware& hardware) {
@@ -57,11 +92,7 @@ Adapters nearest_adapters(const RankInfo& rank, const Hardware& hardware) {
     if (const Adapter* adapter = adapter_named(name, hardware)) adapters.push_back(adapter);
   }
   const GpuState* gpu = gpu_of(rank, hardware);
-  if (gpu == nullptr || adapters.empty()) return adapters;
-  const auto nearness = [&](const Adapter* one) { return closeness(gpu->pci, one->pci); };
-  const std::size_t nearest = nearness(std::ranges::max(adapters, {}, nearness));
-  std::erase_if(adapters, [&](const Adapter* one) { return nearness(one) < nearest; });
-  return adapters;
+  return gpu == nullptr ? adapters : nearest_to(*gpu, adapters);
 }
 
 /// The share of the `place`-th of `users` ranks, up to what its GPU's own link can feed.
@@ -121,21 +152,26 @@ std::vector<int> numa_nodes_of(std::span<const int> cpus, const std::filesystem:
 
 std::vector<std::string> adapters_for_rdma_library(std::span<const Adapter> adapters,
                                                    const Properties& variables) {
-  const bool wants_sockets = variable(variables, "NCCL_IB_DISABLE") == "1" ||
-                             lowercase(variable(variables, "NCCL_NET")) == "socket";
-  Adapters ports;
-  std::vector<Adapter> interfaces;
-  for (const Adapter& adapter : adapters) {
-    const char* const list = adapter.rdma ? "NCCL_IB_HCA" : "NCCL_SOCKET_IFNAME";
-    if (!adapter.active || !is_listed(adapter.name, variable(variables, list))) continue;
-    if (!adapter.rdma) interfaces.push_back(adapter);
-    if (adapter.rdma && !wants_sockets) ports.push_back(&adapter);
+  Adapters ports = allowed_ports(adapters, variables);
+  std::erase_if(ports, [](const Adapter* port) { return !port->active; });
+  if (ports.empty()) {
+    std::vector<Adapter> interfaces(adapters.begin(), adapters.end());
+    std::erase_if(interfaces, [&](const Adapter& one) {
+      return one.rdma || !is_listed(one.name, variable(variables, "NCCL_SOCKET_IFNAME"));
+    });
+    return only_adapter(interfaces);
   }
-  if (ports.empty()) return only_adapter(interfaces);
-  keep_main_link_layer(ports);
   std::vector<std::string> names;
-  for (const Adapter* port : ports) names.push_back(port->name);
+  for (const Adapter* port : on_main_link_layer(ports, ports)) names.push_back(port->name);
   return names;
+}
+
+Adapters ports_of_gpus(const Hardware& hardware, const Properties& variables) {
+  if (hardware.gpus.empty()) return {};
+  const Adapters allowed = allowed_ports(hardware.adapters, variables);
+  // A far port for storage must not decide the link layer when the GPUs' own are all down.
+  return nearest_to_any(hardware.gpus,
+                        on_main_link_layer(allowed, nearest_to_any(hardware.gpus, allowed)));
 }
 
 std::vector<std::string> only_adapter(std::span<const Adapter> adapters) {

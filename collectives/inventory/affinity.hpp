@@ -17,6 +17,10 @@ std::vector<int> numa_nodes_of(std::span<const int> cpus, const std::filesystem:
 std::vector<std::string> adapters_for_rdma_library(std::span<const Adapter> adapters,
                                                    const Properties& variables);
 
+/// The RDMA ports, active or not, that NCCL may use under these variables and that are nearest to
+/// some GPU. That leaves out the ports for storage and management, as far as they can be told.
+std::vector<const Adapter*> ports_of_gpus(const Hardware& hardware, const Properties& variables);
+
 /// The host's only active adapter, if it has just one.
 std::vector<std::string> only_adapter(std::span<const Adapter> adapters);
 

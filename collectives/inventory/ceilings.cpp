@@ -226,14 +226,16 @@ std::optional<Ceiling> derive_ceiling(const Report& report, const Layout& layout
 
 void add_ceilings(Report& report, const CeilingOptions& options) {
   const HostIndex index(report);
-  std::map<std::tuple<std::string, std::string, bool>, std::optional<Ceiling>> known;
-  const auto ceiling_of = [&](const Result& result) -> std::optional<Ceiling> {
+  std::map<std::tuple<std::string, std::string, bool, bool>, std::optional<Ceiling>> known;
+  const auto ceiling_of = [&](const Result& result,
+                              bool reduces_by_host) -> std::optional<Ceiling> {
     const CaseKey& key = result.key;
     const auto [entry, is_new] =
-        known.try_emplace({key.collective, key.layout, may_use_nvls(report, key)});
+        known.try_emplace({key.collective, key.layout, may_use_nvls(report, key), reduces_by_host});
     const auto layout = std::ranges::find(report.layouts, key.layout, &Layout::name);
     if (is_new && layout != report.layouts.end()) {
-      entry->second = derive(report, index, *layout, key, options);
+      entry->second =
+          derive(report, index, *layout, key, {options.link_rate_gbytes_s, reduces_by_host});
     }
     return entry->second;
   };
@@ -241,7 +243,7 @@ void add_ceilings(Report& report, const CeilingOptions& options) {
   std::vector<std::vector<const Result*>> sweeps;
   std::map<std::string, std::size_t> places;
   for (Result& result : report.results) {
-    const std::optional<Ceiling> ceiling = ceiling_of(result);
+    const std::optional<Ceiling> ceiling = ceiling_of(result, options.reduces_by_host);
     if (!ceiling) continue;
     result.ceiling_gbytes_s = ceiling->gbytes_s;
     // Edge data comes in small sizes, to check the arithmetic.
@@ -253,9 +255,24 @@ void add_ceilings(Report& report, const CeilingOptions& options) {
   report.ceilings.clear();
   for (const std::vector<const Result*>& sweep : sweeps) {
     const auto [peak, on_plateau] = find_peak(sweep);
-    report.ceilings.push_back({sweep_id(peak->key), peak->key.collective, peak->key.layout,
-                               ceiling_of(*peak).value(), peak->busbw_gbytes_s.value_or(0),
-                               peak->key.bytes.value_or(0), on_plateau, share_of_ceiling(*peak)});
+    SweepCeiling entry{sweep_id(peak->key),
+                       peak->key.collective,
+                       peak->key.layout,
+                       ceiling_of(*peak, options.reduces_by_host).value(),
+                       peak->busbw_gbytes_s.value_or(0),
+                       peak->key.bytes.value_or(0),
+                       on_plateau,
+                       share_of_ceiling(*peak)};
+    report.ceilings.push_back(entry);
+    // The library is free to choose a ring, so a peak that a ring explains is judged as a ring's.
+    const Ceiling ring = ceiling_of(*peak, false).value();
+    const double ring_gbytes_s = ring.gbytes_s.value_or(0);
+    if (ring.gbytes_s < entry.ceiling.gbytes_s && entry.peak_busbw_gbytes_s <= ring_gbytes_s) {
+      entry.ceiling = ring;
+      entry.ceiling.basis += ", for a ring";
+      entry.share = entry.peak_busbw_gbytes_s / ring_gbytes_s;
+      report.ceilings.push_back(std::move(entry));
+    }
   }
 }
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "collectives/core/text.hpp"
+#include "collectives/core/units.hpp"
 #include "collectives/inventory/affinity.hpp"
 #include "collectives/inventory/host_index.hpp"
 #include "collectives/inventory/pci.hpp"
@@ -25,12 +26,15 @@ struct XidKind {
   Severity severity = Severity::error;
 };
 
-/// Any other is a warning.
+/// The errors are those of memory and NVLink, and those for which NVIDIA's Xid catalogue asks for a
+/// reset. Any other is a warning. That includes 144 to 150, which are fatal or harmless by a
+/// subcode that NVML's event lacks.
 constexpr auto kXids = std::to_array<XidKind>({
     {13, "usually a program's fault", Severity::note},
     {31, "usually a program's fault", Severity::note},
     {43, "usually a program's fault", Severity::note},
     {45, "a program was ended", Severity::note},
+    {46, "it stopped processing"},
     {48, "a double-bit ECC error"},
     {62, "a microcontroller halted"},
     {63, "a memory row is to be remapped"},
@@ -40,8 +44,16 @@ constexpr auto kXids = std::to_array<XidKind>({
     {92, "many single-bit ECC errors"},
     {94, "a contained ECC error", Severity::warning},
     {95, "an uncontained ECC error"},
+    {109, "a context switch timed out"},
+    {110, "a security fault"},
     {119, "its firmware timed out"},
     {120, "a firmware error"},
+    {136, "an NVLink failed to train"},
+    {140, "an unrecovered ECC error"},
+    {143, "it failed to initialize"},
+    {155, "an NVLink error"},
+    {156, "a part of it is to be retired"},
+    {158, "a fatal timeout"},
 });
 
 /// The best links among the parts of one model.
@@ -109,7 +121,9 @@ class Part {
   }
 
   void check_pcie_link(const PciDevice& pci, const Peers& peers) const {
-    check_link(Reason::pcie_narrow, "width", pci.width, pci.max_width, peers.width);
+    // A GPU may narrow its link when idle. Only one that was read under load has a generation.
+    check_link(Reason::pcie_narrow, "width", pci.width, pci.max_width,
+               pci.generation ? peers.width : std::nullopt);
     check_link(Reason::pcie_slow, "generation", pci.generation, pci.max_generation,
                peers.generation);
   }
@@ -161,10 +175,9 @@ void check_nvlinks(const Part& part, const GpuState& gpu, const Peers& peers, bo
   }
   if (gpu.fabric == "degraded") part.add(Reason::gpu_fabric_degraded);
   const Nvlinks& links = gpu.nvlinks;
-  // MIG turns the links off, and a card with no bridge has none active.
-  if (gpu.mig || links.count == 0 || (links.active == 0 && !has_switch)) return;
+  if (gpu.mig || links.count == 0) return;  // MIG turns the links off
   if (links.active < peers.nvlinks) {
-    // Without a switch, the GPUs of a healthy host may be wired in different ways.
+    // Without a switch, the GPUs of a healthy host may be wired in different ways, or not at all.
     part.add(Reason::nvlinks_down, {{"active_links", links.active}, {"peer_links", peers.nvlinks}},
              has_switch ? Severity::error : Severity::warning);
   } else if (has_switch && links.active < links.count) {
@@ -192,8 +205,13 @@ std::vector<std::string> acs_between(const PciDevice& gpu, const PciDevice& adap
 class HostCheck {
  public:
   HostCheck(const HostInfo& host, const std::vector<const RankInfo*>& ranks,
-            const std::map<Model, Peers>& peers, std::vector<Finding>& findings)
-      : host_(host), ranks_(ranks), peers_(peers), findings_(findings) {}
+            const std::map<Model, Peers>& peers, const Properties& variables,
+            std::vector<Finding>& findings)
+      : host_(host),
+        ranks_(ranks),
+        peers_(peers),
+        ports_(ports_of_gpus(hardware_, variables)),
+        findings_(findings) {}
 
   void run() const {
     const bool has_switch = std::ranges::any_of(
@@ -210,7 +228,8 @@ class HostCheck {
                        kMostPcieReplaysAMinute);
     }
     for (const Adapter& adapter : hardware_.adapters) check_adapter(adapter);
-    check_adapters_down();
+    check_ports_down();
+    check_port_rates();
     check_gpu_direct();
   }
 
@@ -263,25 +282,48 @@ class HostCheck {
                      kMostPcieReplaysAMinute);
   }
 
-  const Adapter* nearest_port(const GpuState& gpu) const {
-    const auto best = std::ranges::max_element(hardware_.adapters, {}, [&](const Adapter& one) {
-      return std::tuple(one.rdma, closeness(gpu.pci, one.pci), one.active);
-    });
-    return best != hardware_.adapters.end() && best->rdma ? &*best : nullptr;
+  /// Each GPU's best port, with the first GPU that it serves. A spare one may have no cable.
+  std::map<const Adapter*, int> gpu_by_port() const {
+    std::map<const Adapter*, int> gpus;
+    for (const GpuState& gpu : hardware_.gpus) {
+      if (gpu.pci.bridges.empty() || ports_.empty()) continue;
+      const auto merit = [&](const Adapter* port) {
+        return std::tuple(closeness(gpu.pci, port->pci), port->active, port->rate_gbytes_s);
+      };
+      gpus.emplace(std::ranges::max(ports_, {}, merit), gpu.index);
+    }
+    return gpus;
   }
 
-  /// Ports with no cable are common. One is missed only where most GPUs have theirs.
-  void check_adapters_down() const {
-    std::map<const Adapter*, int> gpu_by_port;
-    for (const GpuState& gpu : hardware_.gpus) {
-      const Adapter* port = gpu.pci.bridges.empty() ? nullptr : nearest_port(gpu);
-      if (port != nullptr) gpu_by_port.emplace(port, gpu.index);
+  void check_ports_down() const {
+    if (!ports_.empty() && std::ranges::none_of(ports_, &Adapter::active)) {
+      return findings_.push_back(
+          make_finding(Reason::adapter_down, {{"port_count", ports_.size()}}, {}, {host_.name}));
     }
-    const auto active =
-        std::ranges::count_if(gpu_by_port, [](auto it) { return it.first->active; });
-    if (2 * active <= std::ssize(gpu_by_port)) return;
-    for (const auto& [port, gpu] : gpu_by_port) {
+    for (const auto& [port, gpu] : gpu_by_port()) {
       if (!port->active) part_of(*port).add(Reason::adapter_down, {{"gpu", gpu}});
+    }
+  }
+
+  /// A slow port may be one for storage, unless it is a GPU's best and most others are faster.
+  void check_port_rates() const {
+    const std::map<const Adapter*, int> best = gpu_by_port();
+    for (const Adapter* port : ports_) {
+      if (!port->rate_gbytes_s || (!best.contains(port) && users_of(*port).empty())) continue;
+      std::vector<double> rates;
+      for (const Adapter* peer : ports_) {
+        if (peer->rate_gbytes_s && model_of(*peer) == model_of(*port)) {
+          rates.push_back(*peer->rate_gbytes_s);
+        }
+      }
+      const double fastest = std::ranges::max(rates);
+      if (port->rate_gbytes_s == fastest) continue;
+      const bool is_odd =
+          best.contains(port) && 2 * std::ranges::count(rates, fastest) > std::ssize(rates);
+      part_of(*port).add(Reason::pcie_slow,
+                         {{"port_rate", format_bit_rate(port->rate_gbytes_s.value_or(0))},
+                          {"peer_port_rate", format_bit_rate(fastest)}},
+                         is_odd ? Severity::error : Severity::warning);
     }
   }
 
@@ -319,6 +361,7 @@ class HostCheck {
   const Hardware& hardware_ = host_.hardware;
   const std::vector<const RankInfo*>& ranks_;
   const std::map<Model, Peers>& peers_;
+  std::vector<const Adapter*> ports_;  // those that serve the GPUs
   std::vector<Finding>& findings_;
 };
 
@@ -351,7 +394,7 @@ std::vector<Finding> check_hardware(const Report& report) {
   std::vector<Finding> findings;
   std::map<std::string, std::vector<std::string>> unread_by_error;
   for (const HostInfo& host : report.hosts) {
-    HostCheck(host, index.ranks_on(host), peers, findings).run();
+    HostCheck(host, index.ranks_on(host), peers, report.run.variables, findings).run();
     if (const auto& error = host.hardware.nvml_error) unread_by_error[*error].push_back(host.name);
   }
   for (const auto& [error, hosts] : unread_by_error) {

@@ -16,13 +16,17 @@ namespace fs = std::filesystem;
 /// Seldom enough that the driver's lock does not show in the times.
 constexpr std::chrono::milliseconds kSampleInterval{250};
 
-/// NVML knows the link better than sysfs does, above all in a virtual machine.
+/// NVML knows the link better than sysfs does, above all in a virtual machine, but not its slot.
 void add_place_on_bus(PciDevice& pci, const fs::path& root) {
   if (pci.address.empty()) return;
   PciDevice place = read_pci_device(root / "sys/bus/pci/devices" / pci.address);
   pci.bridges = std::move(place.bridges);
   pci.acs_bridges = std::move(place.acs_bridges);
   pci.numa_node = place.numa_node;
+  // An emulated slot may claim fewer lanes than are in use.
+  if (place.max_width && place.max_width >= pci.width) {
+    pci.max_width = std::min(pci.max_width, place.max_width);
+  }
 }
 
 std::optional<bool> has_gpu_direct(const fs::path& root) {
@@ -58,7 +62,7 @@ Hardware changes_since(const Hardware& first, Hardware now) {
     for (const int xid : before.xids) {
       if (std::ranges::count(gpu.xids, xid) == 0) gpu.xids.push_back(xid);
     }
-    gpu.in_use = before.in_use;
+    gpu.in_use = gpu.in_use || before.in_use;
     subtract(gpu.pci.replays, before.pci.replays);
     subtract(gpu.nvlinks.errors, before.nvlinks.errors);
     subtract(gpu.nvlinks.recoveries, before.nvlinks.recoveries);
@@ -83,7 +87,6 @@ HardwareWatch::HardwareWatch(Scope scope, fs::path root)
   }
   first_ = read();
   if (!scope_.own_gpu || gpus_.empty()) return;
-  first_.gpus.back().in_use = false;  // it has counted this process
   sampler_ = std::thread([this, stop = stop_.get_future()] {
     do {
       sample();
@@ -103,6 +106,7 @@ Hardware HardwareWatch::finish() {
   if (load_.samples == 0) return hardware;
   GpuState& gpu = hardware.gpus.back();
   gpu.pci.generation = load_.pcie_generation;
+  if (load_.pcie_width) gpu.pci.width = load_.pcie_width;
   // A GPU may show a slowdown for a moment, as it changes its clocks.
   const bool is_throttled = load_.throttled_samples > 1;
   gpu.throttled_share = is_throttled ? double(load_.throttled_samples) / load_.samples : 0;
@@ -114,6 +118,7 @@ Hardware HardwareWatch::read() const {
   Hardware hardware{.nvml_error = nvml_error_};
   for (const NvmlGpu& gpu : gpus_) hardware.gpus.push_back(gpu.read());
   if (scope_.own_gpu && gpus_.empty()) hardware.gpus.push_back(*scope_.own_gpu);
+  if (scope_.own_gpu) hardware.gpus.back().in_use = false;  // it has counted this process
   for (GpuState& gpu : hardware.gpus) add_place_on_bus(gpu.pci, root_);
   if (scope_.adapters) {
     hardware.adapters = read_adapters(root_);
@@ -129,6 +134,7 @@ void HardwareWatch::sample() {
   load_.throttled_samples += sample.throttling.empty() ? 0 : 1;
   load_.throttling.insert(sample.throttling.begin(), sample.throttling.end());
   load_.pcie_generation = std::max(load_.pcie_generation, sample.pcie_generation);
+  load_.pcie_width = std::max(load_.pcie_width, sample.pcie_width);
 }
 
 void HardwareWatch::stop_sampling() {

@@ -35,6 +35,7 @@ class HardwareWatch {
     int throttled_samples = 0;
     std::set<std::string> throttling;
     std::optional<int> pcie_generation;  // the highest
+    std::optional<int> pcie_width;       // the largest
   };
 
   Hardware read() const;

@@ -174,6 +174,7 @@ GpuSample NvmlGpu::sample() const {
   }
   if (!is_idle) {
     sample.pcie_generation = ask_count(api_->nvmlDeviceGetCurrPcieLinkGeneration, device_);
+    sample.pcie_width = ask_count(api_->nvmlDeviceGetCurrPcieLinkWidth, device_);
   }
   return sample;
 }
@@ -232,8 +233,8 @@ Nvlinks NvmlGpu::read_nvlinks() const {
   for (unsigned link = 0; link < count; ++link) {
     // From Hopper on, NCCL too goes by the field.
     const auto state = field(Field::link_state, link);
-    const bool is_up =
-        state ? state == 1U : ask<int>(api_->nvmlDeviceGetNvLinkState, device_, link) == 1;
+    const bool is_up = state ? state == nvml::kLinkActive || state == nvml::kLinkAsleep
+                             : ask<int>(api_->nvmlDeviceGetNvLinkState, device_, link) == 1;
     if (!is_up) continue;
     ++links.active;
     if (ask<int>(api_->nvmlDeviceGetNvLinkRemoteDeviceType, device_, link) == nvml::kSwitch) {

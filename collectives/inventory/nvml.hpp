@@ -15,7 +15,8 @@ struct NvmlApi;
 /// What changes with a GPU's load.
 struct GpuSample {
   std::vector<std::string> throttling;  // less what is normal, such as a power cap
-  std::optional<int> pcie_generation;   // empty while it is idle
+  std::optional<int> pcie_generation;   // this and the next are empty while it is idle
+  std::optional<int> pcie_width;
 };
 
 /// One GPU, as NVML shows it. It records Xid errors for as long as it lives. Any call may hang in a

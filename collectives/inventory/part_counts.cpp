@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "collectives/core/text.hpp"
+#include "collectives/inventory/affinity.hpp"
 
 namespace collbench {
 namespace {
@@ -16,6 +17,17 @@ ExpectationResult count_outcome(std::string_view name, std::string unit, int exp
           .required = double(expected),
           .measured = found,
           .met = found >= expected};
+}
+
+std::vector<const Adapter*> counted_adapters(const Hardware& hardware,
+                                             const Properties& variables) {
+  const bool has_rdma = std::ranges::any_of(hardware.adapters, &Adapter::rdma);
+  if (has_rdma && !hardware.gpus.empty()) return ports_of_gpus(hardware, variables);
+  std::vector<const Adapter*> adapters;
+  for (const Adapter& adapter : hardware.adapters) {
+    if (adapter.rdma == has_rdma) adapters.push_back(&adapter);
+  }
+  return adapters;
 }
 
 }  // namespace
@@ -32,22 +44,24 @@ void expect_gpus(Report& report, int expected, std::span<const GpuCount> hosts) 
 }
 
 void expect_adapters(Report& report, int expected, const HostInfo& host) {
-  const std::vector<Adapter>& adapters = host.hardware.adapters;
-  const bool has_rdma = std::ranges::any_of(adapters, &Adapter::rdma);
   int active = 0;
   std::vector<std::string> down;
-  for (const Adapter& adapter : adapters) {
-    if (adapter.rdma != has_rdma) continue;
-    adapter.active ? static_cast<void>(++active) : down.push_back(adapter.name);
+  for (const Adapter* adapter : counted_adapters(host.hardware, report.run.variables)) {
+    adapter->active ? static_cast<void>(++active) : down.push_back(adapter->name);
   }
   report.expectations.push_back(count_outcome("adapters", "adapters", expected, active));
   if (active >= expected) return;
+  // A slip in NCCL_IB_HCA is no fault of the host.
+  const bool are_left_out =
+      down.empty() &&
+      std::ranges::count_if(counted_adapters(host.hardware, {}), &Adapter::active) >= expected;
   report.findings.push_back(
       make_finding(Reason::too_few_adapters,
                    {{"found_count", active},
                     {"expected_count", expected},
+                    {"are_left_out", are_left_out},
                     {"down", down.empty() ? EvidenceValue() : EvidenceValue(some_of(down, 4))}},
-                   {}, {host.name}));
+                   {}, std::vector(are_left_out ? 0 : 1, host.name)));
 }
 
 }  // namespace collbench

@@ -346,10 +346,11 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "[It is at {pci_address}[, with serial number {serial}]. ]Reseat it and its riser, and check "
      "the slot's settings in the BIOS."},
     {Reason::pcie_slow,
-     "[{hosts}: ]{part} runs at PCIe Gen{generation}[; the others at Gen{peer_generation}|, but "
-     "can do Gen{max_generation}].",
-     "[It is at {pci_address}[, with serial number {serial}]. ]Reseat it and its riser, and check "
-     "the slot's settings in the BIOS."},
+     "[{hosts}: ]{part} runs at [{port_rate}; others at {peer_port_rate}|PCIe Gen{generation}[; "
+     "the others at Gen{peer_generation}|, but can do Gen{max_generation}]].",
+     "[It is at {pci_address}[, with serial number {serial}]. ][Check its cable and its switch "
+     "port, and why `ibstat` shows only {port_rate}|Reseat it and its riser, and check the slot's "
+     "settings in the BIOS]."},
     {Reason::pcie_replays, "[{hosts}: ]{part} had {replay_count:PCIe replay} in {watched_s}.",
      "[It is at {pci_address}[, with serial number {serial}]. ]Reseat it and its riser, and check "
      "the slot's settings in the BIOS."},
@@ -359,9 +360,11 @@ constexpr auto kTexts = std::to_array<FindingText>({
     {Reason::gpu_direct_missing,
      "[{hosts}: ]GPUDirect RDMA is off: no nvidia_peermem, and no DMA-BUF.",
      "Load the nvidia_peermem module, or use NVIDIA's open kernel driver."},
-    {Reason::adapter_down, "[{hosts}: ]{part}, the adapter next to GPU {gpu}, is down.",
+    {Reason::adapter_down,
+     "[{hosts}: ][0 of {port_count:RDMA port} active|{part}, the adapter next to GPU {gpu}, is "
+     "down].",
      "Check the port and its cable with `ibstat`. With --expect-adapters, `collbench health` fails "
-     "on this."},
+     "on this. If the port is not meant for jobs, leave it out of NCCL_IB_HCA."},
     {Reason::driver_hung, "[{hosts}: ]the drivers did not answer within {timeout_s}.",
      "See whether nvidia-smi and ibstat hang too, and look for Xid errors in the kernel log. A "
      "reboot usually helps."},
@@ -372,8 +375,10 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "[{hosts}: ]a transfer through {part} gave wrong data. It said: {error}",
      "Check the adapter, its firmware and its PCIe link."},
     {Reason::too_few_adapters,
-     "[{hosts}: ]only {found_count} of {expected_count:adapter} active[; down: {down}].",
-     "Check the ports and their cables with `ibstat`."},
+     "[{hosts}: ]only {found_count} of {expected_count:adapter} [allowed by NCCL's "
+     "variables{are_left_out}|active][; down: {down}].",
+     "[Check NCCL_IB_HCA, NCCL_IB_DISABLE and NCCL_NET{are_left_out}|Check the ports and their "
+     "cables with `ibstat`]."},
     {Reason::cpus_far_from_gpu,
      "{suspects}: bound to CPUs on another NUMA node than the GPU's. Rank {first_rank} runs on "
      "node {cpu_numa_nodes}, and its GPU is on node {gpu_numa_node}.",

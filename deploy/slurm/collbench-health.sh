@@ -16,12 +16,14 @@
 
 PATH=/usr/local/bin:/usr/bin:/bin
 flags=()
+lock=/run/collbench-health.lock
 settings=${BASH_SOURCE[0]%.sh}.conf
 # shellcheck source=/dev/null
 [[ -r $settings ]] && source "$settings"
 
-# A prolog can start while the periodic check runs, and must not take its load for a job's.
-exec 9<"${BASH_SOURCE[0]}"
+# A prolog can start while the periodic check runs, and must not take its load for a job's. The lock
+# is a local file, as this script may be on a file system that all nodes share.
+exec 9>>"$lock"
 flock --timeout 30 9
 
 verdict=$(collbench health --exit-style slurm --quiet "${flags[@]}" 9<&-)
@@ -31,6 +33,10 @@ logger --tag collbench -- "${verdict:-health did not run (exit code $code)}" 2>/
 # A program that is missing or crashes is no fault of the node.
 [[ $code == 1 && $verdict == FAULT:* ]] || exit 0
 
-scontrol update NodeName="${SLURMD_NODENAME:-$(hostname -s)}" State=DRAIN Reason="collbench $verdict"
+node=${SLURMD_NODENAME:-$(hostname -s)}
+# A node that is already drained keeps its reason, which may be an administrator's.
+if ! scontrol show node "$node" | grep -q '^ *State=[^ ]*DRAIN'; then
+  scontrol update NodeName="$node" State=DRAIN Reason="collbench $verdict"
+fi
 # In a prolog, this keeps the job off the node.
 exit 1

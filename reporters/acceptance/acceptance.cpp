@@ -38,9 +38,9 @@ std::string ceiling_note(const Report& report, const CaseKey& key) {
   if (sweep == report.ceilings.end()) return {};
   const Ceiling& ceiling = sweep->ceiling;
   if (!ceiling.gbytes_s) return fmt::format("No ceiling is known: {}.", ceiling.basis);
-  return fmt::format("The peak is {} GB/s, {} of the ceiling of {} GB/s: {}.",
-                     format_bandwidth(sweep->peak_busbw_gbytes_s), format_percent(sweep->share),
-                     format_bandwidth(ceiling.gbytes_s), ceiling.basis);
+  return fmt::format("The peak is {:.4g} GB/s, {:.1f}% of the ceiling of {:.4g} GB/s: {}.",
+                     sweep->peak_busbw_gbytes_s, 100 * sweep->share.value_or(0), *ceiling.gbytes_s,
+                     ceiling.basis);
 }
 
 /// all_reduce on each layout, then the other collectives that training leans on, each once.

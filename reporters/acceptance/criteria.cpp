@@ -72,12 +72,25 @@ Row data_row(Reports reports) {
   return count_row("Wrong results", faults, counted(checks, "check"));
 }
 
+/// Those that showed their speed, or that they have none. A pair counts once for all its rails.
+std::uint64_t count_judged_pairs(const Report& report) {
+  using End = std::pair<std::string_view, std::optional<int>>;
+  std::set<std::pair<End, End>> pairs;
+  for (const PairMeasurement& pair : report.pairs) {
+    if (!pair.bandwidth_gbytes_s && pair.status != PairStatus::dead) continue;
+    const bool is_inside = pair.from == pair.to;
+    const End from{pair.from, is_inside ? pair.from_rank : std::nullopt};
+    const End to{pair.to, is_inside ? pair.to_rank : std::nullopt};
+    if (from != to) pairs.insert(std::minmax(from, to));
+  }
+  return std::min<std::uint64_t>(pairs.size(),
+                                 report.diagnosis ? report.diagnosis->pairs_tested : 0);
+}
+
 Row fabric_row(Reports reports) {
   const std::string criterion = "Slow or dead hosts and links";
   std::uint64_t pairs = 0;
-  for (const Report& report : reports) {
-    if (report.diagnosis) pairs = std::max(pairs, report.diagnosis->pairs_tested);
-  }
+  for (const Report& report : reports) pairs = std::max(pairs, count_judged_pairs(report));
   const std::size_t faults = count_errors(reports, is_fabric_fault);
   if (pairs == 0 && faults == 0) return untested_row(criterion, "0");
   return count_row(criterion, faults, counted(pairs, "pair"));
@@ -137,6 +150,48 @@ std::map<std::string, const SweepCeiling*> best_by_layout(const Report& report) 
   return by_layout;
 }
 
+/// The report's layouts in which some group has ranks on several hosts.
+std::set<std::string> layouts_between_hosts(const Report& report) {
+  std::map<int, std::string_view> hosts;
+  for (const RankInfo& rank : report.ranks) hosts[rank.rank] = rank.host;
+  const auto spans_hosts = [&](const std::vector<int>& group) {
+    return std::ranges::any_of(group,
+                               [&](int rank) { return hosts[rank] != hosts[group.front()]; });
+  };
+  std::set<std::string> names;
+  for (const Layout& layout : report.layouts) {
+    if (std::ranges::any_of(layout.groups, spans_hosts)) names.insert(layout.name);
+  }
+  return names;
+}
+
+bool has_rule_in_gbytes(const Report& report, const std::string& layout) {
+  return std::ranges::any_of(report.expectations, [&](const ExpectationResult& rule) {
+    return rule.unit == "GB/s" && split(rule.subject, ' ').front().ends_with("@" + layout);
+  });
+}
+
+/// The layouts between hosts whose speed neither a ceiling nor a rule has judged.
+std::set<std::string> unjudged_layouts(Reports reports) {
+  std::set<std::string> hosts;
+  std::set<std::string> judged;
+  std::set<std::string> unjudged;
+  for (const Report& report : reports) {
+    for (const RankInfo& rank : report.ranks) hosts.insert(rank.host);
+    const auto best = best_by_layout(report);
+    for (const std::string& layout : layouts_between_hosts(report)) {
+      if (best.contains(layout) || has_rule_in_gbytes(report, layout)) judged.insert(layout);
+      const auto is_sweep = [&](const Result& result) {
+        return result.key.layout == layout && !result.key.model;
+      };
+      if (std::ranges::any_of(report.results, is_sweep)) unjudged.insert(layout);
+    }
+  }
+  if (hosts.size() > 1 && judged.empty() && unjudged.empty()) return {"world"};
+  std::erase_if(unjudged, [&](const std::string& layout) { return judged.contains(layout); });
+  return unjudged;
+}
+
 /// One row for each layout, from its worst report.
 void add_ceiling_rows(std::vector<Row>& rows, Reports reports) {
   std::map<std::string, const SweepCeiling*, std::greater<>> by_layout;
@@ -148,7 +203,7 @@ void add_ceiling_rows(std::vector<Row>& rows, Reports reports) {
   }
   for (const auto& [layout, sweep] : by_layout) {
     rows.push_back(
-        expectation_row({.subject = fmt::format("{}@{}, at {:.3g} GB/s", sweep->collective, layout,
+        expectation_row({.subject = fmt::format("{}@{}, at {:.4g} GB/s", sweep->collective, layout,
                                                 sweep->peak_busbw_gbytes_s),
                          .unit = "%",
                          .required = 100 * kLowestGoodShare,
@@ -158,7 +213,11 @@ void add_ceiling_rows(std::vector<Row>& rows, Reports reports) {
   const bool has_rule = std::ranges::any_of(reports, [](const Report& report) {
     return std::ranges::count(report.expectations, "GB/s", &ExpectationResult::unit) > 0;
   });
-  if (by_layout.empty() && !has_rule) {
+  const std::set<std::string> unjudged = unjudged_layouts(reports);
+  for (const std::string& layout : unjudged) {
+    rows.push_back(untested_row("Bandwidth on " + layout, "50% of the ceiling"));
+  }
+  if (by_layout.empty() && unjudged.empty() && !has_rule) {
     rows.push_back(untested_row("Bandwidth", "50% of the ceiling"));
   }
 }

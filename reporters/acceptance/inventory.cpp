@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <cctype>
 #include <map>
+#include <set>
 
 #include "collectives/core/host_list.hpp"
 #include "collectives/core/text.hpp"
@@ -54,6 +56,38 @@ Properties facts_of(const HostInfo& host) {
   return facts;
 }
 
+/// The keys of the variables that collbench set for its own test: the first rank had them during
+/// the run, but not at its start.
+std::set<std::string> own_variables(const Report& report) {
+  constexpr std::string_view kPrefix = "variable.";
+  std::set<std::string> keys;
+  if (report.ranks.empty()) return keys;
+  const auto first = std::ranges::find(report.hosts, report.ranks.front().host, &HostInfo::name);
+  if (first == report.hosts.end()) return keys;
+  for (const auto& [key, value] : first->facts) {
+    if (key.starts_with(kPrefix) && !report.run.variables.contains(key.substr(kPrefix.size())))
+      keys.insert(key);
+  }
+  return keys;
+}
+
+/// A fact's label is made for the middle of a sentence.
+std::string heading_of(const FactSpread& fact) {
+  constexpr auto kLibraries = std::to_array<std::pair<std::string_view, std::string_view>>(
+      {{"library.cuda_driver", "CUDA driver"},
+       {"library.nvidia_driver", "NVIDIA driver"},
+       {"library.nccl", "NCCL"},
+       {"library.mpi", "MPI"}});
+  for (const auto& [key, heading] : kLibraries) {
+    if (fact.key == key) return std::string(heading);
+  }
+  if (fact.key.starts_with("net.")) return "Interface " + fact.label;
+  constexpr std::string_view kArticle = "the ";
+  std::string heading = fact.label.substr(fact.label.starts_with(kArticle) ? kArticle.size() : 0);
+  if (!heading.empty()) heading[0] = char(std::toupper(static_cast<unsigned char>(heading[0])));
+  return heading;
+}
+
 bool is_software(std::string_view key) {
   constexpr std::array kPrefixes{"library.", "plugin.", "module.",    "kernel",      "variable.",
                                  "memlock",  "shm",     "gpu.driver", "cpu.governor"};
@@ -68,7 +102,7 @@ Row row_of(const FactSpread& fact, std::size_t host_count) {
   for (const HostGroup& group : std::span(fact.groups).subspan(1)) {
     odd.push_back(fmt::format("{} on {}", group.value, host_list(group.hosts)));
   }
-  return {{fact.label, usual.value,
+  return {{heading_of(fact), usual.value,
            usual.hosts.size() == host_count ? "all" : std::to_string(usual.hosts.size()),
            some_of(odd, kMostOddValues)},
           odd.empty() ? Tone::plain : Tone::warning};
@@ -83,10 +117,13 @@ std::vector<Table> inventory_tables(std::span<const Report> reports) {
   const Report* largest = nullptr;
   for (const Report& report : reports) {
     if (largest == nullptr || report.ranks.size() > largest->ranks.size()) largest = &report;
+    const std::set<std::string> own = own_variables(report);
     for (const HostInfo& host : report.hosts) {
       const auto [place, is_new] = places.try_emplace(host.name, hosts.size());
       if (is_new) hosts.push_back({host.name});
-      for (auto& [key, value] : facts_of(host)) hosts[place->second].facts[key] = value;
+      for (auto& [key, value] : facts_of(host)) {
+        if (!own.contains(key)) hosts[place->second].facts[key] = value;
+      }
     }
   }
   const std::vector<Column> columns{

@@ -76,6 +76,16 @@ class ChartPair {
     add(time, line, result, time_point(result, x, place));
   }
 
+  void add_ceiling(const Result& result, double x) {
+    if (!bus_ || !result.ceiling_gbytes_s) return;
+    constexpr std::size_t kDashed = 2 * kSeriesColours - 1;
+    bandwidth.line("ceiling", kDashed)
+        .points.push_back(
+            {.x = x,
+             .y = *result.ceiling_gbytes_s,
+             .tip = fmt::format("ceiling: {} GB/s", format_bandwidth(result.ceiling_gbytes_s))});
+  }
+
   std::string html() && { return charts_html({std::move(bandwidth), std::move(time)}); }
 
   Chart bandwidth;
@@ -147,6 +157,7 @@ std::string size_charts_html(std::span<const SweepRun> runs) {
           joined(joined(run.name, strategy_of(result->key)), format_size(bytes));
       charts.add_bandwidth(line, *result, static_cast<double>(bytes), place);
       charts.add_time(line, *result, static_cast<double>(bytes), place);
+      if (runs.size() == 1) charts.add_ceiling(*result, static_cast<double>(bytes));
     }
   }
   return std::move(charts).html();

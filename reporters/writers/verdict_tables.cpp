@@ -21,6 +21,20 @@ std::string with_unit(double figure, const std::string& unit) {
   return unit == "%" ? number + unit : number + " " + unit;
 }
 
+std::string measured_text(const ExpectationResult& expectation) {
+  if (!expectation.measured) return "not measured";
+  return expectation.unit == "%" ? fmt::format("{:.1f}%", *expectation.measured)
+                                 : with_unit(*expectation.measured, expectation.unit);
+}
+
+/// NVLink's rates are estimates, so a share a little over 100% is usual.
+void remark_on_share(Row& row, std::optional<double> share) {
+  constexpr double kHighestUsualShare = 1.1;
+  if (share <= kHighestUsualShare) return;
+  row.notes.emplace_back(
+      "far over the ceiling, which is too low here: check the link rates, or for SHARP");
+}
+
 std::string margin_of(const ExpectationResult& expectation) {
   if (!expectation.measured) return "-";
   const double spare =
@@ -51,7 +65,12 @@ Table ceiling_table(const Report& report) {
       if (std::ranges::count(layouts, sweep.layout) == 0) layouts.push_back(sweep.layout);
       continue;
     }
-    const bool is_low = sweep.share < kLowestGoodShare;
+    // A sweep on two hosts may also be listed as a ring, and its better share counts.
+    const bool is_low =
+        sweep.share < kLowestGoodShare &&
+        std::ranges::none_of(report.ceilings, [&](const SweepCeiling& other) {
+          return other.sweep_id == sweep.sweep_id && other.share >= kLowestGoodShare;
+        });
     Row row{{sweep.sweep_id, format_bandwidth(sweep.peak_busbw_gbytes_s),
              format_bytes(sweep.peak_bytes), format_bandwidth(ceiling.gbytes_s),
              format_percent(sweep.share)},
@@ -60,6 +79,7 @@ Table ceiling_table(const Report& report) {
       row.notes.push_back(ceiling.basis);
     }
     if (!sweep.on_plateau && is_low) row.notes.emplace_back("not judged: the sizes are too small");
+    remark_on_share(row, sweep.share);
     table.rows.push_back(std::move(row));
   }
   if (!table.rows.empty()) {
@@ -73,14 +93,14 @@ Table ceiling_table(const Report& report) {
 }
 
 Row expectation_row(const ExpectationResult& expectation) {
-  return {
-      {expectation.subject,
-       (expectation.is_upper_limit ? "at most " : "") +
-           with_unit(expectation.required, expectation.unit) +
-           (expectation.unit == "%" ? " of the ceiling" : ""),
-       expectation.measured ? with_unit(*expectation.measured, expectation.unit) : "not measured",
-       margin_of(expectation), expectation.met ? "met" : "NOT MET"},
-      expectation.met ? Tone::plain : Tone::bad};
+  Row row{{expectation.subject,
+           (expectation.is_upper_limit ? "at most " : "") +
+               with_unit(expectation.required, expectation.unit) +
+               (expectation.unit == "%" ? " of the ceiling" : ""),
+           measured_text(expectation), margin_of(expectation), expectation.met ? "met" : "NOT MET"},
+          expectation.met ? Tone::plain : Tone::bad};
+  if (expectation.unit == "%") remark_on_share(row, expectation.measured.value_or(0) / 100);
+  return row;
 }
 
 Table expectation_table(const Report& report) {

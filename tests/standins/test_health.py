@@ -5,10 +5,11 @@ import shlex
 import time
 
 import pytest
-from support.gpu_host import H100, GpuHost
+from support.gpu_host import H100, GpuHost, booted
 from support.program import ONE_CASE, ROOT, environment, read_report
 
 FOUR = {**H100, "STANDIN_DEVICES": 4}
+SLOWISH = {"STANDIN_BUSBW_MBYTES_S": 300_500}
 
 
 @pytest.fixture
@@ -42,9 +43,10 @@ def test_a_healthy_host_passes_with_its_share_of_the_ceiling(health, collbench):
 
 @pytest.mark.parametrize("variables", [
     fault("unsupported"), fault("narrow_slot"), {**fault("xid"), "STANDIN_XID": 31}, {"STANDIN_DEVICES": 1},
-    {"STANDIN_NVML_ERROR": 9}, {"STANDIN_COMPUTE_CAPABILITY": 8, "STANDIN_BUSBW_MBYTES_S": 330_000},
+    fault("narrow_when_idle"), fault("busy_later"), {"STANDIN_COMPUTE_CAPABILITY": 8, "STANDIN_BUSBW_MBYTES_S": 330_000},
     {"RANK": 3, "WORLD_SIZE": 8, "SLURM_STEP_NUM_TASKS": 8, "SLURM_PROCID": 3},
     {**fault("busy"), "CUDA_VISIBLE_DEVICES": "0,1"},
+    {"STANDIN_NVLINKS": 0, "NCCL_P2P_DISABLE": 1}, {"STANDIN_NVSWITCH": 0, "CUDA_VISIBLE_DEVICES": "0,2", "NCCL_P2P_DISABLE": 1},
 ], ids=lambda variables: " ".join(f"{name}={value}" for name, value in variables.items()))
 def test_what_is_normal_raises_nothing(health, variables):
     outcome = health(**variables)
@@ -65,7 +67,6 @@ def test_what_is_normal_raises_nothing(health, variables):
     ("pcie_slow", "FAULT: GPU 3 runs at PCIe Gen3; the others at Gen5"),
     ("nvlink_down", "FAULT: GPU 3 has 17 active NVLinks; the others have 18"),
     ("nvlink_recovery", "FAULT: GPU 3 had 1 NVLink outage"),
-    ("fabric_starting", "FAULT: GPU 3 has not joined the NVLink fabric"),
     ("fabric_failed", "FAULT: GPU 3 failed to join the NVLink fabric"),
     ("corruption", "FAULT: all_reduce gave wrong data on GPU 3"),
     ("async_error", "FAULT: all_reduce failed on GPU 3"),
@@ -92,12 +93,24 @@ def test_each_generation_has_its_own_nvlink_counters(health, capability):
     ((), {"STANDIN_BUSBW_MBYTES_S": 400}, "FAULT: all_reduce@world reaches only 0.1% of its ceiling"),
     ((), {"STANDIN_BUSBW_MBYTES_S": 400, "NCCL_MAX_NCHANNELS": 1}, "WARNING: all_reduce@world reaches only"),
     ((), {"STANDIN_BUSBW_MBYTES_S": 400, "STANDIN_NVLINKS": 0}, "WARNING: all_reduce@world reaches only"),
-    (("--expect-busbw", "all_reduce=350"), {"STANDIN_BUSBW_MBYTES_S": 300_500}, "FAULT: all_reduce reaches 300.5 GB/s"),
+    (("--expect-busbw", "all_reduce=350"), SLOWISH, "FAULT: all_reduce reaches 300.5 GB/s"),
     (("--expect-busbw", "all_reduce=3500"), {}, "UNKNOWN: "),
     (("--expect-gpus", "8"), {}, "FAULT: only 4 of 8 GPUs found"),
     ((), {"STANDIN_DEVICES": 3}, "FAULT: only 3 of 4 GPUs found"),
     (("--expect-gpus", "3"), {"STANDIN_DEVICES": 3}, "HEALTHY: 3 GPUs"),
-    ((), {"STANDIN_INIT_ERROR": 802}, "FAULT: the nccl back end cannot run: the NVIDIA driver does not start"),
+    (("--expect-busbw", "all_reduce=3500"), {"STANDIN_NVLINKS": 0, "STANDIN_PCIE_GENERATION": 0}, "UNKNOWN: all_reduce reaches"),
+    (("--expect-busbw", "all_reduce=350"), {**SLOWISH, "CUDA_VISIBLE_DEVICES": "0,1"}, "UNKNOWN: all_reduce reaches"),
+    (("--expect-busbw", "all_reduce=90%"), {**SLOWISH, "CUDA_VISIBLE_DEVICES": "0,1"}, "FAULT: all_reduce reaches"),
+    (("--expect-busbw", "all_reduce=350"), {**SLOWISH, "NCCL_TOPO_FILE": "topo.xml"}, "UNKNOWN: all_reduce reaches"),
+    ((), {"STANDIN_BUSBW_MBYTES_S": 400, **fault("busy_later")}, "UNKNOWN: not tested, as a job is using GPU 3"),
+    ((), fault("busy_later,async_error"), "UNKNOWN: not tested, as a job is using GPU 3"),
+    ((), fault("busy_later,corruption"), "FAULT: all_reduce gave wrong data"),
+    ((), {"STANDIN_NVML_ERROR": 18}, "WARNING: the health of the GPUs was not read: NVML does not start"),
+    ((), {"NCCL_P2P_DISABLE": 1}, "WARNING: NVLink not tested: NCCL used shared memory, with NCCL_P2P_DISABLE=1"),
+    ((), {"STANDIN_NVLINKS": 1, "STANDIN_NVSWITCH": 0, **fault("nvlink_down")}, "WARNING: GPU 3 has 0 active NVLinks"),
+    ((), fault("busy,narrow_when_idle"), "UNKNOWN: not tested, as a job"),
+    ((), {**fault("xid"), "STANDIN_XID": 140}, "FAULT: GPU 3 raised Xid 140"),
+    ((), {**fault("xid"), "STANDIN_XID": 149}, "WARNING: GPU 3 raised Xid 149"),
     ((), {"CUDA_VISIBLE_DEVICES": ""}, "UNKNOWN: "),
     ((), {"STANDIN_NCCL_VERSION": 20100}, "UNKNOWN: "),
     (("--backend", "gloo"), {}, "UNKNOWN: --backend gloo would leave this host's GPUs untested"),
@@ -108,6 +121,19 @@ def test_only_a_fault_of_the_host_drains_it(health, flags, variables, line):
     assert outcome.line.startswith(line), outcome.text
     assert outcome.code == line.startswith("FAULT")
     assert outcome.report["run"]["backend"] in ("nccl", None)
+
+
+@pytest.mark.parametrize("variables, up_s, line", [
+    (fault("fabric_starting"), 90, "UNKNOWN: not tested: the host has just booted"),
+    (fault("fabric_starting"), 900, "FAULT: GPU 3 has not joined the NVLink fabric"),
+    (fault("fabric_failed"), 90, "FAULT: GPU 3 failed to join the NVLink fabric"),
+    ({"STANDIN_INIT_ERROR": 802, "STANDIN_NVML_ERROR": 9}, 90, "UNKNOWN: not tested: the host has just booted"),
+    ({"STANDIN_INIT_ERROR": 802}, 900, "FAULT: the nccl back end cannot run: the NVIDIA driver does not start"),
+])
+def test_a_host_gets_time_to_start_after_a_boot(health, collbench, variables, up_s, line):
+    outcome = health("--exit-style", "slurm", "--expect-gpus", "4", launcher=booted(collbench.folder, up_s), **variables)
+    assert outcome.line.startswith(line), outcome.text
+    assert outcome.code == line.startswith("FAULT")
 
 
 @pytest.mark.parametrize("name", ["busy", "busy_unseen"])
@@ -156,14 +182,35 @@ def test_adapters_are_blamed_only_beyond_doubt(health, host, variables, line):
 
 @pytest.mark.parametrize("spoil, flags, line", [
     (lambda host: host.put(f"{host.adapter(1)}/current_link_width", 8), (), "FAULT: mlx5_1:1 runs at PCIe x8; the others at x16"),
-    (lambda host: host.put("class/infiniband/mlx5_1/ports/1/state", "1: DOWN"), (), "WARNING: mlx5_1:1, the adapter next to GPU 1, is down"),
-    (lambda host: host.put("class/infiniband/mlx5_1/ports/1/state", "1: DOWN"), ("--expect-adapters", "4"), "FAULT: only 3 of 4 adapters active; down: mlx5_1:1"),
+    (lambda host: host.take_down(1), (), "WARNING: mlx5_1:1, the adapter next to GPU 1, is down"),
+    (lambda host: host.take_down(1), ("--expect-adapters", "4"), "FAULT: only 3 of 4 adapters active; down: mlx5_1:1"),
+    (lambda host: host.take_down(0, 1), (), "WARNING: mlx5_0:1, the adapter next to GPU 0, is down"),
+    (lambda host: host.take_down(0, 1, 2, 3), (), "WARNING: 0 of 4 RDMA ports active"),
+    (lambda host: host.add_port(1, "10 Gb/sec (4X SDR)", "InfiniBand"), (), "FAULT: mlx5_1:1 runs at 10 Gbit/s; others at 400 Gbit/s"),
     (lambda host: host.turn_acs_on(2), (), "WARNING: ACS is on between GPU 2 and the adapters"),
-], ids=["narrow", "down", "down and expected", "acs"])
+], ids=["narrow", "down", "down and expected", "half down", "all down", "slow port", "acs"])
 def test_the_bus_is_read_from_sysfs(health, host, spoil, flags, line):
     spoil(host)
     outcome = health(*flags, launcher=host.launcher())
     assert outcome.line.startswith(line), outcome.text
+
+
+def test_only_the_gpus_ports_are_counted(health, host):
+    def line(**variables):
+        return health("--expect-adapters", "4", launcher=host.launcher(), **variables).line
+
+    host.add_port(9, "100 Gb/sec (4X EDR)", "Ethernet")
+    assert line().startswith("HEALTHY: 4 GPUs, 4 adapters")
+    assert line(NCCL_IB_HCA="mlx6") == "UNKNOWN: only 0 of 4 adapters allowed by NCCL's variables"
+    host.take_down(1)
+    assert line() == "FAULT: only 3 of 4 adapters active; down: mlx5_1:1"
+
+
+@pytest.mark.parametrize("slot_width, verdict", [(8, "healthy"), (16, "fault"), (1, "fault")])
+def test_a_gpus_slot_limits_its_width_unless_it_claims_less_than_is_in_use(health, host, slot_width, verdict):
+    host.put(f"{host.bridge(3, 0)}/max_link_width", slot_width)
+    outcome = health(launcher=host.launcher(), **fault("pcie_narrow"))
+    assert outcome.report["health"]["verdict"] == verdict, outcome.text
 
 
 def test_the_shipped_commands_run(collbench):

@@ -14,6 +14,7 @@ SETTINGS = f"""
     export LD_LIBRARY_PATH={STAND_INS} STANDIN_DEVICES=2 SLURM_CONF=${{BASH_SOURCE%/*}}/slurm.conf
     logger() {{ echo "${{@: -1}}" >>"${{BASH_SOURCE%/*}}/$SLURMD_NODENAME.log"; }}
     [[ $SLURMD_NODENAME == n1 ]] || export STANDIN_FAULT=ecc STANDIN_FAULT_DEVICE=1
+    lock=${{BASH_SOURCE%/*}}/$SLURMD_NODENAME.lock
     flags=(--expect-gpus 2 --output "${{BASH_SOURCE%/*}}/$SLURMD_NODENAME.json")
     [[ $SLURMD_NODENAME == n3 ]] && flags=(--expect-gpu 2)
 """
@@ -55,6 +56,12 @@ def test_the_prolog_drains_only_the_faulty_node(cluster):
     assert (cluster.folder / "n3.log").read_text().startswith("UNKNOWN: unknown flag '--expect-gpu'")
     eventually(lambda: "comp" not in ask(cluster, "sinfo", "--noheader", "--format", "%t").stdout, "the jobs' ends")
     assert drained(cluster) == [f"n2 {REASON}"]
+
+
+def test_a_drained_node_keeps_its_reason(cluster):
+    assert ask(cluster, "scontrol", "update", "NodeName=n2", "State=DRAIN", "Reason=new fans").returncode == 0
+    assert ask(cluster, "env", "SLURMD_NODENAME=n2", f"{cluster.folder}/collbench-health.sh").returncode == 1
+    assert drained(cluster) == ["n2 new fans"]
 
 
 def test_the_periodic_check_drains_only_the_faulty_node(cluster):

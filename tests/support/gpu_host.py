@@ -10,6 +10,20 @@ H100 = {"STANDIN_NVLINKS": 18, "STANDIN_PCIE_GENERATION": 5, "STANDIN_BUSBW_MBYT
         "STANDIN_MEMORY": 16 << 20, "STANDIN_NETWORK": "IB/0/GDRDMA"}
 
 
+def mounting(script):
+    """The words that run a command after this script, in a mount namespace of its own."""
+    words = ("unshare", "--mount", "sh", "-ec", f'{script}\nexec "$@"', "sh")
+    if subprocess.run([*words, "true"], capture_output=True).returncode != 0:
+        pytest.skip("this user cannot make a mount namespace")
+    return words
+
+
+def booted(folder, seconds_ago):
+    """The words that run a command on a host that has been up for so long."""
+    (folder / "uptime").write_text(f"{seconds_ago}.25 0.00\n")
+    return mounting(f"mount --bind {folder}/uptime /proc/uptime")
+
+
 class GpuHost:
     """Each GPU shares a PCIe switch with an InfiniBand adapter. The first half are on NUMA node 0."""
 
@@ -21,9 +35,7 @@ class GpuHost:
             node = 2 * index // gpus
             gpu = self._device(index, 0, f"0000:{0xA0 + index:02x}:00.0", node, "0x10de", "0x030200")
             adapter = self._device(index, 1, f"0000:{0xC0 + index:02x}:00.0", node, "0x15b3", "0x020700")
-            port = f"class/infiniband/mlx5_{index}/ports/1"
-            for name, text in {"state": "4: ACTIVE", "rate": "400 Gb/sec (4X NDR)", "link_layer": "InfiniBand"}.items():
-                self.put(f"{port}/{name}", text)
+            self.add_port(index, "400 Gb/sec (4X NDR)", "InfiniBand")
             self._link(f"class/infiniband/mlx5_{index}/device", adapter)
             self._link(f"bus/pci/devices/{gpu.rpartition('/')[2]}", gpu)
 
@@ -31,6 +43,14 @@ class GpuHost:
         file = self.root / path
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(content if isinstance(content, bytes) else f"{content}\n".encode())
+
+    def add_port(self, index, rate, link_layer):
+        for name, text in {"state": "4: ACTIVE", "rate": rate, "link_layer": link_layer}.items():
+            self.put(f"class/infiniband/mlx5_{index}/ports/1/{name}", text)
+
+    def take_down(self, *indices):
+        for index in indices:
+            self.put(f"class/infiniband/mlx5_{index}/ports/1/state", "1: DOWN")
 
     @staticmethod
     def bridge(index, port):
@@ -53,13 +73,9 @@ class GpuHost:
             mount --bind {self.root} /sys
             mount --rbind /dev {self.root}/dev; mount -t tmpfs none /dev; ln -s {self.root}/dev/* /dev
             rm -f /dev/nvidia*; for i in $(seq $(ls /sys/bus/pci/devices | wc -l)); do touch /dev/nvidia$i; done
-            exec "$@"
         """
         (self.root / "dev").mkdir(exist_ok=True)
-        words = ("unshare", "--mount", "sh", "-ec", script, "sh")
-        if subprocess.run([*words, "true"], capture_output=True).returncode != 0:
-            pytest.skip("this user cannot make a mount namespace")
-        return words
+        return mounting(script)
 
     def _device(self, index, port, address, node, vendor, kind):
         folder = f"{self.bridge(index, port)}/{address}"

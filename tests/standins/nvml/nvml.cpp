@@ -1,6 +1,6 @@
 // The stand-in for NVML. Its numbers are written out here, apart from the program's constants. Like
-// a real GPU, a healthy device has old error counts, slows its PCIe link when idle, and is capped
-// in power under load.
+// a real GPU, a healthy device has old error counts, slows its PCIe link and lets its NVLinks sleep
+// when idle, and is capped in power under load.
 
 #include <unistd.h>
 
@@ -19,6 +19,7 @@ struct DeviceHandle {
   std::atomic<unsigned> replay_reads = 0;
   std::atomic<unsigned> link_error_reads = 0;
   std::atomic<unsigned> recovery_reads = 0;
+  std::atomic<unsigned> process_reads = 0;
 };
 
 struct EventSetHandle {
@@ -80,6 +81,11 @@ PciInfo pci_of(int index) { return {.bus = 0xa0U + unsigned(index)}; }
 
 bool is_link_up(Device device, unsigned link) { return link > 0 || !has(device, "nvlink_down"); }
 
+unsigned link_state(Device device, unsigned link) {
+  if (!is_link_up(device, link)) return 0;
+  return is_loaded(device) ? 1 : 2;
+}
+
 /// An old count, which rises from one reading to the next under the fault.
 unsigned counter(Device device, std::atomic<unsigned>& reads, std::string_view fault,
                  unsigned step) {
@@ -122,7 +128,7 @@ Status read_field(Device device, FieldValue& field) {
     case 91:
       return narrow(link_count(), link_count() > 0);
     case 165:
-      return narrow(is_link_up(device, field.scope) ? 1 : 0, is_link && capability() >= 9);
+      return narrow(link_state(device, field.scope), is_link && capability() >= 9);
     case 230:
       return narrow(has(device, "needs_reset") ? 1 : 0, true);
     default:
@@ -211,7 +217,9 @@ Status nvmlDeviceGetMemoryInfo_v2(Device device, Memory* memory) {
 
 Status nvmlDeviceGetComputeRunningProcesses_v3(Device device, unsigned* processes, void* list) {
   require(*processes == 0 && list == nullptr, "the stand-in only counts processes");
-  const Status status = answer(device, processes, has(device, "busy") || is_loaded(device));
+  const bool has_job =
+      has(device, "busy") || (has(device, "busy_later") && device->process_reads++ > 0);
+  const Status status = answer(device, processes, has_job || is_loaded(device));
   return status == Status{0} && *processes > 0 ? Status{7} : status;
 }
 
@@ -244,7 +252,9 @@ Status nvmlDeviceGetMaxPcieLinkWidth(Device device, unsigned* width) {
 }
 
 Status nvmlDeviceGetCurrPcieLinkWidth(Device device, unsigned* width) {
-  return answer(device, width, has(device, "pcie_narrow") || has(device, "narrow_slot") ? 8 : 16);
+  const bool is_narrow = has(device, "pcie_narrow") || has(device, "narrow_slot") ||
+                         (has(device, "narrow_when_idle") && !is_loaded(device));
+  return answer(device, width, is_narrow ? 8 : 16);
 }
 
 Status nvmlDeviceGetMaxPcieLinkGeneration(Device device, unsigned* generation) {

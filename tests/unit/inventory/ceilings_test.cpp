@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "collectives/analysis/sweeps/ceiling_checks.hpp"
 #include "support/clusters.hpp"
 
 namespace collbench {
@@ -76,6 +77,24 @@ TEST(Ceilings, AnAllReduceOnTwoHostsCanPassTheNetworksRate) {
   report.run.variables = {{"NCCL_ALGO", "Ring"}};
   EXPECT_DOUBLE_EQ(gbytes_s_of(report), 100);
   EXPECT_EQ(ceiling_of(cluster_of(2, kH100)).bottleneck, Bottleneck::nvlink);
+}
+
+TEST(Ceilings, OnTwoHostsOnlyHalfOfARingsCeilingIsTooSlow) {
+  const auto warns = [](double adapter_gbits_s, double busbw_gbytes_s) {
+    Report report = cluster_of(2, {.adapter_gbits_s = adapter_gbits_s});
+    report.layouts = {layout_by(report, world)};
+    report.results = {{.key = {.collective = "all_reduce", .bytes = 1U << 30U, .layout = "layout"},
+                       .group_size = 16,
+                       .time_us = {.median = 2e6 / busbw_gbytes_s},
+                       .busbw_gbytes_s = busbw_gbytes_s}};
+    add_ceilings(report, kNccl);
+    return !check_ceilings(report).empty();
+  };
+  EXPECT_FALSE(warns(100, 180));
+  EXPECT_FALSE(warns(100, 93));
+  EXPECT_TRUE(warns(100, 45));
+  EXPECT_FALSE(warns(200, 170));  // here NVLink sets the ceiling, and the network that of a ring
+  EXPECT_TRUE(warns(400, 160));
 }
 
 TEST(Ceilings, FollowEachCollectivesTraffic) {

@@ -69,6 +69,52 @@ TEST_F(TwoHosts, ALinkWorseThanItsPeersIsAnErrorOfThatGpu) {
   EXPECT_EQ(findings[0].subject, (Subject{SubjectType::gpu, "3"}));
 }
 
+TEST_F(TwoHosts, ALinkThatWasNotReadUnderLoadOnlyWarns) {
+  gpu_.pci.width = 8;
+  gpu_.pci.generation.reset();
+  EXPECT_THAT(check(), ElementsAre(is(Reason::pcie_narrow, Severity::warning)));
+}
+
+TEST_F(TwoHosts, WithoutASwitchAGpuWithNoNvlinkWarnsOnlyIfOthersHaveSome) {
+  for_all_gpus([](GpuState& gpu) { gpu.nvlinks = {.count = 12}; });
+  EXPECT_THAT(check(), IsEmpty());
+  for_all_gpus([](GpuState& gpu) { gpu.nvlinks.active = 12; });
+  gpu_.nvlinks.active = 0;
+  EXPECT_THAT(check(), ElementsAre(is(Reason::nvlinks_down, Severity::warning)));
+}
+
+TEST_F(TwoHosts, PortsThatAreDownWarnUnlessNcclMayNotUseThem) {
+  for (Adapter& adapter : host_.adapters) {
+    adapter.active = false;
+    adapter.rate_gbytes_s.reset();
+  }
+  host_.adapters.push_back({"mlx5_9:1", true, true, "Ethernet", 12.5});
+  EXPECT_EQ(message_of(check().at(0)), "node2: 0 of 8 RDMA ports active.");
+  host_.adapters[0].active = true;
+  EXPECT_THAT(check(),
+              AllOf(testing::SizeIs(7), Each(is(Reason::adapter_down, Severity::warning))));
+  report_.run.variables = {{"NCCL_IB_HCA", "mlx5_0"}};
+  EXPECT_THAT(check(), IsEmpty());
+}
+
+TEST_F(TwoHosts, ASlowPortIsAnErrorOnlyIfItIsAGpusBestAndMostAreFaster) {
+  Adapter storage = adapter_;
+  storage.name = "mlx5_9:1";
+  storage.rate_gbytes_s = 12.5;
+  host_.adapters.push_back(storage);
+  EXPECT_THAT(check(), IsEmpty());
+  host_.adapters[0].rate_gbytes_s = 25;
+  EXPECT_THAT(check(), ElementsAre(is(Reason::pcie_slow, Severity::error)));
+  for (const std::size_t i : {1U, 2U, 4U}) host_.adapters[i].rate_gbytes_s = 25;
+  EXPECT_THAT(check(), AllOf(testing::SizeIs(4), Each(is(Reason::pcie_slow, Severity::warning))));
+}
+
+TEST_F(TwoHosts, AllPortsOfAFlatBusServeTheGpusButThoseOfAnotherLinkLayer) {
+  for (GpuState& gpu : host_.gpus) gpu.pci.bridges = {gpu.pci.address};
+  host_.adapters.push_back({"mlx5_9:1", true, true, "Ethernet", 12.5, adapter_.pci});
+  EXPECT_THAT(ports_of_gpus(host_, {}), testing::SizeIs(8));
+}
+
 TEST_F(TwoHosts, WhatAllGpusShareIsOnlyAWarning) {
   for_all_gpus([](GpuState& gpu) { gpu.pci.generation = 4; });
   EXPECT_THAT(check(), AllOf(testing::SizeIs(16), Each(is(Reason::pcie_slow, Severity::warning))));

@@ -21,6 +21,7 @@ class AcceptanceOfTwoRuns : public testing::Test {
   AcceptanceOfTwoRuns() {
     diagnosis_.pairs = {{.from = "node1", .to = "node2", .bandwidth_gbytes_s = 48}};
     diagnosis_.diagnosis = Diagnosis{.depth = "quick", .pairs_tested = 1, .pairs_possible = 3};
+    run_.layouts = {{"world", {{0, 8, 16}}}, {"node", {{0, 1}, {8, 9}}}};
     run_.results = samples::healthy().results;
     run_.ceilings = {
         {"", "all_reduce", "world", {400, Bottleneck::network}, 380, 1 << 30, true, 0.95}};
@@ -44,8 +45,9 @@ TEST_F(AcceptanceOfTwoRuns, GivesEachCriterionItsMarginAndSaysWhatWasNotTested) 
   EXPECT_EQ(document.verdict, "ACCEPTED: all 6 criteria met");
   EXPECT_THAT(document.criteria.rows,
               has_row("all_reduce@world", "at most 30 us", "24 us", "+20.0%", "met"));
-  EXPECT_THAT(document.criteria.rows, has_row(StartsWith("all_reduce@world, at 380"),
-                                              "50% of the ceiling", "95%", "+45.0 points", "met"));
+  EXPECT_THAT(document.criteria.rows,
+              has_row(StartsWith("all_reduce@world, at 380"), "50% of the ceiling", "95.0%",
+                      "+45.0 points", "met"));
   EXPECT_THAT(document.not_tested, Contains(StartsWith("2 of the 3 pairs")));
   EXPECT_THAT(document.not_tested, Contains(StartsWith("Lasting load")));
 }
@@ -69,6 +71,46 @@ TEST_F(AcceptanceOfTwoRuns, NorIsAnUnfinishedRunOrHalfOfTheCeiling) {
 TEST_F(AcceptanceOfTwoRuns, ACriterionThatWasNotTestedShowsInTheVerdict) {
   diagnosis_.diagnosis.reset();
   EXPECT_EQ(assessed().verdict, "ACCEPTED IN PART: 5 criteria met, 1 not tested");
+}
+
+TEST_F(AcceptanceOfTwoRuns, TheNetworksSpeedNeedsACeilingOrARule) {
+  run_.ceilings[0].layout = "node";
+  EXPECT_THAT(assessed().criteria.rows,
+              has_row("Bandwidth on world", "50% of the ceiling", "-", "-", "not tested"));
+  run_.expectations = {{"all_reduce@node=300", "all_reduce@node", "GB/s", 300, 380, false, true}};
+  EXPECT_THAT(assessed().verdict, StartsWith("ACCEPTED IN PART"));
+  run_.expectations[0].subject = "all_reduce@world sum float32";
+  EXPECT_THAT(assessed().verdict, StartsWith("ACCEPTED: "));
+}
+
+TEST_F(AcceptanceOfTwoRuns, APairWithoutASpeedWasNotTested) {
+  diagnosis_.pairs[0].bandwidth_gbytes_s.reset();
+  EXPECT_THAT(assessed().criteria.rows,
+              has_row("Slow or dead hosts and links", "0", "-", "-", "not tested"));
+}
+
+TEST_F(AcceptanceOfTwoRuns, AShareFarOverTheCeilingGetsARemark) {
+  const auto has_remark = Contains(Field(&Row::notes, Contains(HasSubstr("far over"))));
+  run_.ceilings[0].share = 1.02;
+  EXPECT_THAT(assessed().criteria.rows, Not(has_remark));
+  run_.ceilings[0].share = 1.24;
+  EXPECT_THAT(assessed().criteria.rows, has_remark);
+}
+
+TEST_F(AcceptanceOfTwoRuns, ListsTheClustersVariablesAndNotCollbenchsOwn) {
+  diagnosis_.run.variables = {{"NCCL_ALGO", "Ring"}};
+  for (HostInfo& host : diagnosis_.hosts) {
+    host.facts = {{"kernel", "6.8"},
+                  {"library.cuda_driver", "13.0"},
+                  {"variable.NCCL_ALGO", "Ring"},
+                  {"variable.NCCL_MNNVL_ENABLE", "0"}};
+  }
+  diagnosis_.hosts[1].facts["variable.NCCL_PROTO"] = "LL";
+  const Acceptance document = assessed();
+  std::vector<std::string> headings;
+  for (const Row& row : document.inventory.at(1).rows) headings.push_back(row.cells.front());
+  EXPECT_THAT(headings,
+              testing::UnorderedElementsAre("Kernel", "CUDA driver", "NCCL_ALGO", "NCCL_PROTO"));
 }
 
 TEST_F(AcceptanceOfTwoRuns, AFaultThatBothShowCountsOnce) {
