@@ -74,7 +74,10 @@ Health health_of(const Report& report) {
     return make_health(HealthVerdict::fault, headline(*cause, report),
                        faults.size() > 1 ? fmt::format(" (+{} more)", faults.size() - 1) : "");
   }
-  const auto worst = std::ranges::min_element(report.findings, {}, &Finding::severity);
+  // A job on the GPUs explains the failures that come with it.
+  const auto worst = std::ranges::min_element(report.findings, {}, [](const Finding& one) {
+    return std::pair(one.severity, reason_of(one) != Reason::gpus_busy);
+  });
   if (worst == report.findings.end() || worst->severity == Severity::note) {
     return make_health(HealthVerdict::healthy, describe_tests(report));
   }

@@ -17,7 +17,8 @@ struct GpuCount {
 
 void expect_gpus(Report& report, int expected, std::span<const GpuCount> hosts);
 
-/// Active RDMA ports; or on a host that has no RDMA, network interfaces that are up.
+/// Counts the active RDMA ports that serve the GPUs, or all of them if no GPU is listed. On a host
+/// that has no RDMA, it counts the network interfaces that are up.
 void expect_adapters(Report& report, int expected, const HostInfo& host);
 
 }  // namespace collbench

@@ -31,8 +31,7 @@ std::string measured_text(const ExpectationResult& expectation) {
 void remark_on_share(Row& row, std::optional<double> share) {
   constexpr double kHighestUsualShare = 1.1;
   if (share <= kHighestUsualShare) return;
-  row.notes.emplace_back(
-      "far over the ceiling, which is too low here: check the link rates, or for SHARP");
+  row.notes.emplace_back("far over the ceiling: check the link rates");
 }
 
 std::string margin_of(const ExpectationResult& expectation) {

@@ -100,7 +100,6 @@ def test_each_generation_has_its_own_nvlink_counters(health, capability):
     (("--expect-gpus", "3"), {"STANDIN_DEVICES": 3}, "HEALTHY: 3 GPUs"),
     (("--expect-busbw", "all_reduce=3500"), {"STANDIN_NVLINKS": 0, "STANDIN_PCIE_GENERATION": 0}, "UNKNOWN: all_reduce reaches"),
     (("--expect-busbw", "all_reduce=350"), {**SLOWISH, "CUDA_VISIBLE_DEVICES": "0,1"}, "UNKNOWN: all_reduce reaches"),
-    (("--expect-busbw", "all_reduce=90%"), {**SLOWISH, "CUDA_VISIBLE_DEVICES": "0,1"}, "FAULT: all_reduce reaches"),
     (("--expect-busbw", "all_reduce=350"), {**SLOWISH, "NCCL_TOPO_FILE": "topo.xml"}, "UNKNOWN: all_reduce reaches"),
     ((), {"STANDIN_BUSBW_MBYTES_S": 400, **fault("busy_later")}, "UNKNOWN: not tested, as a job is using GPU 3"),
     ((), fault("busy_later,async_error"), "UNKNOWN: not tested, as a job is using GPU 3"),
@@ -121,6 +120,11 @@ def test_only_a_fault_of_the_host_drains_it(health, flags, variables, line):
     assert outcome.line.startswith(line), outcome.text
     assert outcome.code == line.startswith("FAULT")
     assert outcome.report["run"]["backend"] in ("nccl", None)
+
+
+def test_a_share_of_the_ceiling_holds_for_some_of_the_gpus_too(health):
+    outcome = health("--expect-busbw", "all_reduce=90%", "--host-name", "a", STANDIN_BUSBW_MBYTES_S=100, CUDA_VISIBLE_DEVICES="0,1")
+    assert [finding["hosts"] for finding in outcome.findings("below_expectation")] == [["a"]], outcome.text
 
 
 @pytest.mark.parametrize("variables, up_s, line", [

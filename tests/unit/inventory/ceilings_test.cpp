@@ -2,7 +2,6 @@
 
 #include <gmock/gmock.h>
 
-#include "collectives/analysis/sweeps/ceiling_checks.hpp"
 #include "support/clusters.hpp"
 
 namespace collbench {
@@ -80,7 +79,7 @@ TEST(Ceilings, AnAllReduceOnTwoHostsCanPassTheNetworksRate) {
 }
 
 TEST(Ceilings, OnTwoHostsOnlyHalfOfARingsCeilingIsTooSlow) {
-  const auto warns = [](double adapter_gbits_s, double busbw_gbytes_s) {
+  const auto is_slow = [](double adapter_gbits_s, double busbw_gbytes_s) {
     Report report = cluster_of(2, {.adapter_gbits_s = adapter_gbits_s});
     report.layouts = {layout_by(report, world)};
     report.results = {{.key = {.collective = "all_reduce", .bytes = 1U << 30U, .layout = "layout"},
@@ -88,13 +87,13 @@ TEST(Ceilings, OnTwoHostsOnlyHalfOfARingsCeilingIsTooSlow) {
                        .time_us = {.median = 2e6 / busbw_gbytes_s},
                        .busbw_gbytes_s = busbw_gbytes_s}};
     add_ceilings(report, kNccl);
-    return !check_ceilings(report).empty();
+    return std::ranges::max(report.ceilings, {}, &SweepCeiling::share).share < kLowestGoodShare;
   };
-  EXPECT_FALSE(warns(100, 180));
-  EXPECT_FALSE(warns(100, 93));
-  EXPECT_TRUE(warns(100, 45));
-  EXPECT_FALSE(warns(200, 170));  // here NVLink sets the ceiling, and the network that of a ring
-  EXPECT_TRUE(warns(400, 160));
+  EXPECT_FALSE(is_slow(100, 180));
+  EXPECT_FALSE(is_slow(100, 93));
+  EXPECT_TRUE(is_slow(100, 45));
+  EXPECT_FALSE(is_slow(200, 170));  // here NVLink sets the ceiling, and the network that of a ring
+  EXPECT_TRUE(is_slow(400, 160));
 }
 
 TEST(Ceilings, FollowEachCollectivesTraffic) {

@@ -139,7 +139,7 @@ TEST_F(TwoHosts, ErrorCountsAreJudgedByTheirRate) {
 TEST_F(TwoHosts, AnAdaptersNarrowLinkCountsOnlyWhenItLimitsThePort) {
   adapter_.pci.width = 8;
   EXPECT_THAT(check(), ElementsAre(is(Reason::pcie_narrow, Severity::error)));
-  adapter_.rate_gbytes_s = 25;
+  for (Adapter& adapter : host_.adapters) adapter.rate_gbytes_s = 25;
   EXPECT_THAT(check(), IsEmpty());
 }
 

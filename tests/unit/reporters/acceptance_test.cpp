@@ -97,6 +97,13 @@ TEST_F(AcceptanceOfTwoRuns, AShareFarOverTheCeilingGetsARemark) {
   EXPECT_THAT(assessed().criteria.rows, has_remark);
 }
 
+TEST_F(AcceptanceOfTwoRuns, ACurveShowsItsCeilingIfItHasOne) {
+  const auto html = [&] { return for_acceptance(&format_named("html"))->render(run_); };
+  EXPECT_THAT(html(), Not(HasSubstr("</i>ceiling")));
+  for (Result& result : run_.results) result.ceiling_gbytes_s = 400;
+  EXPECT_THAT(html(), HasSubstr("</i>ceiling"));
+}
+
 TEST_F(AcceptanceOfTwoRuns, ListsTheClustersVariablesAndNotCollbenchsOwn) {
   diagnosis_.run.variables = {{"NCCL_ALGO", "Ring"}};
   for (HostInfo& host : diagnosis_.hosts) {
