@@ -78,6 +78,24 @@ TEST(Ceilings, AnAllReduceOnTwoHostsCanPassTheNetworksRate) {
   EXPECT_EQ(ceiling_of(cluster_of(2, kH100)).bottleneck, Bottleneck::nvlink);
 }
 
+TEST(Ceilings, OnTwoHostsOnlyHalfOfARingsCeilingIsTooSlow) {
+  const auto is_slow = [](double adapter_gbits_s, double busbw_gbytes_s) {
+    Report report = cluster_of(2, {.adapter_gbits_s = adapter_gbits_s});
+    report.layouts = {layout_by(report, world)};
+    report.results = {{.key = {.collective = "all_reduce", .bytes = 1U << 30U, .layout = "layout"},
+                       .group_size = 16,
+                       .time_us = {.median = 2e6 / busbw_gbytes_s},
+                       .busbw_gbytes_s = busbw_gbytes_s}};
+    add_ceilings(report, kNccl);
+    return std::ranges::max(report.ceilings, {}, &SweepCeiling::share).share < kLowestGoodShare;
+  };
+  EXPECT_FALSE(is_slow(100, 180));
+  EXPECT_FALSE(is_slow(100, 93));
+  EXPECT_TRUE(is_slow(100, 45));
+  EXPECT_FALSE(is_slow(200, 170));  // here NVLink sets the ceiling, and the network that of a ring
+  EXPECT_TRUE(is_slow(400, 160));
+}
+
 TEST(Ceilings, FollowEachCollectivesTraffic) {
   const Report report = cluster_of(4, kH100);
   EXPECT_DOUBLE_EQ(gbytes_s_of(report, "all_to_all"), 50.0 * 31 / 24);
