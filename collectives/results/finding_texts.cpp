@@ -563,7 +563,8 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "The comparison in the JSON report lists every one."},
     {Reason::comparison_noisy,
      "In {noisy_count} of {case_count:case}, runs differ too much to detect a slowdown of "
-     "{threshold_share}. In {worst_case}, only one over {noise_share} can be detected.",
+     "{threshold_share}. In {worst_case}, only one over {noise_share} can be detected.[ "
+     "{undecided_count:case} took longer than usual, and may have slowed down.]",
      "Give more baselines or several new launches, pin the ranks to cores, or use a quieter "
      "machine."},
     {Reason::single_baseline,
@@ -587,8 +588,9 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "No baseline is earlier than the new run, so later ones were used, such as {baseline}.",
      "Check that the new run comes first on the command line."},
     {Reason::no_baseline_since,
-     "No earlier run started on or after {since}, so this run was not compared.",
-     "Keep it as the first baseline of the new level."},
+     "No earlier run[ of the cluster {cluster}] [started on or after {since}|is among the "
+     "baselines], so this run was not compared.",
+     "Keep it as the first baseline for later runs."},
     {Reason::fail_on_inconclusive,
      "{case_count:case} may be slower, but noise leaves that undecided, and --fail-on inconclusive "
      "is set.",

@@ -25,13 +25,13 @@ std::string side_by_side_charts_html(const SideBySide& sides,
   Chart time{.title = "Time per call, µs", .logarithmic = true};
   Chart ratio{.title = "Time over the winner's"};
   for (const SideBySideCase& one : sweep) {
-    double best_us = HUGE_VAL;
-    for (const SideTime& side : one.times) best_us = std::min(best_us, side.time_us);
+    const auto winner = std::ranges::find(one.times, one.winner, &SideTime::value);
     for (const SideTime& side : one.times) {
       const auto style = static_cast<std::size_t>(std::ranges::find(sides.values, side.value) -
                                                   sides.values.begin());
       add_point(time, style, side.value, one.bytes.value_or(0), side.time_us);
-      add_point(ratio, style, side.value, one.bytes.value_or(0), side.time_us / best_us);
+      if (winner == one.times.end()) continue;
+      add_point(ratio, style, side.value, one.bytes.value_or(0), side.time_us / winner->time_us);
     }
   }
   return charts_html({std::move(time), std::move(ratio)});

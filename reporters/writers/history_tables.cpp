@@ -20,6 +20,12 @@ Row side_by_side_row(const SideBySide& sides, const SideBySideCase& one) {
     const auto time = std::ranges::find(one.times, value, &SideTime::value);
     row.cells.push_back(time == one.times.end() ? "-" : format_microseconds(time->time_us));
   }
+  // Only a comparison has noise. There was none if the other values gave wrong data.
+  if (one.noise == 0) {
+    row.cells.insert(row.cells.end(),
+                     {one.winner.empty() ? "-" : one.winner, "-", "-", "not compared"});
+    return row;
+  }
   row.cells.insert(row.cells.end(),
                    {one.winner, format_percent(one.margin), format_percent(one.noise),
                     one.real ? "real" : "within noise"});

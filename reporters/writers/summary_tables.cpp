@@ -134,9 +134,12 @@ Table overview_table(std::span<const Report> reports) {
                            : fmt::format("FAILED: {} of {} reports did not pass",
                                          reports.size() - good, reports.size()),
               .columns = {{"report", false}, {"verdict", false}, {"summary", false}}};
-  if (const auto since = slower_since(reports); since && good == reports.size()) {
-    table.title = fmt::format("SLOWER since {}, though all {} reports passed their own checks",
-                              *since, reports.size());
+  if (const auto since = slower_since(reports)) {
+    table.title =
+        good == reports.size()
+            ? fmt::format("SLOWER since {}, though all {} reports passed their own checks", *since,
+                          reports.size())
+            : fmt::format("SLOWER since {}. {}", *since, table.title);
   }
   const std::vector<std::string> names = report_names(reports);
   for (std::size_t i = 0; i < reports.size(); ++i) {

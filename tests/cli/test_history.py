@@ -32,6 +32,48 @@ def test_saved_comparisons_keep_the_date_until_the_level_is_accepted(collbench, 
     assert collbench(*last, "--since", start_of(11)).code == 0
 
 
+def gate(collbench, tmp_path, night, report, *flags):
+    """Compares a run with the folder, and saves it there with its verdict."""
+    return collbench("compare", save(tmp_path, "new", report), "--baseline", "nights", *flags,
+                     "--output", f"nights/{night:02}.json")
+
+
+def save_good_nights(tmp_path, **labels):
+    for night in range(1, 11):
+        save(tmp_path / "nights", f"{night:02}", report_of(night, **labels))
+
+
+def test_since_accepts_one_slowdown_and_no_later_one(collbench, tmp_path):
+    save_good_nights(tmp_path)
+    assert [gate(collbench, tmp_path, night, report_of(night, 1.35)).code for night in (11, 12)] == [3, 3]
+    codes = [gate(collbench, tmp_path, night, report_of(night, 1.35 if night == 13 else 2.7), "--since", "2026-01-11").code
+             for night in range(13, 20)]
+    assert codes == [0] + [3] * 6
+    assert len(json.loads((tmp_path / "nights/19.json").read_text())["comparison"]["baseline_files"]) == 3
+    assert "SLOWER since 2026-01-11. FAILED: 8 of 19 reports did not pass" in collbench("report", "nights").stdout
+
+
+def test_a_new_cluster_starts_its_own_history(collbench, tmp_path):
+    save_good_nights(tmp_path, cluster="east")
+    first = gate(collbench, tmp_path, 11, report_of(11, 1.5, cluster="west"))
+    assert first.code == 0 and "No earlier run of the cluster west is among the baselines" in first.stdout
+    assert collbench("compare", "new.json", "--baseline", "nights/10.json").code == 3
+    assert [gate(collbench, tmp_path, night, report_of(night, factor, cluster="west")).code
+            for night, factor in [(12, 1.5), (13, 3)]] == [0, 3]
+
+
+def test_since_accepts_a_new_rank_count(collbench, tmp_path):
+    def on(ranks, night, factor, *flags):
+        report = report_of(night, factor)
+        report["run"]["world_size"] = ranks
+        return gate(collbench, tmp_path, night, report, *flags)
+
+    save_good_nights(tmp_path)
+    assert_refused(on(8, 11, 2), f"--since {start_of(11)}")
+    runs = [(8, 11, 2), (8, 12, 2), (8, 13, 4), (2, 14, 1)]
+    assert [on(*run, "--since", start_of(11)).code for run in runs] == [0, 0, 3, 2]
+
+
 def test_what_noise_leaves_undecided_is_inconclusive(collbench, tmp_path):
     for night, factor in enumerate([1, 1.25, 0.8, 1.55, 0.65], 1):
         save(tmp_path / "nights", night, report_of(night, factor))
@@ -119,6 +161,29 @@ def test_by_sets_runs_side_by_side(collbench, tmp_path):
         assert "Crossover near" in text and "<b>tree" not in text
     assert_refused(collbench("report", "runs", "--by", "colour"), "choose from algo")
     assert_refused(collbench("report", "runs", "--by", "backend"), "every run has backend=mpi")
+
+
+def test_by_never_crowns_wrong_data(collbench, tmp_path):
+    wrong = report_of(2, 0.5, algo="tree")
+    wrong["results"][3]["status"] = "wrong"
+    save(tmp_path / "runs", "a", report_of(1, algo="ring"))
+    save(tmp_path / "runs", "b", {**wrong, "status": "wrong", "exit_code": 6})
+    outcome = collbench("report", "runs", "--by", "algo", "--output=by.json", "--output=by.html")
+    cases = json.loads((tmp_path / "by.json").read_text())[-1]["side_by_side"]["cases"]
+    assert [(case["winner"], case["real"]) for case in cases] == [("ring", False)] * len(wrong["results"])
+    assert "tree (wrong data)" in outcome.stdout and "not compared" in outcome.stdout
+
+
+def test_by_names_another_back_end_and_refuses_another_rank_count(collbench, tmp_path):
+    save(tmp_path / "runs", "a", report_of(1, algo="ring"))
+    other = report_of(2, 2, algo="tree")
+    other["run"]["backend"] = "gloo"
+    save(tmp_path / "runs", "b", other)
+    assert "tree (gloo)" in collbench("report", "runs", "--by", "algo").stdout
+    other["run"]["world_size"] = 64
+    save(tmp_path / "runs", "b", other)
+    assert_refused(collbench("report", "runs", "--by", "algo"), "different rank counts")
+    assert collbench("report", "runs", "--by", "world_size").code == 0
 
 
 def test_a_users_label_named_library_keeps_its_name(collbench, tmp_path):

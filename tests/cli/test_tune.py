@@ -32,6 +32,7 @@ def test_gloo_has_nothing_to_tune(collbench):
     ("--duration 1h", "Leave out --duration"),
     ("--write run.json --output run.json", "also an output"),
     ("--exclude-algorithms rnig", "no 'rnig'"),
+    ("--expect-busbw gather=1", "matches no case"),
 ])
 def test_bad_input_is_refused(collbench, words, cause):
     require("mpi")
@@ -99,7 +100,7 @@ def test_nccl_prints_the_settings_and_never_forces_ll128(collbench, tmp_path, fl
                    STANDIN_FAST_ALGORITHM="nvls", STANDIN_NCCL_VERSION=22809, NCCL_PROTO="LL128")
     assert outcome.code == 0, outcome.text
     assert [(rule["min_bytes"], rule["max_bytes"], rule["settings"]) for rule in outcome.report["tuning"]["rules"]] == [
-        (4096, 16384, {"NCCL_ALGO": "allreduce:NVLS"})]
+        (4096, 16384, {"NCCL_ALGO": "allreduce:NVLS", "NCCL_PROTO": "allreduce:^LL128"})]
     assert "NCCL_ALGO=allreduce:NVLS" in outcome.stdout and "Confirmed speed-up" in (tmp_path / "page.html").read_text()
     assert "corrupt" in candidates(outcome)["Ring/LL128"]["reason"]
     assert "does not offer" in candidates(outcome)["CollNetChain"]["reason"]

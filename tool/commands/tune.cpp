@@ -1,5 +1,7 @@
 #include "tool/commands/tune.hpp"
 
+#include <algorithm>
+
 #include "collectives/analysis/tuning/rules.hpp"
 #include "collectives/core/append.hpp"
 #include "collectives/core/files.hpp"
@@ -76,7 +78,8 @@ void require_own_file(const std::filesystem::path& rules, const Arguments& argum
   }
 }
 
-Plan plan_for(RunSettings& settings, const Cluster& cluster) {
+Plan plan_for(RunSettings& settings, const Cluster& cluster,
+              std::span<const Expectation> expectations) {
   if (!cluster.backend.has_tuner) {
     throw UsageError(
         "there is nothing to tune on Gloo, which offers no choice of algorithms. Give --backend "
@@ -87,7 +90,17 @@ Plan plan_for(RunSettings& settings, const Cluster& cluster) {
   }
   // A preset may ask for it. Its many types and ops would all have a say in the rules.
   settings.edge_pass = false;
-  return make_plan(settings, cluster);
+  Plan plan = make_plan(settings, cluster);
+  for (const Expectation& expectation : expectations) {
+    const auto applies = [&](const Step& planned) {
+      return matches(expectation, key_of(planned.what, plan.layouts[planned.layout].name));
+    };
+    if (std::ranges::any_of(plan.cases, applies)) continue;
+    throw UsageError("{} {}{}{} matches no case. Add it to --collectives and --groups.",
+                     expectation.flag(), expectation.collective, expectation.layout ? "@" : "",
+                     expectation.layout.value_or(""));
+  }
+  return plan;
 }
 
 int tune(const Arguments& flags) {
@@ -114,13 +127,13 @@ int tune(const Arguments& flags) {
   };
   spec.preview = [&](const JobSettings&, const Cluster& cluster, std::string_view backend) {
     if (!run.dry_run && own_launch.launcher != Launcher::none) return false;
-    const Plan plan = plan_for(run, cluster);
+    const Plan plan = plan_for(run, cluster, expectations);
     if (run.dry_run && own_launch.rank == 0) {
       print(describe_plan(plan, cluster, backend, prints_json));
     }
     return run.dry_run;
   };
-  spec.work = [&](Job& job) { tune_plan(job, plan_for(run, job.cluster), settings); };
+  spec.work = [&](Job& job) { tune_plan(job, plan_for(run, job.cluster, expectations), settings); };
   spec.judge = [&](Report& report) { judge_expectations(report, expectations, report.results); };
   spec.sum_up = blame_running_algorithm;
   return run_job(flags, spec);

@@ -44,11 +44,13 @@ Baselines read_baselines(const Arguments& arguments, std::span<const std::string
                          const LogFacts& facts) {
   Baselines baselines{
       .threshold = arguments.parsed("threshold", parse_percentage).value_or(kDefaultThreshold),
-      .since = arguments.parsed("since", parse_utc)};
+      .since = arguments.parsed("since", parse_utc),
+      .are_a_history = true};
   arguments.blaming("baseline", [&] {
     for (const std::string& path : listed_files(arguments, "baseline")) {
       std::error_code missing;
       const bool is_folder = std::filesystem::is_directory(path, missing);
+      baselines.are_a_history &= is_folder;
       for (Report& report : read_reports({path}, facts, &baselines.left_out)) {
         if (const auto reason = is_folder ? reason_to_pass_over(report, new_files) : std::nullopt) {
           baselines.left_out.push_back(

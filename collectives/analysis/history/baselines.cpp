@@ -6,8 +6,10 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "collectives/core/append.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/core/units.hpp"
+#include "collectives/results/trend.hpp"
 
 namespace collbench {
 namespace {
@@ -94,12 +96,14 @@ std::optional<std::string> unfitness(const Report& baseline, const Conditions& c
       example(fresh), launch_name(baseline), example(baseline));
 }
 
-[[noreturn]] void reject_all(const std::vector<std::string>& reasons) {
+[[noreturn]] void reject_all(const std::vector<std::string>& reasons,
+                             const std::optional<std::string>& new_history) {
   constexpr std::size_t kMostNamed = 3;
   throw UsageError(
       "no baseline can be compared with the new run{}{}. Give another run that passed, with the "
-      "same rank count and timing mode.",
-      reasons.empty() ? "" : ". ", some_of(reasons, kMostNamed));
+      "same rank count and timing mode{}.",
+      reasons.empty() ? "" : ". ", some_of(reasons, kMostNamed),
+      new_history ? ", or start anew with --since " + *new_history : "");
 }
 
 Conditions conditions_of(std::span<const Report> fresh) {
@@ -155,17 +159,63 @@ bool prefer(BaselineChoice& choice, const Objection& objection) {
   return true;
 }
 
-std::optional<std::string> cluster_of(const Report& report) {
-  const auto found = report.run.labels.find(std::string(kClusterLabel));
-  return found == report.run.labels.end() ? std::nullopt : std::optional(found->second);
-}
-
-std::optional<std::string> other_series(const Report& baseline, const Report& fresh) {
-  if (known_to_differ(baseline.run.backend, fresh.run.backend)) {
-    return fmt::format("its back end is {}, not {}", *baseline.run.backend, *fresh.run.backend);
-  }
+std::optional<std::string> other_cluster(const Report& baseline, const Report& fresh) {
   if (!known_to_differ(cluster_of(baseline), cluster_of(fresh))) return std::nullopt;
   return fmt::format("its cluster is {}, not {}", *cluster_of(baseline), *cluster_of(fresh));
+}
+
+std::optional<std::string> other_backend(const Report& baseline, const Report& fresh) {
+  if (!known_to_differ(baseline.run.backend, fresh.run.backend)) return std::nullopt;
+  return fmt::format("its back end is {}, not {}", *baseline.run.backend, *fresh.run.backend);
+}
+
+/// The series that `report` would put each run in.
+using SeriesByRun = std::unordered_map<const Report*, std::string>;
+
+SeriesByRun series_of(const BaselineChoice& choice, const Report& fresh) {
+  Runs runs = choice.used;
+  append(runs, choice.slow);
+  runs.push_back(&fresh);
+  sort_by_start(runs);
+  const std::vector<std::string> names = series_names(runs);
+  SeriesByRun series;
+  for (std::size_t i = 0; i < runs.size(); ++i) series[runs[i]] = names[i];
+  return series;
+}
+
+/// Makes baselines of the slow runs whose slowdown had begun by the first run since `since`, which
+/// may be just a day. Later slowdowns were never accepted.
+void accept_slowdown(BaselineChoice& choice, const std::string& since, const SeriesByRun& series,
+                     const Report& fresh) {
+  std::optional<std::string> first;
+  for (const auto& [run, name] : series) {
+    const std::optional<std::string>& start = run->run.started_at;
+    if (name == series.at(&fresh) && start >= since && (!first || start < first)) first = start;
+  }
+  const std::string accepted = first.value_or(since);
+  std::erase_if(choice.slow, [&](const Report* run) {
+    const bool is_accepted = std::ranges::none_of(run->findings, [&](const Finding& finding) {
+      return finding.kind == FindingKind::regression && finding.case_id && !is_trend(finding) &&
+             (finding.at ? finding.at : run->run.started_at) > accepted;
+    });
+    if (is_accepted) choice.used.push_back(run);
+    return is_accepted;
+  });
+}
+
+/// Whether nothing is wrong with the baselines, but that all are another cluster's or too old.
+bool starts_a_history(std::span<const Report> fresh, const Baselines& baselines) {
+  bool has_others = false;
+  for (const std::vector<Report>* runs : {&baselines.reports, &baselines.slow_runs}) {
+    for (const Report& run : *runs) {
+      if (std::ranges::any_of(fresh, [&](const Report& one) { return same_launch(run, one); }))
+        continue;
+      const bool is_foreign = baselines.are_a_history && other_cluster(run, fresh.front());
+      if (!is_foreign && run.run.started_at >= baselines.since) return false;
+      has_others = true;
+    }
+  }
+  return has_others;
 }
 
 /// Sorts the runs into those that are used, the slow ones and those that are left out.
@@ -178,6 +228,7 @@ BaselineChoice fitting_runs(std::span<const Report> fresh, const Baselines& base
     const auto original =
         std::ranges::find_if(taken, [&](const Report* used) { return is_copy_of(*used); });
     std::optional<std::string> reason = unfitness(run, conditions);
+    if (!reason && baselines.are_a_history) reason = other_cluster(run, fresh.front());
     if (!reason && original != taken.end()) reason = "it repeats " + launch_name(**original);
     if (!reason && std::ranges::any_of(fresh, is_copy_of)) reason = "it is the new run";
     if (reason) return choice.left_out.push_back(fmt::format("{}: {}", launch_name(run), *reason));
@@ -185,9 +236,7 @@ BaselineChoice fitting_runs(std::span<const Report> fresh, const Baselines& base
     kept.push_back(&run);
   };
   // A run that is saved both before and after its comparison counts as slow.
-  for (const Report& run : baselines.slow_runs) {
-    consider(run, baselines.since ? choice.used : choice.slow);
-  }
+  for (const Report& run : baselines.slow_runs) consider(run, choice.slow);
   for (const Report& run : baselines.reports) consider(run, choice.used);
   return choice;
 }
@@ -219,21 +268,31 @@ BaselineChoice choose_baselines(std::span<const Report> fresh, const Baselines& 
   };
 
   BaselineChoice choice = fitting_runs(fresh, baselines, conditions);
+  const SeriesByRun series = series_of(choice, fresh.front());
+  const auto other_series = [&](const Report& run) -> std::optional<std::string> {
+    const std::string& own = series.at(&fresh.front());
+    if (series.at(&run) == own) return std::nullopt;
+    return fmt::format("its series is '{}', not '{}'", series.at(&run), own);
+  };
+  if (baselines.since) accept_slowdown(choice, *baselines.since, series, fresh.front());
   const auto list_slow_runs = [&] {
     for (const Report* run : choice.slow) {
       choice.left_out.push_back(launch_name(*run) + ": its status is slow");
     }
   };
   if (choice.used.empty()) {
+    if (starts_a_history(fresh, baselines)) return {};
     list_slow_runs();
-    reject_all(choice.left_out);
+    reject_all(choice.left_out, baselines.are_a_history ? start : std::nullopt);
   }
   if (baselines.since &&
       std::ranges::none_of(choice.used, [](auto* run) { return !!run->run.started_at; })) {
     throw UsageError("no baseline has a start time. Leave out --since, or the older files.");
   }
-  prefer(choice, [&](const Report& run) { return other_series(run, fresh.front()); });
+  prefer(choice, [&](const Report& run) { return other_cluster(run, fresh.front()); });
+  prefer(choice, [&](const Report& run) { return other_backend(run, fresh.front()); });
   choice.are_later = !prefer(choice, is_later);
+  prefer(choice, other_series);
   if (!prefer(choice, is_too_old)) return {};
   prefer_same_memory(choice, conditions);
   list_slow_runs();

@@ -16,7 +16,7 @@ namespace collbench {
 namespace {
 
 constexpr std::string_view kVariable = "variable ";
-constexpr std::string_view kLabel = "label ";
+constexpr std::string_view kFact = "hosts' ";
 
 Properties environment_of(const Report& report) {
   const RunInfo& run = report.run;
@@ -29,9 +29,9 @@ Properties environment_of(const Report& report) {
   note("launcher", run.launcher);
   for (const auto& [name, version] : run.libraries) note("library " + name, version);
   for (const auto& [name, value] : run.variables) note(std::string(kVariable) + name, value);
-  for (const auto& [name, value] : run.labels) note(std::string(kLabel) + name, value);
+  for (const auto& [name, value] : run.labels) note("label " + name, value);
   for (const HostInfo& host : report.hosts) {
-    for (const auto& [name, value] : host.facts) note("hosts' " + name, value);
+    for (const auto& [name, value] : host.facts) note(std::string(kFact) + name, value);
   }
   std::vector<std::string> hosts;
   for (const RankInfo& rank : report.ranks) {
@@ -58,8 +58,8 @@ bool differs_in_every_launch(const std::string& what, std::span<const Properties
   constexpr std::size_t kFewestLaunches = 3;
   std::set<std::optional<std::string>> values;
   for (const Properties& environment : earlier) values.insert(value_in(environment, what));
-  const bool is_chosen = what == "hosts" || what.starts_with(kLabel);
-  return !is_chosen && earlier.size() >= kFewestLaunches && values.size() == earlier.size();
+  const bool may_be_an_id = what.starts_with(kVariable) || what.starts_with(kFact);
+  return may_be_an_id && earlier.size() >= kFewestLaunches && values.size() == earlier.size();
 }
 
 /// The tests of one log may use different kinds of memory, so this goes case by case.
@@ -103,7 +103,7 @@ std::vector<Properties> environments_of(std::span<const Report* const> runs) {
 
 /// The hosts' facts repeat the libraries of the run.
 bool repeats_a_library(const EnvironmentChange& change, std::span<const EnvironmentChange> all) {
-  return change.what.starts_with("hosts' ") &&
+  return change.what.starts_with(kFact) &&
          std::ranges::any_of(all, [&](const EnvironmentChange& other) {
            return other.what.starts_with("library ") && other.before == change.before &&
                   other.after == change.after;
@@ -142,6 +142,14 @@ std::vector<std::vector<EnvironmentChange>> changes_from_run_to_run(
     std::erase_if(of_run, [&](const EnvironmentChange& one) { return times[one.what] > most; });
   }
   return changes;
+}
+
+std::optional<std::size_t> latest_change(std::span<const Report* const> runs) {
+  const std::vector<std::vector<EnvironmentChange>> changes = changes_from_run_to_run(runs);
+  for (std::size_t run = changes.size(); run-- > 0;) {
+    if (!changes[run].empty()) return run;
+  }
+  return std::nullopt;
 }
 
 void add_changes(Evidence& evidence, std::span<const EnvironmentChange> changes) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -17,6 +19,9 @@ std::vector<EnvironmentChange> environment_changes(const Report& run,
 /// scheduler hands out, is left out too.
 std::vector<std::vector<EnvironmentChange>> changes_from_run_to_run(
     std::span<const Report* const> runs);
+
+/// The latest of the runs that has such a change.
+std::optional<std::size_t> latest_change(std::span<const Report* const> runs);
 
 /// Adds `environment_changed`, and the `changes` in words.
 void add_changes(Evidence& evidence, std::span<const EnvironmentChange> changes);

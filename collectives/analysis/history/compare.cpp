@@ -52,7 +52,7 @@ JudgedRuns judge_runs(std::span<const Report> fresh, const BaselineChoice& choic
     throw UsageError(
         "the new run has no time for any case of the baseline. Run the same cases again.");
   }
-  judged.judgements = judge_cases(std::move(common), roles, judged.runs, threshold);
+  judged.judgements = judge_cases(common, roles, judged.runs, threshold);
   return judged;
 }
 
@@ -65,7 +65,8 @@ void compare_into(Report& report, std::span<const Report> fresh, const Baselines
   BaselineChoice choice = choose_baselines(fresh, baselines);
   if (choice.used.empty()) {
     report.findings.push_back(
-        make_finding(Reason::no_baseline_since, {{"since", baselines.since}}));
+        make_finding(Reason::no_baseline_since,
+                     {{"since", baselines.since}, {"cluster", cluster_of(fresh.front())}}));
     return;
   }
   JudgedRuns judged = judge_runs(fresh, choice, baselines.threshold);

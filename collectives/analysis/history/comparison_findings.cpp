@@ -85,6 +85,10 @@ void add_noise(const Comparison& comparison, std::vector<Finding>& findings) {
                                               {"threshold_share", comparison.threshold},
                                               {"worst_case", worst.case_id},
                                               {"noise_share", worst.detectable_slowdown}}));
+  const auto undecided = std::ranges::count_if(noisy, [](const CaseComparison* one) {
+    return one->verdict == CaseVerdict::inconclusive && one->change > 0.0;
+  });
+  if (undecided > 0) findings.back().evidence["undecided_count"] = undecided;
 }
 
 std::vector<Finding> limits_of(const Comparison& comparison) {

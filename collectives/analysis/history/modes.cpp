@@ -124,22 +124,39 @@ std::optional<Modes> split_modes(std::vector<double> values) {
   return std::nullopt;
 }
 
-std::vector<double> without_slow_mode(std::vector<double> series, double penalty) {
+bool is_a_slowdown(std::size_t length, std::size_t longest_earlier, bool environment_changed) {
+  constexpr std::size_t kRunsByChance = 3;
+  return environment_changed || length > 2 * longest_earlier + kRunsByChance;
+}
+
+std::vector<double> without_slow_mode(std::vector<double> series, double penalty,
+                                      std::optional<std::size_t> latest_change) {
   const std::optional<double> offset = mode_offset(series);
   if (!offset) return series;
   const std::vector<Stay> stays = slow_stays(series, *offset);
   if (!is_a_mode(stays, series.size())) return series;
   std::vector<double> folded = series;
-  for (const Stay& stay : stays) {
-    if (surprise(stay, stays, series.size()) > penalty) continue;
-    for (double& value : std::span(folded).subspan(stay.begin, stay.length)) value -= *offset;
-  }
+  const auto move = [&](const Stay& stay, double by) {
+    for (double& value : std::span(folded).subspan(stay.begin, stay.length)) value += by;
+  };
+  for (const Stay& stay : stays) move(stay, -*offset);
   // A mistake would look like a step. So the modes must be far apart, and be much of the noise.
   constexpr double kLeastSeparation = 5;
   constexpr double kMostRoughnessLeft = 0.6;
   const bool is_clear = *offset > kLeastSeparation * noise_of(folded) &&
                         roughness(folded) < kMostRoughnessLeft * roughness(series);
-  return is_clear ? folded : series;
+  if (!is_clear) return series;
+  // The latest stay comes first.
+  const std::size_t longest =
+      std::ranges::max(std::span(stays).subspan(1), {}, &Stay::length).length;
+  for (const Stay& stay : stays) {
+    const bool lasts = stay.begin + stay.length == series.size();
+    if ((lasts && is_a_slowdown(stay.length, longest, latest_change >= stay.begin)) ||
+        surprise(stay, stays, series.size()) > penalty) {
+      move(stay, *offset);
+    }
+  }
+  return folded;
 }
 
 }  // namespace collbench

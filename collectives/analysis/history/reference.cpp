@@ -17,6 +17,7 @@ constexpr double kSameLevel = 0.03;
 struct OwnChange {
   Transition when;
   double shift = 0;
+  double before_us = 0;
 };
 
 double level_at(std::span<const OwnChange> changes, std::size_t run) {
@@ -56,17 +57,36 @@ class UsualRange {
   double width_ = 0;
 };
 
+/// What a run owes to luck: a faster level that was brief, after which the case went back.
+double luck_at(std::span<const OwnChange> changes, std::size_t run, const LaunchTime& fresh,
+               double threshold) {
+  constexpr std::size_t kRunsToKeepAGain = 7;
+  const auto next = std::ranges::find_if(
+      changes, [&](const OwnChange& change) { return change.when.first > run; });
+  if (next == changes.begin()) return 0;
+  const OwnChange& gain = next[-1];
+  const LaunchTime after =
+      next == changes.end() ? fresh
+                            : LaunchTime{next->when.first, next->before_us * std::exp(next->shift)};
+  const bool was_luck = gain.shift < 0 && after.launch < gain.when.first + kRunsToKeepAGain &&
+                        after.time_us * (1 + threshold) > gain.before_us;
+  return was_luck ? gain.shift : 0;
+}
+
 /// Compares with the best level that the history has had, so that a slowdown never becomes normal.
 Reference at_best_level(const CaseHistory& history, std::span<const OwnChange> changes,
                         std::span<const RunRole> roles, double threshold) {
   Reference reference;
   std::vector<LaunchTime>& baseline = reference.times.baseline;
-  double best = HUGE_VAL;
   for (const LaunchTime& time : history.times) {
     if (roles[time.launch] == RunRole::fresh) reference.times.fresh.push_back(time);
-    if (roles[time.launch] != RunRole::baseline) continue;
-    baseline.push_back(time);
-    best = std::min(best, level_at(changes, time.launch));
+    if (roles[time.launch] == RunRole::baseline) baseline.push_back(time);
+  }
+  double best = HUGE_VAL;
+  for (const LaunchTime& time : baseline) {
+    best =
+        std::min(best, level_at(changes, time.launch) -
+                           luck_at(changes, time.launch, reference.times.fresh.front(), threshold));
   }
   std::size_t last_at_best = 0;
   for (LaunchTime& time : baseline) {
@@ -122,12 +142,13 @@ void extend_slowdown_back(Reference& reference, const CaseHistory& history,
 /// Leaves out the oddest launch, or two of twenty. Outliers in more launches than that are this
 /// machine's noise.
 void leave_out_odd_launches(std::span<Reference> references, double threshold) {
-  constexpr std::size_t kFewestLaunches = 4;
+  constexpr std::size_t kFewestLaunches = 3;
   constexpr std::size_t kLaunchesForAnother = 20;
   struct Oddness {
     double distance = 0;
     std::vector<double> deviations;  // in every case
     std::vector<Reference*> cases;   // those in which it is odd
+    bool is_whole = false;
   };
   std::map<std::size_t, Oddness> by_launch;
   std::size_t most = 0;
@@ -144,6 +165,20 @@ void leave_out_odd_launches(std::span<Reference> references, double threshold) {
       if (usual.distance(time) > 0) oddness.cases.push_back(&reference);
     }
   }
+  if (most == 0) return;
+  // The noise of single cases averages out here, so a few launches are enough to show an odd one.
+  std::vector<LaunchTime> offsets;
+  for (const auto& [launch, oddness] : by_launch) {
+    offsets.push_back({launch, std::exp(median_of(oddness.deviations))});
+  }
+  const UsualRange usual_launch(offsets, most, threshold);
+  for (const LaunchTime& offset : offsets) {
+    Oddness& oddness = by_launch[offset.launch];
+    oddness.distance +=
+        usual_launch.distance(offset) * static_cast<double>(oddness.deviations.size());
+    oddness.is_whole =
+        usual_launch.distance(offset) > 0 || 2 * oddness.cases.size() > oddness.deviations.size();
+  }
   for (; most > 0; --most) {
     const auto oddest = std::ranges::max_element(
         by_launch, {}, [](const auto& entry) { return entry.second.distance; });
@@ -152,7 +187,7 @@ void leave_out_odd_launches(std::span<Reference> references, double threshold) {
       if (baseline.size() < kFewestLaunches) return;
       std::erase_if(baseline, [&](const LaunchTime& time) { return time.launch == oddest->first; });
     };
-    if (2 * oddest->second.cases.size() > oddest->second.deviations.size()) {
+    if (oddest->second.is_whole) {
       std::ranges::for_each(references, leave_out);
     } else if (std::abs(median_of(oddest->second.deviations)) < std::log1p(threshold)) {
       // Otherwise the whole launch is off, but not oddly so, and these cases are calm by chance.
@@ -165,11 +200,14 @@ void leave_out_odd_launches(std::span<Reference> references, double threshold) {
 }  // namespace
 
 std::vector<Reference> choose_references(std::span<const CaseHistory> cases,
-                                         std::span<const RunRole> roles, double threshold) {
+                                         std::span<const RunRole> roles,
+                                         std::optional<std::size_t> latest_change,
+                                         double threshold) {
   std::vector<std::vector<OwnChange>> changes(cases.size());
-  for (const LevelChange& change : find_level_changes(cases)) {
+  for (const LevelChange& change : find_level_changes(cases, latest_change)) {
     for (const CaseMove& move : change.moves) {
-      changes[move.index].push_back({change.when, std::log(move.after_us / move.before_us)});
+      changes[move.index].push_back(
+          {change.when, std::log(move.after_us / move.before_us), move.before_us});
     }
   }
   std::vector<Reference> references;

@@ -28,8 +28,10 @@ struct Reference {
 };
 
 /// `roles` has each run's, oldest first and the new ones last. Every case is in a baseline and in
-/// a new run.
+/// a new run. `latest_change` is the run in which the environment last changed.
 std::vector<Reference> choose_references(std::span<const CaseHistory> cases,
-                                         std::span<const RunRole> roles, double threshold);
+                                         std::span<const RunRole> roles,
+                                         std::optional<std::size_t> latest_change,
+                                         double threshold);
 
 }  // namespace collbench

@@ -14,7 +14,8 @@
 namespace collbench {
 namespace {
 
-/// One return to an earlier value may be a rollback.
+/// One return to an earlier value may be a rollback. Many values with few runs each, such as the
+/// day of the week, would leave no series long enough to show a step.
 std::set<std::string> labels_that_take_turns(const Runs& runs) {
   struct Values {
     std::set<std::string> seen;
@@ -31,7 +32,9 @@ std::set<std::string> labels_that_take_turns(const Runs& runs) {
   }
   std::set<std::string> names;
   for (const auto& [name, values] : labels) {
-    if (values.returns >= 2) names.insert(name);
+    const std::size_t parts = values.seen.size();
+    if (values.returns >= 2 && runs.size() >= parts * std::min(parts, kFewestRuns))
+      names.insert(name);
   }
   return names;
 }
@@ -53,17 +56,26 @@ std::string series_name(const Report& report, const std::set<std::string>& label
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
-LaunchTime time_of(std::size_t launch, const TimeStatistics& time, bool by_mean) {
+LaunchTime time_of(std::size_t launch, const Result& result, bool by_mean) {
   constexpr double kIntervalInErrors = 2 * 1.96;
+  const TimeStatistics& time = result.time_us;
   LaunchTime seen{launch, (by_mean && time.mean > 0.0 ? time.mean : time.typical()).value_or(1)};
   if (time.ci_low > 0.0 && time.ci_high > time.ci_low) {
     seen.standard_error =
         std::log(time.ci_high.value_or(1) / time.ci_low.value_or(1)) / kIntervalInErrors;
   }
+  for (const double again_us : result.retests_us) {
+    if (again_us > 0 && again_us < seen.time_us) seen = {launch, again_us};
+  }
   return seen;
 }
 
 }  // namespace
+
+std::optional<std::string> cluster_of(const Report& report) {
+  const auto found = report.run.labels.find(std::string(kClusterLabel));
+  return found == report.run.labels.end() ? std::nullopt : std::optional(found->second);
+}
 
 void sort_by_start(Runs& runs) {
   std::ranges::stable_sort(runs, [](const Report* first, const Report* second) {
@@ -80,10 +92,13 @@ bool same_launch(const Report& first, const Report& second) {
 }
 
 std::vector<std::string> series_names(const Runs& runs) {
-  const std::set<std::string> labels = labels_that_take_turns(runs);
+  std::map<std::string, Runs> alike;
+  for (const Report* run : runs) alike[series_name(*run, {})].push_back(run);
+  std::map<std::string, std::set<std::string>> labels;
+  for (const auto& [name, its_runs] : alike) labels[name] = labels_that_take_turns(its_runs);
   std::vector<std::string> names;
   names.reserve(runs.size());
-  for (const Report* run : runs) names.push_back(series_name(*run, labels));
+  for (const Report* run : runs) names.push_back(series_name(*run, labels[series_name(*run, {})]));
   return names;
 }
 
@@ -104,7 +119,7 @@ std::vector<CaseHistory> match_cases(const Runs& runs) {
     CaseHistory& history = sorted[{sweep_id(latest->key), latest->key.bytes, id}];
     history.result = latest;
     for (const auto& [run, result] : seen) {
-      history.times.push_back(time_of(run, result->time_us, by_mean));
+      history.times.push_back(time_of(run, *result, by_mean));
     }
   }
   std::vector<CaseHistory> cases;

@@ -29,11 +29,29 @@ struct Groups {
   Runs runs;
   std::vector<std::size_t> group_of_run;
   std::vector<std::string> values;  // in the order of the reports
+  std::set<std::size_t> wrong;      // the groups that gave wrong data
 };
+
+/// The values that the runs have for one of their names, unless they are grouped by it.
+std::set<std::string> other_values(std::span<const Report> reports, const std::string& name,
+                                   const std::string& label) {
+  std::set<std::string> values;
+  for (const Report& report : reports) {
+    const Properties names = names_of(report.run);
+    if (name != label && names.contains(name)) values.insert(names.at(name));
+  }
+  return values;
+}
+
+bool gave_wrong_data(const Report& report) {
+  return report.status == Status::wrong ||
+         std::ranges::count(report.results, ResultStatus::wrong, &Result::status) > 0;
+}
 
 Groups group_runs(std::span<const Report> reports, const std::string& label) {
   Groups groups;
   std::set<std::string> known;
+  const bool backends_differ = other_values(reports, "backend", label).size() > 1;
   for (const Report& report : reports) {
     const auto is_original = [&](const Report* other) {
       return same_launch(*other, report) && other->run.labels == report.run.labels;
@@ -41,11 +59,14 @@ Groups group_runs(std::span<const Report> reports, const std::string& label) {
     if (std::ranges::any_of(groups.runs, is_original)) continue;
     Properties names = names_of(report.run);
     for (const auto& entry : names) known.insert(entry.first);
-    const std::string& value = names.try_emplace(label, kUnset).first->second;
+    std::string value = names.try_emplace(label, kUnset).first->second;
+    if (backends_differ && names.contains("backend"))
+      value += fmt::format(" ({})", names["backend"]);
     const auto found = std::ranges::find(groups.values, value);
     groups.runs.push_back(&report);
     groups.group_of_run.push_back(static_cast<std::size_t>(found - groups.values.begin()));
     if (found == groups.values.end()) groups.values.push_back(value);
+    if (gave_wrong_data(report)) groups.wrong.insert(groups.group_of_run.back());
   }
   if (!known.contains(label)) {
     throw UsageError("no run has the label '{}'. Give it to 'run' as --label {}=VALUE{}{}.", label,
@@ -59,6 +80,12 @@ Groups group_runs(std::span<const Report> reports, const std::string& label) {
     throw UsageError("{} has {} values, and at most {} fit side by side. Give fewer runs.", label,
                      groups.values.size(), kMostValues);
   }
+  if (const auto counts = other_values(reports, "world_size", label); counts.size() > 1) {
+    throw UsageError(
+        "the runs have different rank counts: {}. Give runs of one rank count, or --by world_size.",
+        some_of({counts.begin(), counts.end()}));
+  }
+  for (const std::size_t group : groups.wrong) groups.values[group] += " (wrong data)";
   return groups;
 }
 
@@ -92,18 +119,20 @@ std::vector<NoiseByPair> noise_between_groups(const std::vector<TimesByGroup>& c
 }
 
 SideBySideCase judge(const Result& result, const TimesByGroup& times, const NoiseByPair& noise,
-                     const std::vector<std::string>& values) {
+                     const Groups& groups) {
+  const std::vector<std::string>& values = groups.values;
   SideBySideCase judged{result.case_id, sweep_id(result.key), result.key.bytes};
   std::vector<std::pair<double, std::size_t>> ranking;
   for (const auto& [group, launches] : times) {
-    ranking.emplace_back(geometric_mean_us(launches), group);
-    judged.times.push_back(
-        {values[group], ranking.back().first, static_cast<int>(launches.size())});
+    const double time_us = geometric_mean_us(launches);
+    judged.times.push_back({values[group], time_us, static_cast<int>(launches.size())});
+    if (!groups.wrong.contains(group)) ranking.emplace_back(time_us, group);
   }
+  if (ranking.empty()) return judged;
   std::ranges::sort(ranking);
   const auto [best_us, winner] = ranking.front();
   judged.winner = values[winner];
-  judged.real = true;
+  judged.real = ranking.size() > 1;
   for (std::size_t place = ranking.size() - 1; place > 0; --place) {
     judged.margin = ranking[place].first / best_us - 1;
     judged.noise = noise.at(std::minmax(winner, ranking[place].second));
@@ -150,6 +179,12 @@ std::vector<Crossover> find_crossovers(std::span<const SideBySideCase> cases) {
 
 SideBySide set_side_by_side(std::span<const Report> reports, const std::string& label) {
   const Groups groups = group_runs(reports, label);
+  std::set<std::string_view> failed_cases;
+  for (const Report* run : groups.runs) {
+    for (const Result& result : run->results) {
+      if (failed(result)) failed_cases.insert(result.case_id);
+    }
+  }
   std::vector<const Result*> results;
   std::vector<TimesByGroup> cases;
   for (const CaseHistory& history : match_cases(groups.runs)) {
@@ -157,7 +192,7 @@ SideBySide set_side_by_side(std::span<const Report> reports, const std::string& 
     for (const LaunchTime& time : history.times) {
       times[groups.group_of_run[time.launch]].push_back(time);
     }
-    if (times.size() < 2) continue;
+    if (times.size() < 2 && !failed_cases.contains(history.result->case_id)) continue;
     results.push_back(history.result);
     cases.push_back(std::move(times));
   }
@@ -168,7 +203,7 @@ SideBySide set_side_by_side(std::span<const Report> reports, const std::string& 
   const std::vector<NoiseByPair> noise = noise_between_groups(cases, groups.values.size());
   SideBySide sides{label, groups.values};
   for (std::size_t i = 0; i < cases.size(); ++i) {
-    sides.cases.push_back(judge(*results[i], cases[i], noise[i], groups.values));
+    sides.cases.push_back(judge(*results[i], cases[i], noise[i], groups));
   }
   sides.crossovers = find_crossovers(sides.cases);
   return sides;

@@ -17,7 +17,6 @@ namespace {
 constexpr double kFalseAlarmRate = 0.002;
 constexpr double kLeastShift = 0.045;
 constexpr std::size_t kMostTransitions = 100;
-constexpr std::size_t kFewestRuns = 7;
 
 using Vector = std::vector<double>;
 
@@ -25,13 +24,20 @@ double penalty_for(std::size_t run_count, std::size_t series_count) {
   return std::log(static_cast<double>(run_count * series_count) / kFalseAlarmRate);
 }
 
+std::optional<std::size_t> place_of(std::optional<std::size_t> run,
+                                    std::span<const std::size_t> runs) {
+  if (!run) return std::nullopt;
+  return static_cast<std::size_t>(std::ranges::lower_bound(runs, *run) - runs.begin());
+}
+
 /// The logarithms of one case's times, or of a pool's, with the slow mode moved onto the fast one.
 struct Series {
   /// `peers` is the number of series that are searched alike.
-  Series(std::vector<std::size_t> at, Vector logarithms, std::size_t peers)
+  Series(std::vector<std::size_t> at, Vector logarithms, std::size_t peers,
+         std::optional<std::size_t> latest_change)
       : runs(std::move(at)),
         penalty(penalty_for(runs.size(), peers)),
-        values(without_slow_mode(std::move(logarithms), penalty)),
+        values(without_slow_mode(std::move(logarithms), penalty, place_of(latest_change, runs))),
         noise(noise_of(values)),
         cleaned(without_outliers(values, noise)) {}
 
@@ -114,14 +120,14 @@ class Pool {
 
   std::size_t members() const { return members_; }
 
-  Series series(std::size_t peers) const {
+  Series series(std::size_t peers, std::optional<std::size_t> latest_change) const {
     std::vector<std::size_t> runs;
     Vector medians;
     for (const auto& [run, values] : by_run_) {
       runs.push_back(run);
       medians.push_back(median_of(values));
     }
-    return {std::move(runs), std::move(medians), peers};
+    return {std::move(runs), std::move(medians), peers, latest_change};
   }
 
  private:
@@ -149,7 +155,8 @@ struct Direction {
 
 class ChangeFinder {
  public:
-  explicit ChangeFinder(std::span<const CaseHistory> cases) {
+  ChangeFinder(std::span<const CaseHistory> cases, std::optional<std::size_t> latest_change)
+      : latest_change_(latest_change) {
     for (std::size_t index = 0; index < cases.size(); ++index) {
       if (cases[index].times.size() < kFewestRuns) continue;
       std::vector<std::size_t> runs;
@@ -158,7 +165,8 @@ class ChangeFinder {
         runs.push_back(time.launch);
         values.push_back(std::log(time.time_us));
       }
-      cases_.emplace(index, Series(std::move(runs), std::move(values), cases.size()));
+      cases_.emplace(index,
+                     Series(std::move(runs), std::move(values), cases.size(), latest_change));
     }
     make_pools(cases);
   }
@@ -181,7 +189,7 @@ class ChangeFinder {
     }
     for (const auto& pools : ways) {
       for (const auto& [name, pool] : pools) {
-        if (pool.members() > 1) pools_.push_back(pool.series(pools.size()));
+        if (pool.members() > 1) pools_.push_back(pool.series(pools.size(), latest_change_));
       }
     }
   }
@@ -237,7 +245,8 @@ class ChangeFinder {
     for (const auto& [direction, pool] : pools) {
       // The fewer of the cases it has, the more ways there were to pick them.
       std::optional<ChangePoint> best;
-      for (const ChangePoint& change : pool.series(cases_.size() / pool.members()).changes()) {
+      const Series pooled = pool.series(cases_.size() / pool.members(), latest_change_);
+      for (const ChangePoint& change : pooled.changes()) {
         if (direction.holds(change.shift) && (!best || change.evidence > best->evidence)) {
           best = change;
         }
@@ -276,14 +285,16 @@ class ChangeFinder {
     return changes;
   }
 
+  std::optional<std::size_t> latest_change_;
   std::map<std::size_t, Series> cases_;  // by their index
   std::vector<Series> pools_;
 };
 
 }  // namespace
 
-std::vector<LevelChange> find_level_changes(std::span<const CaseHistory> cases) {
-  return ChangeFinder(cases).find();
+std::vector<LevelChange> find_level_changes(std::span<const CaseHistory> cases,
+                                            std::optional<std::size_t> latest_change) {
+  return ChangeFinder(cases, latest_change).find();
 }
 
 }  // namespace collbench

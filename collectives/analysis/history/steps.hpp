@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -23,7 +24,9 @@ struct LevelChange {
 };
 
 /// The changes of about 5% or more in the history of like runs, oldest first. Cases that move
-/// together are pooled, to find smaller changes and to date them better.
-std::vector<LevelChange> find_level_changes(std::span<const CaseHistory> cases);
+/// together are pooled, to find smaller changes and to date them better. `latest_change`
+/// is the run in which the environment last changed.
+std::vector<LevelChange> find_level_changes(std::span<const CaseHistory> cases,
+                                            std::optional<std::size_t> latest_change);
 
 }  // namespace collbench

@@ -94,7 +94,7 @@ void analyse_series(const std::vector<Report*>& series) {
     series[i]->history.value().changes = std::move(environment[i]);
   }
   const std::vector<CaseHistory> cases = match_cases(runs);
-  const std::vector<LevelChange> changes = find_level_changes(cases);
+  const std::vector<LevelChange> changes = find_level_changes(cases, latest_change(runs));
   for (std::size_t i = 0; i < changes.size(); ++i) {
     std::vector<Finding>& findings = series[changes[i].when.first]->findings;
     findings.push_back(finding_for(std::span(changes).subspan(i), cases, runs));

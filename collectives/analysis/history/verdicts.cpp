@@ -48,8 +48,8 @@ std::vector<Shift> shifts_of(std::vector<CaseTimes> cases, double threshold) {
 /// By case, the later measurements of those that have any.
 using Retests = std::map<std::size_t, std::span<const double>>;
 
-Retests take_best_times(std::vector<CaseHistory>& cases, std::span<const RunRole> roles,
-                        const Runs& runs) {
+Retests retests_of(std::span<const CaseHistory> cases, std::span<const RunRole> roles,
+                   const Runs& runs) {
   std::unordered_map<std::string_view, std::size_t> index_by_id;
   for (std::size_t i = 0; i < cases.size(); ++i) index_by_id[cases[i].result->case_id] = i;
   Retests retests;
@@ -58,14 +58,29 @@ Retests take_best_times(std::vector<CaseHistory>& cases, std::span<const RunRole
     for (const Result& result : runs[run]->results) {
       const auto found = index_by_id.find(result.case_id);
       if (result.retests_us.empty() || !is_timed(result) || found == index_by_id.end()) continue;
-      const double best = std::ranges::min(result.retests_us);
-      if (!(best > 0)) continue;
-      LaunchTime& time = *std::ranges::find(cases[found->second].times, run, &LaunchTime::launch);
       retests[found->second] = result.retests_us;
-      if (best < time.time_us) time = {run, best};
     }
   }
   return retests;
+}
+
+/// The run with which a case entered its slow mode, if it is there now and that is a slowdown.
+std::optional<std::size_t> start_of_slowdown(const CaseHistory& history, const CaseTimes& times,
+                                             const Modes& modes,
+                                             std::optional<std::size_t> latest_change) {
+  const auto is_slow = [&](const LaunchTime& time) { return log_time(time) > modes.boundary; };
+  const auto stay = std::find_if_not(history.times.rbegin(), history.times.rend(), is_slow).base();
+  const auto launches = static_cast<std::size_t>(history.times.end() - stay);
+  if (launches < times.fresh.size()) return std::nullopt;
+  std::size_t longest = 0, length = 0;
+  for (const LaunchTime& time : times.baseline) {
+    length = time.launch < stay->launch && is_slow(time) ? length + 1 : 0;
+    longest = std::max(longest, length);
+  }
+  // Several new launches are one night's.
+  return is_a_slowdown(launches + 1 - times.fresh.size(), longest, latest_change >= stay->launch)
+             ? std::optional(stay->launch)
+             : std::nullopt;
 }
 
 class Judge {
@@ -95,11 +110,20 @@ class Judge {
     count_slow_cases();
   }
 
-  Judgement judge(std::size_t index, const Result& result) const {
-    const Reference& reference = references_[index];
-    const Shift shift = shift_of(index);
+  Judgement judge(std::size_t index, const CaseHistory& history,
+                  std::optional<std::size_t> latest_change) const {
+    const Result& result = *history.result;
+    Reference reference = references_[index];
     const double best_us = std::exp(best_of(index));
     const bool lasts = reference.lasting_limit_us && best_us > *reference.lasting_limit_us;
+    const std::optional<Modes>& modes = modes_[index];
+    const auto start = modes && !lasts
+                           ? start_of_slowdown(history, reference.times, *modes, latest_change)
+                           : std::nullopt;
+    reference.first_slow_run = start.value_or(reference.first_slow_run);
+    const ModeShift in_mode =
+        start || (modes && lasts) ? ModeShift{of_fast_mode_[index]} : shift_of(index);
+    const Shift& shift = in_mode.shift;
     const auto limit_us = [&](const Shift& of) { return of.baseline_us * bar_of(of, threshold_); };
     return {
         {.case_id = result.case_id,
@@ -114,10 +138,16 @@ class Judge {
         reference,
         false,
         shift.new_us > std::min({limit_us(of_both_modes_[index]), limit_us(of_fast_mode_[index]),
-                                 reference.lasting_limit_us.value_or(HUGE_VAL)})};
+                                 reference.lasting_limit_us.value_or(HUGE_VAL)}),
+        in_mode.slow_mode};
   }
 
  private:
+  struct ModeShift {
+    Shift shift;
+    std::optional<double> slow_mode;  // as in Judgement
+  };
+
   /// Of the cases that have two modes.
   struct SlowCases {
     double slow = 0;
@@ -188,13 +218,13 @@ class Judge {
   }
 
   /// A launch is in the slow mode when most cases are. Then it is compared with that mode.
-  Shift shift_of(std::size_t index) const {
+  ModeShift shift_of(std::size_t index) const {
     Shift shift = of_both_modes_[index];
     // Outliers do not repeat, so the baselines' own are no measure for a case that did.
     const Shift& in_fast_mode = retests_.contains(index) ? of_fast_mode_[index] : shift;
-    if (!modes_[index]) return in_fast_mode;
+    if (!modes_[index]) return {in_fast_mode};
     const std::optional<bool> was_fast = had_fast_mode(index);
-    if (was_fast == true) return in_fast_mode;
+    if (was_fast == true) return {in_fast_mode};
     const double factor = std::exp(modes_[index]->offset);
     const bool is_slow = best_of(index) > modes_[index]->boundary;
     const double share = new_slow_cases_.share_without(is_slow);
@@ -203,12 +233,11 @@ class Judge {
       shift.baseline_us *= factor;
       // The first measurement may have been in the fast mode.
       if (was_fast == false) shift.new_us = std::ranges::min(retests_.at(index));
-    } else if (launch_is_slow || (is_slow && has_been_slow_with(index, share))) {
-      shift.noise = (1 + shift.noise) * factor - 1;
-    } else {
-      return in_fast_mode;
+      return {shift, factor};
     }
-    return shift;
+    if (!launch_is_slow && !(is_slow && has_been_slow_with(index, share))) return {in_fast_mode};
+    shift.noise = (1 + shift.noise) * factor - 1;
+    return {shift};
   }
 
   std::vector<Reference> references_;
@@ -252,26 +281,44 @@ void compare_with_neighbours(std::vector<Judgement>& judgements, double threshol
   }
 }
 
+/// A slow mode and a slowdown to its level look alike, so passing against it decides nothing.
+void doubt_slow_mode(Judgement& judgement, double threshold) {
+  CaseComparison& compared = judgement.compared;
+  if (!judgement.slow_mode || compared.verdict == CaseVerdict::regressed) return;
+  const double factor = *judgement.slow_mode;
+  const double bar = 1 + std::max(threshold, compared.detectable_slowdown.value());
+  const Shift shift{compared.baseline_us.value() / factor, compared.new_us.value(),
+                    bar * factor - 1};
+  compared.change = shift.new_us / shift.baseline_us - 1;
+  compared.verdict =
+      compared.change > threshold ? CaseVerdict::inconclusive : CaseVerdict::unchanged;
+  compared.baseline_us = shift.baseline_us;
+  compared.detectable_slowdown = shift.noise;
+}
+
 }  // namespace
 
 bool in_one_sweep(const Judgement& first, const Judgement& second) {
   return sweep_id(first.result->key) == sweep_id(second.result->key);
 }
 
-std::vector<Judgement> judge_cases(std::vector<CaseHistory> cases, std::span<const RunRole> roles,
-                                   const Runs& runs, double threshold) {
-  Retests retests = take_best_times(cases, roles, runs);
-  const Judge judge(choose_references(cases, roles, threshold), std::move(retests), threshold);
+std::vector<Judgement> judge_cases(std::span<const CaseHistory> cases,
+                                   std::span<const RunRole> roles, const Runs& runs,
+                                   double threshold) {
+  const std::optional<std::size_t> changed = latest_change(runs);
+  const Judge judge(choose_references(cases, roles, changed, threshold),
+                    retests_of(cases, roles, runs), threshold);
   std::vector<Judgement> judgements;
   judgements.reserve(cases.size());
   for (std::size_t i = 0; i < cases.size(); ++i) {
-    judgements.push_back(judge.judge(i, *cases[i].result));
+    judgements.push_back(judge.judge(i, cases[i], changed));
   }
   // A new library may well speed up some sizes and not others.
   const auto earlier = std::ranges::find(roles, RunRole::fresh) - roles.begin();
   if (environment_changes(*runs.back(), {runs.begin(), runs.begin() + earlier}).empty()) {
     compare_with_neighbours(judgements, threshold);
   }
+  for (Judgement& judgement : judgements) doubt_slow_mode(judgement, threshold);
   return judgements;
 }
 

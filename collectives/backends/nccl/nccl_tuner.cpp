@@ -37,9 +37,14 @@ std::vector<Algorithm> NcclTuner::algorithms(Primitive primitive) {
   if (function == kFunctions.end()) return {};
   // The same releases take a setting for one collective.
   const std::string prefix = refuses_what_it_lacks_ ? fmt::format("{}:", function->name) : "";
+  // The user's list may force LL128, which need not be safe with another algorithm.
+  const auto original = originals_.find("NCCL_PROTO");
+  const std::optional<std::string> own =
+      original == originals_.end() ? environment_variable("NCCL_PROTO") : original->second;
   std::vector<Algorithm> all;
   for (const std::string_view name : split(function->algorithms, ' ')) {
-    const Algorithm plain{std::string(name), {{"NCCL_ALGO", prefix + std::string(name)}}};
+    Algorithm plain{std::string(name), {{"NCCL_ALGO", prefix + std::string(name)}}};
+    if (own && !own->empty()) plain.settings["NCCL_PROTO"] = prefix + "^LL128";
     all.push_back(plain);
     // The others have only the simple protocol.
     if (name != "Ring" && name != "Tree") {
@@ -64,12 +69,8 @@ std::vector<Algorithm> NcclTuner::algorithms(Primitive primitive) {
 std::string NcclTuner::force(Primitive, const Algorithm& algorithm) {
   const std::vector<std::string_view> parts = split(algorithm.name, '/');
   set("NCCL_ALGO", std::string(parts[0]));
-  const std::string own = lowercase(environment_variable("NCCL_PROTO").value_or(""));
-  if (parts.size() > 1) {
-    set("NCCL_PROTO", std::string(parts[1]));
-  } else if (!own.empty() && own != "^ll128") {
-    // The user's list may force LL128, which need not be safe with another algorithm.
-    set("NCCL_PROTO", "^LL128");
+  if (algorithm.settings.contains("NCCL_PROTO")) {
+    set("NCCL_PROTO", parts.size() > 1 ? std::string(parts[1]) : "^LL128");
   }
   return algorithm.name;
 }

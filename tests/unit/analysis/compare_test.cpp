@@ -102,6 +102,7 @@ TEST(CompareSimulation, FewCasesOrBaselinesStayHonest) {
   EXPECT_LT(simulate({.cases = 1, .case_noise = 0.1}, 300).false_alarms, 0.05);
   EXPECT_LT(simulate({.cases = 3, .case_noise = 0.1}, 300).false_alarms, 0.05);
   EXPECT_LT(simulate({.cases = 50, .baselines = 2}, 300).false_alarms, 0.05);
+  EXPECT_LT(simulate({.cases = 50, .baselines = 3, .launch_noise = 0.3}, 300).false_alarms, 0.05);
   const Rates lone = simulate({.cases = 100, .baselines = 1}, 300);
   EXPECT_LT(lone.false_alarms, 0.05);
   EXPECT_GE(lone.caught, 0.9);

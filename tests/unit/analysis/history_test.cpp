@@ -124,6 +124,35 @@ TEST(Trends, UnlikeRunsAreSeparateSeries) {
   EXPECT_EQ(reports[1].history.value().series, "mpi, 4 ranks, cluster=east, rack=b");
 }
 
+TEST(Trends, ALabelTakesTurnsOnlyWithinItsCluster) {
+  std::vector<Report> reports = Cluster(Noise::normal, 6).nights(40, [](auto night, auto) {
+    return night % 2 == 0 && night >= 20 ? 1.35 : 1;
+  });
+  for (std::size_t i = 0; i < reports.size(); ++i) {
+    reports[i].run.labels = {{"cluster", i % 2 == 0 ? "east" : "west"},
+                             {"image", i % 2 == 0 && i >= 20 ? "v2" : "v1"}};
+  }
+  const auto found = trends_in(reports);
+  ASSERT_EQ(found.size(), 1U);
+  EXPECT_THAT(message_of(found[0].finding), HasSubstr("label image from v1 to v2"));
+}
+
+TEST(Trends, ALabelWithFewRunsOfEachValueHidesNoStep) {
+  std::vector<Report> reports = Cluster(Noise::normal, 6).nights(40, step_at(30, 1.35));
+  for (std::size_t i = 0; i < reports.size(); ++i)
+    reports[i].run.labels["day"] = std::to_string(i % 7);
+  EXPECT_EQ(trends_in(reports).size(), 1U);
+}
+
+TEST(Trends, ALibraryThatChangesEveryNightIsNamed) {
+  std::vector<Report> reports = upgrade(13);
+  for (std::size_t i = 0; i < reports.size(); ++i)
+    reports[i].run.libraries["mpi"] = fmt::format("dev{}", i);
+  EXPECT_THAT(message_of(trends_in(reports).at(0).finding), HasSubstr("mpi from dev9 to dev10"));
+  EXPECT_THAT(message_of(regressions(compare_last(reports)).at(0)),
+              HasSubstr("mpi from dev9 to dev10"));
+}
+
 TEST(Trends, UndatedRunsAreAHistoryOnlyOnTheSameHosts) {
   std::vector<Report> reports = upgrade();
   for (Report& report : reports) report.run.started_at.reset();
@@ -182,6 +211,51 @@ TEST(CompareHistory, UsesOnlyEarlierRunsOfItsOwnCluster) {
   EXPECT_THAT(report.comparison.value().left_out, Contains("night5: it is later than the new run"));
 }
 
+TEST(CompareHistory, KeepsApartTheSeriesThatReportDoes) {
+  std::vector<Report> reports = Cluster(Noise::normal, 12).nights(21, [](auto night, auto) {
+    return night % 2 == 1 || night == 20 ? 1.3 : 1;
+  });
+  for (std::size_t i = 0; i < reports.size(); ++i)
+    reports[i].run.labels["rack"] = i % 2 == 0 ? "a" : "b";
+  reports[0].tuning.emplace();
+  const Report report = compare_last(reports);
+  EXPECT_EQ(report.exit_code, 3);
+  EXPECT_EQ(report.comparison.value().baseline_files.size(), 9U);
+}
+
+TEST(CompareHistory, AGainMustBeKeptUnlessItWasBrief) {
+  const auto exit_code = [](std::size_t nights, std::size_t fast_nights, double gain,
+                            double after) {
+    const auto change = [&](std::size_t night, std::size_t) {
+      return night < 10 ? 1 : night < 10 + fast_nights ? gain : after;
+    };
+    return compare_last(Cluster(Noise::normal, 12).nights(nights, change)).exit_code;
+  };
+  for (const std::size_t nights : {14U, 15U, 16U, 60U}) {
+    EXPECT_EQ(exit_code(nights, 3, 0.8, 1), 0) << nights;
+    EXPECT_EQ(exit_code(nights, 3, 0.8, 1.3), 3) << nights;
+    EXPECT_EQ(exit_code(nights, 3, 0.5, 0.75), 3) << nights;
+  }
+  EXPECT_EQ(exit_code(60, 10, 0.8, 1), 3);
+}
+
+TEST(CompareHistory, OneOddBaselineOfThreeSeldomHidesAnAlarm) {
+  int caught = 0;
+  for (std::uint64_t seed = 1; seed <= 30; ++seed) {
+    const auto compare = [&](double factor) {
+      const auto change = [&](std::size_t night, std::size_t) {
+        return night == seed % 3 ? 3 : night == 3 ? factor : 1;
+      };
+      return compare_last(Cluster(Noise::normal, 24, seed).nights(4, change));
+    };
+    EXPECT_EQ(compare(1).exit_code, 0) << seed;
+    const Report slow = compare(2);
+    caught += slow.exit_code == 3;
+    EXPECT_NE(verdict_of(slow, 0), CaseVerdict::unchanged) << seed;
+  }
+  EXPECT_GE(caught, 27);
+}
+
 TEST(CompareHistory, OneOddBaselineNeitherRaisesNorHidesAnAlarm) {
   for (const double odd : {0.4, 2.0, 10.0}) {
     for (std::size_t place = 0; place < 5; ++place) {
@@ -209,15 +283,60 @@ std::vector<Report> in_two_modes(const std::function<double(std::size_t index)>&
 TEST(CompareModes, ALaunchIsComparedWithItsOwnMode) {
   const Report slow_mode = compare_last(in_two_modes([](auto) { return 3.4; }));
   EXPECT_EQ(slow_mode.exit_code, 0);
-  EXPECT_EQ(verdict_of(slow_mode, 0), CaseVerdict::unchanged);
+  EXPECT_EQ(verdict_of(slow_mode, 0), CaseVerdict::inconclusive);
+  EXPECT_NEAR(slow_mode.comparison.value().cases[0].change.value(), 2.4, 0.3);
+  EXPECT_THAT(slow_mode.findings, Contains(has_reason(Reason::comparison_noisy)));
   for (const double mode : {1.0, 3.4}) {
     for (const double factor : {1.4, 3.4}) {
       const Report report =
           compare_last(in_two_modes([&](auto index) { return mode * (index == 3 ? factor : 1); }));
       EXPECT_EQ(verdict_of(report, 3), CaseVerdict::regressed) << mode << " " << factor;
-      EXPECT_EQ(verdict_of(report, 4), CaseVerdict::unchanged);
+      EXPECT_EQ(verdict_of(report, 4), mode == 1 ? CaseVerdict::unchanged : CaseVerdict::inconclusive);
     }
   }
+}
+
+/// Three times as slow in nights 4 and 8, and from night 13 on.
+std::vector<Report> after_two_bad_nights(std::size_t nights) {
+  return Cluster(Noise::normal, 12).nights(nights, [](auto night, auto) {
+    return night == 3 || night == 7 || night >= 12 ? 3.0 : 1.0;
+  });
+}
+
+void expect_slowdown_from_night_13(const std::vector<Report>& reports) {
+  SCOPED_TRACE(reports.size());
+  const std::vector<Finding> found = regressions(compare_last(reports));
+  ASSERT_EQ(found.size(), 1U);
+  EXPECT_EQ(found[0].at, start_of_night(12));
+  EXPECT_NEAR(evidence_as<double>(found[0].evidence, "typical_share"), 2, 0.2);
+  if (reports.size() < 15) return;
+  const std::vector<Found> steps = trends_in(reports);
+  ASSERT_EQ(steps.size(), 1U);
+  EXPECT_EQ(steps[0].night, 12U);
+}
+
+TEST(CompareModes, ASlowModeDoesNotExcuseAnUpgrade) {
+  for (const std::size_t nights : {13U, 14U, 15U, 22U, 52U}) {
+    std::vector<Report> reports = after_two_bad_nights(nights);
+    for (std::size_t i = 0; i < nights; ++i) reports[i].run.libraries["mpi"] = i < 12 ? "4" : "5";
+    expect_slowdown_from_night_13(reports);
+  }
+}
+
+TEST(CompareModes, ASlowModeDoesNotExcuseALongStay) {
+  std::vector<Report> reports = after_two_bad_nights(14);
+  for (Report& report : reports) report.run.labels["commit"] = report.run.source.value();
+  EXPECT_EQ(verdict_of(compare_last(reports), 0), CaseVerdict::inconclusive);
+  for (const std::size_t nights : {18U, 22U, 52U})
+    expect_slowdown_from_night_13(after_two_bad_nights(nights));
+}
+
+TEST(CompareRetests, ABlipThatARetestClearedIsNoMode) {
+  std::vector<Report> reports = Cluster(Noise::normal, 6).nights(13, [](auto night, auto index) {
+    return index == 3 && night % 4 == 0 ? 3.0 : 1.0;
+  });
+  for (const std::size_t night : {0U, 4U, 8U}) reports[night].results[3].retests_us = {100};
+  EXPECT_EQ(verdict_of(compare_last(reports), 3), CaseVerdict::regressed);
 }
 
 TEST(CompareModes, ALoneCaseInItsSlowModeIsInconclusive) {
