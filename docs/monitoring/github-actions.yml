@@ -21,7 +21,7 @@ jobs:
     env:
       # The words that start the ranks, such as "srun -N 2". Empty: collbench starts them here.
       LAUNCHER: ${{ vars.COLLBENCH_LAUNCHER }}
-      # To accept a slowdown, set this variable to the time that the finding gives.
+      # To accept a slowdown or a new rank count, set this variable to the time in the message.
       SINCE: ${{ vars.COLLBENCH_SINCE }}
     steps:
       - uses: actions/cache/restore@v4
@@ -46,7 +46,7 @@ jobs:
           collbench report history --quiet --output report/trend.html || true
           exit "$code"
 
-      # Slow runs are saved too: they date the slowdown, and never become its baseline.
+      # Slow runs are saved too: they date the slowdown, and are no baselines until it is accepted.
       - uses: actions/cache/save@v4
         if: ${{ !cancelled() && github.ref == 'refs/heads/main' }}
         with:

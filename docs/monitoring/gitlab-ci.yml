@@ -1,7 +1,7 @@
 # Save as .gitlab-ci.yml, or include it. The runner needs collbench on its PATH.
 #
-# LAUNCHER holds the words that start the ranks, such as "srun -N 2". To accept a slowdown, set the
-# CI/CD variable SINCE to the time that the finding gives.
+# LAUNCHER holds the words that start the ranks, such as "srun -N 2". To accept a slowdown or a new
+# rank count, set the CI/CD variable SINCE to the time in the message.
 collectives:
   tags: [gpu]
   timeout: 30m
@@ -19,7 +19,7 @@ collectives:
     key: collbench
     paths: [history]
     policy: $HISTORY_POLICY
-    # Slow runs are saved too: they date the slowdown, and never become its baseline.
+    # Slow runs are saved too: they date the slowdown, and are no baselines until it is accepted.
     when: always
   script:
     - |

@@ -36,8 +36,8 @@ struct Stay {
   std::size_t length = 0;
 };
 
-/// The stays in the slow mode that leave the smoothest series, by Viterbi's algorithm.
-std::vector<Stay> slow_stays(std::span<const double> series, double offset) {
+/// Which runs are in the slow mode, so as to leave the smoothest series, by Viterbi's algorithm.
+std::vector<bool> smoothest_modes(std::span<const double> series, double offset) {
   constexpr std::array<double, 2> kShare{0, 1};
   // In offsets. Without it, one large jump of the noise could begin a stay that never ends.
   constexpr double kCostOfSlowRun = 0.05;
@@ -55,10 +55,28 @@ std::vector<Stay> slow_stays(std::span<const double> series, double offset) {
     }
     cost = next;
   }
-  std::vector<Stay> stays;
+  std::vector<bool> is_slow(series.size());
   std::size_t mode = cost[1] < cost[0] ? 1 : 0;
-  for (std::size_t i = series.size(); i-- > 0; mode = came_from[i][mode]) {
-    if (mode == 0) continue;
+  for (std::size_t i = series.size(); i-- > 0; mode = came_from[i][mode]) is_slow[i] = mode == 1;
+  return is_slow;
+}
+
+/// The latest first. One noisy jump can put several runs of the smoothest series in the wrong mode,
+/// so each run then goes to the mode that is nearer to the level around it.
+std::vector<Stay> slow_stays(std::span<const double> series, double offset) {
+  constexpr std::size_t kRunsAround = 15;
+  const std::vector<bool> is_slow = smoothest_modes(series, offset);
+  const std::size_t width = std::min(kRunsAround, series.size());
+  std::vector<Stay> stays;
+  for (std::size_t i = series.size(); i-- > 0;) {
+    const std::size_t start = std::min(i - std::min(i, width / 2), series.size() - width);
+    std::vector<double> around(width);
+    for (std::size_t k = 0; k < width; ++k) {
+      around[k] = series[start + k] - (is_slow[start + k] ? offset : 0);
+    }
+    const double above_halfway = series[i] - median_of(std::move(around)) - offset / 2;
+    // A run that is near neither mode belongs to a brief level of its own.
+    if (std::abs(above_halfway) < offset ? above_halfway < 0 : !is_slow[i]) continue;
     if (stays.empty() || stays.back().begin != i + 1) stays.emplace_back();
     stays.back() = {i, stays.back().length + 1};
   }
@@ -146,7 +164,6 @@ std::vector<double> without_slow_mode(std::vector<double> series, double penalty
   const bool is_clear = *offset > kLeastSeparation * noise_of(folded) &&
                         roughness(folded) < kMostRoughnessLeft * roughness(series);
   if (!is_clear) return series;
-  // The latest stay comes first.
   const std::size_t longest =
       std::ranges::max(std::span(stays).subspan(1), {}, &Stay::length).length;
   for (const Stay& stay : stays) {

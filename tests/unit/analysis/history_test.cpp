@@ -56,6 +56,11 @@ TEST(HistorySimulation, DatesSmallStepsAndRaisesFewAlarms) {
   EXPECT_GE(dated, 0.95);
 }
 
+TEST(HistorySimulation, CloseModesAreNoSteps) {
+  EXPECT_LT(false_alarm_rate(Cluster(Noise::close_modes, 24), 300), 0.01);
+  EXPECT_GE(dating_rate(Cluster(Noise::close_modes, 24), 24, 100), 0.97);
+}
+
 TEST(Trends, AStepIsOneFindingThatNamesItsCause) {
   const std::vector<Found> found = trends_in(upgrade());
   ASSERT_EQ(found.size(), 1U);
@@ -291,7 +296,8 @@ TEST(CompareModes, ALaunchIsComparedWithItsOwnMode) {
       const Report report =
           compare_last(in_two_modes([&](auto index) { return mode * (index == 3 ? factor : 1); }));
       EXPECT_EQ(verdict_of(report, 3), CaseVerdict::regressed) << mode << " " << factor;
-      EXPECT_EQ(verdict_of(report, 4), mode == 1 ? CaseVerdict::unchanged : CaseVerdict::inconclusive);
+      EXPECT_EQ(verdict_of(report, 4),
+                mode == 1 ? CaseVerdict::unchanged : CaseVerdict::inconclusive);
     }
   }
 }
