@@ -46,7 +46,8 @@ def save_good_nights(tmp_path, **labels):
 def test_since_accepts_one_slowdown_and_no_later_one(collbench, tmp_path):
     save_good_nights(tmp_path)
     assert [gate(collbench, tmp_path, night, report_of(night, 1.35)).code for night in (11, 12)] == [3, 3]
-    codes = [gate(collbench, tmp_path, night, report_of(night, 1.35 if night == 13 else 2.7), "--since", "2026-01-11").code
+    since = ("--since", "2026-01-11")
+    codes = [gate(collbench, tmp_path, night, report_of(night, 1.35 if night == 13 else 2.7), *since).code
              for night in range(13, 20)]
     assert codes == [0] + [3] * 6
     assert len(json.loads((tmp_path / "nights/19.json").read_text())["comparison"]["baseline_files"]) == 3

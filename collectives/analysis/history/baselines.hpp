@@ -16,8 +16,7 @@ inline constexpr double kDefaultThreshold = 0.1;
 struct Baselines {
   std::vector<Report> reports;
   double threshold = kDefaultThreshold;  // a fraction of the baseline's time
-  /// Runs that failed a comparison. They date a slowdown, and are baselines once `since` accepts
-  /// it.
+  /// Runs that failed a comparison. They date a slowdown, and are baselines once it is accepted.
   std::vector<Report> slow_runs;
   std::optional<std::string> since;   // UTC
   std::vector<std::string> left_out;  // on reading; each a file and the reason

@@ -142,13 +142,12 @@ void extend_slowdown_back(Reference& reference, const CaseHistory& history,
 /// Leaves out the oddest launch, or two of twenty. Outliers in more launches than that are this
 /// machine's noise.
 void leave_out_odd_launches(std::span<Reference> references, double threshold) {
-  constexpr std::size_t kFewestLaunches = 3;
+  constexpr std::size_t kFewestLaunches = 4;
   constexpr std::size_t kLaunchesForAnother = 20;
   struct Oddness {
     double distance = 0;
     std::vector<double> deviations;  // in every case
     std::vector<Reference*> cases;   // those in which it is odd
-    bool is_whole = false;
   };
   std::map<std::size_t, Oddness> by_launch;
   std::size_t most = 0;
@@ -165,20 +164,6 @@ void leave_out_odd_launches(std::span<Reference> references, double threshold) {
       if (usual.distance(time) > 0) oddness.cases.push_back(&reference);
     }
   }
-  if (most == 0) return;
-  // The noise of single cases averages out here, so a few launches are enough to show an odd one.
-  std::vector<LaunchTime> offsets;
-  for (const auto& [launch, oddness] : by_launch) {
-    offsets.push_back({launch, std::exp(median_of(oddness.deviations))});
-  }
-  const UsualRange usual_launch(offsets, most, threshold);
-  for (const LaunchTime& offset : offsets) {
-    Oddness& oddness = by_launch[offset.launch];
-    oddness.distance +=
-        usual_launch.distance(offset) * static_cast<double>(oddness.deviations.size());
-    oddness.is_whole =
-        usual_launch.distance(offset) > 0 || 2 * oddness.cases.size() > oddness.deviations.size();
-  }
   for (; most > 0; --most) {
     const auto oddest = std::ranges::max_element(
         by_launch, {}, [](const auto& entry) { return entry.second.distance; });
@@ -187,7 +172,7 @@ void leave_out_odd_launches(std::span<Reference> references, double threshold) {
       if (baseline.size() < kFewestLaunches) return;
       std::erase_if(baseline, [&](const LaunchTime& time) { return time.launch == oddest->first; });
     };
-    if (oddest->second.is_whole) {
+    if (2 * oddest->second.cases.size() > oddest->second.deviations.size()) {
       std::ranges::for_each(references, leave_out);
     } else if (std::abs(median_of(oddest->second.deviations)) < std::log1p(threshold)) {
       // Otherwise the whole launch is off, but not oddly so, and these cases are calm by chance.

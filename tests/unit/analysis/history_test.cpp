@@ -244,21 +244,13 @@ TEST(CompareHistory, AGainMustBeKeptUnlessItWasBrief) {
   EXPECT_EQ(exit_code(60, 10, 0.8, 1), 3);
 }
 
-TEST(CompareHistory, OneOddBaselineOfThreeSeldomHidesAnAlarm) {
-  int caught = 0;
-  for (std::uint64_t seed = 1; seed <= 30; ++seed) {
-    const auto compare = [&](double factor) {
-      const auto change = [&](std::size_t night, std::size_t) {
-        return night == seed % 3 ? 3 : night == 3 ? factor : 1;
-      };
-      return compare_last(Cluster(Noise::normal, 24, seed).nights(4, change));
-    };
-    EXPECT_EQ(compare(1).exit_code, 0) << seed;
-    const Report slow = compare(2);
-    caught += slow.exit_code == 3;
-    EXPECT_NE(verdict_of(slow, 0), CaseVerdict::unchanged) << seed;
-  }
-  EXPECT_GE(caught, 27);
+// It may as well be a mode: leaving it out would fail healthy clusters.
+TEST(CompareHistory, OneOddBaselineOfThreeLeavesASlowdownInconclusive) {
+  const Report report = compare_last(Cluster(Noise::normal, 12).nights(4, [](auto night, auto) {
+    return night == 1 ? 3.0 : night == 3 ? 2.0 : 1.0;
+  }));
+  EXPECT_EQ(verdict_of(report, 0), CaseVerdict::inconclusive);
+  EXPECT_THAT(report.findings, Contains(has_reason(Reason::comparison_noisy)));
 }
 
 TEST(CompareHistory, OneOddBaselineNeitherRaisesNorHidesAnAlarm) {
