@@ -36,8 +36,8 @@ struct Stay {
   std::size_t length = 0;
 };
 
-/// The stays in the slow mode that leave the smoothest series, by Viterbi's algorithm.
-std::vector<Stay> slow_stays(std::span<const double> series, double offset) {
+/// Which runs are in the slow mode, so as to leave the smoothest series, by Viterbi's algorithm.
+std::vector<bool> smoothest_modes(std::span<const double> series, double offset) {
   constexpr std::array<double, 2> kShare{0, 1};
   // In offsets. Without it, one large jump of the noise could begin a stay that never ends.
   constexpr double kCostOfSlowRun = 0.05;
@@ -55,10 +55,28 @@ std::vector<Stay> slow_stays(std::span<const double> series, double offset) {
     }
     cost = next;
   }
-  std::vector<Stay> stays;
+  std::vector<bool> is_slow(series.size());
   std::size_t mode = cost[1] < cost[0] ? 1 : 0;
-  for (std::size_t i = series.size(); i-- > 0; mode = came_from[i][mode]) {
-    if (mode == 0) continue;
+  for (std::size_t i = series.size(); i-- > 0; mode = came_from[i][mode]) is_slow[i] = mode == 1;
+  return is_slow;
+}
+
+/// The latest first. One noisy jump can put several runs of the smoothest series in the wrong mode,
+/// so each run then goes to the mode that is nearer to the level around it.
+std::vector<Stay> slow_stays(std::span<const double> series, double offset) {
+  constexpr std::size_t kRunsAround = 15;
+  const std::vector<bool> is_slow = smoothest_modes(series, offset);
+  const std::size_t width = std::min(kRunsAround, series.size());
+  std::vector<Stay> stays;
+  for (std::size_t i = series.size(); i-- > 0;) {
+    const std::size_t start = std::min(i - std::min(i, width / 2), series.size() - width);
+    std::vector<double> around(width);
+    for (std::size_t k = 0; k < width; ++k) {
+      around[k] = series[start + k] - (is_slow[start + k] ? offset : 0);
+    }
+    const double above_halfway = series[i] - median_of(std::move(around)) - offset / 2;
+    // A run that is near neither mode belongs to a brief level of its own.
+    if (std::abs(above_halfway) < offset ? above_halfway < 0 : !is_slow[i]) continue;
     if (stays.empty() || stays.back().begin != i + 1) stays.emplace_back();
     stays.back() = {i, stays.back().length + 1};
   }
@@ -124,22 +142,38 @@ std::optional<Modes> split_modes(std::vector<double> values) {
   return std::nullopt;
 }
 
-std::vector<double> without_slow_mode(std::vector<double> series, double penalty) {
+bool is_a_slowdown(std::size_t length, std::size_t longest_earlier, bool environment_changed) {
+  constexpr std::size_t kRunsByChance = 3;
+  return environment_changed || length > 2 * longest_earlier + kRunsByChance;
+}
+
+std::vector<double> without_slow_mode(std::vector<double> series, double penalty,
+                                      std::optional<std::size_t> latest_change) {
   const std::optional<double> offset = mode_offset(series);
   if (!offset) return series;
   const std::vector<Stay> stays = slow_stays(series, *offset);
   if (!is_a_mode(stays, series.size())) return series;
   std::vector<double> folded = series;
-  for (const Stay& stay : stays) {
-    if (surprise(stay, stays, series.size()) > penalty) continue;
-    for (double& value : std::span(folded).subspan(stay.begin, stay.length)) value -= *offset;
-  }
+  const auto move = [&](const Stay& stay, double by) {
+    for (double& value : std::span(folded).subspan(stay.begin, stay.length)) value += by;
+  };
+  for (const Stay& stay : stays) move(stay, -*offset);
   // A mistake would look like a step. So the modes must be far apart, and be much of the noise.
   constexpr double kLeastSeparation = 5;
   constexpr double kMostRoughnessLeft = 0.6;
   const bool is_clear = *offset > kLeastSeparation * noise_of(folded) &&
                         roughness(folded) < kMostRoughnessLeft * roughness(series);
-  return is_clear ? folded : series;
+  if (!is_clear) return series;
+  const std::size_t longest =
+      std::ranges::max(std::span(stays).subspan(1), {}, &Stay::length).length;
+  for (const Stay& stay : stays) {
+    const bool lasts = stay.begin + stay.length == series.size();
+    if ((lasts && is_a_slowdown(stay.length, longest, latest_change >= stay.begin)) ||
+        surprise(stay, stays, series.size()) > penalty) {
+      move(stay, *offset);
+    }
+  }
+  return folded;
 }
 
 }  // namespace collbench

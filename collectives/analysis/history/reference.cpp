@@ -17,6 +17,7 @@ constexpr double kSameLevel = 0.03;
 struct OwnChange {
   Transition when;
   double shift = 0;
+  double before_us = 0;
 };
 
 double level_at(std::span<const OwnChange> changes, std::size_t run) {
@@ -56,17 +57,36 @@ class UsualRange {
   double width_ = 0;
 };
 
+/// What a run owes to luck: a faster level that was brief, after which the case went back.
+double luck_at(std::span<const OwnChange> changes, std::size_t run, const LaunchTime& fresh,
+               double threshold) {
+  constexpr std::size_t kRunsToKeepAGain = 7;
+  const auto next = std::ranges::find_if(
+      changes, [&](const OwnChange& change) { return change.when.first > run; });
+  if (next == changes.begin()) return 0;
+  const OwnChange& gain = next[-1];
+  const LaunchTime after =
+      next == changes.end() ? fresh
+                            : LaunchTime{next->when.first, next->before_us * std::exp(next->shift)};
+  const bool was_luck = gain.shift < 0 && after.launch < gain.when.first + kRunsToKeepAGain &&
+                        after.time_us * (1 + threshold) > gain.before_us;
+  return was_luck ? gain.shift : 0;
+}
+
 /// Compares with the best level that the history has had, so that a slowdown never becomes normal.
 Reference at_best_level(const CaseHistory& history, std::span<const OwnChange> changes,
                         std::span<const RunRole> roles, double threshold) {
   Reference reference;
   std::vector<LaunchTime>& baseline = reference.times.baseline;
-  double best = HUGE_VAL;
   for (const LaunchTime& time : history.times) {
     if (roles[time.launch] == RunRole::fresh) reference.times.fresh.push_back(time);
-    if (roles[time.launch] != RunRole::baseline) continue;
-    baseline.push_back(time);
-    best = std::min(best, level_at(changes, time.launch));
+    if (roles[time.launch] == RunRole::baseline) baseline.push_back(time);
+  }
+  double best = HUGE_VAL;
+  for (const LaunchTime& time : baseline) {
+    best =
+        std::min(best, level_at(changes, time.launch) -
+                           luck_at(changes, time.launch, reference.times.fresh.front(), threshold));
   }
   std::size_t last_at_best = 0;
   for (LaunchTime& time : baseline) {
@@ -165,11 +185,14 @@ void leave_out_odd_launches(std::span<Reference> references, double threshold) {
 }  // namespace
 
 std::vector<Reference> choose_references(std::span<const CaseHistory> cases,
-                                         std::span<const RunRole> roles, double threshold) {
+                                         std::span<const RunRole> roles,
+                                         std::optional<std::size_t> latest_change,
+                                         double threshold) {
   std::vector<std::vector<OwnChange>> changes(cases.size());
-  for (const LevelChange& change : find_level_changes(cases)) {
+  for (const LevelChange& change : find_level_changes(cases, latest_change)) {
     for (const CaseMove& move : change.moves) {
-      changes[move.index].push_back({change.when, std::log(move.after_us / move.before_us)});
+      changes[move.index].push_back(
+          {change.when, std::log(move.after_us / move.before_us), move.before_us});
     }
   }
   std::vector<Reference> references;
