@@ -25,11 +25,12 @@ endforeach()
 collbench_part(reference reference PUBLIC collbench_results)
 collbench_part(workloads workloads workloads/primitives workloads/training workloads/plan
   PUBLIC collbench_reference collbench_backends)
+collbench_part(replay workloads/replay PUBLIC collbench_workloads collbench_analysis)
 collbench_part(control control PUBLIC collbench_results PRIVATE collbench_analysis asio)
 collbench_part(launch launch PUBLIC collbench_control collbench_registry PRIVATE collbench_inventory asio)
 collbench_part(measure measure PUBLIC collbench_workloads collbench_control)
 collbench_part(job job
-  PUBLIC collbench_analysis collbench_inventory collbench_launch collbench_measure)
+  PUBLIC collbench_analysis collbench_inventory collbench_launch collbench_measure collbench_replay)
 
 collbench_part(health health PUBLIC collbench_job)
 collbench_part(blame diagnose/blame diagnose/topology PUBLIC collbench_results)

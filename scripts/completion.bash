@@ -23,7 +23,7 @@ _collbench() {
       ;;
     --data) choices='exact random edge' ;;
     --depth) choices='full quick' ;;
-    --dtype | --dtypes)
+    --dtype | --dtypes | --grad-dtype)
       choices='all float32 float16 bfloat16 float64 int8 uint8 int32 uint32 int64 uint64
         float8_e4m3 float8_e5m2'
       ;;
@@ -33,17 +33,18 @@ _collbench() {
       choices='console json'
       [[ ${COMP_WORDS[1]} == info ]] || choices+=' markdown html csv junit prometheus'
       ;;
-    --groups) choices='world node rail halves' ;;
+    --groups) choices='world node rail halves tp cp ep dp pp' ;;
     --model) choices='resnet50 gpt2' ;;
     --ops) choices='all sum mean min max product' ;;
     --placement) choices='out in both' ;;
     --preset) choices='smoke bringup dashboard soak' ;;
+    --sharding) choices='ddp zero1 zero2 fsdp' ;;
     --skew) choices='all ramp even zipf single' ;;
     --strategies) choices='all padded native per_tensor flat bucketed scalar per_key' ;;
     --timing) choices='pipelined isolated' ;;
     *)
       if ((COMP_CWORD == 1)); then
-        choices='run health diagnose postmortem compare report tune info nccl-tests --help --version'
+        choices='run health diagnose postmortem compare report replay tune info nccl-tests --help --version'
       elif [[ $current == -* ]]; then
         choices=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null |
           sed -En 's/^ {1,10}(-., *)?(--[a-z_-]*).*/\2/p')

@@ -192,10 +192,10 @@ std::vector<Finding> rank_errors(const RankTable& table) {
 
 Finding stall(const RankTable& table, const Waits& waits, Seconds stalled_for) {
   Evidence evidence{{"timeout_s", stalled_for.count()}};
+  if (!waits.communicators.empty()) evidence["communicators"] = waits.communicators;
   const std::vector<int> busy = table.busy();
   if (!waits.culprits.empty()) {
     evidence["activity"] = doing(table[waits.culprits.front()].position);
-    if (!waits.communicators.empty()) evidence["communicators"] = waits.communicators;
     if (!waits.blocked.empty()) evidence["affected_ranks"] = waits.blocked;
     return table.finding(waits.is_cycle ? Reason::circular_wait : Reason::rank_behind,
                          waits.culprits, evidence);

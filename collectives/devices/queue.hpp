@@ -44,8 +44,10 @@ class Queue {
   virtual void copy(std::byte* target, const std::byte* source, std::size_t bytes) = 0;
   virtual void set(std::byte* target, std::byte value, std::size_t bytes) = 0;
 
-  /// Delays the later work of this queue, as a computation of that length would.
+  /// Delays the later work of this queue, while that of the others goes on.
   virtual void delay(Microseconds duration) = 0;
+  /// Stands for a computation. On a CPU it keeps the thread from calling the library meanwhile.
+  virtual void compute(Microseconds duration) { delay(duration); }
 
   virtual void record(Event& event) = 0;
 

@@ -320,7 +320,7 @@ class HostCheck {
       if (port->rate_gbytes_s == fastest) continue;
       const bool is_odd =
           best.contains(port) && 2 * std::ranges::count(rates, fastest) > std::ssize(rates);
-      part_of(*port).add(Reason::pcie_slow,
+      part_of(*port).add(Reason::port_slow,
                          {{"port_rate", format_bit_rate(port->rate_gbytes_s.value_or(0))},
                           {"peer_port_rate", format_bit_rate(fastest)}},
                          is_odd ? Severity::error : Severity::warning);

@@ -51,7 +51,7 @@ void retest_suspects(Job& job, const Plan& plan, const std::optional<Baselines>&
     if (rows.empty()) return;
     std::this_thread::sleep_for(kPause);
     for (const std::size_t row : rows) {
-      const Step& planned = plan.cases[row];
+      const PlannedCase& planned = plan.cases[row];
       const Layout& layout = plan.layouts[planned.layout];
       const Result running = unmeasured_result(planned.what, layout);
       job.show(fmt::format("[retest {}] {}", round, running.case_id), running);

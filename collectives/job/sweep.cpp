@@ -7,6 +7,7 @@
 
 #include "collectives/core/append.hpp"
 #include "collectives/core/text.hpp"
+#include "collectives/job/overlap.hpp"
 #include "collectives/measure/soak.hpp"
 #include "collectives/reference/hash.hpp"
 #include "collectives/results/finding_wording.hpp"
@@ -45,10 +46,13 @@ class ProgressLog {
 class SweepRunner {
  public:
   SweepRunner(Job& job, const Plan& plan) : job_(job), plan_(plan) {
-    for (const Step& planned : plan.cases) {
+    for (const PlannedCase& planned : plan.cases) {
       const Layout& layout = plan.layouts[planned.layout];
       if (reason_to_skip(planned.what, layout, plan.method.check, job.cluster)) continue;
       job.runner.reserve(single_case(planned.what, layout), plan.method.check);
+      if (plan.method.measures_overlap) {
+        job.runner.reserve(beside_compute(planned.what, layout), plan.method.check);
+      }
       job.session.progress().tick();
     }
   }
@@ -108,7 +112,7 @@ class SweepRunner {
 
   std::optional<Measurement> measure(std::size_t row, const Method& method,
                                      const std::string& pass) {
-    const Step& planned = plan_.cases[row];
+    const PlannedCase& planned = plan_.cases[row];
     const Layout& layout = plan_.layouts[planned.layout];
     connect(planned.layout);
     Result result = unmeasured_result(planned.what, layout);
@@ -120,6 +124,7 @@ class SweepRunner {
     job_.show(fmt::format("[{}{}/{}] {}", pass, row + 1, plan_.cases.size(), result.case_id),
               result);
     std::optional<Measurement> measured = job_.runner.measure(planned.what, layout, method);
+    if (method.measures_overlap) add_overlap(job_, planned.what, layout, method, measured);
     job_.session.progress().enter(Phase::reporting);
     return measured;
   }

@@ -41,7 +41,7 @@ class TuneRunner {
       : job_(job), plan_(plan), settings_(settings), tuner_(*job.backend.tuner()) {
     for (const auto& row : kTunable) choices_[row.name] = {row.value, tuner_.algorithms(row.value)};
     exclude_algorithms();
-    for (const Step& planned : plan.cases) {
+    for (const PlannedCase& planned : plan.cases) {
       if (reason_not_to_tune(planned)) continue;
       job.runner.reserve(single_case(planned.what, layout_of(planned)), plan.method.check);
     }
@@ -62,7 +62,7 @@ class TuneRunner {
       }
     });
     job_.open_report();
-    for (const Step& planned : plan_.cases) {
+    for (const PlannedCase& planned : plan_.cases) {
       Result row = unmeasured_result(planned.what, layout_of(planned));
       row.reason = reason_not_to_tune(planned);
       if (row.reason) {
@@ -83,7 +83,9 @@ class TuneRunner {
   }
 
  private:
-  const Layout& layout_of(const Step& planned) const { return plan_.layouts[planned.layout]; }
+  const Layout& layout_of(const PlannedCase& planned) const {
+    return plan_.layouts[planned.layout];
+  }
 
   void exclude_algorithms() {
     for (const std::string& name : settings_.excluded_algorithms) {
@@ -105,7 +107,7 @@ class TuneRunner {
     }
   }
 
-  std::optional<std::string> reason_not_to_tune(const Step& planned) const {
+  std::optional<std::string> reason_not_to_tune(const PlannedCase& planned) const {
     const Layout& layout = layout_of(planned);
     const auto found = choices_.find(planned.what.collective->name);
     if (found == choices_.end() || found->second.algorithms.empty()) {
@@ -138,7 +140,7 @@ class TuneRunner {
   }
 
   /// Returns the default's result.
-  Result lead(const Step& planned, const Result& unmeasured) {
+  Result lead(const PlannedCase& planned, const Result& unmeasured) {
     RaceRules rules{settings_.threshold, plan_.method.budget,
                     plan_.method.real_timing() == Timing::pipelined};
     if (!tuning_.cases.empty()) rules.favourite = tuning_.cases.back().recommended;
@@ -155,7 +157,7 @@ class TuneRunner {
                             algorithm),
                 unmeasured);
       job_.session.broadcast(std::optional(trial));
-      Measurement measured = std::move(measure(planned, trial).value().steps.front());
+      Measurement measured = std::move(measure(planned, trial).value().cases.front());
       for (Finding& finding : measured.findings) finding.evidence["algorithm"] = algorithm;
       job_.edit_report([&](Report& report) { append(report.findings, measured.findings); });
       if (trial.candidate == 0 && (!trial.isolated || failed(measured.result))) {
@@ -170,7 +172,7 @@ class TuneRunner {
     return row;
   }
 
-  std::optional<WorkloadMeasurement> measure(const Step& planned, const Trial& trial) {
+  std::optional<WorkloadMeasurement> measure(const PlannedCase& planned, const Trial& trial) {
     const Choices& choices = choices_.at(planned.what.collective->name);
     Workload workload = single_case(planned.what, layout_of(planned));
     std::string communicators;

@@ -20,10 +20,10 @@ std::optional<std::size_t> group_of(int rank, const Layout& layout) {
   return std::nullopt;
 }
 
-bool moves(const Workload& workload) { return workload.steps.front().what.slots > 1; }
+bool moves(const Workload& workload) { return workload.cases.front().what.slots > 1; }
 
 Workload in_one_place(Workload workload) {
-  for (Step& step : workload.steps) step.what.slots = 1;
+  for (PlannedCase& planned : workload.cases) planned.what.slots = 1;
   return workload;
 }
 
@@ -87,11 +87,11 @@ std::vector<OwnGroup> CaseRunner::own_groups(const Workload& workload) const {
 
 std::vector<Support> CaseRunner::support_for(const Workload& workload) const {
   std::vector<Support> supports;
-  for (const Step& step : workload.steps) {
+  for (const PlannedCase& planned : workload.cases) {
     Support& support = supports.emplace_back();
-    const std::optional<GroupMember> member = member_in(workload.layouts[step.layout]);
+    const std::optional<GroupMember> member = member_in(workload.layout_of(planned));
     if (!member) continue;
-    const Case& what = step.what;
+    const Case& what = planned.what;
     const BufferPlan plan = what.collective->buffer_plan(what, *member);
     if (what.model != nullptr && plan.call_count == 0) {
       support = {Support::Level::unsupported,
@@ -107,16 +107,15 @@ std::vector<Support> CaseRunner::support_for(const Workload& workload) const {
 std::uint64_t CaseRunner::bytes_needed(const Workload& workload, CheckMode check) const {
   if (std::ranges::any_of(support_for(workload), is_unsupported)) return 0;
   std::uint64_t bytes = 0;
-  for (const Step& step : workload.steps) {
-    if (const auto member = member_in(workload.layouts[step.layout])) {
-      bytes += arena_bytes(step.what, *member, check);
+  for (const PlannedCase& planned : workload.cases) {
+    if (const auto member = member_in(workload.layout_of(planned))) {
+      bytes += arena_bytes(planned.what, *member, check);
     }
   }
   return bytes;
 }
 
 void CaseRunner::reserve(const Workload& workload, CheckMode check) {
-  require_valid(workload);
   if (const std::uint64_t bytes = bytes_needed(workload, check)) wanted_bytes_.insert(bytes);
   if (moves(workload)) reserve(in_one_place(workload), check);
 }
@@ -155,7 +154,6 @@ void CaseRunner::allocate_largest_that_fits() {
 }
 
 std::optional<WorkloadMeasurement> CaseRunner::measure(const Workload& workload, Method method) {
-  require_valid(workload);
   if (workload.steps.size() > 1) method.timing = Timing::isolated;
   session_.progress().begin_step(workload.name);
   session_.progress().enter(Phase::filling);
@@ -163,7 +161,7 @@ std::optional<WorkloadMeasurement> CaseRunner::measure(const Workload& workload,
   std::vector<Support> supports = support_for(workload);
   std::optional<Sampler> sampler;
   const std::uint64_t bytes = bytes_needed(workload, method.check);
-  const bool is_symmetric = workload.steps.front().what.registration == Registration::symmetric;
+  const bool is_symmetric = workload.cases.front().what.registration == Registration::symmetric;
   if (is_symmetric && arena_.bytes() == 0) allocate_window(bytes);
   if (bytes > 0 && arena_.bytes() == 0) {
     wanted_bytes_.insert(bytes);
@@ -190,13 +188,16 @@ std::optional<WorkloadMeasurement> CaseRunner::measure(const Workload& workload,
     next = session_.agree(sampler ? execute(*sampler, next, method) : WorkloadReadings(),
                           [&](auto& all) { return results->add(next, std::move(all)); });
   }
-  return results ? std::optional(results->measurement()) : std::nullopt;
+  if (!results) return std::nullopt;
+  WorkloadMeasurement measured = results->measurement();
+  if (sampler) measured.spans = sampler->spans();
+  return measured;
 }
 
 std::optional<Measurement> CaseRunner::measure(const Case& the_case, const Layout& layout,
                                                const Method& method) {
   std::optional<WorkloadMeasurement> measured = measure(single_case(the_case, layout), method);
-  return measured ? std::optional(std::move(measured->steps.front())) : std::nullopt;
+  return measured ? std::optional(std::move(measured->cases.front())) : std::nullopt;
 }
 
 }  // namespace collbench

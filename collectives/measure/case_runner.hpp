@@ -17,7 +17,7 @@ namespace collbench {
 /// whether or not they are in a group.
 class CaseRunner {
  public:
-  /// On rank 0, `on_wrong` gets a step as it stands as soon as it has gone wrong.
+  /// On rank 0, `on_wrong` gets a case as it stands as soon as it has gone wrong.
   CaseRunner(Session& session, Device& device, Backend& backend, const Capabilities& capabilities,
              std::function<void(Measurement)> on_wrong);
 
@@ -32,8 +32,8 @@ class CaseRunner {
   /// announced before then. Those that turn out not to fit are skipped.
   void reserve(const Workload& workload, CheckMode check);
 
-  /// Only rank 0 gets a measurement. Several steps are timed one run at a time, whatever the method
-  /// says. Throws UsageError for a workload that is not valid.
+  /// Only rank 0 gets a measurement. Several steps are timed one pass at a time, whatever the
+  /// method says.
   std::optional<WorkloadMeasurement> measure(const Workload& workload, Method method);
   std::optional<Measurement> measure(const Case& the_case, const Layout& layout,
                                      const Method& method);

@@ -9,6 +9,7 @@
 
 #include "collectives/backends/backend.hpp"
 #include "collectives/reference/inspection.hpp"
+#include "collectives/workloads/pass_times.hpp"
 
 namespace collbench {
 
@@ -27,7 +28,7 @@ struct Instruction {
 };
 void fields(auto& wire, Instruction& it) { wire(it.kind, it.samples, it.calls); }
 
-/// What one rank measured of one step, for one instruction.
+/// What one rank measured of one case, for one instruction.
 struct Readings {
   std::vector<double> samples_us;  // per call
   std::vector<PhaseTime> phases;
@@ -40,12 +41,13 @@ void fields(auto& wire, Readings& it) {
 }
 
 struct WorkloadReadings {
-  std::vector<Readings> steps;         // empty on a rank that has no part in the workload
-  std::vector<double> samples_us;      // of all steps together, when there are several
+  std::vector<Readings> cases;         // empty on a rank that has no part in the workload
+  std::vector<PassTimes> passes;       // when it has several steps
   std::optional<std::string> refusal;  // why the forced algorithm cannot run it
 };
-void fields(auto& wire, WorkloadReadings& it) { wire(it.steps, it.samples_us, it.refusal); }
+void fields(auto& wire, WorkloadReadings& it) { wire(it.cases, it.passes, it.refusal); }
 
+void fields(auto& wire, PassTimes& it) { wire(it.total_us, it.communication_us); }
 void fields(auto& wire, Support& it) { wire(it.level, it.reason); }
 void fields(auto& wire, PhaseTime& it) { wire(it.name, it.median_us); }
 void fields(auto& wire, Explanation& it) { wire(it.cause, it.rank, it.other); }

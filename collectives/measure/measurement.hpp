@@ -4,6 +4,7 @@
 
 #include "collectives/results/report.hpp"
 #include "collectives/workloads/case.hpp"
+#include "collectives/workloads/pass_times.hpp"
 
 namespace collbench {
 
@@ -14,8 +15,11 @@ struct Measurement {
 };
 
 struct WorkloadMeasurement {
-  std::vector<Measurement> steps;
-  std::vector<double> samples_us;  // of one run of all steps, each on its slowest rank
+  std::vector<Measurement> cases;  // a sample is the mean of the case's steps in one pass
+  // When it has several steps.
+  std::vector<double> samples_us;        // of each pass, on its slowest rank
+  std::vector<double> communication_us;  // of each pass, the mean of the ranks
+  std::vector<StepSpan> spans;           // of the last pass, on rank 0
 };
 
 /// The row of a case before it is measured.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "collectives/reference/hash.hpp"
 #include "collectives/workloads/collective.hpp"
@@ -15,10 +16,6 @@ GroupMember member_of(const OwnGroup& group, const RankResources& resources) {
   return {group.communicator->rank(), group.communicator->size(), resources.capabilities};
 }
 
-std::string group_name(const Layout& layout, const OwnGroup& group) {
-  return layout.groups.size() == 1 ? layout.name : fmt::format("{}[{}]", layout.name, group.index);
-}
-
 /// Only two ranks make a one-way call, so they count those apart from the rest of their group.
 std::string counter_name(const Case& the_case, const std::string& group) {
   if (!the_case.collective->takes(kOneWay)) return group;
@@ -27,7 +24,7 @@ std::string counter_name(const Case& the_case, const std::string& group) {
 
 }  // namespace
 
-RankWorkload::RankStep::RankStep(const Case& the_case, std::size_t index, const Layout& layout,
+RankWorkload::RankCase::RankCase(const Case& the_case, std::size_t index, const Layout& layout,
                                  const OwnGroup& group, Queue& queue,
                                  const RankResources& resources, CheckMode check,
                                  std::uint64_t seed)
@@ -35,7 +32,7 @@ RankWorkload::RankStep::RankStep(const Case& the_case, std::size_t index, const 
       phases_(resources.device, queue),
       is_local_(the_case.collective->buffer_plan(the_case, member_of(group, resources)).primitive ==
                 Primitive::local),
-      barriers_(resources.progress.counter(group_name(layout, group))),
+      barriers_(resources.progress.counter(group_name(layout, group.index))),
       context_{the_case,
                member_of(group, resources),
                *group.communicator,
@@ -49,31 +46,48 @@ RankWorkload::RankStep::RankStep(const Case& the_case, std::size_t index, const 
                phases_,
                check,
                mix(seed, group.index)},
-      start_(resources.device.make_event()),
-      end_(resources.device.make_event()),
       operation_(the_case.collective->make(context_)) {}
 
 RankWorkload::RankWorkload(const Workload& workload, const std::vector<OwnGroup>& groups,
                            const RankResources& resources, CheckMode check, std::uint64_t seed)
-    : resources_(resources), is_single_case_(workload.steps.size() == 1) {
+    : workload_(workload), resources_(resources) {
   // The whole workload decides this, and not this rank's part, so that all ranks choose alike.
-  const bool has_several_queues = std::ranges::any_of(
-      workload.steps, [&](const Step& step) { return step.queue != workload.steps.front().queue; });
-  const std::vector<std::uint64_t> seeds = step_seeds(workload, seed);
-  std::map<std::size_t, const Event*> ends;
-  for (std::size_t index = 0; index < workload.steps.size(); ++index) {
-    const Step& step = workload.steps[index];
-    if (groups[step.layout].communicator == nullptr) continue;
-    if (has_several_queues && !queues_[step.queue]) {
-      queues_[step.queue] = resources.device.make_queue();
+  const bool has_several_queues = std::ranges::any_of(workload.cases, [&](const PlannedCase& one) {
+    return one.queue != workload.cases.front().queue;
+  });
+  const std::vector<std::uint64_t> seeds = case_seeds(workload, seed);
+  std::vector<RankCase*> own_cases(workload.cases.size());
+  for (std::size_t index = 0; index < workload.cases.size(); ++index) {
+    const auto& [what, layout, number] = workload.cases[index];
+    if (groups[layout].communicator == nullptr) continue;
+    if (has_several_queues && !queues_[number]) queues_[number] = resources.device.make_queue();
+    Queue& queue = has_several_queues ? *queues_[number] : resources.device.main_queue();
+    own_cases[index] = &cases_.emplace_back(what, index, workload.layouts[layout], groups[layout],
+                                            queue, resources, check, seeds[index]);
+    resources.progress.tick();
+  }
+  if (workload.steps.size() > 1) add_actions(own_cases);
+}
+
+void RankWorkload::add_actions(const std::vector<RankCase*>& own_cases) {
+  Device& device = resources_.device;
+  began_ = device.make_event();
+  std::map<std::size_t, const Event*> queue_ends;
+  for (std::size_t index = 0; index < workload_.steps.size(); ++index) {
+    const Step& step = workload_.steps[index];
+    RankCase* const own = own_cases[step.case_index];
+    if (own == nullptr || !is_made_by(own->context_.the_case, own->context_.member.rank)) continue;
+    std::vector<const Event*> after;
+    for (const std::size_t queue : step.waits_for) {
+      if (queue_ends.contains(queue)) after.push_back(queue_ends[queue]);
     }
-    Queue& queue = has_several_queues ? *queues_[step.queue] : resources.device.main_queue();
-    RankStep& own = steps_.emplace_back(step.what, index, workload.layouts[step.layout],
-                                        groups[step.layout], queue, resources, check, seeds[index]);
-    for (const std::size_t earlier : step.after) {
-      if (ends.contains(earlier)) own.after_.push_back(ends[earlier]);
+    for (const bool is_delay : {true, false}) {
+      if (is_delay && step.delay.count() == 0) continue;
+      actions_.push_back({index, own, is_delay, std::exchange(after, {}), device.make_event(),
+                          device.make_event()});
     }
-    ends[index] = own.end_.get();
+    queue_ends[workload_.case_of(step).queue] = actions_.back().end.get();
+    own->last_step_ = index;
   }
 }
 
@@ -81,55 +95,71 @@ void RankWorkload::barrier() {
   resources_.progress.enter(Phase::calling);
   for (const auto& [number, queue] : queues_) queue->wait();
   Queue& main_queue = resources_.device.main_queue();
-  for (auto step = steps_.begin(); step != steps_.end(); ++step) {
-    const auto has_same_group = [&](const RankStep& other) {
-      return &other.barriers_ == &step->barriers_;
-    };
-    if (std::any_of(steps_.begin(), step, has_same_group)) continue;
-    step->barriers_.issue_and_start();
-    step->context_.communicator.barrier(main_queue);
+  std::set<const CallCounter*> done;
+  for (RankCase& own : cases_) {
+    if (!done.insert(&own.barriers_).second) continue;
+    own.barriers_.issue_and_start();
+    own.context_.communicator.barrier(main_queue);
     main_queue.wait();
-    step->barriers_.finish_all();
+    own.barriers_.finish_all();
   }
 }
 
 void RankWorkload::run_steps(BufferSet set) {
-  for (RankStep& step : steps_) {
-    Queue& queue = step.context_.queue;
-    for (const Event* earlier : step.after_) queue.wait_for(*earlier);
-    step.context_.calls.issue();
-    queue.record(*step.start_);
-    pending_[&queue].steps.push_back(&step);
-    update_progress(&step);  // the call may block
-    step.operation_->call(set);
-    step.context_.calls.mark_returned();
-    queue.record(*step.end_);
+  resources_.device.main_queue().record(*began_);
+  for (const auto& [number, queue] : queues_) queue->wait_for(*began_);
+  for (const Action& action : actions_) {
+    Queue& queue = action.own->context_.queue;
+    for (const Event* earlier : action.after) queue.wait_for(*earlier);
+    action.calls().issue();
+    queue.record(*action.start);
+    pending_[&queue].actions.push_back(&action);
+    update_progress(&action);  // the call may block
+    if (action.is_delay) {
+      queue.delay(workload_.steps[action.step].delay);
+    } else {
+      action.own->operation_->call(action.step == action.own->last_step_ ? set : BufferSet::timed);
+    }
+    action.calls().mark_returned();
+    queue.record(*action.end);
   }
   while (!update_progress()) resources_.device.poll();
-  // Some steps count calls of their own inside.
-  for (RankStep& step : steps_) step.context_.calls.finish_all();
+  // Some cases count calls of their own inside.
+  for (RankCase& own : cases_) own.context_.calls.finish_all();
 }
 
-/// Counts the steps that the queues have started and finished. Returns whether all have finished.
-bool RankWorkload::update_progress(const RankStep* being_issued) {
+/// Counts the calls that the queues have started and finished. Returns whether all have finished.
+bool RankWorkload::update_progress(const Action* being_issued) {
   bool all_finished = true;
   bool is_computing = false;
   for (auto& [queue, pending] : pending_) {
-    for (; !pending.steps.empty(); pending.steps.pop_front()) {
-      RankStep& step = *pending.steps.front();
-      if (!pending.first_has_started && !step.start_->is_reached()) break;
-      if (!std::exchange(pending.first_has_started, true)) step.context_.calls.start();
-      if (&step == being_issued || !step.end_->is_reached()) break;
-      step.context_.calls.finish();
+    for (; !pending.actions.empty(); pending.actions.pop_front()) {
+      const Action& action = *pending.actions.front();
+      if (!pending.first_has_started && !action.start->is_reached()) break;
+      if (!std::exchange(pending.first_has_started, true)) action.calls().start();
+      if (&action == being_issued || !action.end->is_reached()) break;
+      action.calls().finish();
       resources_.progress.tick();
       pending.first_has_started = false;
     }
-    all_finished &= pending.steps.empty();
-    is_computing |= pending.first_has_started && pending.steps.front()->is_local_;
+    all_finished &= pending.actions.empty();
+    is_computing |= pending.first_has_started && pending.actions.front()->is_local();
   }
   const Phase phase = is_computing ? Phase::computing : Phase::calling;
   if (phase != resources_.progress.phase()) resources_.progress.enter(phase);
   return all_finished;
+}
+
+std::vector<StepSpan> RankWorkload::spans() const {
+  std::vector<StepSpan> spans;
+  spans.reserve(actions_.size());
+  for (const Action& action : actions_) {
+    const double start_us = action.start->since(*began_).count();
+    spans.push_back({action.step, !action.is_local(), start_us,
+                     start_us + action.end->since(*action.start).count(),
+                     workload_.steps[action.step].weight});
+  }
+  return spans;
 }
 
 }  // namespace collbench

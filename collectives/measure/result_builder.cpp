@@ -13,6 +13,13 @@
 namespace collbench {
 namespace {
 
+void keep_slowest(std::vector<double>& slowest_us, const std::vector<double>& samples_us) {
+  slowest_us.resize(std::max(slowest_us.size(), samples_us.size()));
+  for (std::size_t i = 0; i < samples_us.size(); ++i) {
+    slowest_us[i] = std::max(slowest_us[i], samples_us[i]);
+  }
+}
+
 void keep_slowest_phases(std::vector<PhaseTime>& slowest, const std::vector<PhaseTime>& phases) {
   if (slowest.empty()) slowest = phases;
   for (std::size_t i = 0; i < std::min(slowest.size(), phases.size()); ++i) {
@@ -36,13 +43,6 @@ std::optional<double> algorithm_bandwidth(const Case& the_case, int ranks, doubl
 void require(std::optional<bool>& so_far, bool holds) { so_far = so_far.value_or(true) && holds; }
 
 }  // namespace
-
-void keep_slowest(std::vector<double>& slowest_us, const std::vector<double>& samples_us) {
-  slowest_us.resize(std::max(slowest_us.size(), samples_us.size()));
-  for (std::size_t i = 0; i < samples_us.size(); ++i) {
-    slowest_us[i] = std::max(slowest_us[i], samples_us[i]);
-  }
-}
 
 ResultBuilder::ResultBuilder(const Case& the_case, const Layout& layout, const Method& method,
                              const Capabilities& capabilities)

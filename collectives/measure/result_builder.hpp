@@ -5,10 +5,7 @@
 
 namespace collbench {
 
-/// Sample by sample, keeps the longer of two times.
-void keep_slowest(std::vector<double>& slowest_us, const std::vector<double>& samples_us);
-
-/// Adds up, on rank 0, what all ranks saw of one step.
+/// Adds up, on rank 0, what all ranks saw of one case.
 class ResultBuilder {
  public:
   ResultBuilder(const Case& the_case, const Layout& layout, const Method& method,
@@ -17,7 +14,7 @@ class ResultBuilder {
   /// Takes the least support of any rank.
   void set_support(const Support& support);
 
-  /// Takes each world rank's readings of `done`, and adds this step's state to that of the others.
+  /// Takes each world rank's readings of `done`, and adds this case's state to that of the others.
   void add(const Instruction& done, const std::vector<Readings>& readings,
            SamplingPolicy::State& state);
 

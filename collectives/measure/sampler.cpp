@@ -18,7 +18,7 @@ Sampler::Sampler(const Workload& workload, const std::vector<OwnGroup>& groups,
 }
 
 WorkloadReadings Sampler::execute(const Instruction& instruction) {
-  readings_ = {std::vector<Readings>(workload_.steps.size())};
+  readings_ = {std::vector<Readings>(workload_.cases.size())};
   switch (instruction.kind) {
     case Instruction::Kind::first_call:
       first_call();
@@ -44,7 +44,7 @@ WorkloadReadings Sampler::execute(const Instruction& instruction) {
 
 void Sampler::first_call() {
   if (!checks()) {
-    for (auto& step : own_.steps()) step.operation().prepare(0);
+    for (auto& own : own_.cases()) own.operation().prepare(0);
   }
   time_checked(batch(1, last_set()));
 }
@@ -52,8 +52,8 @@ void Sampler::first_call() {
 void Sampler::warm_up(std::uint64_t calls) {
   if (method_.check != CheckMode::every) return time_alone(batch(calls, BufferSet::timed), calls);
   for (std::uint64_t call = 0; call < calls; ++call) {
-    readings_.samples_us.clear();
-    for (Readings& step : readings_.steps) step.samples_us.clear();
+    readings_.passes.clear();
+    for (Readings& one : readings_.cases) one.samples_us.clear();
     time_checked(batch(1, BufferSet::checked));
   }
 }
@@ -62,8 +62,8 @@ void Sampler::warm_up(std::uint64_t calls) {
 void Sampler::profile() {
   constexpr int kCalls = 3;
   const bool every = method_.check == CheckMode::every;
-  PhaseClock& clock = own_.steps().front().phases();
-  std::vector<PhaseTime>& phases = readings_.steps.front().phases;
+  PhaseClock& clock = own_.cases().front().phases();
+  std::vector<PhaseTime>& phases = readings_.cases.front().phases;
   std::vector<std::vector<double>> times_us;
   for (int call = 0; call < kCalls; ++call) {
     if (every) prepare();
@@ -104,7 +104,7 @@ void Sampler::sample_back_to_back(std::uint64_t samples, std::uint64_t calls) {
     stopwatch_.mark(i);
   }
   for (std::uint64_t i = 0; i < samples; ++i) {
-    readings_.steps.front().samples_us.push_back(stopwatch_.between(i, i + 1).count() /
+    readings_.cases.front().samples_us.push_back(stopwatch_.between(i, i + 1).count() /
                                                  static_cast<double>(calls));
     progress_.tick();
   }
@@ -113,16 +113,16 @@ void Sampler::sample_back_to_back(std::uint64_t samples, std::uint64_t calls) {
 void Sampler::prepare() {
   if (!checks()) return;
   progress_.enter(Phase::filling);
-  for (auto& step : own_.steps()) step.operation().prepare(next_call_);
+  for (auto& own : own_.cases()) own.operation().prepare(next_call_);
   ++next_call_;
 }
 
 void Sampler::inspect() {
   if (!checks()) return;
   progress_.enter(Phase::checking);
-  for (auto& step : own_.steps()) {
-    Inspection inspection = step.operation().inspect();
-    Readings& readings = readings_.steps[step.index()];
+  for (auto& own : own_.cases()) {
+    Inspection inspection = own.operation().inspect();
+    Readings& readings = readings_.cases[own.index()];
     ++readings.checked_calls;
     readings.wrong_elements += inspection.wrong_elements;
     if (!readings.inspection || !readings.inspection->failed()) {
@@ -137,10 +137,22 @@ void Sampler::time_alone(const Queue::Work& work, std::uint64_t calls) {
   work();
   stopwatch_.mark(1);
   const double time_us = stopwatch_.between(0, 1).count() / static_cast<double>(calls);
-  if (workload_.steps.size() == 1) return readings_.steps.front().samples_us.push_back(time_us);
-  readings_.samples_us.push_back(time_us);
-  for (const auto& step : own_.steps()) {
-    readings_.steps[step.index()].samples_us.push_back(step.duration().count());
+  if (workload_.steps.size() == 1) return readings_.cases.front().samples_us.push_back(time_us);
+  read_spans();
+}
+
+void Sampler::read_spans() {
+  spans_ = own_.spans();
+  readings_.passes.push_back(pass_times(spans_));
+  std::map<std::size_t, std::pair<double, double>> total_us_and_calls;
+  for (const StepSpan& span : spans_) {
+    auto& [total_us, calls] = total_us_and_calls[workload_.steps[span.step].case_index];
+    if (!span.communicates) continue;
+    total_us += span.weight * (span.end_us - span.start_us);
+    calls += span.weight;
+  }
+  for (const auto& [index, sums] : total_us_and_calls) {
+    readings_.cases[index].samples_us.push_back(sums.first / std::max(sums.second, 1.0));
   }
 }
 
@@ -158,7 +170,7 @@ Queue::Work Sampler::batch(std::uint64_t calls, BufferSet last) {
 
 /// A graph keeps its addresses, so it takes several to move through all of a case's slots.
 std::vector<const Queue::Work*> Sampler::round_of(std::uint64_t samples, std::uint64_t calls) {
-  const std::uint64_t copies = (workload_.steps.front().what.slots + calls - 1) / calls;
+  const std::uint64_t copies = (workload_.cases.front().what.slots + calls - 1) / calls;
   std::vector<const Queue::Work*> round;
   for (std::uint64_t i = 1; i < samples; ++i) {
     round.push_back(&replay(calls, BufferSet::timed, i % copies));
@@ -171,7 +183,7 @@ const Queue::Work& Sampler::replay(std::uint64_t calls, BufferSet last, std::uin
   Queue::Work& work = replays_[{calls, last, copy}];
   if (work) return work;
   work = batch(calls, last);
-  if (workload_.steps.front().what.graph) {
+  if (workload_.cases.front().what.graph) {
     progress_.enter(Phase::calling);
     work = [graph = main_queue_.capture(work), &own = own_] {
       own.count_launch();

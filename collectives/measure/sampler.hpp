@@ -17,6 +17,9 @@ class Sampler {
 
   WorkloadReadings execute(const Instruction& instruction);
 
+  /// Of the latest pass over several steps.
+  const std::vector<StepSpan>& spans() const { return spans_; }
+
  private:
   bool checks() const { return method_.check != CheckMode::off; }
   BufferSet last_set() const { return checks() ? BufferSet::checked : BufferSet::timed; }
@@ -30,6 +33,7 @@ class Sampler {
   void prepare();
   void inspect();
   void time_alone(const Queue::Work& work, std::uint64_t calls = 1);
+  void read_spans();
   void time_checked(const Queue::Work& work);
 
   /// `calls` calls back to back, the last one on the given buffers and the rest on the timed ones.
@@ -48,6 +52,7 @@ class Sampler {
   std::map<std::tuple<std::uint64_t, BufferSet, std::uint64_t>, Queue::Work> replays_;
   std::uint64_t next_call_ = 0;
   WorkloadReadings readings_;
+  std::vector<StepSpan> spans_;
 };
 
 }  // namespace collbench

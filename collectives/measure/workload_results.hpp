@@ -15,7 +15,7 @@ class WorkloadResults {
   WorkloadResults(const Workload& workload, const Method& method, const Capabilities& capabilities,
                   const std::function<void(Measurement)>& on_wrong);
 
-  /// Takes each world rank's support for each step. One step that cannot run skips them all.
+  /// Takes each world rank's support for each case. One case that cannot run skips them all.
   Instruction begin(const std::vector<std::optional<std::vector<Support>>>& supports);
 
   /// Takes each world rank's readings of `done`.
@@ -24,10 +24,15 @@ class WorkloadResults {
   WorkloadMeasurement measurement() const;
 
  private:
+  void add_passes(const Instruction& done,
+                  const std::vector<std::optional<WorkloadReadings>>& readings,
+                  SamplingPolicy::State& state);
+
   const std::function<void(Measurement)>& on_wrong_;
   SamplingPolicy policy_;
-  std::vector<ResultBuilder> steps_;
+  std::vector<ResultBuilder> cases_;
   std::vector<double> samples_us_;
+  std::vector<double> communication_us_;
   Clock::time_point instructed_at_;
 };
 

@@ -78,7 +78,8 @@ constexpr auto kTexts = std::to_array<FindingText>({
           "the values are close but not exact, as if reduced at lower precision"),
     cause(Reason::wrong_result, "the result is wrong"),
     // Lost ranks and hangs.
-    {Reason::rank_died, "{suspects} died[ during {step}| during start-up].",
+    {Reason::rank_died,
+     "{suspects} died[ during {step}| during start-up].[ Its groups: {own_groups}.]",
      "Look in the launcher's output and the host's kernel log for a crash or an out-of-memory "
      "kill."},
     {Reason::died_starting_library, "{suspects} died while the library was starting.",
@@ -86,7 +87,7 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "above, and its variables."},
     {Reason::rank_silent,
      "{suspects} stopped answering[ during {step}| during start-up]. A host that rank "
-     "{observer_rank} cannot reach may be healthy behind a bad link.",
+     "{observer_rank} cannot reach may be healthy behind a bad link.[ Its groups: {own_groups}.]",
      "See whether the process is stopped or its host is down. Run 'collbench diagnose' to find the "
      "host or link."},
     {Reason::never_joined,
@@ -104,7 +105,7 @@ constexpr auto kTexts = std::to_array<FindingText>({
      kJoinAdvice},
     {Reason::rank_behind,
      "no progress for {timeout_s}[ during {step}| during start-up]: the other ranks are waiting "
-     "for {suspects}, {activity}.",
+     "for {suspects}[ in {communicators}], {activity}.",
      kHangAdvice},
     {Reason::rank_stuck,
      "no progress for {timeout_s}[ during {step}| during start-up]: the job is waiting for "
@@ -116,7 +117,8 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "Every rank must call its groups in the same order."},
     {Reason::same_call,
      "no progress for {timeout_s}[ during {step}| during start-up]: all ranks are alive, and [all "
-     "are{all_ranks}|{affected_ranks} are] inside the same call ({activity}). That points to a "
+     "are{all_ranks}|{affected_ranks} are] inside the same call[ of {communicators}] ({activity}). "
+     "That points to a "
      "dead link or a fault in the library.",
      kHangAdvice},
     {Reason::no_progress, "no progress for {timeout_s}[ during {step}| during start-up].",
@@ -353,11 +355,13 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "[It is at {pci_address}[, with serial number {serial}]. ]Reseat it and its riser, and check "
      "the slot's settings in the BIOS."},
     {Reason::pcie_slow,
-     "[{hosts}: ]{part} runs at [{port_rate}; others at {peer_port_rate}|PCIe Gen{generation}[; "
-     "the others at Gen{peer_generation}|, but can do Gen{max_generation}]].",
-     "[It is at {pci_address}[, with serial number {serial}]. ][Check its cable and its switch "
-     "port, and why `ibstat` shows only {port_rate}|Reseat it and its riser, and check the slot's "
-     "settings in the BIOS]."},
+     "[{hosts}: ]{part} runs at PCIe Gen{generation}[; the others at Gen{peer_generation}|, but "
+     "can do Gen{max_generation}].",
+     "[It is at {pci_address}[, with serial number {serial}]. ]Reseat it and its riser, and check "
+     "the slot's settings in the BIOS."},
+    {Reason::port_slow, "[{hosts}: ]{part} runs at {port_rate}; others at {peer_port_rate}.",
+     "[It is at {pci_address}. ]Check its cable and its switch port, and why `ibstat` shows only "
+     "{port_rate}."},
     {Reason::pcie_replays, "[{hosts}: ]{part} had {replay_count:PCIe replay} in {watched_s}.",
      "[It is at {pci_address}[, with serial number {serial}]. ]Reseat it and its riser, and check "
      "the slot's settings in the BIOS."},

@@ -44,7 +44,7 @@ struct GpuState {
   std::optional<std::string> fabric;  // "ready", "degraded", "starting" or "failed"
   std::optional<std::string> clique;  // GPUs of one clique reach each other over NVLink
   bool mig = false;
-  bool in_use = false;  // by another process, before the run
+  bool in_use = false;  // by another process, before the run or, in health, after it
 
   bool is_read = false;                                 // through NVML
   std::optional<std::string> lost;                      // the driver's error

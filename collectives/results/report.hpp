@@ -19,6 +19,7 @@
 #include "collectives/results/topology.hpp"
 #include "collectives/results/tuning.hpp"
 #include "collectives/results/verdicts.hpp"
+#include "collectives/results/workload_summary.hpp"
 
 namespace collbench {
 
@@ -38,7 +39,7 @@ using Properties = std::map<std::string, std::string>;
 struct RunInfo {
   std::string tool = "collbench";  // or "nccl-tests", "rccl-tests", "osu", "imb"
   std::optional<std::string> tool_version;
-  std::optional<std::string> command;  // "run", "diagnose" or "compare"
+  std::optional<std::string> command;  // such as "run" or "diagnose"
   std::optional<std::string> backend;
   std::optional<std::string> backend_reason;
   std::optional<std::string> launcher;
@@ -101,6 +102,7 @@ struct Report {
   std::optional<History> history;
   std::optional<SideBySide> side_by_side;
   std::optional<Tuning> tuning;
+  std::optional<WorkloadSummary> workload;
 };
 
 int largest_group(const Layout& layout);

@@ -111,6 +111,7 @@ struct Result {
   std::optional<double> algbw_gbytes_s;
   std::optional<double> busbw_gbytes_s;
   std::optional<double> ceiling_gbytes_s;  // of the bus bandwidth
+  std::optional<double> overlap;           // the share of its time that hides behind compute
   std::vector<GroupResult> groups;
   std::vector<PhaseTime> phases;
   std::optional<Numerics> numerics;

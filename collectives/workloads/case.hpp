@@ -47,6 +47,7 @@ struct Case {
   Microseconds duration{0};  // of a compute step
 
   std::uint64_t elements() const { return bytes / size_of(type); }
+  bool operator==(const Case&) const = default;
 };
 
 CaseKey key_of(const Case& the_case, const std::string& layout);

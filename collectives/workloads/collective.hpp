@@ -72,8 +72,11 @@ struct Collective {
 
 std::span<const Collective> all_collectives();
 
-/// What a workload may hold besides collectives: "send", "receive", "copy" and "compute".
+/// What a workload may hold besides collectives, such as "send" and "compute".
 std::span<const Collective> all_other_steps();
+
+/// From either table. Throws UsageError.
+const Collective& step_named(std::string_view name);
 
 struct Footprint {
   std::uint64_t total_bytes = 0;

@@ -28,8 +28,14 @@ std::span<const Collective> all_collectives() {
 }
 
 std::span<const Collective> all_other_steps() {
-  static const std::array kSteps{send_step(), receive_step(), copy_step(), compute_step()};
+  static const std::array kSteps{send_step(), receive_step(), send_recv_pairs_step(), copy_step(),
+                                 compute_step()};
   return kSteps;
+}
+
+const Collective& step_named(std::string_view name) {
+  if (const Collective* other = find_named(all_other_steps(), name)) return *other;
+  return row_named(all_collectives(), "collective", name);
 }
 
 }  // namespace collbench

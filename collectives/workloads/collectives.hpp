@@ -23,6 +23,7 @@ Collective send_recv_collective();
 // Steps of a workload that are not offered as cases of their own.
 Collective send_step();
 Collective receive_step();
+Collective send_recv_pairs_step();
 Collective copy_step();
 Collective compute_step();
 

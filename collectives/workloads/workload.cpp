@@ -2,52 +2,59 @@
 
 #include <algorithm>
 #include <map>
-#include <tuple>
 
 #include "collectives/core/errors.hpp"
+#include "collectives/core/text.hpp"
 #include "collectives/reference/hash.hpp"
 #include "collectives/workloads/collective.hpp"
 
 namespace collbench {
 
+Workload each_once(std::string name, std::vector<Layout> layouts, std::vector<PlannedCase> cases) {
+  Workload workload{std::move(name), std::move(layouts), std::move(cases)};
+  for (std::size_t index = 0; index < workload.cases.size(); ++index) {
+    workload.steps.push_back({index});
+  }
+  return workload;
+}
+
 Workload single_case(const Case& the_case, const Layout& layout) {
-  return {case_id(key_of(the_case, layout.name)), {layout}, {{the_case}}};
+  return each_once(case_id(key_of(the_case, layout.name)), {layout}, {{the_case}});
 }
 
-void require_valid(const Workload& workload) {
-  if (workload.steps.empty()) {
-    throw UsageError("the workload {} has no steps. Give it one.", workload.name);
+std::string group_name(const Layout& layout, std::size_t index) {
+  return layout.groups.size() == 1 ? layout.name : fmt::format("{}[{}]", layout.name, index);
+}
+
+bool is_send(const Case& the_case) { return the_case.collective->name == "send"; }
+bool is_compute(const Case& the_case) { return the_case.collective->name == "compute"; }
+
+bool is_made_by(const Case& the_case, int rank_in_group) {
+  if (!the_case.collective->takes(kOneWay)) return true;
+  return rank_in_group == (is_send(the_case) ? the_case.root : the_case.receiver);
+}
+
+void require_fit(const Case& the_case, const Layout& layout) {
+  if (the_case.collective->takes(kOneWay) && the_case.root == the_case.receiver) {
+    throw UsageError("rank {} would send to itself. Give two different ranks.", the_case.root);
   }
-  for (std::size_t index = 0; index < workload.steps.size(); ++index) {
-    const Step& step = workload.steps[index];
-    const auto require = [&](bool holds, std::string_view what) {
-      if (holds) return;
-      throw UsageError("step {} of the workload {} is not valid. Give it {}.", index, workload.name,
-                       what);
-    };
-    require(step.layout < workload.layouts.size(), "one of the workload's layouts");
-    require(std::ranges::all_of(step.after, [&](std::size_t other) { return other < index; }),
-            "only earlier steps to wait for");
-    require(!step.what.graph || workload.steps.size() == 1,
-            "no graph, which only a single case can have");
-    if (!step.what.collective->takes(kOneWay)) continue;
-    const auto [low, high] = std::minmax(step.what.root, step.what.receiver);
-    for (const std::vector<int>& group : workload.layouts[step.layout].groups) {
-      require(0 <= low && low < high && high < std::ssize(group),
-              "two different ranks of its groups");
-    }
+  const int highest = std::max(the_case.root, the_case.receiver);
+  for (const std::vector<int>& group : layout.groups) {
+    if (highest < std::ssize(group)) continue;
+    throw UsageError("a group of {} has {}, so it has no rank {}. Count from 0 within the group.",
+                     layout.name, counted(group.size(), "rank"), highest);
   }
 }
 
-std::vector<std::uint64_t> step_seeds(const Workload& workload, std::uint64_t seed) {
+std::vector<std::uint64_t> case_seeds(const Workload& workload, std::uint64_t seed) {
   std::map<std::pair<std::string, int>, std::uint64_t> times_seen;
   std::vector<std::uint64_t> seeds;
-  for (const Step& step : workload.steps) {
-    CaseKey key = key_of(step.what, workload.layouts[step.layout].name);
+  for (const PlannedCase& planned : workload.cases) {
+    CaseKey key = key_of(planned.what, workload.layout_of(planned).name);
     key.model.reset();  // its name comes from a path, which may differ from host to host
-    const std::uint64_t repeat = times_seen[{case_id(key), step.what.receiver}]++;
-    if (step.what.collective->takes(kOneWay)) {
-      key.collective = fmt::format("to {}", step.what.receiver);
+    const std::uint64_t repeat = times_seen[{case_id(key), planned.what.receiver}]++;
+    if (planned.what.collective->takes(kOneWay)) {
+      key.collective = fmt::format("to {}", planned.what.receiver);
     }
     seeds.push_back(mix(seed, case_id(key)) + repeat);
   }

@@ -235,6 +235,7 @@ void each_field(Is<Result> auto& result, auto&& field) {
   field("algbw_gbytes_s", result.algbw_gbytes_s);
   field("busbw_gbytes_s", result.busbw_gbytes_s);
   field("ceiling_gbytes_s", result.ceiling_gbytes_s);
+  field("overlap", result.overlap);
   field("groups", result.groups);
   field("phases", result.phases);
   field("numerics", result.numerics);
@@ -487,6 +488,7 @@ void each_field(Is<Report> auto& report, auto&& field) {
   field("history", report.history);
   field("side_by_side", report.side_by_side);
   field("tuning", report.tuning);
+  field("workload", report.workload);
 }
 
 }  // namespace collbench::json

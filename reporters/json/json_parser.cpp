@@ -16,6 +16,7 @@
 #include "reporters/json/json_fields.hpp"
 #include "reporters/json/migrations.hpp"
 #include "reporters/json/tuning_fields.hpp"
+#include "reporters/json/workload_fields.hpp"
 
 namespace collbench {
 namespace {

@@ -179,8 +179,8 @@ std::string render_console(std::span<const Report> reports) {
     text += console_opening(report);
     for (const auto& results : results_by_table(report)) {
       Table table = result_table(report, results);
-      // The comparison's own tables have these times, and should come first.
-      if (report.run.command != "compare" || shows_failure(table)) {
+      // The tables of a comparison or a replay have these times, and should come first.
+      if ((report.run.command != "compare" && !report.workload) || shows_failure(table)) {
         text += table_text(std::move(table));
       }
     }

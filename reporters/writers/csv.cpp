@@ -247,6 +247,10 @@ std::string render_csv(std::span<const Report> reports) {
   const bool probes = std::ranges::any_of(reports, has_probe_records);
   const bool jobs =
       std::ranges::any_of(reports, [](const Report& r) { return r.postmortem.has_value(); });
+  const bool overlaps = std::ranges::any_of(reports, [](const Report& r) {
+    return std::ranges::any_of(r.results,
+                               [](const Result& one) { return one.overlap.has_value(); });
+  });
 
   std::string text = "record,case_id" + titles<Result>() + titles<Report>();
   if (comparisons) text += titles<CaseComparison>();
@@ -254,6 +258,7 @@ std::string render_csv(std::span<const Report> reports) {
   if (logs) text += titles<LoggedCase>();
   if (probes) text += titles<ProbeRecord>();
   if (jobs) text += titles<JobPart>();
+  if (overlaps) text += ",overlap";
   text += '\n';
   for (const Report& report : reports) {
     const std::string run = cells(&report);
@@ -264,6 +269,7 @@ std::string render_csv(std::span<const Report> reports) {
       if (const LoggedCase logged = logged_case(line.result); logs) text += cells(&logged);
       if (const ProbeRecord probe{line.pair}; probes) text += cells(&probe);
       if (jobs) text += cells(&line.job_part);
+      if (overlaps) text += "," + (line.result != nullptr ? cell(line.result->overlap) : "");
       text += '\n';
     }
   }

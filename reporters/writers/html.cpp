@@ -21,6 +21,7 @@
 #include "reporters/writers/tuning_tables.hpp"
 #include "reporters/writers/verdict_tables.hpp"
 #include "reporters/writers/wording.hpp"
+#include "reporters/writers/workload.hpp"
 #include "reporters/writers/writers.hpp"
 
 namespace collbench {
@@ -185,6 +186,7 @@ std::string report_html(const Report& report, bool with_charts) {
          summaries_html(comparison_tables(report, kMostRows)) + pairs_html(report) +
          summaries_html(fabric_tables(report, kMostRows)) + tuning_html(report) +
          summaries_html(conclusion_tables(report, kMostRows)) + burn_in_html(report) +
+         (report.workload ? workload_timeline_html(*report.workload) : "") +
          results_html(report, with_charts) + job_groups_html(report) + element("h2", about.title) +
          foldable_table_html(about);
 }

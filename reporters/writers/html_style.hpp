@@ -60,6 +60,7 @@ svg text { fill: var(--soft); font-size: 11px; }
 .died { --c: #9aa5b1; --on: #000; } .untested { --c: var(--panel); }
 .rank { display: inline-block; min-width: 2em; margin: 1px; padding: 0 4px; border-radius: 3px;
   background: var(--c); color: var(--on, var(--ink)); font-size: 13px; text-align: center; }
+.timeline rect { fill: var(--c); }
 .map path, .map rect { fill: var(--c); shape-rendering: crispEdges; }
 .map rect { stroke: var(--page); } .map.dense rect { stroke: var(--c); stroke-width: 2; }
 .map text { font-family: ui-monospace, monospace; }

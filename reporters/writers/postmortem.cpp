@@ -34,8 +34,6 @@ std::string some_ranks(std::vector<int> ranks) {
                      ranks.size() - kMostListed);
 }
 
-std::string format_time(double time_us) { return fmt::format("{:.1f} ms", time_us / 1000); }
-
 Table wait_table(const Report& report) {
   if (report.postmortem->waits.empty()) return {};
   const std::set<int> culprits = culprits_of(report);

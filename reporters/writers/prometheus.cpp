@@ -189,6 +189,8 @@ void add_result(Exposition& out, const Result& result) {
   out.add("case_busbw_bytes_per_second", "Bus bandwidth.", labels, result.busbw_gbytes_s, kGiga);
   out.add("ceiling_ratio", "Bus bandwidth over the most that the links allow.", labels,
           share_of_ceiling(result));
+  out.add("case_overlap_ratio", "The share of the call that hides behind compute.", labels,
+          result.overlap);
 }
 
 void add_comparison(Exposition& out, const Comparison& comparison) {
@@ -229,6 +231,14 @@ void add_postmortem(Exposition& out, const Report& report) {
             label("collective", use.collective) + label("group", use.group) +
                 label("group_size", use.group_size),
             use.busbw_gbytes_s, kGiga);
+  }
+}
+
+void add_workload(Exposition& out, const WorkloadSummary& workload) {
+  if (workload.times != WorkloadTimes::measured) return;
+  for (const WorkloadGroups& groups : workload.groups) {
+    out.add("step_calls_seconds", "The time of a training step's calls in one kind of group.",
+            label("layout", groups.name), groups.time_us, kMicro);
   }
 }
 
@@ -277,6 +287,7 @@ std::string render_prometheus(std::span<const Report> reports) {
     for (const Result& result : report.results) add_result(out, result);
     if (report.comparison) add_comparison(out, *report.comparison);
     if (report.postmortem) add_postmortem(out, report);
+    if (report.workload) add_workload(out, *report.workload);
     if (report.diagnosis) add_diagnosis(out, report, *report.diagnosis);
   }
   return out.text();

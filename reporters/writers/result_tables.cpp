@@ -102,6 +102,7 @@ std::vector<std::string> notes_of(const Result& result, const Result* above) {
   if (const std::uint64_t wrong = result.wrong_elements.value_or(0); wrong > 0) {
     notes.push_back(counted(wrong, "wrong element"));
   }
+  if (result.overlap) notes.push_back(format_percent(result.overlap) + " hides behind compute");
   if (result.groups.size() > 1) notes.push_back(describe_groups(result.groups));
   if (!result.phases.empty()) notes.push_back(describe_phases(result.phases));
   if (result.numerics) notes.push_back(describe_numerics(*result.numerics));

@@ -14,6 +14,7 @@
 #include "reporters/writers/tuning_tables.hpp"
 #include "reporters/writers/verdict_tables.hpp"
 #include "reporters/writers/wording.hpp"
+#include "reporters/writers/workload.hpp"
 
 namespace collbench {
 namespace {
@@ -179,7 +180,8 @@ std::vector<Table> conclusion_tables(const Report& report, std::size_t most_rows
   for (const PatternSummary& pattern : report.conclusions.patterns) {
     tables.push_back(pattern_table(pattern));
   }
-  tables.push_back(sweep_table(report.conclusions.sweeps));
+  append(tables, report.workload ? workload_tables(*report.workload)
+                                 : std::vector{sweep_table(report.conclusions.sweeps)});
   tables.insert(tables.end(),
                 {affinity_table(report), ceiling_table(report), expectation_table(report)});
   if (report.tuning) append(tables, tuning_tables(*report.tuning));

@@ -13,6 +13,7 @@
 #include "collectives/core/utc_time.hpp"
 #include "collectives/results/finding_wording.hpp"
 #include "reporters/writers/postmortem.hpp"
+#include "reporters/writers/workload.hpp"
 
 namespace collbench {
 namespace {
@@ -78,6 +79,9 @@ std::string verdict_word(const Report& report) {
         std::ranges::count(report.findings, Severity::warning, &Finding::severity) == 0;
     return is_sure ? "NO FAULT FOUND" : "INCONCLUSIVE";
   }
+  if (report.workload && report.results.empty() && passed(report)) {
+    return report.workload->times == WorkloadTimes::predicted ? "ESTIMATE" : "NOTHING WAS RUN";
+  }
   switch (report.status) {
     case Status::passed:
       return passed(report) ? "PASSED" : "FAILED";
@@ -97,6 +101,7 @@ std::string verdict_word(const Report& report) {
 std::string verdict_summary(const Report& report) {
   std::vector<std::string> parts;
   if (report.postmortem) parts = describe_postmortem(report);
+  if (report.workload) parts.push_back(describe_step(*report.workload));
   if (report.status == Status::incomplete) {
     const bool stopped =
         std::ranges::count(report.findings, FindingKind::interrupted, &Finding::kind) > 0;
@@ -260,6 +265,13 @@ std::string join_some(std::span<const std::string> words, std::size_t most) {
 }
 
 std::string format_microseconds(std::optional<double> time_us) { return format_fixed(time_us, 2); }
+
+std::string format_time(std::optional<double> time_us) {
+  if (!time_us || !known(time_us)) return "-";
+  if (*time_us < 999.5) return fmt::format("{:.3g} us", *time_us);
+  if (*time_us < 999.5e3) return fmt::format("{:.3g} ms", *time_us / 1e3);
+  return format_fixed(*time_us / 1e6, *time_us < 100e6 ? 2 : 0) + " s";
+}
 
 std::string format_bandwidth(std::optional<double> gbytes_s) { return format_fixed(gbytes_s, 3); }
 

@@ -52,6 +52,8 @@ std::string join_some(std::span<const std::string> words, std::size_t most);
 
 // These give "-" for what is unknown.
 std::string format_microseconds(std::optional<double> time_us);
+/// "812 us", "15.2 ms", "3.40 s".
+std::string format_time(std::optional<double> time_us);
 std::string format_bandwidth(std::optional<double> gbytes_s);
 std::string format_percent(std::optional<double> fraction);
 

@@ -113,7 +113,7 @@ def test_a_dry_run_marks_what_is_always_skipped(collbench):
 
 def test_the_config_schema_knows_every_flag_and_accepts_the_presets(collbench):
     schema = json.loads((ROOT / "configs" / "config.schema.json").read_text())
-    helps = collbench("run", "--help").stdout + collbench("diagnose", "--help").stdout
+    helps = "".join(collbench(command, "--help").stdout for command in ("run", "diagnose", "replay"))
     flags = set(re.findall(r"^ {2,10}--([a-z-]+)", helps, re.MULTILINE)) - {"config", "from"}
     assert {flag.replace("-", "_") for flag in flags} <= set(schema["properties"])
     for name in ("smoke", "bringup", "dashboard", "soak"):

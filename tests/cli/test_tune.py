@@ -30,7 +30,7 @@ def test_gloo_has_nothing_to_tune(collbench):
 @pytest.mark.parametrize("words, cause", [
     ("--check off", "has not checked"),
     ("--duration 1h", "Leave out --duration"),
-    ("--write run.json --output run.json", "also an output"),
+    ("--write run.json --output run.json", "also an input or an output"),
     ("--exclude-algorithms rnig", "no 'rnig'"),
     ("--expect-busbw gather=1", "matches no case"),
 ])

@@ -13,8 +13,7 @@ namespace {
 enum LayoutIndex : std::uint8_t { kLeft, kRight, kEnds, kStalled };
 
 Case case_of(std::string_view name, std::uint64_t bytes) {
-  const Collective* collective = find_named(all_other_steps(), name);
-  if (collective == nullptr) collective = &row_named(all_collectives(), "collective", name);
+  const Collective* collective = &step_named(name);
   Case what{.collective = collective, .bytes = bytes};
   if (collective->takes(kType)) what.type = DataType::float32;
   if (collective->takes(kOp)) what.op = ReduceOp::mean;
@@ -23,68 +22,59 @@ Case case_of(std::string_view name, std::uint64_t bytes) {
   return what;
 }
 
-Step compute(LayoutIndex layout, std::size_t queue, Microseconds duration) {
-  Step step{case_of("compute", 0), layout, queue};
-  step.what.duration = duration;
-  return step;
-}
-
-Step all_reduce(LayoutIndex layout) {
-  Step step{case_of("all_reduce", layout == kLeft ? 4 * kKiB : 8 * kKiB), layout, layout};
-  step.what.op = ReduceOp::sum;
-  return step;
+PlannedCase all_reduce(LayoutIndex layout) {
+  PlannedCase planned{case_of("all_reduce", layout == kLeft ? 4 * kKiB : 8 * kKiB), layout, layout};
+  planned.what.op = ReduceOp::sum;
+  return planned;
 }
 
 /// Rank 0 joins the left all_reduce only when rank 3 has finished the right one, which ranks 1 and
 /// 2 issue second. So this ends only if the two run at the same time.
-std::vector<Step> interlocked() {
+std::vector<PlannedCase> interlocked() {
   return {{case_of("receive", kKiB), kEnds, kLeft},
           all_reduce(kLeft),
           all_reduce(kRight),
           {case_of("send", kKiB), kEnds, kRight}};
 }
 
-/// The right all_reduce waits for an event of the other queue, and so the interlock cannot end.
-std::vector<Step> interlocked_in_order() {
-  std::vector<Step> steps = interlocked();
-  steps[2].after = {1};
-  return steps;
-}
-
-std::vector<Step> every_kind() {
-  std::vector<Step> steps{compute(kLeft, 0, Microseconds(100)),
-                          {case_of("copy", kKiB), kRight, 1, {0}},
-                          {case_of("send", kMiB), kLeft, 0},
-                          {case_of("receive", kMiB), kLeft, 1}};
+std::vector<PlannedCase> every_kind() {
+  std::vector<PlannedCase> cases{{case_of("compute", 0), kLeft, 0},
+                                 {case_of("send_recv_pairs", kKiB), kLeft, 0},
+                                 {case_of("copy", kKiB), kRight, 1},
+                                 {case_of("send", kMiB), kLeft, 0},
+                                 {case_of("receive", kMiB), kLeft, 1}};
   for (const Collective& collective : all_collectives()) {
     if (collective.family == Family::training) continue;
     // Each communicator is used on both queues.
     for (const LayoutIndex layout : {kLeft, kRight}) {
-      steps.push_back(
-          {case_of(collective.name, 12 * kKiB), layout, (steps.size() / 2 + layout) % 2});
+      cases.push_back(
+          {case_of(collective.name, 12 * kKiB), layout, (cases.size() / 2 + layout) % 2});
     }
   }
-  return steps;
+  return cases;
 }
 
 Workload workload_for(const Arguments& arguments) {
   const std::string name = arguments.operands.at(0);
   const auto stalled = arguments.whole_number("stall-rank", 0, 3);
-  Workload workload{name,
-                    {{"left", {{0, 1, 2}}},
-                     {"right", {{1, 2, 3}}},
-                     {"ends", {{3, 0}}},
-                     {"stalled", {{int(stalled.value_or(0))}}}}};
+  std::vector<PlannedCase> cases;
   if (stalled) {
-    workload.steps = {compute(kStalled, arguments.whole_number("stall-queue", 0, 1).value_or(0),
-                              std::chrono::hours(1))};
+    cases = {
+        {case_of("compute", 0), kStalled, arguments.whole_number("stall-queue", 0, 1).value_or(0)}};
   }
-  append(workload.steps, name == "interlocked"            ? interlocked()
-                         : name == "interlocked_in_order" ? interlocked_in_order()
-                         : name == "every_kind"
-                             ? every_kind()
-                             : std::vector{all_reduce(kLeft), all_reduce(kRight)});
-  for (Step& step : workload.steps) step.queue = arguments.toggle("one-queue") ? 0 : step.queue;
+  append(cases, name.starts_with("interlocked") ? interlocked()
+                : name == "every_kind"          ? every_kind()
+                                       : std::vector{all_reduce(kLeft), all_reduce(kRight)});
+  for (PlannedCase& one : cases) one.queue = arguments.toggle("one-queue") ? 0 : one.queue;
+  Workload workload = each_once(name,
+                                {{"left", {{0, 1, 2}}},
+                                 {"right", {{1, 2, 3}}},
+                                 {"ends", {{3, 0}}},
+                                 {"stalled", {{int(stalled.value_or(0))}}}},
+                                cases);
+  if (stalled) workload.steps.front().delay = std::chrono::hours(1);
+  // The right all_reduce waits for the other queue, and so the interlock cannot end.
+  if (name == "interlocked_in_order") workload.steps[2].waits_for = {kLeft};
   return workload;
 }
 
@@ -96,7 +86,7 @@ int measure(const Arguments& arguments) {
     for (const Layout& layout : workload.layouts) job.runner.connect(layout);
     auto measured = job.runner.measure(workload, {.iterations = 3, .warmup = 1});
     job.edit_report([&](Report& report) {
-      for (Measurement& step : measured.value().steps) {
+      for (Measurement& step : measured.value().cases) {
         report.results.push_back(std::move(step.result));
         append(report.findings, std::move(step.findings));
       }

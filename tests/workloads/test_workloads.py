@@ -56,7 +56,7 @@ def test_one_after_the_other_they_wait_in_a_cycle(measure, words):
 def test_every_kind_of_step(measure, words):
     outcome = measure("every_kind", *words)
     assert_all_checked(outcome)
-    assert len({result["collective"] for result in outcome.report["results"]}) == 13 + 4
+    assert len({result["collective"] for result in outcome.report["results"]}) == 13 + 5
 
 
 @pytest.mark.parametrize("queue, rank", [(0, 0), (0, 2), (1, 1), (1, 3)])

@@ -19,8 +19,7 @@ std::vector<Option> postmortem_options() {
   std::vector<Option> options{
       {"ranks", kValue, "N", "The job's number of ranks, where its files do not give it"},
       {"config", kValue, "FILE", "A JSON file of these flags, with underscores; flags win"},
-      {"exclude-file", kValue, "FILE", "Write the blamed hosts in Slurm's host-list syntax",
-       "Output"},
+      exclude_file_option(),
       {"label", Option::Kind::repeated, "KEY=VALUE", "Put a label in the report", "Output"},
   };
   append(options, output_options());

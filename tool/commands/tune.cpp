@@ -4,11 +4,11 @@
 
 #include "collectives/analysis/tuning/rules.hpp"
 #include "collectives/core/append.hpp"
-#include "collectives/core/files.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/job/tuning.hpp"
 #include "tool/commands/job_command.hpp"
 #include "tool/commands/run/dry_run.hpp"
+#include "tool/commands/run/run.hpp"
 #include "tool/io/terminal.hpp"
 #include "tool/options/job_options.hpp"
 #include "tool/options/run_options.hpp"
@@ -67,17 +67,6 @@ TuneSettings parse_tune_settings(const Arguments& arguments, const RunSettings& 
   return settings;
 }
 
-void require_own_file(const std::filesystem::path& rules, const Arguments& arguments) {
-  std::vector<std::string> others = arguments.values("output");
-  append(others, arguments.values("config"));
-  for (const std::string& other : others) {
-    if (std::filesystem::weakly_canonical(std::filesystem::absolute(other)) ==
-        std::filesystem::weakly_canonical(std::filesystem::absolute(rules))) {
-      throw UsageError("{} is also an output or the config. Choose another path.", other);
-    }
-  }
-}
-
 Plan plan_for(RunSettings& settings, const Cluster& cluster,
               std::span<const Expectation> expectations) {
   if (!cluster.backend.has_tuner) {
@@ -91,15 +80,7 @@ Plan plan_for(RunSettings& settings, const Cluster& cluster,
   // A preset may ask for it. Its many types and ops would all have a say in the rules.
   settings.edge_pass = false;
   Plan plan = make_plan(settings, cluster);
-  for (const Expectation& expectation : expectations) {
-    const auto applies = [&](const Step& planned) {
-      return matches(expectation, key_of(planned.what, plan.layouts[planned.layout].name));
-    };
-    if (std::ranges::any_of(plan.cases, applies)) continue;
-    throw UsageError("{} {}{}{} matches no case. Add it to --collectives and --groups.",
-                     expectation.flag(), expectation.collective, expectation.layout ? "@" : "",
-                     expectation.layout.value_or(""));
-  }
+  require_a_case_for_each(expectations, plan);
   return plan;
 }
 
@@ -118,10 +99,9 @@ int tune(const Arguments& flags) {
     run = parse_run_settings(arguments);
     settings = parse_tune_settings(arguments, run);
     if (launch.rank == 0 && settings.rules_file && !run.dry_run) {
-      arguments.blaming("write", [&] {
-        require_writable(*settings.rules_file);
-        require_own_file(*settings.rules_file, arguments);
-      });
+      std::vector<std::string> others = arguments.values("output");
+      append(others, arguments.values("config"));
+      require_own_file("--write", *settings.rules_file, others);
     }
     return Properties();
   };

@@ -60,13 +60,18 @@ void require_writable(const Outputs& outputs, std::span<const std::string> input
     require_writable(file.path);
   }
   if (!outputs.exclude_file) return;
-  std::vector<std::filesystem::path> taken(inputs.begin(), inputs.end());
+  std::vector<std::string> taken(inputs.begin(), inputs.end());
   for (const OutputFile& file : outputs.files) taken.push_back(file.path);
-  if (std::ranges::count(taken, resolved(*outputs.exclude_file), resolved) > 0) {
-    throw UsageError("--exclude-file {} is also an input or an output. Choose another path.",
-                     outputs.exclude_file->string());
+  require_own_file("--exclude-file", *outputs.exclude_file, taken);
+}
+
+void require_own_file(std::string_view flag, const std::filesystem::path& path,
+                      std::span<const std::string> taken) {
+  if (std::ranges::count(taken, resolved(path), resolved) > 0) {
+    throw UsageError("{} {} is also an input or an output. Choose another path.", flag,
+                     path.string());
   }
-  require_writable(*outputs.exclude_file);
+  require_writable(path);
 }
 
 void deliver(const Outputs& outputs, std::span<const Report> reports) {

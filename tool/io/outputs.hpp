@@ -28,6 +28,10 @@ Outputs parse_outputs(const Arguments& arguments);
 /// Throws UsageError for a file that cannot be written, or that is one of the `inputs`.
 void require_writable(const Outputs& outputs, std::span<const std::string> inputs = {});
 
+/// The same for one more file that a flag names, which may be none of those that are `taken`.
+void require_own_file(std::string_view flag, const std::filesystem::path& path,
+                      std::span<const std::string> taken);
+
 /// Writes every file and prints the report. When one cannot be written the rest still are, and
 /// then its EnvironmentError is thrown.
 void deliver(const Outputs& outputs, std::span<const Report> reports);

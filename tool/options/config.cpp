@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "collectives/core/files.hpp"
+#include "collectives/core/json_record.hpp"
 #include "collectives/core/names.hpp"
 #include "collectives/core/saved_json.hpp"
 #include "collectives/core/text.hpp"
@@ -32,15 +33,6 @@ const Option& option_for(const std::string& key, const std::vector<Option>& opti
     std::ranges::replace(keys.emplace_back(option.name), '-', '_');
   }
   reject_name("key", key, keys);
-}
-
-std::string scalar_text(const json& value) {
-  if (value.is_string()) return value.get<std::string>();
-  if (value.is_structured() || value.is_null()) {
-    throw UsageError("this takes text, a number or true or false, not {}.",
-                     value.is_null() ? "null" : "a nested " + std::string(value.type_name()));
-  }
-  return value.is_number_float() ? fmt::format("{}", value.get<double>()) : value.dump();
 }
 
 std::vector<std::string> values_of(const json& value, const Option& option) {

@@ -3,6 +3,7 @@
 #include "collectives/core/files.hpp"
 #include "collectives/core/text.hpp"
 #include "reporters/readers/topology/topology.hpp"
+#include "tool/options/job_options.hpp"
 
 namespace collbench {
 namespace {
@@ -40,8 +41,7 @@ std::vector<Option> diagnose_options() {
        "How far under comparable pairs is slow (10%; 50% among the CPU ranks of one machine)"},
       {"probe-timeout", kValue, "TIME", "When a link counts as dead (4s; 30s on GPUs)"},
       {"probe-size", kValue, "SIZE", "The size of a probe's messages (to suit the links' speed)"},
-      {"exclude-file", kValue, "FILE", "Write the blamed hosts in Slurm's host-list syntax",
-       "Output"},
+      exclude_file_option(),
   };
 }
 

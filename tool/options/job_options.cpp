@@ -98,6 +98,11 @@ std::vector<Option> job_options() {
   return options;
 }
 
+Option exclude_file_option() {
+  return {"exclude-file", Option::Kind::value, "FILE",
+          "Write the blamed hosts in Slurm's host-list syntax", "Output"};
+}
+
 Option link_rate_option() {
   return {"link-rate", Option::Kind::value, "RATE",
           "One adapter's rate, such as 400Gbit, in place of its own claim", "Verdict"};

@@ -11,6 +11,7 @@ namespace collbench {
 std::vector<Option> job_options();
 /// --link-rate, for the commands that judge the network. `parse_job_settings` reads it.
 Option link_rate_option();
+Option exclude_file_option();
 
 Option fail_on_option();
 /// Sets the `fail_on` members. Throws UsageError.

@@ -123,16 +123,38 @@ void parse_axes(const Arguments& arguments, RunSettings& settings) {
   }));
 }
 
+}  // namespace
+
 Method parse_method(const Arguments& arguments) {
   return {.timing = one_name(arguments, "timing", kTimings),
           .check = one_name(arguments, "check", kCheckModes),
           .iterations = arguments.whole_number("iters", 1, kMostCalls),
           .warmup = arguments.whole_number("warmup", 0, kMostCalls),
           .precision = arguments.parsed("precision", parse_percentage).value_or(Method().precision),
-          .seed = arguments.whole_number("seed", 0, UINT64_MAX).value_or(0)};
+          .seed = arguments.whole_number("seed", 0, UINT64_MAX).value_or(0),
+          .measures_overlap = arguments.toggle("overlap")};
 }
 
-}  // namespace
+std::vector<Option> parallel_options(std::string_view group) {
+  return {{"parallel", Option::Kind::value, "SIZES",
+           "Define groups as a training job does: tp=8,pp=4,dp=16; also cp and ep", group},
+          {"rank-order", Option::Kind::value, "LIST",
+           "Which of them has neighbouring ranks first (tp,cp,ep,dp,pp)", group}};
+}
+
+std::optional<Parallelism> parse_parallel_flags(const Arguments& arguments) {
+  std::optional<Parallelism> parallelism = arguments.parsed("parallel", parse_parallelism);
+  if (const auto order = arguments.parsed("rank-order", parse_rank_order)) {
+    if (!parallelism) throw UsageError("--rank-order has nothing to order. Give --parallel too.");
+    parallelism->order = *order;
+  }
+  return parallelism;
+}
+
+Option overlap_option() {
+  return {"overlap", Option::Kind::toggle, "",
+          "Also measure how much of a call hides behind compute", "Timing and checking"};
+}
 
 std::vector<Option> run_options() {
   constexpr auto kList = Option::Kind::repeated;
@@ -140,7 +162,7 @@ std::vector<Option> run_options() {
   constexpr auto kToggle = Option::Kind::toggle;
   constexpr std::string_view kWhat = "What to measure";
   constexpr std::string_view kHow = "Timing and checking";
-  return {
+  std::vector<Option> options{
       {"preset", kValue, "NAME", "smoke, bringup, dashboard or soak", kWhat},
       {"collectives", kList, "LIST", "core (default), all, training, or names such as all_reduce",
        kWhat},
@@ -149,8 +171,8 @@ std::vector<Option> run_options() {
        kWhat},
       {"sizes", kList, "LIST", "8:16M (default; 8:8G on GPUs), 8:16M:x4, 1M:8M:+1M, or 4K,1M",
        kWhat},
-      {"groups", kList, "LIST", "world (default), node, rail, halves, block:K, stride:K, 0+2/1+3",
-       kWhat},
+      {"groups", kList, "LIST",
+       "world (default), node, rail, halves, block:K, stride:K, 0+2/1+3, tp, dp", kWhat},
       {"placement", kList, "WHERE", "out (default), in, both", kWhat},
       {"root", kList, "LIST", "0 (default), any rank of the group, all", kWhat},
       {"skew", kList, "LIST", "How uneven the ranks are: ramp (default), even, zipf, single",
@@ -182,6 +204,8 @@ std::vector<Option> run_options() {
       {"duration", kValue, "TIME", "Repeat the plan with fresh data for this long, such as 8h",
        kHow},
   };
+  append(options, parallel_options(kWhat));
+  return options;
 }
 
 Arguments run_defaults() {
@@ -208,6 +232,7 @@ RunSettings parse_run_settings(const Arguments& arguments) {
   RunSettings settings;
   parse_axes(arguments, settings);
   settings.model = std::make_shared<Model>(arguments.parsed("model", load_model).value_or(Model()));
+  settings.parallelism = parse_parallel_flags(arguments);
   settings.data = one_name(arguments, "data", kDataKinds);
   settings.edge_pass = arguments.toggle("edge-pass") && settings.data != DataKind::edge;
   settings.misalign = arguments.whole_number("misalign", 0, kMiB).value_or(0);

@@ -13,4 +13,10 @@ Arguments run_defaults();
 /// Throws UsageError.
 RunSettings parse_run_settings(const Arguments& arguments);
 
+// What replay shares with run.
+std::vector<Option> parallel_options(std::string_view group);
+std::optional<Parallelism> parse_parallel_flags(const Arguments& arguments);
+Option overlap_option();
+Method parse_method(const Arguments& arguments);
+
 }  // namespace collbench

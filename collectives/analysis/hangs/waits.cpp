@@ -95,6 +95,12 @@ Waits find_waits(const Ranks& ranks) {
       if (spread.is_behind(calls)) communicators.insert(calls.communicator);
     }
   }
+  for (const auto& [rank, all] : ranks) {
+    for (const CallCounts& calls : all) {
+      if (culprits.empty() && spread.is_in_call_with_all(calls))
+        communicators.insert(calls.communicator);
+    }
+  }
   waits.communicators.assign(communicators.begin(), communicators.end());
   return waits;
 }

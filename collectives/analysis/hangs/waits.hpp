@@ -12,7 +12,8 @@ namespace collbench {
 struct Waits {
   /// Ranks that are behind on some communicator, and are not held up by any other.
   std::vector<int> culprits;
-  /// The communicators on which they are behind.
+  /// The communicators on which they are behind; with no culprits, those whose members are all
+  /// inside one call.
   std::vector<std::string> communicators;
   /// The culprits do wait, but only for each other: they called their groups in different orders.
   bool is_cycle = false;

@@ -91,6 +91,12 @@ void CpuQueue::delay(Microseconds duration) {
   });
 }
 
+void CpuQueue::compute(Microseconds duration) {
+  run_in_order([duration] {
+    for (const Deadline end = deadline_in(duration); Clock::now() < end;) continue;
+  });
+}
+
 void CpuQueue::record(Event& event) {
   auto& own = static_cast<CpuEvent&>(event);
   ++own.times_recorded_;

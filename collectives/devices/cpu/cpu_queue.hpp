@@ -51,6 +51,7 @@ class CpuQueue final : public Queue {
   void copy(std::byte* target, const std::byte* source, std::size_t bytes) override;
   void set(std::byte* target, std::byte value, std::size_t bytes) override;
   void delay(Microseconds duration) override;
+  void compute(Microseconds duration) override;
   void record(Event& event) override;
   void wait_for(const Event& event) override;
   void wait() override;

@@ -58,6 +58,7 @@ void require_fit(const LayoutSpec& spec, int world_size) {
 
 LayoutSpec parse_layout(std::string_view text) {
   if (text.find_first_of("0123456789") == 0) return parse_listed(text);
+  if (names_parallel_groups(text)) return {Kind::parallel, lowercase(text)};
   const std::size_t colon = text.find(':');
   const auto& kind = row_named(kKinds, "layout", text.substr(0, colon));
   const bool numbered = kind.value == Kind::block || kind.value == Kind::stride;
@@ -70,10 +71,16 @@ LayoutSpec parse_layout(std::string_view text) {
   return {kind.value, fmt::format("{}:{}", kind.name, number), number};
 }
 
-Layout resolve_layout(const LayoutSpec& spec, std::span<const int> host_of_rank) {
+Layout resolve_layout(const LayoutSpec& spec, std::span<const int> host_of_rank,
+                      const std::optional<Parallelism>& parallelism) {
   const auto world_size = static_cast<int>(host_of_rank.size());
   require_fit(spec, world_size);
   if (spec.kind == Kind::listed) return {spec.name, spec.groups};
+  if (spec.kind == Kind::parallel) {
+    if (parallelism) return RankGrid(*parallelism, world_size).layout(spec.name);
+    throw UsageError("the groups {} are not defined. Give --parallel, as in tp=8,pp=4,dp=16.",
+                     spec.name);
+  }
 
   std::map<int, int> seen_on_host;
   const auto group_of = [&](int rank) {

@@ -26,6 +26,7 @@ struct Method {
   double precision = 0.02;
   Seconds budget{0.03};
   std::uint64_t seed = 0;
+  bool measures_overlap = false;
   bool skips_refusals = false;  // a call that the forced algorithm cannot run is no failure
 
   /// Filling and checking around every call leaves nothing to pipeline.

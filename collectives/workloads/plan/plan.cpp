@@ -194,12 +194,18 @@ void refuse_what_needs_nccl(const RunSettings& settings, const Capabilities& bac
 
 Plan make_plan(const RunSettings& settings, const Cluster& cluster) {
   refuse_what_needs_nccl(settings, cluster.backend);
+  if (settings.parallelism)
+    RankGrid::require_fit(*settings.parallelism, int(cluster.host_of_rank.size()));
+  if (settings.graph && settings.method.measures_overlap) {
+    throw UsageError(
+        "a graph holds one call, with no compute beside it. Leave out --graph or --overlap.");
+  }
   Plan plan{.method = settings.method};
   plan.method.budget =
       settings.budget.value_or(cluster.backend.uses_gpus ? Seconds(0.2) : Method().budget);
   const Planner planner(settings, cluster);
   for (const LayoutSpec& spec : settings.layouts) {
-    planner.add_layout(plan, resolve_layout(spec, cluster.host_of_rank));
+    planner.add_layout(plan, resolve_layout(spec, cluster.host_of_rank, settings.parallelism));
   }
   if (settings.edge_pass) planner.add_edge_pass(plan);
   if (plan.cases.empty()) {

@@ -20,7 +20,7 @@ struct Cluster {
 
 struct Plan {
   std::vector<Layout> layouts;
-  std::vector<Step> cases;  // layout by layout; each is measured as a workload of its own
+  std::vector<PlannedCase> cases;  // layout by layout; each is measured as a workload of its own
   Method method;
 };
 

@@ -28,6 +28,7 @@ struct RunSettings {
   bool all_types = false;   // takes in float8 where the back end has it
   std::vector<Size> sizes;  // empty: the back end's default
   std::vector<LayoutSpec> layouts;
+  std::optional<Parallelism> parallelism;
   std::vector<bool> placements;  // whether in place
   std::vector<int> roots;        // empty: all
   std::vector<Skew> skews;

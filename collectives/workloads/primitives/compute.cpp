@@ -1,4 +1,4 @@
-// Stands for a computation: it occupies its queue for a given time.
+// Stands for a computation: it occupies its queue for a given time, which may be none.
 
 #include "collectives/workloads/collectives.hpp"
 #include "collectives/workloads/shapes.hpp"
@@ -13,7 +13,10 @@ class Compute final : public Operation {
   explicit Compute(const OperationContext& context) : context_(context) {}
 
   void prepare(std::uint64_t) override {}
-  void call(BufferSet) override { context_.queue.delay(context_.the_case.duration); }
+  void call(BufferSet) override {
+    const Microseconds duration = context_.the_case.duration;
+    if (duration.count() > 0) context_.queue.compute(duration);
+  }
   Inspection inspect() override { return {.has_output = false}; }
 
  private:

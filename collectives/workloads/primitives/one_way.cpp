@@ -52,6 +52,11 @@ Collective row(std::string_view name, BufferPlan (*plan)(const Case&, const Grou
 }  // namespace
 
 Collective send_step() { return row("send", send_plan); }
-Collective receive_step() { return row("receive", receive_plan); }
+
+Collective receive_step() {
+  Collective receive = row("receive", receive_plan);
+  receive.aliases = "recv";
+  return receive;
+}
 
 }  // namespace collbench

@@ -6,10 +6,12 @@
 
 #include "collectives/core/errors.hpp"
 #include "collectives/core/files.hpp"
+#include "collectives/core/json_record.hpp"
 #include "collectives/core/names.hpp"
 #include "collectives/core/saved_json.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/core/units.hpp"
+#include "collectives/workloads/training/transformer.hpp"
 
 namespace collbench {
 namespace {
@@ -31,10 +33,7 @@ Tensor tensor_of(const std::string& name, const json& shape, const fs::path& fil
   for (const json& item : shape) {
     std::uint64_t length = 0;
     try {
-      const std::string text = item.is_string()         ? item.get<std::string>()
-                               : item.is_number_float() ? fmt::format("{}", item.get<double>())
-                                                        : item.dump();
-      length = parse_whole_number(text, 0, kMostElements);
+      length = parse_whole_number(scalar_text(item), 0, kMostElements);
     } catch (const UsageError&) {
       reject("holds something that is not a length");
     }
@@ -116,6 +115,7 @@ std::vector<Tensor> read_tensors(const fs::path& file) {
     return tensors;
   }
   const json content = parse_saved_json(read_file(file, kLargestHeaderBytes), file.string());
+  if (is_transformer_config(content)) return parse_transformer(content, file.string()).tensors();
   if (member(content, "weight_map").is_object()) {
     add_shards(tensors, member(content, "weight_map"), file);
   } else {
@@ -125,13 +125,13 @@ std::vector<Tensor> read_tensors(const fs::path& file) {
   return tensors;
 }
 
-/// Checkpoints are nearly all called "model", and are known by their folder.
+/// Checkpoints are nearly all called "model" or "config", and are known by their folder.
 std::string name_for(const fs::path& file) {
   const std::string whole = file.filename().string();
   const std::string stem = whole.substr(0, std::min(whole.find(".safetensors"), whole.rfind('.')));
   const std::string folder =
       fs::absolute(file).lexically_normal().parent_path().filename().string();
-  const std::string name = stem == "model" && !folder.empty() ? folder : stem;
+  const std::string name = (stem == "model" || stem == "config") && !folder.empty() ? folder : stem;
   return builtin_model(name) ? name + "-file" : name;
 }
 

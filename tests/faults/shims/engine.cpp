@@ -245,7 +245,14 @@ const Fault* chosen_fault() {
   std::abort();
 }
 
+bool is_spared_process() {
+  const std::size_t own = setting(
+      "COLLBENCH_LOCAL_RANK", setting("OMPI_COMM_WORLD_LOCAL_RANK", setting("MPI_LOCALRANKID", 0)));
+  return own != setting("FAULT_PROCESS", own);
+}
+
 bool concerns(const Fault& fault, const Call& call) {
+  if (is_spared_process()) return false;
   const bool is_barrier = call.kind == Call::Kind::barrier;
   const bool has_lengths = call.kind == Call::Kind::copy && call.element_bytes == 8;
   const std::size_t bytes = std::max(total_bytes(call.inputs), total_bytes(call.outputs));

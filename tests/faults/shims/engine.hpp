@@ -10,6 +10,7 @@
 ///
 ///   FAULT            what goes wrong: a name from the table in engine.cpp
 ///   FAULT_RANK       the victim's rank in its communicator (1)
+///   FAULT_PROCESS    only the process of this local rank is hit, and not one of each group
 ///   FAULT_MIN_BYTES  calls with smaller buffers are spared
 ///   FAULT_MAX_BYTES  and so are those with larger ones
 ///   FAULT_AFTER      how many of the other calls are spared first (0)

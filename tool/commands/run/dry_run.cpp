@@ -14,7 +14,7 @@ std::string describe_plan(const Plan& plan, const Cluster& cluster, std::string_
   nlohmann::ordered_json cases = nlohmann::ordered_json::array();
   std::string table = fmt::format("{:>15}  case\n", "memory per rank");
   std::uint64_t most_bytes = 0;
-  for (const Step& planned : plan.cases) {
+  for (const PlannedCase& planned : plan.cases) {
     const Layout& layout = plan.layouts[planned.layout];
     const std::string id = case_id(key_of(planned.what, layout.name));
     const std::uint64_t bytes =

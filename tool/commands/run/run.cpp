@@ -35,18 +35,6 @@ std::string fingerprint(const Model& model) {
   return fmt::format("of {} tensors (digest {:08x})", model.tensors.size(), digest >> 32);
 }
 
-void require_a_case_for_each(std::span<const Expectation> expectations, const Plan& plan) {
-  for (const Expectation& expectation : expectations) {
-    const auto applies = [&](const Step& planned) {
-      return matches(expectation, key_of(planned.what, plan.layouts[planned.layout].name));
-    };
-    if (std::ranges::any_of(plan.cases, applies)) continue;
-    throw UsageError("{} {}{}{} matches no case. Add it to --collectives and --groups.",
-                     expectation.flag(), expectation.collective, expectation.layout ? "@" : "",
-                     expectation.layout.value_or(""));
-  }
-}
-
 /// A group of one rank uses no link. Beside a layout that does, that is merely worth a note.
 std::vector<Finding> lone_ranks(const Plan& plan) {
   std::vector<std::string> names;
@@ -61,7 +49,7 @@ std::vector<Finding> lone_ranks(const Plan& plan) {
 
 /// Refuses baselines that the plan could not be compared with, before anything is measured.
 void require_comparable(Report report, const Plan& plan, const Baselines& baseline) {
-  for (const Step& planned : plan.cases) {
+  for (const PlannedCase& planned : plan.cases) {
     Result& result =
         report.results.emplace_back(unmeasured_result(planned.what, plan.layouts[planned.layout]));
     result.timing = name_in(kTimings, plan.method.real_timing());
@@ -116,8 +104,8 @@ std::vector<Option> all_run_options() {
                  {{"expect-latency", Option::Kind::repeated, "RULE",
                    "Fail if the fastest size takes longer: all_reduce=30us", "Verdict"},
                   link_rate_option(),
-                  {"exclude-file", Option::Kind::value, "FILE",
-                   "Write the blamed hosts in Slurm's host-list syntax", "Output"}});
+                  overlap_option(),
+                  exclude_file_option()});
   append(options, baseline_options());
   options.push_back({"retest-time", Option::Kind::value, "TIME",
                      "How long to go on measuring cases that look slower (15s)", "Comparing"});
@@ -125,6 +113,18 @@ std::vector<Option> all_run_options() {
 }
 
 }  // namespace
+
+void require_a_case_for_each(std::span<const Expectation> expectations, const Plan& plan) {
+  for (const Expectation& expectation : expectations) {
+    const auto applies = [&](const PlannedCase& planned) {
+      return matches(expectation, key_of(planned.what, plan.layouts[planned.layout].name));
+    };
+    if (std::ranges::any_of(plan.cases, applies)) continue;
+    throw UsageError("{} {}{}{} matches no case. Add it to --collectives and --groups.",
+                     expectation.flag(), expectation.collective, expectation.layout ? "@" : "",
+                     expectation.layout.value_or(""));
+  }
+}
 
 int run_sweep(const Arguments& flags, const Printer& printer,
               const std::function<void(Report&)>& judge) {

@@ -12,4 +12,7 @@ Command run_command();
 int run_sweep(const Arguments& flags, const Printer& printer,
               const std::function<void(Report&)>& judge = {});
 
+/// Throws UsageError for a rule that matches no case.
+void require_a_case_for_each(std::span<const Expectation> expectations, const Plan& plan);
+
 }  // namespace collbench
