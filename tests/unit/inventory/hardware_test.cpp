@@ -104,9 +104,9 @@ TEST_F(TwoHosts, ASlowPortIsAnErrorOnlyIfItIsAGpusBestAndMostAreFaster) {
   host_.adapters.push_back(storage);
   EXPECT_THAT(check(), IsEmpty());
   host_.adapters[0].rate_gbytes_s = 25;
-  EXPECT_THAT(check(), ElementsAre(is(Reason::pcie_slow, Severity::error)));
+  EXPECT_THAT(check(), ElementsAre(is(Reason::port_slow, Severity::error)));
   for (const std::size_t i : {1U, 2U, 4U}) host_.adapters[i].rate_gbytes_s = 25;
-  EXPECT_THAT(check(), AllOf(testing::SizeIs(4), Each(is(Reason::pcie_slow, Severity::warning))));
+  EXPECT_THAT(check(), AllOf(testing::SizeIs(4), Each(is(Reason::port_slow, Severity::warning))));
 }
 
 TEST_F(TwoHosts, AllPortsOfAFlatBusServeTheGpusButThoseOfAnotherLinkLayer) {
