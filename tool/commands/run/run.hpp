@@ -1,5 +1,6 @@
 #pragma once
 
+#include "collectives/job/job.hpp"
 #include "tool/io/console_sink.hpp"
 #include "tool/options/command.hpp"
 
