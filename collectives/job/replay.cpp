@@ -14,8 +14,22 @@
 namespace collbench {
 namespace {
 
-Result unmeasured_step(int world_size) {
-  Result step{.key = {.collective = "training_step"}, .group_size = world_size};
+/// Its id has a digest of the calls, so that `compare` never sets one workload against another.
+Result unmeasured_step(const Workload& workload, int world_size) {
+  std::vector<std::uint64_t> layouts;
+  for (const Layout& layout : workload.layouts) {
+    std::uint64_t& digest = layouts.emplace_back(layout.groups.size());
+    for (const int rank : layout.groups.front()) digest = mix(digest, std::uint64_t(rank));
+  }
+  std::uint64_t digest = 0;
+  for (const Step& step : workload.steps) {
+    const PlannedCase& planned = workload.case_of(step);
+    digest = mix(mix(digest, case_id(key_of(planned.what, ""))), layouts[planned.layout]);
+    digest = mix(mix(digest, planned.queue), std::uint64_t(step.delay.count() * step.weight));
+    digest = mix(digest, std::uint64_t(step.weight));
+  }
+  Result step{.key = {.collective = "training_step", .mode = fmt::format("{:08x}", digest >> 32)},
+              .group_size = world_size};
   step.case_id = case_id(step.key);
   return step;
 }
@@ -98,7 +112,7 @@ class Replay {
 
   /// Returns whether it gave right results. If not, its calls alone would only repeat the findings.
   bool measure_step() {
-    const Result step = unmeasured_step(job_.session.world_size());
+    const Result step = unmeasured_step(workload_, job_.session.world_size());
     job_.show(workload_.name, step);
     if (auto measured = job_.runner.measure(workload_, method_)) in_step_ = std::move(*measured);
     job_.session.progress().enter(Phase::reporting);

@@ -156,8 +156,7 @@ std::vector<StepSpan> RankWorkload::spans() const {
   for (const Action& action : actions_) {
     const double start_us = action.start->since(*began_).count();
     spans.push_back({action.step, !action.is_local(), start_us,
-                     start_us + action.end->since(*action.start).count(),
-                     workload_.steps[action.step].weight});
+                     start_us + action.end->since(*action.start).count()});
   }
   return spans;
 }

@@ -143,13 +143,14 @@ void Sampler::time_alone(const Queue::Work& work, std::uint64_t calls) {
 
 void Sampler::read_spans() {
   spans_ = own_.spans();
-  readings_.passes.push_back(pass_times(spans_));
+  readings_.passes.push_back(pass_times(workload_, spans_));
   std::map<std::size_t, std::pair<double, double>> total_us_and_calls;
   for (const StepSpan& span : spans_) {
-    auto& [total_us, calls] = total_us_and_calls[workload_.steps[span.step].case_index];
+    const Step& step = workload_.steps[span.step];
+    auto& [total_us, calls] = total_us_and_calls[step.case_index];
     if (!span.communicates) continue;
-    total_us += span.weight * (span.end_us - span.start_us);
-    calls += span.weight;
+    total_us += step.weight * (span.end_us - span.start_us);
+    calls += step.weight;
   }
   for (const auto& [index, sums] : total_us_and_calls) {
     readings_.cases[index].samples_us.push_back(sums.first / std::max(sums.second, 1.0));

@@ -1,5 +1,7 @@
 #include "collectives/workloads/case.hpp"
 
+#include <fmt/format.h>
+
 #include "collectives/workloads/collective.hpp"
 
 namespace collbench {
@@ -17,6 +19,7 @@ CaseKey key_of(const Case& the_case, const std::string& layout) {
   }
   if (collective.extent != nullptr) key.bytes = the_case.bytes;
   if (collective.takes(kRoot)) key.root = the_case.root;
+  if (collective.takes(kOneWay)) key.mode = fmt::format("to_{}", the_case.receiver);
   if (!the_case.strategy.empty()) key.strategy = the_case.strategy;
   if (collective.takes(kSkew)) key.skew = name_in(kSkews, the_case.skew);
   if (the_case.bucket_bytes != 0) key.bucket_bytes = the_case.bucket_bytes;

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
-#include <vector>
+#include <span>
+
+#include "collectives/workloads/workload.hpp"
 
 namespace collbench {
 
@@ -11,15 +13,15 @@ struct StepSpan {
   bool communicates = true;
   double start_us = 0;
   double end_us = 0;
-  double weight = 1;
 };
 
-/// Of one pass over a workload's steps. Each span counts as often as its weight says.
 struct PassTimes {
   double total_us = 0;
   double communication_us = 0;  // for which some call was running
 };
 
-PassTimes pass_times(std::vector<StepSpan> spans);
+/// Takes a rank's spans in the order of their steps. If the workload is a sample, these are the
+/// times that it would take if each step were as many times as long as its weight says.
+PassTimes pass_times(const Workload& workload, std::span<const StepSpan> spans);
 
 }  // namespace collbench

@@ -47,15 +47,13 @@ void require_fit(const Case& the_case, const Layout& layout) {
 }
 
 std::vector<std::uint64_t> case_seeds(const Workload& workload, std::uint64_t seed) {
-  std::map<std::pair<std::string, int>, std::uint64_t> times_seen;
+  std::map<std::string, std::uint64_t> times_seen;
   std::vector<std::uint64_t> seeds;
   for (const PlannedCase& planned : workload.cases) {
     CaseKey key = key_of(planned.what, workload.layout_of(planned).name);
     key.model.reset();  // its name comes from a path, which may differ from host to host
-    const std::uint64_t repeat = times_seen[{case_id(key), planned.what.receiver}]++;
-    if (planned.what.collective->takes(kOneWay)) {
-      key.collective = fmt::format("to {}", planned.what.receiver);
-    }
+    const std::uint64_t repeat = times_seen[case_id(key)]++;
+    if (planned.what.collective->takes(kOneWay)) key.collective = "send";
     seeds.push_back(mix(seed, case_id(key)) + repeat);
   }
   return seeds;

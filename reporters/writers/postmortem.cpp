@@ -23,17 +23,6 @@ std::set<int> culprits_of(const Report& report) {
   return culprits;
 }
 
-/// "ranks 0-3, 8 and 24 more".
-std::string some_ranks(std::vector<int> ranks) {
-  constexpr std::size_t kLongestText = 40;
-  constexpr std::size_t kMostListed = 4;
-  std::ranges::sort(ranks);
-  std::string all = describe_ranks(ranks);
-  if (all.size() <= kLongestText || ranks.size() <= kMostListed) return all;
-  return fmt::format("{} and {} more", describe_ranks(std::span(ranks).first(kMostListed)),
-                     ranks.size() - kMostListed);
-}
-
 Table wait_table(const Report& report) {
   if (report.postmortem->waits.empty()) return {};
   const std::set<int> culprits = culprits_of(report);

@@ -264,6 +264,16 @@ std::string join_some(std::span<const std::string> words, std::size_t most) {
   return shown == words.size() ? text : fmt::format("{} and {} more", text, words.size() - shown);
 }
 
+std::string some_ranks(std::vector<int> ranks) {
+  constexpr std::size_t kLongestText = 40;
+  constexpr std::size_t kMostListed = 4;
+  std::ranges::sort(ranks);
+  std::string all = describe_ranks(ranks);
+  if (all.size() <= kLongestText || ranks.size() <= kMostListed) return all;
+  return fmt::format("{} and {} more", describe_ranks(std::span(ranks).first(kMostListed)),
+                     ranks.size() - kMostListed);
+}
+
 std::string format_microseconds(std::optional<double> time_us) { return format_fixed(time_us, 2); }
 
 std::string format_time(std::optional<double> time_us) {

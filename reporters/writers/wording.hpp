@@ -50,6 +50,9 @@ std::string more_in_json(std::size_t count, std::string_view noun);
 /// "a, b, c and 5 more".
 std::string join_some(std::span<const std::string> words, std::size_t most);
 
+/// "ranks 0-3, 8 and 24 more".
+std::string some_ranks(std::vector<int> ranks);
+
 // These give "-" for what is unknown.
 std::string format_microseconds(std::optional<double> time_us);
 /// "812 us", "15.2 ms", "3.40 s".

@@ -135,8 +135,8 @@ Table slowest_table(const WorkloadSummary& workload) {
     if (!groups.slowest) continue;
     const SlowestGroup& group = *groups.slowest;
     table.rows.push_back(
-        {{fmt::format("{}[{}]", groups.name, group.index), format_time(group.time_us),
-          format_time(group.others_us), host_list(group.hosts)},
+        {{fmt::format("{} with {}", groups.name, some_ranks(group.ranks)),
+          format_time(group.time_us), format_time(group.others_us), host_list(group.hosts)},
          group.time_us > kClearlyLonger * group.others_us ? Tone::warning : Tone::plain});
   }
   return table;

@@ -34,7 +34,7 @@ def test_a_step_is_checked_and_summed_up(collbench, backend, config, words):
     assert {result["status"] for result in outcome.report["results"]} == {"passed"}
     assert len(outcome.results) == len(outcome.report["results"])
     workload = outcome.report["workload"]
-    assert workload["step_us"] == outcome.results["training_step/world"]["time_us"]["median"]
+    assert workload["step_us"] == outcome.report["results"][0]["time_us"]["median"]
     assert 0 < workload["communication_us"] <= workload["step_us"]
     for part in ("groups", "calls"):
         assert sum(one["share"] for one in workload[part]) == pytest.approx(1)
@@ -106,6 +106,22 @@ def test_replays_can_be_compared_and_rendered(collbench):
     assert all(call["overlap"] is not None for call in outcome.report["workload"]["calls"])
     assert 'class="timeline"' in (collbench.folder / "step.html").read_text()
     assert (collbench.folder / "step.csv").read_text().splitlines()[0].endswith(",overlap")
-    collbench("compare", "report.json", "--baseline", "old.json", "--output", "compared.json")
-    compared = read_report(collbench.folder / "compared.json")["comparison"]["cases"]
-    assert {case["case_id"] for case in compared} == outcome.results.keys()
+
+    def compared_with(*more):
+        replay(collbench, "gloo", *words, *more)
+        collbench("compare", "report.json", "--baseline", "old.json", "--output", "compared.json")
+        cases = read_report(collbench.folder / "compared.json")["comparison"]["cases"]
+        return {case["case_id"] for case in cases if case["verdict"] not in ("added", "missing")}
+
+    assert compared_with() == outcome.results.keys()
+    assert outcome.results.keys() - compared_with("--micro-batches", 2) == {outcome.report["results"][0]["case_id"]}
+
+
+def test_one_call_is_a_step_too_and_each_link_is_timed_alone(collbench):
+    require("gloo")
+    once = [{"collective": "all_reduce", "bytes": 64, "delay_us": 2000, "repeat": 5}]
+    outcome = replay(collbench, "gloo", "--workload", saved(collbench, {"steps": once}), "--sample", 1, *QUICK)
+    assert outcome.code == 0 and outcome.report["workload"]["step_us"] >= 10_000, outcome.text
+    sends = [{"collective": end, "from": 1, "to": to, "bytes": 64} for to in (0, 2) for end in ("send", "receive")]
+    outcome = replay(collbench, "gloo", "--workload", saved(collbench, {"world_size": 3, "steps": sends}), *QUICK)
+    assert outcome.code == 0 and len(outcome.results) == 1 + 4, outcome.text

@@ -131,6 +131,7 @@ def test_a_workload_as_a_person_writes_it(collbench):
     ([transfer("send", 0, 2)], "it has no rank 2"),
     ([{"steps": [{"collective": "barrier"}, {"collective": "all_reduce"}]}], "steps[0]: steps[1]: bytes is missing"),
     ([{"collective": "barrier", "qeue": 1}], "'qeue'"),
+    ([{"collective": "barrier", "waits_for": 3}], "waits for queue 3"),
     ([{"collective": "barrier", "group": "tp"}], "Give --parallel"),
     ([{"repeat": 10**6, "steps": [{"collective": "barrier", "repeat": 10**6}]}], "too long"),
 ])
@@ -142,6 +143,11 @@ def test_a_receive_may_come_first(collbench):
     steps = [transfer("receive", 0, 1), transfer("send", 0, 1), transfer("send", 1, 0), transfer("receive", 1, 0)]
     workload = dry_run(collbench, "--workload", saved(collbench, {"world_size": 2, "steps": steps}))
     assert calls_of(workload) == {("send", 1024): 2, ("receive", 1024): 2}
+
+
+def test_the_stages_of_a_pipeline_do_not_meet_in_their_own_groups(collbench):
+    steps = [transfer("send", 0, 1, group="pp"), {"collective": "barrier", "group": "tp"}, transfer("receive", 0, 1, group="pp")]
+    assert dry_run(collbench, "--workload", saved(collbench, {"parallel": "tp=2,pp=2", "steps": steps}))["world_size"] == 4
 
 
 def curve(collective, layout, size, us_per_kib, sizes):

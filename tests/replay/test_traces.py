@@ -10,7 +10,8 @@ from support.program import QUICK, assert_refused, environment, require
 from support.replay import SMALL, TRAINER, calls_of, dry_run, saved, torch_python
 from support.simulated_job import RANKS, Job, write_dumps
 
-MODES = {"ddp": ("dp=4", "--bucket-size", "2M"), "fsdp": ("dp=4", "--sharding", "fsdp"), "tp": ("tp=4",)}
+MODES = {"ddp": ("dp=4",), "small_buckets": ("dp=4", "--bucket-size", "2M"),
+         "fsdp": ("dp=4", "--sharding", "fsdp"), "tp": ("tp=4",)}
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +70,8 @@ def test_a_pipeline_keeps_its_groups_and_its_order(collbench):
     assert sorted(groups[0] for name, groups in script["groups"].items() if name.startswith("tensor")) == [[0, 1], [8, 9], [16, 17]]
     assert [(step["from"], step["to"]) for step in script["steps"] if step["collective"] == "send"] == [(0, 1), (1, 2), (2, 1), (1, 0)]
     assert Counter(step["collective"] for step in script["steps"]) == {"send": 4, "receive": 4, "all_gather": 6, "all_reduce": 6 + 3 + 1}
+    kinds = dry_run(collbench, "--workload", "step.json")["groups"]
+    assert {kind["name"]: kind["count"] for kind in kinds} == {"world": 1, "tensor": 12, "data": 6, "pipeline": 8}
 
 
 def test_one_ranks_dump_stands_for_all(collbench):
@@ -113,6 +116,17 @@ def test_gaps_and_overlap_come_from_the_kernels(collbench):
     assert (script["traced_step_us"], script["traced_communication_us"]) == (1000, 750)
     assert [(step["group"], step.get("waits_for"), step["delay_us"]) for step in script["steps"]] == [
         ("tp", None, 100), ("dp", [0], 20), ("tp", None, 150), ("tp", [1], 30), ("world", [0, 1], 100)]
+
+
+def test_a_call_takes_its_size_from_the_member_that_has_it(collbench):
+    def trace(rank):
+        sizes = [("all_reduce", [[1000]]), ("scatter", [[8], [8]] if rank == 0 else None), ("all_reduce", [[10]])]
+        events = [{"ph": "X", "name": f"gloo:{name}", "ts": 10 * place, "dur": 5,
+                   "args": {"Input Dims": shapes, "Input type": ["float"]} if shapes else {}} for place, (name, shapes) in enumerate(sizes)]
+        return saved(collbench, {"distributedInfo": {"rank": rank, "world_size": 2}, "traceEvents": events}, f"{rank}.json")
+
+    assert calls_of(dry_run(collbench, "--trace", trace(0), trace(1))) == {("all_reduce", 4000): 1, ("scatter", 64): 1, ("all_reduce", 40): 1}
+    assert any("lack the size" in line for line in dry_run(collbench, "--trace", trace(1))["assumptions"])
 
 
 def test_a_trace_without_sizes_is_refused(collbench):

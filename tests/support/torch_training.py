@@ -2,8 +2,9 @@
 
     python torch_training.py CONFIG FOLDER MODE [MODE ...]
 
-A mode is ddp, fsdp or tp. Each leaves, in FOLDER/MODE, a profiler trace and a flight recorder dump for every rank, and
-calls.json, which has rank 0's calls of one step. With RANK set it is one rank; else it forks four.
+A mode is ddp, small_buckets, fsdp or tp. Each leaves, in FOLDER/MODE, a profiler trace and a flight recorder dump for
+every rank, and calls.json, which has rank 0's calls of one step.
+With RANK set it is one rank; else it forks four.
 """
 
 import json
@@ -27,7 +28,7 @@ from torch.distributed.tensor import Replicate, Shard, parallel  # noqa: E402
 
 TOKENS = 32
 STEPS = 6
-BUCKET_MIB = 2
+SMALL_BUCKET_MIB = 2
 
 
 def linear(inputs: int, outputs: int) -> nn.Linear:
@@ -81,8 +82,8 @@ class Model(nn.Module):
 
 
 def distribute(model: Model, mode: str) -> nn.Module:
-    if mode == "ddp":
-        return nn.parallel.DistributedDataParallel(model, bucket_cap_mb=BUCKET_MIB)
+    if mode in ("ddp", "small_buckets"):
+        return nn.parallel.DistributedDataParallel(model, bucket_cap_mb=None if mode == "ddp" else SMALL_BUCKET_MIB)
     mesh = init_device_mesh("cpu", (dist.get_world_size(),))
     if mode == "fsdp":
         for module in (*model.layers, model):

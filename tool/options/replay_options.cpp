@@ -51,7 +51,7 @@ TrainingSettings parse_training(const Arguments& arguments) {
           .sharding = named("sharding", kShardings).value_or(usual.sharding),
           .type = named("dtype", kDataTypes),
           .gradient_type = named("grad-dtype", kDataTypes).value_or(usual.gradient_type),
-          .bucket_bytes = arguments.parsed("bucket-size", parse_bytes).value_or(usual.bucket_bytes),
+          .bucket_bytes = arguments.parsed("bucket-size", parse_bytes),
           .skew = named("skew", kSkews).value_or(usual.skew)};
 }
 

@@ -152,8 +152,10 @@ std::optional<Parallelism> parse_parallel_flags(const Arguments& arguments) {
 }
 
 Option overlap_option() {
-  return {"overlap", Option::Kind::toggle, "",
-          "Also measure how much of a call hides behind compute", "Timing and checking"};
+  return {
+      "overlap", Option::Kind::toggle, "",
+      "Also measure how much of a call hides behind a spinning thread, or on GPUs a host function",
+      "Timing and checking"};
 }
 
 std::vector<Option> run_options() {

@@ -47,6 +47,7 @@ class RankGrid {
 
   int size(Axis axis) const { return sizes_.at(static_cast<std::size_t>(axis)); }
   int world_size() const { return world_size_; }
+  bool dp_holds_ep() const { return dp_holds_ep_; }
   /// With dp filled in.
   const Parallelism& parallelism() const { return parallelism_; }
 

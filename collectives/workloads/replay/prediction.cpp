@@ -154,7 +154,7 @@ std::vector<RankClocks> simulate(const ReplayPlan& plan, const std::vector<CaseT
         for (const std::size_t queue : step.waits_for) {
           clock_us = std::max(clock_us, rank->queues_us[queue]);
         }
-        rank->spans.push_back({own, false, clock_us, clock_us + step.delay.count(), step.weight});
+        rank->spans.push_back({own, false, clock_us, clock_us + step.delay.count()});
         clock_us += step.delay.count();
         start_us = std::max({start_us, clock_us, rank->links_us.at(link)});
       }
@@ -166,7 +166,7 @@ std::vector<RankClocks> simulate(const ReplayPlan& plan, const std::vector<CaseT
       for (RankClocks* rank : makers[own]) {
         double& clock_us = rank->queues_us[workload.case_of(step).queue];
         const double began_us = std::max(clock_us, rank->links_us.at(link));
-        rank->spans.push_back({own, true, began_us, end_us, step.weight});
+        rank->spans.push_back({own, true, began_us, end_us});
         clock_us = rank->links_us.at(link) = end_us;
       }
     }
@@ -197,7 +197,7 @@ Prediction predict(const ReplayPlan& plan, std::span<const Report> reports) {
   }
   const std::vector<RankClocks> ranks = simulate(plan, prediction.cases, reaches);
   for (const RankClocks& rank : ranks) {
-    const PassTimes own = pass_times(rank.spans);
+    const PassTimes own = pass_times(plan.workload, rank.spans);
     prediction.step.total_us = std::max(prediction.step.total_us, own.total_us);
     prediction.step.communication_us += own.communication_us / double(ranks.size());
   }

@@ -45,6 +45,11 @@ class Planner {
       throw UsageError(
           "the step makes no call between ranks. Give more ranks, with --parallel or --ranks.");
     }
+    // Only a workload of several steps is timed pass by pass.
+    if (calls_.size() == 1) {
+      add_step({replayed_case("compute", {}, 0), calls_[0].layout, calls_[0].queue}, {});
+    }
+    require_known_queues();
     pair_sends();
     add_cases(check);
     require_no_deadlock();
@@ -55,7 +60,11 @@ class Planner {
   Layout resolve(const std::string& name) const {
     const auto listed = script_.groups.find(name);
     if (listed == script_.groups.end()) {
-      return resolve_layout(parse_layout(name), host_of_rank_, script_.parallelism);
+      try {
+        return resolve_layout(parse_layout(name), host_of_rank_, script_.parallelism);
+      } catch (const UsageError& error) {
+        throw UsageError("the workload's groups do not include '{}', and {}", name, error.what());
+      }
     }
     return resolve_layout(
         {.kind = LayoutSpec::Kind::listed, .name = name, .groups = listed->second}, host_of_rank_);
@@ -87,9 +96,25 @@ class Planner {
           add_steps(entry.entries, weight);
           continue;
         }
-        calls_.push_back(place(entry));
-        plan_.workload.steps.push_back({0, entry.waits_for, entry.delay, weight});
-        plan_.traced_us.push_back(entry.traced_us);
+        add_step(place(entry), {0, entry.waits_for, entry.delay, weight}, entry.traced_us);
+      }
+    }
+  }
+
+  void add_step(const PlannedCase& call, Step step, std::optional<double> traced_us = {}) {
+    calls_.push_back(call);
+    plan_.workload.steps.push_back(std::move(step));
+    plan_.traced_us.push_back(traced_us);
+  }
+
+  void require_known_queues() const {
+    std::set<std::size_t> queues;
+    for (const PlannedCase& call : calls_) queues.insert(call.queue);
+    for (std::size_t step = 0; step < calls_.size(); ++step) {
+      for (const std::size_t queue : plan_.workload.steps[step].waits_for) {
+        if (queues.contains(queue)) continue;
+        throw UsageError("{} waits for queue {}, which has no call. Correct its waits_for.",
+                         describe(step), queue);
       }
     }
   }
@@ -134,13 +159,13 @@ class Planner {
   /// the other end tells their cases apart too.
   void add_cases(CheckMode check) {
     Workload& workload = plan_.workload;
-    using Key = std::tuple<std::string, int, std::size_t, std::size_t, std::size_t>;
+    using Key = std::tuple<std::string, std::size_t, std::size_t, std::size_t>;
     std::map<Key, std::size_t> cases;
     for (std::size_t step = 0; step < calls_.size(); ++step) {
       const PlannedCase& call = calls_[step];
       const std::size_t other = plan_.step_partners[step].value_or(step);
-      const Key key{case_id(key_of(call.what, workload.layout_of(call).name)), call.what.receiver,
-                    call.queue, calls_[other].queue, check == CheckMode::every ? step : 0};
+      const Key key{case_id(key_of(call.what, workload.layout_of(call).name)), call.queue,
+                    calls_[other].queue, check == CheckMode::every ? step : 0};
       const auto [found, is_new] = cases.try_emplace(key, workload.cases.size());
       if (is_new) workload.cases.push_back(call);
       workload.steps[step].case_index = found->second;
@@ -156,20 +181,24 @@ class Planner {
   /// Any call may block its rank, on whichever queue it is: NCCL connects two ranks in their first.
   void require_no_deadlock() const {
     const std::vector<RankKind> kinds = rank_kinds(plan_.workload);
-    std::vector<std::vector<std::size_t>> calls_by_kind;
-    for (const RankKind& kind : kinds) {
-      for (std::size_t& step : calls_by_kind.emplace_back(kind.steps)) {
-        step = std::min(step, plan_.step_partners[step].value_or(step));
+    std::map<std::pair<std::size_t, std::size_t>, std::size_t> numbers;  // by step and company
+    std::vector<std::map<std::size_t, std::size_t>> steps_by_number(kinds.size());
+    std::vector<std::vector<std::size_t>> calls_by_kind(kinds.size());
+    for (std::size_t kind = 0; kind < kinds.size(); ++kind) {
+      for (const std::size_t step : kinds[kind].steps) {
+        if (is_compute(calls_[step].what)) continue;
+        const std::pair call(std::min(step, plan_.step_partners[step].value_or(step)),
+                             kinds[kind].company.at(calls_[step].layout));
+        const std::size_t number = numbers.try_emplace(call, numbers.size()).first->second;
+        calls_by_kind[kind].push_back(number);
+        steps_by_number[kind][number] = step;
       }
-      std::erase_if(calls_by_kind.back(),
-                    [&](std::size_t step) { return is_compute(calls_[step].what); });
     }
     std::vector<std::string> waits;
     for (const auto [kind, call] :
-         order_calls(calls_by_kind, std::vector<bool>(calls_.size())).deadlock) {
-      const bool is_own = std::ranges::binary_search(kinds[kind].steps, call);
+         order_calls(calls_by_kind, std::vector<bool>(numbers.size())).deadlock) {
       waits.push_back(fmt::format("rank {} waits in {}", kinds[kind].first_rank,
-                                  describe(is_own ? call : plan_.step_partners[call].value())));
+                                  describe(steps_by_number[kind][call])));
     }
     if (waits.empty()) return;
     throw UsageError("the workload would deadlock: {}. Put each receive right after its send.",
@@ -184,6 +213,28 @@ class Planner {
   std::vector<PlannedCase> calls_;  // by step
   ReplayPlan plan_;
 };
+
+/// A rank's place in its group of each layout that it is in.
+using Places = std::map<std::size_t, int>;
+
+/// A place matters only at the ends of sends. All others are -1.
+std::map<int, Places> places_by_rank(const Workload& workload) {
+  std::set<std::pair<std::size_t, int>> ends;
+  for (const auto& [what, layout, queue] : workload.cases) {
+    if (what.collective->takes(kOneWay))
+      ends.insert({{layout, what.root}, {layout, what.receiver}});
+  }
+  std::map<int, Places> all;
+  for (std::size_t layout = 0; layout < workload.layouts.size(); ++layout) {
+    for (const std::vector<int>& group : workload.layouts[layout].groups) {
+      for (int place = 0; const int rank : group) {
+        all[rank][layout] = ends.contains({layout, place}) ? place : -1;
+        ++place;
+      }
+    }
+  }
+  return all;
+}
 
 }  // namespace
 
@@ -218,23 +269,13 @@ ReplayPlan plan_replay(const Script& script, std::span<const int> host_of_rank, 
 }
 
 std::vector<RankKind> rank_kinds(const Workload& workload) {
-  std::set<std::size_t> with_sends;
-  for (const PlannedCase& planned : workload.cases) {
-    if (planned.what.collective->takes(kOneWay)) with_sends.insert(planned.layout);
-  }
-  // A rank's place in its group matters only for sends and receives.
-  std::map<int, std::map<std::size_t, int>> places_by_rank;
-  for (std::size_t layout = 0; layout < workload.layouts.size(); ++layout) {
-    for (const std::vector<int>& group : workload.layouts[layout].groups) {
-      for (int place = 0; const int rank : group) {
-        places_by_rank[rank][layout] = with_sends.contains(layout) ? place++ : 0;
-      }
-    }
-  }
   std::vector<RankKind> kinds;
-  std::set<std::map<std::size_t, int>> seen;
-  for (const auto& [rank, places] : places_by_rank) {
-    if (!seen.insert(places).second) continue;
+  std::map<Places, std::size_t> kind_by_places;
+  std::map<int, std::size_t> kind_by_rank;
+  for (const auto& [rank, places] : places_by_rank(workload)) {
+    const auto [known, is_new] = kind_by_places.try_emplace(places, kinds.size());
+    kind_by_rank[rank] = known->second;
+    if (!is_new) continue;
     kinds.push_back({rank});
     for (std::size_t step = 0; step < workload.steps.size(); ++step) {
       const PlannedCase& planned = workload.case_of(workload.steps[step]);
@@ -242,6 +283,15 @@ std::vector<RankKind> rank_kinds(const Workload& workload) {
       if (own != places.end() && is_made_by(planned.what, own->second)) {
         kinds.back().steps.push_back(step);
       }
+    }
+  }
+  std::map<std::set<std::size_t>, std::size_t> companies;
+  for (std::size_t layout = 0; layout < workload.layouts.size(); ++layout) {
+    for (const std::vector<int>& group : workload.layouts[layout].groups) {
+      std::set<std::size_t> members;
+      for (const int rank : group) members.insert(kind_by_rank[rank]);
+      const std::size_t company = companies.try_emplace(members, companies.size()).first->second;
+      for (const std::size_t kind : members) kinds[kind].company.try_emplace(layout, company);
     }
   }
   return kinds;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <vector>
@@ -30,6 +31,8 @@ ReplayPlan plan_replay(const Script& script, std::span<const int> host_of_rank, 
 struct RankKind {
   int first_rank = 0;
   std::vector<std::size_t> steps;
+  /// By layout: a number that the kinds which meet in a group have in common.
+  std::map<std::size_t, std::size_t> company;
 };
 
 std::vector<RankKind> rank_kinds(const Workload& workload);

@@ -56,7 +56,7 @@ ScriptEntry read_call(const JsonRecord& record) {
   record.allow_only({"collective", "group", "dtype", "bytes", "op", "root", "from", "to", "skew",
                      "queue", "waits_for", "delay_us", "traced_us", "repeat"});
   ScriptEntry entry{.what = read_case(record),
-                    .group = record.text("group").value_or("world"),
+                    .group = std::string(trim(record.text("group").value_or("world"))),
                     .queue = record.whole("queue", 0, kHighestQueue, 0),
                     .delay = Microseconds(record.number("delay_us", kLongestUs).value_or(0)),
                     .traced_us = record.number("traced_us", kLongestUs)};
@@ -125,7 +125,7 @@ Script read_script(const JsonRecord& file) {
   if (const json* groups = file.find("groups")) {
     [[maybe_unused]] const JsonRecord is_object(*groups);
     for (const auto& item : groups->items()) {
-      script.groups[item.key()] = read_groups(item.key(), item.value());
+      script.groups[std::string(trim(item.key()))] = read_groups(item.key(), item.value());
     }
   }
   return script;

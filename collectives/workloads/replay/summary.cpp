@@ -117,6 +117,24 @@ auto tallies_of(const ReplayPlan& plan, std::span<const CaseTimes> times) {
   return tallies;
 }
 
+/// "tp" and "tp.2" are one kind of parallelism, on different ranks.
+void add_to_kind(std::vector<WorkloadGroups>& kinds, const Layout& layout,
+                 const WorkloadGroups& groups) {
+  const std::string name = layout.name.substr(0, layout.name.find('.'));
+  if (std::ranges::count(kinds, name, &WorkloadGroups::name) == 0) kinds.push_back({name});
+  WorkloadGroups& kind = *std::ranges::find(kinds, name, &WorkloadGroups::name);
+  kind.count += layout.groups.size();
+  kind.size = std::max(kind.size, largest_group(layout));
+  kind.calls = std::max(kind.calls, groups.calls);
+  kind.bytes = std::max(kind.bytes, groups.bytes);
+  add_to(kind.time_us, 1, groups.time_us);
+  add_to(kind.traced_us, 1, groups.traced_us);
+  const auto lag = [](const std::optional<SlowestGroup>& one) {
+    return one ? one->time_us / one->others_us : 0;
+  };
+  if (lag(groups.slowest) > lag(kind.slowest)) kind.slowest = groups.slowest;
+}
+
 /// Until here a share is a time.
 void normalise_shares(WorkloadSummary& summary) {
   double total_us = 0;
@@ -152,16 +170,10 @@ WorkloadSummary summarise_workload(const Script& script, const ReplayPlan& plan,
     summary.memory_per_rank_bytes = std::max(summary.memory_per_rank_bytes, bytes);
   }
 
+  std::map<std::size_t, WorkloadGroups> by_layout;
   for (const auto& [key, tally] : tallies_of(plan, times)) {
     const Layout& layout = workload.layout_of(*tally.planned);
-    if (summary.groups.empty() || summary.groups.back().name != layout.name) {
-      summary.groups.push_back(
-          {.name = layout.name,
-           .count = layout.groups.size(),
-           .size = largest_group(layout),
-           .slowest = slowest_group(workload, tally.planned->layout, times, roster)});
-    }
-    WorkloadGroups& groups = summary.groups.back();
+    WorkloadGroups& groups = by_layout[tally.planned->layout];
     WorkloadCall& call = summary.calls.emplace_back(call_of(tally, layout));
     if (call.collective != "receive") {  // its send has been counted
       groups.calls += call.per_step;
@@ -172,6 +184,10 @@ WorkloadSummary summarise_workload(const Script& script, const ReplayPlan& plan,
     add_to(call.share, calls_of_a_rank, call.time_us);
     add_to(groups.time_us, calls_of_a_rank, call.time_us);
     add_to(groups.traced_us, calls_of_a_rank, call.traced_us);
+  }
+  for (auto& [layout, groups] : by_layout) {
+    groups.slowest = slowest_group(workload, layout, times, roster);
+    add_to_kind(summary.groups, workload.layouts[layout], groups);
   }
   normalise_shares(summary);
   std::ranges::stable_sort(summary.calls, std::greater(), [](const WorkloadCall& call) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <set>
 
 #include "collectives/core/errors.hpp"
 #include "collectives/core/text.hpp"
@@ -13,6 +12,8 @@
 
 namespace collbench {
 namespace {
+
+constexpr const char* kIncomplete = "not all members have a record";
 
 bool holds(const TimeSpan& span, const TracedCall& call) {
   return span.begin_ns <= call.issued_ns && call.issued_ns < span.end_ns;
@@ -57,6 +58,10 @@ std::optional<Period> period_of(const std::vector<std::uint64_t>& calls) {
   return best;
 }
 
+bool has_size(const CallSite& site, const TracedCall& call) {
+  return site.collective == "barrier" || (call.input_elements >= 0 && !site.dtype.empty());
+}
+
 class Matcher {
  public:
   explicit Matcher(const JobCalls& job) : job_(job), marked_step_(typical_profiler_step(job)) {}
@@ -71,8 +76,10 @@ class Matcher {
     }
     set_levels();
     is_dump() ? keep_one_period() : keep_profiled();
-    for (const auto& [why, calls] : left_out_) {
-      assume(fmt::format("{} left out, as {}.", counted(calls.size(), "call"), why));
+    for (const auto& [why, by_rank] : left_out_) {
+      const std::size_t most =
+          std::ranges::max(by_rank, {}, [](const auto& one) { return one.second; }).second;
+      assume(fmt::format("Up to {} of a rank left out, as {}.", counted(most, "call"), why));
     }
     if (guessed_types_) assume("A type that collbench lacks is replayed as bytes.");
     return std::move(step_);
@@ -88,8 +95,8 @@ class Matcher {
     return known->second;
   }
 
-  std::optional<Case> leave_out(int rank, const TracedCall& call, std::string why) {
-    if (rank == job_.ranks().front()) left_out_[std::move(why)].insert(&call);
+  std::optional<Case> leave_out(int rank, const std::string& why) {
+    ++left_out_[why][rank];
     return std::nullopt;
   }
 
@@ -98,17 +105,16 @@ class Matcher {
     const std::string name = site.is_point_to_point() ? "send" : site.collective;
     if (name == "barrier") return replayed_case(name, DataType::uint8, 0);
     if (name != "send" && find_named(all_collectives(), name) == nullptr) {
-      return leave_out(rank, call, fmt::format("'{}' is not known", name));
+      return leave_out(rank, fmt::format("'{}' is not known", name));
     }
-    if (call.input_elements < 0 || site.dtype.empty()) {
-      return leave_out(rank, call, "the file lacks the size");
-    }
-    auto elements = static_cast<double>(std::max(call.input_elements, call.output_elements));
+    // Another member's record may have the size, as the root's does in a scatter.
+    auto elements =
+        has_size(site, call) ? double(std::max(call.input_elements, call.output_elements)) : 0;
     if ((name == "all_gather" || name == "gather") && call.output_elements <= call.input_elements) {
       elements *= double(group.size());
     }
     const DataTypeInfo* type = find_named(kDataTypes, site.dtype);
-    guessed_types_ |= type == nullptr;
+    guessed_types_ |= type == nullptr && !site.dtype.empty();
     const bool is_short = site.dtype.starts_with("short") || site.dtype == "int16";
     const std::size_t element_bytes = type != nullptr ? type->bytes : is_short ? 2 : 1;
     Case what = replayed_case(name, type != nullptr ? type->value : DataType::uint8,
@@ -116,7 +122,7 @@ class Matcher {
     if (name != "send") return what;
     const auto own = int(std::ranges::find(group, rank) - group.begin());
     if (!site.peer || *site.peer == own || *site.peer >= std::ssize(group)) {
-      return leave_out(rank, call, "the file lacks the other end");
+      return leave_out(rank, "the file lacks the other end");
     }
     what.root = site.collective == "send" ? own : *site.peer;
     what.receiver = site.collective == "send" ? *site.peer : own;
@@ -135,7 +141,8 @@ class Matcher {
       const std::optional<Case> what = case_of(rank, *call, members(group));
       if (!what) continue;
       const bool is_numbered = is_dump() && !what->collective->takes(kOneWay);
-      const Identity identity{&group, what->root, what->receiver, is_numbered ? call->sequence : 0};
+      const Identity identity{&group, is_numbered ? nullptr : what->collective, what->root,
+                              what->receiver, is_numbered ? call->sequence : 0};
       const auto [found, is_new] =
           places_.try_emplace({identity, seen[identity]++}, step_.calls.size());
       if (is_new) step_.calls.push_back({&group, *what});
@@ -156,7 +163,7 @@ class Matcher {
           "to 'collbench postmortem'.",
           matched.records.begin()->first, rank, call.sequence, matched.group->label());
     }
-    if (!differs) matched.what.bytes = std::max(matched.what.bytes, what.bytes);
+    if (what.bytes > matched.what.bytes) matched.what = what;
     matched.records[rank] = &call;
   }
 
@@ -169,9 +176,11 @@ class Matcher {
                                                group[std::size_t(call.what.receiver)]},
                                     is_traced)
             : std::ranges::count_if(group, is_traced);
-    if (std::ssize(call.records) == expected) return true;
-    // That is usual at both ends of a dump.
-    if (!is_dump()) left_out_["not all members show them"].insert(call.records.begin()->second);
+    const bool is_sized = std::ranges::any_of(call.records, [&](const auto& record) {
+      return has_size(job_.trace(record.first).site_of(*record.second), *record.second);
+    });
+    if (is_sized && std::ssize(call.records) == expected) return true;
+    leave_out(call.records.begin()->first, is_sized ? kIncomplete : "the files lack the size");
     return false;
   }
 
@@ -190,17 +199,18 @@ class Matcher {
     }
   }
 
-  /// A job starts several transfers at once, in an order of each rank's own.
+  /// A job starts several transfers at once, in an order of each rank's own. And a profiled step
+  /// has ended, in whatever order its threads began their calls.
   void set_levels() {
     std::vector<std::vector<std::size_t>> lists;
     lists.reserve(step_.calls_by_rank.size());
     for (const auto& [rank, calls] : step_.calls_by_rank) lists.push_back(calls);
-    std::vector<bool> is_transfer;
-    is_transfer.reserve(step_.calls.size());
+    std::vector<bool> may_go_early;
+    may_go_early.reserve(step_.calls.size());
     for (const MatchedCall& call : step_.calls) {
-      is_transfer.push_back(call.what.collective->takes(kOneWay));
+      may_go_early.push_back(!is_dump() || call.what.collective->takes(kOneWay));
     }
-    const CallOrder order = order_calls(lists, is_transfer);
+    const CallOrder order = order_calls(lists, may_go_early);
     std::vector<std::string> waits;
     for (const auto [place, call] : order.deadlock) {
       waits.push_back(fmt::format("rank {} waits in {} of group {}", job_.ranks()[place],
@@ -261,23 +271,26 @@ class Matcher {
     const std::optional<Period> period = period_of(signatures);
     if (!period) {
       assume("A dump marks no steps, and its calls do not repeat. All of them count as one step.");
-      return set_spans(0, SIZE_MAX);
+      // When a call was issued says little about one step, as the host runs ahead of the GPU.
+      if (span_of(*step_.calls.front().records.begin()->second)) set_spans(0, SIZE_MAX);
+      return;
     }
     assume(fmt::format("A dump marks no steps. Its calls repeat after {}, which counts as a step.",
                        counted(period->length, "call")));
     const std::size_t from = step_.calls[calls[period->first]].level;
     const std::size_t to = step_.calls[calls[period->first + period->length]].level;
+    left_out_.erase(kIncomplete);  // at both ends of a dump, and not in this step
     set_spans(from, to);
     keep_calls([&](const MatchedCall& call) { return from <= call.level && call.level < to; });
   }
 
-  using Identity = std::tuple<const Group*, int, int, std::int64_t>;
+  using Identity = std::tuple<const Group*, const Collective*, int, int, std::int64_t>;
 
   const JobCalls& job_;
   std::optional<std::size_t> marked_step_;
   std::map<const Group*, std::vector<int>> members_;
   std::map<std::pair<Identity, std::size_t>, std::size_t> places_;
-  std::map<std::string, std::set<const TracedCall*>> left_out_;  // by the reason
+  std::map<std::string, std::map<int, std::size_t>> left_out_;  // by reason and rank
   bool guessed_types_ = false;
   TracedStep step_;
 };

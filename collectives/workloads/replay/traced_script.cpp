@@ -24,7 +24,7 @@ std::optional<double> mean_us(const std::vector<std::int64_t>& times_ns) {
 }
 
 bool lacks_groups(const Trace& trace) {
-  return trace.groups.size() > 1 && std::ranges::count(trace.groups, "", &TracedGroup::name) > 0;
+  return std::ranges::count(trace.groups, "", &TracedGroup::name) > 0;
 }
 
 /// "mesh_tp" and "TP_GROUP" both give "tp".
@@ -147,7 +147,7 @@ class ScriptBuilder {
     const std::string stem = siblings.name == "world" ? "group" : siblings.name;
     siblings.name = stem;
     for (int number = 2; !names_.insert(siblings.name).second; ++number) {
-      siblings.name = fmt::format("{}_{}", stem, number);
+      siblings.name = fmt::format("{}.{}", stem, number);
     }
     script_.groups[siblings.name] = siblings.groups;
   }
@@ -189,6 +189,8 @@ class ScriptBuilder {
         if (end_ns > span->begin_ns && queue != queue_of(call)) continue;
         if (span->begin_ns - end_ns < pause.length_ns) pause = {span->begin_ns - end_ns, queue};
       }
+      overlaps_in_a_group_ |= pause.length_ns < 0 && pause.after_queue &&
+                              (spans.empty() || spans.back().begin_ns != span->begin_ns);
       pause.length_ns = std::max<std::int64_t>(pause.length_ns, 0);
       pauses_[{call, rank}] = pause;
       queue_ends_ns[queue_of(call)] = std::max(queue_ends_ns[queue_of(call)], span->end_ns);
@@ -254,15 +256,18 @@ class ScriptBuilder {
     const auto any_trace = [&](const auto& holds) {
       return std::ranges::any_of(job_.ranks(), [&](int rank) { return holds(job_.trace(rank)); });
     };
-    assume(std::ssize(job_.ranks()) < job_.world_size(),
-           fmt::format("There are files of {} of the {} ranks. The others do the same, in groups "
-                       "of the same shape.",
-                       job_.ranks().size(), job_.world_size()));
+    assume(
+        std::ssize(job_.ranks()) < job_.world_size(),
+        fmt::format("There are files of {} of the {} ranks. The others make the same collectives "
+                    "in groups of the same shape, but only the sends that these files show.",
+                    job_.ranks().size(), job_.world_size()));
     assume(any_trace(lacks_groups),
            "The trace does not say which group a call is in, so all ranks make every call. Flight "
            "recorder dumps do say.");
     assume(any_trace([](const Trace& trace) { return trace.omits_sends; }),
            "Gloo's dumps lack sends and receives, so those are left out.");
+    assume(overlaps_in_a_group_,
+           "Some calls of one group overlapped in the job. Here they run in turn.");
     assume(true,
            "Reductions are sums, roots are rank 0 of their group, and an all_to_all is even.");
     assume(true, communication_ns_.empty()
@@ -278,6 +283,7 @@ class ScriptBuilder {
   std::vector<std::size_t> siblings_of_call_;
   std::set<std::string> names_;
   bool has_several_queues_ = false;
+  bool overlaps_in_a_group_ = false;
   std::map<std::pair<std::size_t, int>, Pause> pauses_;  // by call and rank
   // One for each rank that shows it.
   std::vector<std::int64_t> steps_ns_, communication_ns_, endings_ns_;

@@ -14,7 +14,9 @@ using Entries = std::vector<ScriptEntry>;
 using Split = Weight::Split;
 
 constexpr Count kLongestDefaultSequence = 8192;
-constexpr Count kFirstBucketBytes = kMiB;  // of PyTorch's DistributedDataParallel
+// PyTorch's DistributedDataParallel has a smaller first bucket, unless it is given a size.
+constexpr Count kBucketBytes = 25 * kMiB;
+constexpr Count kFirstBucketBytes = kMiB;
 
 /// Data parallelism has queues of its own, and so overlaps with the calls inside the model.
 enum StepQueue : std::uint8_t { kModelQueue, kParameterQueue, kGradientQueue };
@@ -112,8 +114,9 @@ class Generator {
           "emptying the pipeline is left out.");
     }
     if (ep_ > 1) {
-      lines.push_back(
-          fmt::format("The experts' load has the skew '{}'.", name_in(kSkews, settings_.skew)));
+      lines.push_back(fmt::format("ep is {} dp, and the experts' load has the skew '{}'.",
+                                  grid_.dp_holds_ep() ? "a part of" : "an axis beside",
+                                  name_in(kSkews, settings_.skew)));
     }
     return lines;
   }
@@ -278,7 +281,7 @@ class Generator {
       bucket_elements_[group] += own_share(weight);
       if (bucket_elements_[group] * size_of(settings_.gradient_type) < bucket_bytes_) continue;
       send_bucket(group, entries);
-      bucket_bytes_ = settings_.bucket_bytes;
+      bucket_bytes_ = settings_.bucket_bytes.value_or(kBucketBytes);
     }
     return entries;
   }
@@ -332,9 +335,8 @@ class Generator {
   std::vector<Weight> last_weights_ = model_.head;
   std::map<std::string, Count> group_sizes_;
   std::map<std::string, Count> bucket_elements_;  // by group
-  Count bucket_bytes_ = settings_.sharding == Sharding::none
-                            ? std::min(kFirstBucketBytes, settings_.bucket_bytes)
-                            : settings_.bucket_bytes;
+  Count bucket_bytes_ = settings_.bucket_bytes.value_or(
+      settings_.sharding == Sharding::none ? kFirstBucketBytes : kBucketBytes);
   std::vector<Entries> updates_;  // the parameters that the optimizer has changed, bucket by bucket
 };
 

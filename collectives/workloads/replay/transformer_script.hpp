@@ -27,7 +27,7 @@ struct TrainingSettings {
   Sharding sharding = Sharding::none;
   std::optional<DataType> type;  // of activations and parameters
   DataType gradient_type = DataType::float32;
-  std::uint64_t bucket_bytes = 25 * kMiB;
+  std::optional<std::uint64_t> bucket_bytes;
   Skew skew = Skew::even;
 };
 

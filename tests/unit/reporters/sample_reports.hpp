@@ -39,21 +39,6 @@ inline Report healthy() {
                         .started_at = "2026-01-31T09:00:00Z"},
                 .ranks = {{.rank = 0, .host = "node1"}, {.rank = 1, .host = "node2"}},
                 .results = {measured(8, 2), measured(1 << 20, 200)}};
-  report.workload =
-      WorkloadSummary{text,
-                      1,
-                      2,
-                      text,
-                      3,
-                      WorkloadTimes::measured,
-                      9,
-                      8,
-                      7,
-                      6,
-                      {text},
-                      {{text, 1, 2, 3, 4, 5, 0.5, 6, SlowestGroup{1, {0}, {text}, 2, 1}}},
-                      {{text, text, 2, text, 8, 3, 4, 0.5, 5, 6, 7, 0.25, 8, text}},
-                      {{text, text, 2, 1, 3}}};
   set_status(report);
   return report;
 }
@@ -108,6 +93,7 @@ inline Report full(const std::string& text) {
                    .algbw_gbytes_s = 1e-9,
                    .busbw_gbytes_s = 2e-9,
                    .ceiling_gbytes_s = 4e-9,
+                   .overlap = 0.5,
                    .groups = {{0, 2, 0.3, 1}, {1, 1, 0.2, 2}},
                    .phases = {{text, 0.1}},
                    .numerics = Numerics{1e-7, 2e-8, 0.25, 100, true, false}}},
@@ -171,6 +157,21 @@ inline Report full(const std::string& text) {
                        text,
                        text,
                        text}};
+  report.workload =
+      WorkloadSummary{text,
+                      1,
+                      2,
+                      text,
+                      3,
+                      WorkloadTimes::measured,
+                      9,
+                      8,
+                      7,
+                      6,
+                      {text},
+                      {{text, 1, 2, 3, 4, 5, 0.5, 6, SlowestGroup{1, {0}, {text}, 2, 1}}},
+                      {{text, text, 2, text, 8, 3, 4, 0.5, 5, 6, 7, 0.25, 8, text}},
+                      {{text, text, 2, 1, 3}}};
   set_status(report);
   return report;
 }

@@ -40,14 +40,29 @@ TEST_F(Workloads, ASendNeedsTwoRanksOfItsGroup) {
   EXPECT_THROW(require_fit(one_way(receive, 0, 3).what, world), UsageError);
 }
 
-TEST(PassTimes, CountWhatOverlapsOnceAndWhatIsSampledSeveralTimes) {
-  const PassTimes whole = pass_times({{0, false, 0, 10}, {0, true, 10, 30}, {1, true, 20, 45}});
-  EXPECT_DOUBLE_EQ(whole.total_us, 45);
-  EXPECT_DOUBLE_EQ(whole.communication_us, 35);
-  const PassTimes sampled =
-      pass_times({{0, true, 0, 10}, {1, false, 10, 12, 8}, {1, true, 12, 15, 8}});
-  EXPECT_DOUBLE_EQ(sampled.total_us, 10 + 8 * 5);
-  EXPECT_DOUBLE_EQ(sampled.communication_us, 10 + 8 * 3);
+/// A step on each of these queues.
+Workload on_queues(std::initializer_list<std::size_t> queues) {
+  std::vector<PlannedCase> cases;
+  for (const std::size_t queue : queues) cases.push_back({.queue = queue});
+  return each_once("test", {}, cases);
+}
+
+TEST(PassTimes, CountWhatOverlapsOnce) {
+  const std::vector<StepSpan> spans{
+      {0, false, 0, 10}, {0, true, 10, 30}, {1, true, 20, 45}, {2, false, 30, 50}};
+  const PassTimes times = pass_times(on_queues({0, 1, 0}), spans);
+  EXPECT_DOUBLE_EQ(times.total_us, 50);
+  EXPECT_DOUBLE_EQ(times.communication_us, 35);
+}
+
+TEST(PassTimes, ScaleASampleUpEvenBehindALongerCall) {
+  Workload workload = on_queues({1, 0, 0});
+  workload.steps[1].weight = 100;
+  workload.steps[2].waits_for = {1};
+  const std::vector<StepSpan> spans{{0, true, 0, 50}, {1, true, 0, 3}, {2, true, 50, 57}};
+  EXPECT_DOUBLE_EQ(pass_times(workload, spans).total_us, 100 * 3 + 7);
+  workload.steps[1].weight = 10;
+  EXPECT_DOUBLE_EQ(pass_times(workload, spans).total_us, 50 + 7);
 }
 
 }  // namespace
