@@ -78,7 +78,7 @@ class Matcher {
     is_dump() ? keep_one_period() : keep_profiled();
     for (const auto& [why, by_rank] : left_out_) {
       const std::size_t most =
-          std::ranges::max(by_rank, {}, [](const auto& one) { return one.second; }).second;
+          std::ranges::max_element(by_rank, {}, [](const auto& one) { return one.second; })->second;
       assume(fmt::format("Up to {} of a rank left out, as {}.", counted(most, "call"), why));
     }
     if (guessed_types_) assume("A type that collbench lacks is replayed as bytes.");
