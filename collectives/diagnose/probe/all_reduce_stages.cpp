@@ -56,7 +56,8 @@ void add_insides(StageOutcome& outcome, Measurement measured, const RankGroups& 
                            .bandwidth_gbytes_s = group.busbw_gbytes_s,
                            .samples_us = {group.median_us.value_or(0)}};
     for (const int rank : ranks) {
-      const double wait_us = waits[static_cast<std::size_t>(rank)].value_or(0) * inside.samples_us[0];
+      const double wait_us =
+          waits[static_cast<std::size_t>(rank)].value_or(0) * inside.samples_us[0];
       inside.cpu_wait_us = std::max(inside.cpu_wait_us.value_or(0), wait_us);
     }
     std::erase_if(measured.findings, [&](const Finding& wrong) {
