@@ -69,8 +69,9 @@ std::vector<int> healthy_ranks(const Report& report, bool one_host) {
 std::uint64_t bytes_to_fill_the_links(const Report& report) {
   std::vector<double> speeds;
   for (const PairMeasurement& pair : report.pairs) {
-    if (!is_inside_host(pair) && pair.test != kInsideTest)
+    if (!is_inside_host(pair) && pair.test != kInsideTest) {
       speeds.push_back(pair.bandwidth_gbytes_s.value_or(0));
+    }
   }
   return std::max(std::bit_floor(static_cast<std::uint64_t>(upper_median(speeds) * 1e8)),
                   64 * kKiB);

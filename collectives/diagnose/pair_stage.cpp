@@ -68,8 +68,9 @@ class PairStage {
 
   void locate_ranks(const TrialOutcome& trial, const Topology& fabric) {
     name_adapters(topology_.attachments, trial);
-    if (!fabric.attachments.empty())
+    if (!fabric.attachments.empty()) {
       topology_ = place_in(fabric, topology_.attachments, node_names_);
+    }
     const bool over_nvlink = std::ranges::any_of(
         trial.adapters, [](const auto& rank) { return rank.second.over_nvlink; });
     job_.edit_report([&](Report& report) {
@@ -125,8 +126,9 @@ class PairStage {
     judge_pairs(pass);
     std::set<std::pair<FindingKind, std::string>> verdict;
     for (const Finding& finding : pass.findings) {
-      if (finding.severity != Severity::note)
+      if (finding.severity != Severity::note) {
         verdict.emplace(finding.kind, subject_of(finding).name);
+      }
     }
     if (std::exchange(last_verdict_, verdict) != verdict) keep(pass.pairs);
   }

@@ -43,8 +43,9 @@ bool is_fair_rule(const Finding& missed, const Report& run, bool on_all_gpus) {
 
 bool is_hosts_fault(const Finding& error, const Report& run, bool on_all_gpus) {
   if (error.kind == FindingKind::wrong_data) return true;
-  if (reason_of(error) == Reason::below_expected_bandwidth)
+  if (reason_of(error) == Reason::below_expected_bandwidth) {
     return is_fair_rule(error, run, on_all_gpus);
+  }
   // CPU ranks also stall when a job keeps the CPUs busy.
   if (run.ranks.empty() || !run.ranks.front().gpu) return false;
   // A bad setting fails every rank's call, and a bad GPU only some.
@@ -62,8 +63,9 @@ bool is_slow_nvlink(const Finding& finding) {
 
 /// Whether NVLink joins some of the run's GPUs, and NCCL went through the host's memory instead.
 bool left_nvlink_unused(const Report& run, const HostInfo& host) {
-  if (!host.transport || host.transport->peer_to_peer || !host.transport->shared_memory)
+  if (!host.transport || host.transport->peer_to_peer || !host.transport->shared_memory) {
     return false;
+  }
   const auto has_rank = [&](const std::string& address) {
     return std::ranges::count(run.ranks, address, &RankInfo::pci_address) > 0;
   };
@@ -77,8 +79,9 @@ Finding nvlink_unused(const Properties& variables) {
   std::string why = "NCCL fell back to shared memory.";
   for (const char* name : {"NCCL_P2P_LEVEL", "NCCL_P2P_DISABLE"}) {
     const auto set = variables.find(name);
-    if (set != variables.end())
+    if (set != variables.end()) {
       why = fmt::format("NCCL used shared memory, with {}={}.", name, set->second);
+    }
   }
   return not_tested("NVLink", why, Severity::warning);
 }

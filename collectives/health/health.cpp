@@ -106,8 +106,9 @@ class HealthCheck {
     // A test that outlasts its deadline may still hold its GPUs, and would pass for a job.
     const bool tests_have_ended = Clock::now() < end_of_tests;
     keep_last_reading(monitor.last_reading());
-    if (const auto busy = busy_gpus(backend); busy && tests_have_ended)
+    if (const auto busy = busy_gpus(backend); busy && tests_have_ended) {
       excuse(may_come_from_a_job, *busy);
+    }
   }
 
   /// Takes the blame off the host for the faults that `cause` may explain, and puts that first.
@@ -133,8 +134,9 @@ class HealthCheck {
   void count_adapters(int expected, const BackendProbe& backend) {
     HostInfo host = report_.hosts.front();
     // Any port may serve a GPU that this process is not shown.
-    if (std::ssize(host.hardware.gpus) < backend.facts.allocation.installed)
+    if (std::ssize(host.hardware.gpus) < backend.facts.allocation.installed) {
       host.hardware.gpus.clear();
+    }
     expect_adapters(report_, expected, host);
   }
 

@@ -51,8 +51,9 @@ Count cpu_wait_ns(const fs::path& root) {
   Count total;
   for (const fs::path& thread : entries_of(root / "proc/self/task")) {
     const std::string figures = read_small_file(thread / "schedstat").value_or("");
-    if (const auto words = split(figures, ' '); words.size() > 1)
+    if (const auto words = split(figures, ' '); words.size() > 1) {
       add(total, leading_number(words[1]));
+    }
   }
   return total;
 }

@@ -65,8 +65,9 @@ std::set<std::string> own_variables(const Report& report) {
   const auto first = std::ranges::find(report.hosts, report.ranks.front().host, &HostInfo::name);
   if (first == report.hosts.end()) return keys;
   for (const auto& [key, value] : first->facts) {
-    if (key.starts_with(kPrefix) && !report.run.variables.contains(key.substr(kPrefix.size())))
+    if (key.starts_with(kPrefix) && !report.run.variables.contains(key.substr(kPrefix.size()))) {
       keys.insert(key);
+    }
   }
   return keys;
 }

@@ -65,8 +65,9 @@ std::string against_the_job(double traced_us, double replayed_us) {
 Table step_table(const WorkloadSummary& workload) {
   Table table{.title = "Training step"};
   std::string what = workload.name;
-  if (workload.parameters)
+  if (workload.parameters) {
     what += fmt::format(", {} parameters", with_commas(*workload.parameters));
+  }
   what += ", on " + counted(std::size_t(workload.world_size), "rank");
   if (workload.parallel) what += " with " + *workload.parallel;
   table.notes.push_back(fmt::format("{}. Its buffers take {} on a rank.", what,

@@ -44,8 +44,9 @@ void require_own_files(const Arguments& arguments, std::vector<std::string> inpu
 }
 
 void save(const Script& script, const Arguments& arguments) {
-  if (const auto path = arguments.value("save-workload"))
+  if (const auto path = arguments.value("save-workload")) {
     replace_file(*path, render_script(script));
+  }
 }
 
 WorkloadSummary predicted(const Script& script, const ReplayPlan& plan, int ranks, CheckMode check,

@@ -115,8 +115,9 @@ StepSource read_step_source(const Arguments& arguments) {
         "replay needs one of --model, --trace and --workload, as in 'collbench replay --model "
         "config.json --parallel tp=2,dp=2'.");
   }
-  if (const auto path = arguments.value("model"))
+  if (const auto path = arguments.value("model")) {
     return from_model(*path, parse_training(arguments));
+  }
   for (const Option& option : model_options()) {
     if (!arguments.has(option.name)) continue;
     throw UsageError("--{} is for --model; a trace or a workload has its own calls. Leave it out.",

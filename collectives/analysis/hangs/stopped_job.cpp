@@ -39,8 +39,9 @@ void place_timeouts(std::vector<JobLog>& logs) {
       sequences.insert(timeout.trace.calls.front().sequence);
     }
     for (const Trace& trace : log.ranks) {
-      for (const TracedCall& call : trace.calls)
+      for (const TracedCall& call : trace.calls) {
         is_one_group &= trace.group_of(call).name == kDefaultGroup;
+      }
     }
   }
   if (sequences.empty()) return;
@@ -112,8 +113,9 @@ class Examination {
   JobCalls run() && {
     place_timeouts(files_.logs);
     std::set<int> survivors;
-    for (const JobLog& log : files_.logs)
+    for (const JobLog& log : files_.logs) {
       survivors.insert(log.survivors.begin(), log.survivors.end());
+    }
     Failures failures = failures_in(files_.logs, survivors);
     // A rank that began a dump was alive.
     for (const auto& [rank, damage] : files_.damaged_dumps) survivors.insert(rank);
@@ -280,8 +282,9 @@ class Examination {
     if (deaths.empty() && evidence_as<bool>(fabric->evidence, "is_uncertain")) {
       // Either may be the other's effect.
       for (Finding& finding : from_calls) {
-        if (has_reason(finding, {Reason::call_not_finished}))
+        if (has_reason(finding, {Reason::call_not_finished})) {
           finding.evidence["is_uncertain"] = true;
+        }
       }
       std::erase_if(from_calls, [](const Finding& finding) { return finding.ranks.empty(); });
       from_calls.push_back(std::move(*fabric));

@@ -97,8 +97,9 @@ Waits find_waits(const Ranks& ranks) {
   }
   for (const auto& [rank, all] : ranks) {
     for (const CallCounts& calls : all) {
-      if (culprits.empty() && spread.is_in_call_with_all(calls))
+      if (culprits.empty() && spread.is_in_call_with_all(calls)) {
         communicators.insert(calls.communicator);
+      }
     }
   }
   waits.communicators.assign(communicators.begin(), communicators.end());

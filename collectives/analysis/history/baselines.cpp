@@ -208,8 +208,9 @@ bool starts_a_history(std::span<const Report> fresh, const Baselines& baselines)
   bool has_others = false;
   for (const std::vector<Report>* runs : {&baselines.reports, &baselines.slow_runs}) {
     for (const Report& run : *runs) {
-      if (std::ranges::any_of(fresh, [&](const Report& one) { return same_launch(run, one); }))
+      if (std::ranges::any_of(fresh, [&](const Report& one) { return same_launch(run, one); })) {
         continue;
+      }
       const bool is_foreign = baselines.are_a_history && other_cluster(run, fresh.front());
       if (!is_foreign && run.run.started_at >= baselines.since) return false;
       has_others = true;

@@ -33,8 +33,9 @@ std::set<std::string> labels_that_take_turns(const Runs& runs) {
   std::set<std::string> names;
   for (const auto& [name, values] : labels) {
     const std::size_t parts = values.seen.size();
-    if (values.returns >= 2 && runs.size() >= parts * std::min(parts, kFewestRuns))
+    if (values.returns >= 2 && runs.size() >= parts * std::min(parts, kFewestRuns)) {
       names.insert(name);
+    }
   }
   return names;
 }

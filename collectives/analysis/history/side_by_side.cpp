@@ -60,8 +60,9 @@ Groups group_runs(std::span<const Report> reports, const std::string& label) {
     Properties names = names_of(report.run);
     for (const auto& entry : names) known.insert(entry.first);
     std::string value = names.try_emplace(label, kUnset).first->second;
-    if (backends_differ && names.contains("backend"))
+    if (backends_differ && names.contains("backend")) {
       value += fmt::format(" ({})", names["backend"]);
+    }
     const auto found = std::ranges::find(groups.values, value);
     groups.runs.push_back(&report);
     groups.group_of_run.push_back(static_cast<std::size_t>(found - groups.values.begin()));

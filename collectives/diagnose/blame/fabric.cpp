@@ -84,8 +84,9 @@ void Fabric::infer_leaves(const std::vector<std::vector<Index>>& leaves) {
     std::vector<std::string> members = hosts_of(leaf);
     if (inside_hosts) {
       members.clear();
-      for (const Index port : leaf)
+      for (const Index port : leaf) {
         members.push_back("rank" + std::to_string(ports[port].ranks[0]));
+      }
     }
     const auto [entry, is_new] = group_named.try_emplace(host_list(members), groups.size());
     if (is_new) groups.push_back({entry->first});

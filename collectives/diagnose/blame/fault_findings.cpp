@@ -54,8 +54,9 @@ void describe_link(Finding& finding, const Fabric& fabric, const Fault& fault) {
   finding.evidence.insert({{"first_end", site_name(fabric, first)},
                            {"second_end", site_name(fabric, second)},
                            {"one_way", fault.ways != kBothWays}});
-  if (fabric.rails > 1)
+  if (fabric.rails > 1) {
     finding.evidence["on_rails"] = std::vector{std::to_string(fault.bad[0]->path.rail)};
+  }
 }
 
 void describe_host(Finding& finding, const Fabric& fabric, const Part& part) {
@@ -85,8 +86,9 @@ void describe_switch(Finding& finding, const Fabric& fabric, const Fault& fault)
   finding.evidence.insert({{"inferred", fabric.is_inferred},
                            {"uplinks_only", fault.part.kind == PartKind::uplinks},
                            {"uplinks", group.uplinks}});
-  if (fault.part.other != kEveryRail)
+  if (fault.part.other != kEveryRail) {
     finding.evidence["on_rails"] = std::vector{std::to_string(fault.part.other)};
+  }
 }
 
 void describe_layer(Finding& finding, const Fabric& fabric, const Fault& fault) {
@@ -148,8 +150,9 @@ bool is_surely_placed(const Samples& samples, const Fault& fault) {
   }
   for (const Sample& sample : samples.all) {
     if (!fabric.crosses(sample.path, fault.part)) continue;
-    for (const Index end : {sample.path.from, sample.path.to})
+    for (const Index end : {sample.path.from, sample.path.to}) {
       untried.erase(fabric.ports[end].groups);
+    }
   }
   return untried.empty() && fabric.is_placed(bad.from) && fabric.is_placed(bad.to);
 }

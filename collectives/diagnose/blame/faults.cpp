@@ -100,8 +100,9 @@ class SymptomSearch {
   /// quiet probes here, and under load by `slow_under_load`.
   bool speaks_of(std::size_t path, const Part& part) const {
     if (!is_timing(symptom_)) return true;
-    if (part.is_of_a_host())
+    if (part.is_of_a_host()) {
       return counts_[path].bad > 0 || !paths_[path].samples[0].is_in_slower_tier;
+    }
     const bool is_shared = part.is_a_switch() || part.kind == PartKind::spines;
     return !is_shared || !paths_[path].path.is_crowded;
   }

@@ -96,8 +96,9 @@ std::vector<Finding> compare_insides(std::span<const PairMeasurement> measuremen
     if (!is_inside_host(measurement)) continue;
     Inside& inside = tests[measurement.test][measurement.from];
     if (measurement.status == PairStatus::wrong) inside.wrong = &measurement;
-    if (5 * measurement.cpu_wait_us.value_or(0) > median_of(measurement.samples_us))
+    if (5 * measurement.cpu_wait_us.value_or(0) > median_of(measurement.samples_us)) {
       ++inside.short_of_cpu;
+    }
     if (measurement.round) inside.retests_due += measurement.retest ? -1 : 2;
     if (const double gbytes_s = measurement.bandwidth_gbytes_s.value_or(0); gbytes_s > 0) {
       inside.speeds_gbytes_s.push_back(gbytes_s);

@@ -30,12 +30,14 @@ std::vector<Edge> edges_of(const Fabric& fabric, std::span<const Sample> samples
   });
   std::vector<std::vector<double>> by_rail(fabric.rails);
   for (Index port = 0; port < best.size(); ++port) {
-    if (best[port] > 0)
+    if (best[port] > 0) {
       by_rail[fabric.inside_hosts ? 0 : fabric.ports[port].rail].push_back(best[port]);
+    }
   }
   std::vector<double> full;
-  for (std::vector<double>& speeds : by_rail)
+  for (std::vector<double>& speeds : by_rail) {
     full.push_back(upper_quantile(std::move(speeds), 0.75));
+  }
   for (Edge& edge : edges) edge.share = edge.share > 0 ? edge.share / full[edge.rail] : 0;
   return edges;
 }

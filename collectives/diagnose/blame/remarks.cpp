@@ -111,8 +111,9 @@ std::vector<Finding> remarks_on(const Assessment& assessment) {
   const Samples& samples = assessment.samples;
   const Fabric& fabric = samples.fabric;
   std::vector<Finding> findings = tier_findings(samples);
-  for (const Miscabled& wrong : samples.miscabled)
+  for (const Miscabled& wrong : samples.miscabled) {
     findings.push_back(cabled_elsewhere(fabric, wrong));
+  }
   if (samples.threshold > assessment.given_threshold) {
     findings.push_back(make_finding(
         Reason::figures_scatter,

@@ -48,8 +48,9 @@ std::vector<Sample> samples_of(std::span<const PairMeasurement* const> rows, Fab
     Path path = fabric.path(from, fabric.port_of(row->to, row->to_rank));
     if (!row->directed && path.from > path.to) std::swap(path.from, path.to);
     const double slow_us = quantile(row->samples_us, 0.75);
-    if (path.from != path.to)
+    if (path.from != path.to) {
       each.push_back({row, path, speed_at(*row, 0), speed_at(*row, slow_us)});
+    }
   }
   // Each log is a round of its own.
   const auto key = [](const Sample& one) {
@@ -187,8 +188,9 @@ void set_usual_speeds(Samples& samples) {
     double& top = tops[rail];
     for (const auto& [distance, speed] : usual) top = std::max(top, speed);
     std::erase_if(usual, [&](auto& at) { return at.first == 0 || !is_slower(at.second, top); });
-    for (const auto& [distance, speed] : usual)
+    for (const auto& [distance, speed] : usual) {
       samples.tiers.push_back({rail, distance, speed, top});
+    }
     for (Sample* sample : members) {
       const auto tier = usual.find(samples.fabric.distance(sample->path.from, sample->path.to));
       sample->is_in_slower_tier = tier != usual.end();
@@ -232,8 +234,9 @@ double wait_share(const PairMeasurement& row) {
 void mark_short_of_cpu(Samples& samples) {
   std::vector<double> harmless;
   for (const Sample& sample : samples.all) {
-    if (sample.speed > (1 - samples.threshold / 2) * sample.usual)
+    if (sample.speed > (1 - samples.threshold / 2) * sample.usual) {
       harmless.push_back(wait_share(*sample.row));
+    }
   }
   const double harmless_share = quantile(std::move(harmless), 0.75);
   for (Sample& sample : samples.all) {

@@ -105,8 +105,9 @@ void doubt_unplaced_hosts(const Assessment& so_far, std::span<const Reading> rea
     return is_alike;
   });
   for (Fault* fault : steady) {
-    if (fault->bad.front()->row->round)
+    if (fault->bad.front()->row->round) {
       fault->fellows = untried_fellows(fabric, *fault, steady, faults);
+    }
     if (!fault->fellows.empty()) fault->standing = std::min(fault->standing, Standing::ambiguous);
   }
   // A fault that comes and goes is one host's only if few bad samples lie elsewhere.

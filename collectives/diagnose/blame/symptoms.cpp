@@ -98,8 +98,9 @@ std::vector<Reading> read_samples(const Assessment& assessment, Symptom symptom)
   for (std::size_t i = 0; i < readings.size(); ++i) {
     if (!assessment.is_explained[i]) readings[i] = read(samples.all[i]);
   }
-  if (symptom == Symptom::unsteady && samples.all.front().row->round)
+  if (symptom == Symptom::unsteady && samples.all.front().row->round) {
     count_each_spell_once(samples, readings);
+  }
   return readings;
 }
 

@@ -73,8 +73,9 @@ Peers peers_of(const Load& own, std::span<const Load* const> others) {
   const auto differs = [&](const Load* other) {
     return std::abs(other->flows / own.flows - 1) > 0.15;
   };
-  if (std::ssize(alike) - std::ranges::count_if(alike, differs) >= kEnoughPeers)
+  if (std::ssize(alike) - std::ranges::count_if(alike, differs) >= kEnoughPeers) {
     std::erase_if(alike, differs);
+  }
   if (alike.empty()) return {};
 
   const auto count = static_cast<double>(alike.size());
@@ -125,8 +126,9 @@ std::optional<Fault> judge(const Assessment& assessment, std::span<const Load* c
   // In standard errors: enough for a retest, for a warning, and for an error among a thousand
   // leaves.
   const double errors = shortfall / std::sqrt(variance);
-  if (fault.bad.empty() || shortfall < least_shortfall * fault.usual || errors < 2.5)
+  if (fault.bad.empty() || shortfall < least_shortfall * fault.usual || errors < 2.5) {
     return std::nullopt;
+  }
   // With only one partner, either could be the slow one.
   fault.standing = errors < 4.5 || leaves.size() < 3 || 2 * fault.bad.size() <= fault.samples.size()
                        ? Standing::lead
@@ -174,8 +176,9 @@ std::vector<Fault> slow_under_load(const Assessment& assessment) {
     std::vector<const Load*> own, others;
     for (const Load* load : open) {
       if (load->uplinks == part) own.push_back(load);
-      if (!touches(fabric, *load, part) && load->uplinks.index != part.index)
+      if (!touches(fabric, *load, part) && load->uplinks.index != part.index) {
         others.push_back(load);
+      }
     }
     if (auto fault = own.empty() ? std::nullopt : judge(assessment, own, others)) {
       if (fault->standing > Standing::lead) open = std::move(others);

@@ -79,8 +79,9 @@ std::vector<std::string> sites_of(std::span<const Attachment> attachments) {
   for (const Attachment& attachment : attachments) sites.insert(attachment.host);
   if (sites.size() == 1 && attachments[0].rank) {
     sites.clear();
-    for (const Attachment& one : attachments)
+    for (const Attachment& one : attachments) {
       sites.insert(fmt::format("rank {}", one.rank.value_or(0)));
+    }
   }
   return {sites.begin(), sites.end()};
 }
@@ -103,8 +104,9 @@ std::vector<Finding> limits_of(const Diagnosis& diagnosis, const Topology& topol
                      {{"untested_pairs", diagnosis.pairs_possible - diagnosis.pairs_tested},
                       {"possible_pairs", diagnosis.pairs_possible}}));
   }
-  if (diagnosis.depth == "logs" && !sites.empty())
+  if (diagnosis.depth == "logs" && !sites.empty()) {
     limits.push_back(make_finding(Reason::judged_from_logs));
+  }
   return limits;
 }
 

@@ -24,8 +24,9 @@ bool is_open(const Fault& fault) {
   if (fault.is_only_a_sign()) return false;
   // Several hosts that fail at times look much like a fabric that does.
   const bool may_be_hosts = fault.part.kind == PartKind::everything && !fault.is_steady;
-  if (fault.standing == Standing::confirmed && !may_be_hosts)
+  if (fault.standing == Standing::confirmed && !may_be_hosts) {
     return fault.part.is_of_a_host() && retests == 0;
+  }
   if (fault.symptom == Symptom::unsteady) return retests < kRetestsForEachSign * fault.bad.size();
   return retests < kRetestsOfASteadyFault;
 }

@@ -24,8 +24,9 @@ class RetestRound {
       std::size_t& probes = probes_[sites_of(link[0].path)];
       probes = std::max(probes, link.size() / 2);
       const Path& first = link.front().path;
-      if (link.back().path.from == first.from)
+      if (link.back().path.from == first.from) {
         one_way_only_.emplace(fabric_.site_of(first.from), fabric_.site_of(first.to));
+      }
     });
   }
 
@@ -175,8 +176,9 @@ class RetestRound {
         });
     const bool separates = question.rival && crosses_part != crosses_rival;
     double value = meets_fellow ? 4 : separates ? 2 : crosses_part && !question.is_decided ? 1 : 0;
-    if (crosses_other_fault && !meets_fellow)
+    if (crosses_other_fault && !meets_fellow) {
       value = faulty_.contains(question.part) ? value / 8 : 0;
+    }
     const auto probes = probes_.find(sites_of(path));
     const std::size_t drawbacks =
         (probes == probes_.end() ? 0 : probes->second) + 4 * fabric_.distance(path.from, path.to);

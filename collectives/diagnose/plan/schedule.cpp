@@ -72,8 +72,9 @@ Round Scheduler::screening_round(std::size_t index) const {
   index -= first_rounds_.size();
   Round round;
   for (const std::vector<Index>& circle : circles_) {
-    if (index < round_robin_length(circle.size()))
+    if (index < round_robin_length(circle.size())) {
       append(round.pairings, round_robin(circle, index));
+    }
   }
   return round;
 }

@@ -97,8 +97,9 @@ std::vector<Pairing> round_robin(std::span<const Index> sites, std::size_t index
   for (std::size_t place = 0; place < circle; ++place) {
     const std::size_t partner = (index + circle - place) % circle;
     if (place < partner) pairings.push_back({sites[place], sites[partner]});
-    if (place == partner && circle < sites.size())
+    if (place == partner && circle < sites.size()) {
       pairings.push_back({sites[place], sites[circle]});
+    }
   }
   return pairings;
 }

@@ -194,8 +194,9 @@ void refuse_what_needs_nccl(const RunSettings& settings, const Capabilities& bac
 
 Plan make_plan(const RunSettings& settings, const Cluster& cluster) {
   refuse_what_needs_nccl(settings, cluster.backend);
-  if (settings.parallelism)
+  if (settings.parallelism) {
     RankGrid::require_fit(*settings.parallelism, int(cluster.host_of_rank.size()));
+  }
   if (settings.graph && settings.method.measures_overlap) {
     throw UsageError(
         "a graph holds one call, with no compute beside it. Leave out --graph or --overlap.");

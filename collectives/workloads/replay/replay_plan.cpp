@@ -221,8 +221,9 @@ using Places = std::map<std::size_t, int>;
 std::map<int, Places> places_by_rank(const Workload& workload) {
   std::set<std::pair<std::size_t, int>> ends;
   for (const auto& [what, layout, queue] : workload.cases) {
-    if (what.collective->takes(kOneWay))
+    if (what.collective->takes(kOneWay)) {
       ends.insert({{layout, what.root}, {layout, what.receiver}});
+    }
   }
   std::map<int, Places> all;
   for (std::size_t layout = 0; layout < workload.layouts.size(); ++layout) {

@@ -38,8 +38,9 @@ Case read_case(const JsonRecord& record) {
     if (!bytes) throw UsageError("bytes is missing. Add it.");
     what.bytes = parse_bytes(*bytes);
     const std::uint64_t most = std::min(kMostBytes, collective.largest_bytes);
-    if (what.bytes > most)
+    if (what.bytes > most) {
       throw UsageError("it is too large. Give at most {}.", format_bytes(most));
+    }
   }
   if (what.op) what.op = row_named(kReduceOps, "op", record.text("op").value_or("sum")).value;
   if (const auto skew = record.text("skew")) what.skew = row_named(kSkews, "skew", *skew).value;

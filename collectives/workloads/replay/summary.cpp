@@ -140,8 +140,9 @@ void normalise_shares(WorkloadSummary& summary) {
   double total_us = 0;
   for (const WorkloadGroups& groups : summary.groups) total_us += groups.time_us.value_or(0);
   if (total_us == 0) return;
-  for (WorkloadGroups& groups : summary.groups)
+  for (WorkloadGroups& groups : summary.groups) {
     groups.share = groups.time_us.value_or(0) / total_us;
+  }
   for (WorkloadCall& call : summary.calls) call.share = call.share.value_or(0) / total_us;
 }
 

@@ -144,15 +144,17 @@ TEST(Trends, ALabelTakesTurnsOnlyWithinItsCluster) {
 
 TEST(Trends, ALabelWithFewRunsOfEachValueHidesNoStep) {
   std::vector<Report> reports = Cluster(Noise::normal, 6).nights(40, step_at(30, 1.35));
-  for (std::size_t i = 0; i < reports.size(); ++i)
+  for (std::size_t i = 0; i < reports.size(); ++i) {
     reports[i].run.labels["day"] = std::to_string(i % 7);
+  }
   EXPECT_EQ(trends_in(reports).size(), 1U);
 }
 
 TEST(Trends, ALibraryThatChangesEveryNightIsNamed) {
   std::vector<Report> reports = upgrade(13);
-  for (std::size_t i = 0; i < reports.size(); ++i)
+  for (std::size_t i = 0; i < reports.size(); ++i) {
     reports[i].run.libraries["mpi"] = fmt::format("dev{}", i);
+  }
   EXPECT_THAT(message_of(trends_in(reports).at(0).finding), HasSubstr("mpi from dev9 to dev10"));
   EXPECT_THAT(message_of(regressions(compare_last(reports)).at(0)),
               HasSubstr("mpi from dev9 to dev10"));
@@ -220,8 +222,9 @@ TEST(CompareHistory, KeepsApartTheSeriesThatReportDoes) {
   std::vector<Report> reports = Cluster(Noise::normal, 12).nights(21, [](auto night, auto) {
     return night % 2 == 1 || night == 20 ? 1.3 : 1;
   });
-  for (std::size_t i = 0; i < reports.size(); ++i)
+  for (std::size_t i = 0; i < reports.size(); ++i) {
     reports[i].run.labels["rack"] = i % 2 == 0 ? "a" : "b";
+  }
   reports[0].tuning.emplace();
   const Report report = compare_last(reports);
   EXPECT_EQ(report.exit_code, 3);
@@ -325,8 +328,9 @@ TEST(CompareModes, ASlowModeDoesNotExcuseALongStay) {
   std::vector<Report> reports = after_two_bad_nights(14);
   for (Report& report : reports) report.run.labels["commit"] = report.run.source.value();
   EXPECT_EQ(verdict_of(compare_last(reports), 0), CaseVerdict::inconclusive);
-  for (const std::size_t nights : {18U, 22U, 52U})
+  for (const std::size_t nights : {18U, 22U, 52U}) {
     expect_slowdown_from_night_13(after_two_bad_nights(nights));
+  }
 }
 
 TEST(CompareRetests, ABlipThatARetestClearedIsNoMode) {

@@ -67,8 +67,9 @@ TEST(Verdict, SixPercentIsAWarningUnlessTheThresholdIsLower) {
 
 TEST(Verdict, AHostThatIsShortOfCpuIsNotJudged) {
   const Report report = verdict_on({.faults = {slow_host(2, 0.5)}, .tamper = [](auto& row) {
-                                      if (row.from_rank == 2 || row.to_rank == 2)
+                                      if (row.from_rank == 2 || row.to_rank == 2) {
                                         row.cpu_wait_us = 200'000;
+                                      }
                                     }});
   EXPECT_THAT(named(report), IsEmpty());
   EXPECT_THAT(report.findings, Contains(testing::AllOf(
