@@ -143,8 +143,8 @@ class PairStage {
     // Less often as the report grows, unless this is the first wrong data.
     const bool is_first_wrong =
         any_has(rows, PairStatus::wrong) && !std::exchange(has_wrong_, true);
-    if (++rounds_kept_ < kRoundsAlwaysCopied || std::has_single_bit(rounds_kept_) ||
-        is_first_wrong) {
+    ++rounds_kept_;
+    if (rounds_kept_ < kRoundsAlwaysCopied || std::has_single_bit(rounds_kept_) || is_first_wrong) {
       job_.copy_report_to_standby();
     }
   }

@@ -100,7 +100,7 @@ class GraphBuilder {
     StoppedCall stopped{&group, rank, &call};
     // Calls of the nameless group need not be of one group, and a log's numbers may count sends.
     const bool do_numbers_compare =
-        !group.name.empty() && !(group.has_sends && job_.trace(rank).kind == TraceKind::log);
+        !group.name.empty() && (!group.has_sends || job_.trace(rank).kind != TraceKind::log);
     for (const int member : group.members) {
       const CallRef* ref = job_.has(member) ? group.find(call.sequence, member) : nullptr;
       if (!job_.has(member)) {

@@ -220,7 +220,7 @@ Finding finding_of(const Assessment& assessment, const Fault& fault) {
       finding.severity == Severity::error && !finding.hosts.empty() &&
       (fabric.inside_hosts || (fault.part.is_of_a_host() && fault.standing == Standing::confirmed));
   std::erase_if(evidence, [](const auto& item) {
-    return item.second == false || item.second == EvidenceValue();
+    return item.second == EvidenceValue(false) || item.second == EvidenceValue();
   });
   return finding;
 }

@@ -89,7 +89,8 @@ class SymptomSearch {
           counts.bad += reading_of(sample) == Reading::bad ? 1 : 0;
           counts.samples += reading_of(sample) == Reading::good ? 1 : 0;
         }
-        if ((counts.samples += counts.bad) == 0) continue;
+        counts.samples += counts.bad;
+        if (counts.samples == 0) continue;
         counts_.push_back(counts);
         paths_.push_back({run, {run[0].path.from, run[0].path.to, run[0].path.rail, is_crowded}});
       }
@@ -167,7 +168,7 @@ class SymptomSearch {
   SuspectPart candidate_for(const Part& part, std::size_t bad_pairs) const {
     SuspectPart candidate{.modes = modes_of(part),
                           .has_ways = part.kind <= PartKind::uplinks && !is_logged_ &&
-                                      !(fabric_.inside_hosts && part.kind == PartKind::host),
+                                      (!fabric_.inside_hosts || part.kind != PartKind::host),
                           .is_wide = part.is_a_layer(),
                           .is_benign = is_timing(symptom_) && part.kind >= PartKind::everything,
                           .subject = key_of(part)};

@@ -35,6 +35,7 @@ std::vector<Edge> edges_of(const Fabric& fabric, std::span<const Sample> samples
     }
   }
   std::vector<double> full;
+  full.reserve(by_rail.size());
   for (std::vector<double>& speeds : by_rail) {
     full.push_back(upper_quantile(std::move(speeds), 0.75));
   }
@@ -97,6 +98,7 @@ std::vector<std::vector<Index>> leaves_among(std::span<const Edge> edges,
     members[has_home ? island[partner] : largest].push_back(entry.first);
   }
   std::vector<std::vector<Index>> leaves;
+  leaves.reserve(members.size());
   for (auto& [root, ports] : members) leaves.push_back(std::move(ports));
   return leaves;
 }

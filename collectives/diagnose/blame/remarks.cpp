@@ -67,6 +67,7 @@ std::vector<Finding> tier_findings(const Samples& samples) {
 
 Finding cabled_elsewhere(const Fabric& fabric, const Miscabled& wrong) {
   std::vector<std::string> leaves;
+  leaves.reserve(wrong.measured.size());
   for (const Index leaf : wrong.measured) leaves.push_back(fabric.groups[leaf].name);
   return make_finding(
       Reason::cabled_elsewhere,

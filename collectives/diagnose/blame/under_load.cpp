@@ -148,6 +148,7 @@ std::vector<Fault> slow_under_load(const Assessment& assessment) {
   if (fabric.is_inferred) return {};
   const std::vector<Load> loads = loads_of(assessment);
   std::vector<const Load*> open;
+  open.reserve(loads.size());
   for (const Load& load : loads) open.push_back(&load);
 
   // By how little each carries: beside its flows' usual speed, and beside the busiest leaves.

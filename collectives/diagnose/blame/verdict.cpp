@@ -55,7 +55,7 @@ std::vector<Finding> without_repeats(std::vector<Finding> findings) {
                                  : subject.name;
     const auto [entry, is_new] =
         index_of.try_emplace({finding.kind, subject.type, name}, kept.size());
-    if (is_new || !(is_cause(finding) || finding.kind == FindingKind::topology_mismatch)) {
+    if (is_new || (!is_cause(finding) && finding.kind != FindingKind::topology_mismatch)) {
       kept.push_back(std::move(finding));
       continue;
     }

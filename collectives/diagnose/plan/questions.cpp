@@ -145,6 +145,7 @@ void add_bad_links(const Assessment& assessment, std::vector<Question>& question
 
 std::vector<Question> open_questions(const Assessment& assessment) {
   std::vector<const Fault*> faults;
+  faults.reserve(assessment.faults.size());
   for (const Fault& fault : assessment.faults) faults.push_back(&fault);
   std::ranges::stable_sort(faults, {}, [](const Fault* fault) {
     return std::pair(fault->standing == Standing::lead, fault->part.kind == PartKind::link);

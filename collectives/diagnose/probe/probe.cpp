@@ -149,6 +149,7 @@ void Prober::receive_samples() {
   kept_messages_ = 0;
   do {
     std::vector<Link::Transfer> sample;
+    sample.reserve(messages);
     for (std::size_t i = 0; i < messages; ++i) {
       sample.push_back({slot(1 + kept_messages_ + i % kept), bytes, false});
     }
