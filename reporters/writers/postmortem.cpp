@@ -56,8 +56,8 @@ Table communication_table(const Postmortem& postmortem) {
     table.notes.push_back(fmt::format(
         "On average a rank communicates for {} of the {} that were traced. Compute does not hide "
         "{} of that, which is {} of the time.",
-        format_time(*postmortem.communication_us), format_time(*postmortem.traced_us),
-        format_time(*postmortem.exposed_us),
+        format_time(postmortem.communication_us), format_time(postmortem.traced_us),
+        format_time(postmortem.exposed_us),
         format_percent(*postmortem.exposed_us / *postmortem.traced_us)));
   }
   table.notes.emplace_back("Calls, size and time are one rank's totals. Bandwidths are in GB/s.");
@@ -65,7 +65,7 @@ Table communication_table(const Postmortem& postmortem) {
     table.rows.push_back(
         {{use.collective, use.group.empty() ? "-" : use.group,
           use.group_size ? std::to_string(*use.group_size) : "-", std::to_string(use.calls),
-          use.bytes ? format_bytes(*use.bytes) : "-", use.time_us ? format_time(*use.time_us) : "-",
+          use.bytes ? format_bytes(*use.bytes) : "-", format_time(use.time_us),
           format_bandwidth(use.algbw_gbytes_s), format_bandwidth(use.busbw_gbytes_s)}});
   }
   return table;

@@ -280,6 +280,10 @@ class SymptomSearch {
   std::vector<SuspectPart> candidates_;
 };
 
+bool stands_out(const Fault& narrow, const Fault& wide) {
+  return narrow.bad.size() * wide.samples.size() > 4 * wide.bad.size() * narrow.samples.size();
+}
+
 /// A fault on hashed routes hits some paths more than others, which can look like narrower faults.
 bool is_part_of(const Fault& narrow, const Fault& wide, const Fabric& fabric) {
   if (narrow.is_under_load || wide.part.kind <= PartKind::host ||
@@ -287,9 +291,8 @@ bool is_part_of(const Fault& narrow, const Fault& wide, const Fabric& fabric) {
     return false;
   }
   const bool is_link = narrow.part.kind == PartKind::link;
-  const bool stands_out =
-      narrow.bad.size() * wide.samples.size() > 4 * wide.bad.size() * narrow.samples.size();
-  if (is_timing(wide.symptom) ? !is_link || !wide.part.is_a_switch() : !is_link && stands_out) {
+  if (is_timing(wide.symptom) ? !is_link || !wide.part.is_a_switch()
+                              : !is_link && stands_out(narrow, wide)) {
     return false;
   }
   return std::ranges::all_of(
@@ -303,6 +306,20 @@ std::vector<Fault> without_parts_of_others(const std::vector<Fault>& faults, con
     if (std::ranges::none_of(faults, covers)) kept.push_back(fault);
   }
   return kept;
+}
+
+/// A host that is cabled to another leaf than the topology says crosses the spines where it should
+/// not. So one that fails no more often than faulty spines do may be healthy.
+void doubt_hosts_beside_faulty_spines(std::vector<Fault>& faults) {
+  const auto spines = std::ranges::find_if(faults, [](const Fault& fault) {
+    return fault.part.kind == PartKind::spines && !is_timing(fault.symptom);
+  });
+  if (spines == faults.end()) return;
+  for (Fault& fault : faults) {
+    if (!fault.part.is_of_a_host() || fault.is_steady || stands_out(fault, *spines)) continue;
+    fault.standing = std::min(fault.standing, Standing::ambiguous);
+    fault.rival = spines->part;
+  }
 }
 
 /// A host or a link is dead, or slow in one way. A switch that is slow hides what else is slow
@@ -348,6 +365,7 @@ Assessment::Assessment(std::span<const PairMeasurement* const> rows, const Topol
       found =
           without_parts_of_others(SymptomSearch(*this, symptom, readings).faults(), samples.fabric);
       doubt_unplaced_hosts(*this, readings, found);
+      doubt_hosts_beside_faulty_spines(found);
       mark_explained(*this, found);
     }
     if (symptom == Symptom::slow) {

@@ -212,6 +212,7 @@ class Matcher {
     }
     const CallOrder order = order_calls(lists, may_go_early);
     std::vector<std::string> waits;
+    waits.reserve(order.deadlock.size());
     for (const auto [place, call] : order.deadlock) {
       waits.push_back(fmt::format("rank {} waits in {} of group {}", job_.ranks()[place],
                                   step_.calls[call].what.collective->name,

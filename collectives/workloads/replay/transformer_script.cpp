@@ -212,7 +212,9 @@ class Generator {
   Entries leave_stage() {
     if (pp_ == 1) return gather();  // for the embedding's gradient
     Entries entries = call("send_recv_pairs", "pp", activations() / (splits_sequence_ ? tp_ : 1));
-    if (pp_ > 2) entries.emplace_back(ScriptEntry(entries.front())).what.root = 1;
+    if (pp_ == 2) return entries;
+    entries = joined({entries, entries});
+    entries.back().what.root = 1;
     return entries;
   }
 

@@ -395,6 +395,7 @@ TEST(SideBySide, FindsRealWinnersAndTheirCrossover) {
   }
   const SideBySide sides = set_side_by_side(reports, "algo");
   std::vector<std::string> winners;
+  winners.reserve(sides.cases.size());
   for (const SideBySideCase& one : sides.cases) winners.push_back(one.real ? one.winner : "-");
   EXPECT_THAT(winners, ElementsAre("tree", "tree", "tree", "-", "ring", "ring"));
   ASSERT_EQ(sides.crossovers.size(), 1U);

@@ -117,6 +117,7 @@ std::vector<std::string> rules_of(std::vector<TunedCase> cases) {
   Tuning tuning{0.05, std::move(cases)};
   draw_rules(tuning);
   std::vector<std::string> texts;
+  texts.reserve(tuning.rules.size());
   for (const TuningRule& rule : tuning.rules) {
     texts.push_back(fmt::format("{} {}-{}", rule.algorithm, rule.min_bytes, rule.max_bytes));
   }

@@ -12,8 +12,8 @@ using testing::ElementsAre;
 using testing::Field;
 using testing::IsEmpty;
 
-auto has_adapter(std::optional<std::string> name) {
-  return Field(&Attachment::adapter, std::move(name));
+auto has_adapter(const std::optional<std::string>& name) {
+  return Field(&Attachment::adapter, name);
 }
 
 TEST(Adapters, ARankThatCouldNotSendGetsTheNameOfItsPlace) {

@@ -141,7 +141,7 @@ Topology from_slurm(std::string host, std::string address, std::string pattern) 
 
 TEST(SlurmAddress, GivesTheSwitchesAboveAHost) {
   const std::string two = "switch.switch.node";
-  const auto switches = [](auto... parts) { return switches_of(from_slurm(parts...)); };
+  const auto switches = [](const auto&... parts) { return switches_of(from_slurm(parts...)); };
   EXPECT_THAT(switches("n7", "s[1-2].l2.n7", two), ElementsAre("l2 s1 s2", "s1", "s2"));
   EXPECT_THAT(switches("n7", "s.l.other-name", two), ElementsAre("l s", "s"));
   EXPECT_THAT(switches("n7", "s.l.n7.example.org", two), ElementsAre("l s", "s"));

@@ -72,6 +72,20 @@ TEST_P(OnEachRouting, ASpineCorrupts) {
   expect_named(corrupt_spine(spine, 1), "corrupt_link fabric", 6);
 }
 
+TEST_P(OnEachRouting, ACorruptSpineDrainsNoHostThatTheTopologyMisplaces) {
+  for (std::uint64_t seed = 1; seed <= 10; ++seed) {
+    const Fabric fabric(kThreeLeaves, seed);
+    Simulator simulator(fabric, {.routing = std::get<0>(GetParam()), .seed = seed});
+    simulator.add(corrupt_spine(fabric.cables()[fabric.uplinks_of(middle_leaf())[0]].upper, 1));
+    Topology topology = fabric.true_topology();
+    topology.attachments[4].leaf = topology.attachments[0].leaf;
+    const Report report =
+        diagnose(fabric, simulator, topology, {.depth = std::get<1>(GetParam()), .seed = seed});
+    EXPECT_EQ(report.exit_code, 6);
+    EXPECT_THAT(drain(report), IsEmpty()) << seed << messages(report);
+  }
+}
+
 TEST(Switches, EqualOversubscriptionIsOnlyAFigure) {
   Shape shape = kThreeLeaves;
   shape.uplink_speed = 1;
