@@ -7,6 +7,7 @@ COLLBENCH_BUILD names the build folder.
 """
 
 import argparse
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -19,6 +20,8 @@ from support.rig import RATE_MBIT, Rig, unavailable  # noqa: E402
 from support.rig_cases import run_on  # noqa: E402
 
 RING_LIKE = "all_reduce,all_gather,send_recv"
+# By default Open MPI picks other algorithms here, which do not fill the links.
+OPEN_MPI_RINGS = {"use_dynamic_rules": "1", "allreduce_algorithm": "4", "allgather_algorithm": "4"}
 
 
 def is_met(backend: str, hosts: int, link_share: float) -> bool:
@@ -30,7 +33,8 @@ def is_met(backend: str, hosts: int, link_share: float) -> bool:
         try:
             outcome = run_on(
                 rig, collbench, backend, "run", "--collectives", RING_LIKE if is_healthy else "all_reduce",
-                "--sizes", "4K,256K,2M", "--link-rate", f"{RATE_MBIT}Mbit", "--expect-busbw", "all_reduce=70%",
+                "--sizes", "4K,256K,8M", "--iters", "5",
+                "--link-rate", f"{RATE_MBIT}Mbit", "--expect-busbw", "all_reduce=70%",
             )
         finally:
             collbench.end_all()
@@ -53,6 +57,7 @@ def main() -> int:
     if reason := unavailable():
         print(f"skipped: {reason}")
         return 0
+    os.environ.update({f"OMPI_MCA_coll_tuned_{name}": value for name, value in OPEN_MPI_RINGS.items()})
     met = [is_met(backend, arguments.hosts, share) for backend in arguments.backends for share in (1, 0.4)]
     return 0 if all(met) else 1
 

@@ -22,13 +22,11 @@ from support.replay import SMALL, TRAINER, saved, torch_python  # noqa: E402
 from support.rig import Rig, unavailable  # noqa: E402
 from support.rig_cases import run_on  # noqa: E402
 
-HOSTS = 4
-
 
 def train(rig: Rig, folder: Path, mode: str) -> None:
     ranks = [
         Process([*rig.on(host, folder), torch_python(), TRAINER, "config.json", ".", mode], folder,
-                environment(RANK=host - 1, WORLD_SIZE=HOSTS, GLOO_SOCKET_IFNAME="eth0"), f"train{host}")
+                environment(RANK=host - 1, WORLD_SIZE=len(rig.hosts), GLOO_SOCKET_IFNAME="eth0"), f"train{host}")
         for host in rig.hosts
     ]
     for rank in ranks:
@@ -47,6 +45,8 @@ def communication_us(trace: Path) -> float:
 
 
 def is_met(rig: Rig, collbench: Collbench, mode: str) -> bool:
+    # Tensor parallelism needs long sequences for the links to be the limit.
+    saved(collbench, {**SMALL, "max_position_embeddings": 512} if mode == "tp" else SMALL)
     train(rig, collbench.folder, mode)
     traces = collbench.folder / mode / "traces"
     job_us = statistics.mean(communication_us(trace) for trace in traces.iterdir())
@@ -64,15 +64,15 @@ def is_met(rig: Rig, collbench: Collbench, mode: str) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--modes", nargs="+", default=["ddp", "fsdp", "tp"], choices=["ddp", "fsdp", "tp"])
+    parser.add_argument("--hosts", type=int, default=4)
     arguments = parser.parse_args()
     if reason := unavailable():
         print(f"skipped: {reason}")
         return 0
     # Short of cores, Gloo's socket thread would preempt the holder of a lock and then spin on it.
     os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
-    with Rig(HOSTS) as rig, tempfile.TemporaryDirectory() as folder:
+    with Rig(arguments.hosts) as rig, tempfile.TemporaryDirectory() as folder:
         collbench = Collbench(Path(folder))
-        saved(collbench, SMALL)
         try:
             run_on(rig, collbench, "gloo", "run", "--collectives", "all_reduce,all_gather", "--sizes", "64:4M:x4")
             collbench.report_path.rename(collbench.folder / "run.json")

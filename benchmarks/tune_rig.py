@@ -3,8 +3,9 @@
 
     benchmarks/tune_rig.py FOLDER
 
-It compares `run` with the rules against the default and against every forced algorithm. The reports
-stay in FOLDER, and a second call goes on where the first one stopped. Needs root.
+It compares `run` with the rules against the default and against the best forced algorithm, which is
+found by a short launch of each and then measured again. The reports stay in FOLDER, and a second call
+goes on where the first one stopped. Needs root.
 """
 
 import json
@@ -21,44 +22,53 @@ from support import rig  # noqa: E402
 
 PROGRAM = Path(os.environ.get("COLLBENCH_BUILD", ROOT / "build")).resolve() / "collbench"
 COLLECTIVES = "all_reduce,broadcast"
-SIZES = ("--sizes", "64K,512K,4M")
+SIZES = "64K,512K,4M"
+BRIEFLY = ("--iters", "7", "--warmup", "0")
+PRECISELY = ("--time-budget", "8s", "--precision", "1%")
 
 
 def launch(hosts: rig.Rig, report: Path, flags: list[str], *words: str) -> dict:
     if not report.exists() or json.loads(report.read_text())["status"] != "passed":
-        command = [*hosts.mpirun(report.parent), *flags, PROGRAM, *words, *SIZES, "--quiet", "--output", report]
+        command = [*hosts.mpirun(report.parent), *flags, PROGRAM, *words, "--quiet", "--output", report]
         subprocess.run(command, check=True)
     return json.loads(report.read_text())
 
 
-def times_ms(hosts: rig.Rig, report: Path, flags: list[str], collectives: str = COLLECTIVES) -> dict[str, float]:
-    saved = launch(hosts, report, flags, "run", "--collectives", collectives, "--iters", "7", "--warmup", "0")
+def times_ms(
+    hosts: rig.Rig, report: Path, flags: list[str], how: tuple[str, ...], collectives: str = COLLECTIVES, sizes: str = SIZES
+) -> dict[str, float]:
+    saved = launch(hosts, report, flags, "run", "--collectives", collectives, "--sizes", sizes, *how)
     return {result["case_id"]: result["time_us"]["median"] / 1e3 for result in saved["results"]}
 
 
 def main(folder: Path) -> int:
     folder.mkdir(parents=True, exist_ok=True)
     rig.RATE_MBIT = 400
-    forced: dict[str, dict[str, float]] = {}
+    forced: dict[str, tuple[str, float]] = {}
     with rig.Rig(6) as hosts:
-        tuned = launch(hosts, folder / "tune.json", [], "tune", "--collectives", COLLECTIVES, "--write", "rules")
-        with_rules = times_ms(hosts, folder / "rules.json", tuned["tuning"]["flags"].split())
-        default = times_ms(hosts, folder / "default.json", [])
+        tuned = launch(hosts, folder / "tune.json", [], "tune", "--collectives", COLLECTIVES, "--sizes", SIZES,
+                       "--write", "rules")
+        with_rules = times_ms(hosts, folder / "rules.json", tuned["tuning"]["flags"].split(), PRECISELY)
+        default = times_ms(hosts, folder / "default.json", [], PRECISELY)
         for case in tuned["tuning"]["cases"]:
+            name, collective = case["case_id"], case["collective"]
+            trials = []
             for one in case["candidates"][1:]:
                 flags = [word for name, value in one["settings"].items() for word in ("-x", f"{name}={value}")]
-                report = folder / f"{case['collective']}-{one['algorithm'].replace('/', '-')}.json"
-                time = times_ms(hosts, report, flags, case["collective"])[case["case_id"]]
-                forced.setdefault(case["case_id"], {})[one["algorithm"]] = time
+                report = folder / f"{collective}-{one['algorithm'].replace('/', '-')}.json"
+                trials.append((times_ms(hosts, report, flags, BRIEFLY, collective)[name], one["algorithm"], flags))
+            _, best, flags = min(trials)
+            report = folder / f"best-{collective}-{case['bytes']}.json"
+            forced[name] = best, times_ms(hosts, report, flags, PRECISELY, collective, str(case["bytes"]))[name]
 
     print(f"Tuning took {tuned['run']['duration_s']:.0f} s. Times in ms:")
     is_good = tuned["run"]["duration_s"] < 120 and any(default[case] >= 1.5 * with_rules[case] for case in default)
     for case in tuned["tuning"]["cases"]:
         name = case["case_id"]
-        best = min(forced[name], key=forced[name].get)
+        best, best_ms = forced[name]
         print(f"{name:42} default {default[name]:6.1f}  rules {with_rules[name]:6.1f} ({case['recommended']})"
-              f"  best forced {forced[name][best]:6.1f} ({best})")
-        is_good &= with_rules[name] <= 1.1 * min(default[name], forced[name][best])
+              f"  best forced {best_ms:6.1f} ({best})")
+        is_good &= with_rules[name] <= 1.1 * min(default[name], best_ms)
     return 0 if is_good else 1
 
 

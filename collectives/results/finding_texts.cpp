@@ -443,7 +443,8 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "cannot fill the link, a small MTU{over_network}|NVLinks that are down, peer-to-peer turned "
      "off, throttled GPUs{over_nvlink}|ACS, a narrow PCIe link, traffic between CPU sockets][, "
      "congested switches, or one slow host ('collbench diagnose' finds it). If the links really "
-     "are slower, give --link-rate{over_network}].]"},
+     "are slower, give --link-rate{over_network}]. 'collbench tune' shows whether another "
+     "algorithm is faster.]"},
     {Reason::above_expected_latency,
      "{collective}@{layout}[ with {dtype}][ and {op}] takes {measured_us}[ at its fastest size "
      "({size_bytes})], over the expected {expected_us}[; group {slowest_group} of {group_count} is "

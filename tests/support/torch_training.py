@@ -26,7 +26,6 @@ from torch.distributed.device_mesh import init_device_mesh  # noqa: E402
 from torch.distributed.fsdp import fully_shard  # noqa: E402
 from torch.distributed.tensor import Replicate, Shard, parallel  # noqa: E402
 
-TOKENS = 32
 STEPS = 6
 SMALL_BUCKET_MIB = 2
 
@@ -44,7 +43,7 @@ class Attention(nn.Module):
         self.o = linear(hidden, hidden)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        q, k, v = (part(x).view(1, TOKENS, -1, self.width).transpose(1, 2) for part in (self.q, self.k, self.v))
+        q, k, v = (part(x).view(1, x.shape[1], -1, self.width).transpose(1, 2) for part in (self.q, self.k, self.v))
         mixed = nn.functional.scaled_dot_product_attention(q, k, v, is_causal=True, enable_gqa=True)
         return self.o(mixed.transpose(1, 2).flatten(2))
 
@@ -111,7 +110,7 @@ def train(config: SimpleNamespace, folder: Path, mode: str, rank: int, ranks: in
     model = Model(config)
     parameters = sum(weight.numel() for weight in model.parameters())
     model = distribute(model, mode)
-    tokens = torch.randint(config.vocab_size, (1, TOKENS))
+    tokens = torch.randint(config.vocab_size, (1, config.max_position_embeddings))
 
     def step() -> None:
         model.zero_grad()

@@ -141,7 +141,8 @@ class Race {
 
   /// The best of many looks better than it is, so none of the earlier times counts here.
   void confirm(std::size_t index) {
-    constexpr std::size_t kMostPairs = 8;
+    constexpr std::size_t kUsualPairs = 8;
+    constexpr std::size_t kMostPairs = 32;
     constexpr double kFalseAlarmsOfOneLook = 0.002;
     const double least_gain = std::log1p(rules_.threshold);
     std::vector<double> usual, gains;  // logarithms
@@ -168,6 +169,9 @@ class Race {
         return;
       }
       if (gains.size() > 2 && gain < least_gain / 2) break;
+      // On a noisy network, go on only while the gain could pass the noise by the last pair.
+      const double last_noise = noise * std::sqrt(pairs / kMostPairs);
+      if (gains.size() >= kUsualPairs && gain < std::max(least_gain, last_noise)) break;
     }
     candidate(index).reason = "a fresh measurement did not confirm its gain";
   }
