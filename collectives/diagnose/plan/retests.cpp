@@ -19,6 +19,9 @@ class RetestRound {
       if (fault.standing > Standing::lead && (fault.is_steady || !fault.part.is_a_layer())) {
         faulty_.insert(fault.part);
       }
+      if (fault.part.kind != PartKind::link || fault.symptom != Symptom::slow) continue;
+      const Sample* first = std::ranges::min(fault.bad, {}, &Sample::round);
+      first_slow_round_[sites_of(first->path)] = first->round();
     }
     for_each_run(std::span(assessment.samples.all), link_of, [&](std::span<const Sample> link) {
       std::size_t& probes = probes_[sites_of(link[0].path)];
@@ -41,7 +44,7 @@ class RetestRound {
         if (pairing.first == pairing.second || is_busy_[pairing.second]) continue;
         const double score = value_of(fabric_.path(anchor, partner), question);
         if (score > best_score && has_room(pairing, question.needs_quiet) &&
-            dead_.narrow(pairing, question.part)) {
+            !may_repeat_a_collision(pairing) && dead_.narrow(pairing, question.part)) {
           best = std::move(pairing);
           best_score = score;
         }
@@ -200,6 +203,16 @@ class RetestRound {
     return !fabric_.is_placed(path.from) || !fabric_.is_placed(path.to);
   }
 
+  /// Two slow links of one round may have shared a cable that no topology shows, and would again.
+  bool may_repeat_a_collision(const Pairing& pairing) const {
+    const auto own = first_slow_round_.find(std::minmax(pairing.first, pairing.second));
+    if (own == first_slow_round_.end() || !is_unplaced(pairing)) return false;
+    return std::ranges::any_of(pairings_, [&](const Pairing& added) {
+      const auto other = first_slow_round_.find(std::minmax(added.first, added.second));
+      return other != first_slow_round_.end() && other->second == own->second;
+    });
+  }
+
   bool has_room(const Pairing& pairing, bool needs_quiet) const {
     bool fits = !is_unplaced(pairing) || (!needs_quiet && !is_quiet_) ||
                 unplaced_pairs_ < most_quiet_pairs(fabric_.hosts.size());
@@ -224,6 +237,7 @@ class RetestRound {
   DeadParts dead_;
   std::mt19937_64& random_;
   std::set<Part> faulty_;
+  std::map<std::pair<Index, Index>, int> first_slow_round_;  // by the ends of a slow link
   std::set<std::pair<Index, Index>> one_way_only_;  // it failed, so the other end should lead
   std::map<std::pair<Index, Index>, std::size_t> probes_;  // of each two sites so far
   std::vector<bool> is_busy_;                              // by site

@@ -86,6 +86,18 @@ TEST_P(OnEachRouting, ACorruptSpineDrainsNoHostThatTheTopologyMisplaces) {
   }
 }
 
+TEST(Switches, TwoPairsOnOneUnknownCableAreNoSlowLinks) {
+  for (std::uint64_t seed = 5; seed < 60; seed += 6) {
+    const Fabric fabric({.hosts = 128, .rails = 8, .hosts_per_leaf = 16, .uplinks_per_leaf = 16},
+                        seed);
+    Simulator simulator(fabric,
+                        {.routing = static_cast<Routing>((seed + seed / 6) % 3), .seed = seed});
+    const Report report =
+        diagnose(fabric, simulator, Topology(), {.depth = Depth::quick, .seed = seed});
+    EXPECT_EQ(report.exit_code, 0) << seed << messages(report);
+  }
+}
+
 TEST(Switches, EqualOversubscriptionIsOnlyAFigure) {
   Shape shape = kThreeLeaves;
   shape.uplink_speed = 1;
