@@ -110,7 +110,9 @@ def srun_recipes():
     texts += [subprocess.run([PROGRAM, *command, "--help"], capture_output=True, text=True).stdout
               for command in ((), ("run",), ("diagnose",))]
     recipe = re.compile(r"\bsrun((?: +-[^`\n]*?)?) +collbench ")
-    return {" ".join(flags.split()) for text in texts for flags in recipe.findall(text.replace("\\\n", ""))}
+    recipes = {" ".join(flags.split()) for text in texts for flags in recipe.findall(text.replace("\\\n", ""))}
+    # The test cluster has eight hosts.
+    return {re.sub(r"-N (\d+)", lambda hosts: f"-N {min(int(hosts[1]), 8)}", flags) for flags in recipes}
 
 
 def test_every_recipe_is_given_the_gpus_and_two_cpus_for_each(collbench, slurm):
