@@ -80,8 +80,9 @@ int write_and_rename(const fs::path& target, std::string_view content,
 InputFile::InputFile(fs::path path)
     : path_(std::move(path)), file_(std::fopen(path_.c_str(), "rbe"), std::fclose) {
   if (!file_ && is_shortage(errno)) {
-    throw EnvironmentError("cannot read {}: {}. Free some, or raise the limit.", path_.string(),
-                           std::strerror(errno));
+    throw EnvironmentError(
+        "cannot read {}: {}. Stop other programs, or raise the limit that 'ulimit -a' shows.",
+        path_.string(), std::strerror(errno));
   }
   if (!file_) throw unreadable(path_);
   std::error_code no_size;
@@ -104,7 +105,7 @@ std::string InputFile::read(std::size_t most_bytes) {
 
 void InputFile::require_within(std::size_t limit_bytes) const {
   if (!exceeds(limit_bytes)) return;
-  throw UsageError("{} is over the limit of {}. Check that it is the file you meant.",
+  throw UsageError("{} is larger than the limit of {}. Check that it is the file you meant.",
                    path_.string(), format_bytes(limit_bytes));
 }
 

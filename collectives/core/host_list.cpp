@@ -70,7 +70,7 @@ std::vector<std::string> numbers_in(std::string_view ranges, std::size_t most) {
     const std::size_t first = is_valid ? std::stoul(std::string(ends.front())) : 1;
     const std::size_t last = is_valid ? std::stoul(std::string(ends.back())) : 0;
     if (first > last) {
-      throw UsageError("'{}' is not a rising range of numbers. Write it as in node[01-04,07]",
+      throw UsageError("'{}' is not an ascending range of numbers. Write it as in node[01-04,07]",
                        first_characters(range, 40));
     }
     require_at_most(numbers.size() + last - first + 1, most);
@@ -88,7 +88,7 @@ std::vector<std::string> names_in(std::string_view pattern, std::size_t most) {
     const std::size_t open = std::min(pattern.find('['), pattern.size());
     const std::size_t close = std::min(pattern.find(']'), pattern.size());
     if (close < open || (open < close && close == pattern.size())) {
-      throw UsageError("a square bracket has no partner. Write the list as in node[01-04,07]");
+      throw UsageError("a square bracket is not matched. Write the list as in node[01-04,07]");
     }
     if (names.back().size() + open > kLongestName) {
       throw UsageError("a name has more than {} characters. Separate names with commas",

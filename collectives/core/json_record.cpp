@@ -24,7 +24,8 @@ auto blaming(std::string_view key, const auto& read) {
 
 JsonRecord::JsonRecord(const json& object) : object_(object) {
   if (!object.is_object()) {
-    throw UsageError("an object in braces belongs here, not this {}.", object.type_name());
+    throw UsageError("expected a JSON object in braces, but found this type: {}.",
+                     object.type_name());
   }
 }
 
@@ -51,7 +52,7 @@ std::optional<bool> JsonRecord::flag(std::string_view key) const {
   if (!value) return std::nullopt;
   if (names_match(*value, "true", "1")) return true;
   if (names_match(*value, "false", "0")) return false;
-  throw UsageError("{}: '{}' is neither true nor false. Give one of those.", key, *value);
+  throw UsageError("{}: '{}' is neither true nor false. Use true or false.", key, *value);
 }
 
 std::optional<double> JsonRecord::number(std::string_view key, double most) const {
@@ -59,7 +60,7 @@ std::optional<double> JsonRecord::number(std::string_view key, double most) cons
   if (!value) return std::nullopt;
   if (*value == "0") return 0;
   const double parsed = blaming(key, [&] { return parse_positive_number(*value); });
-  if (parsed > most) throw UsageError("{}: {} is too large. Give at most {}.", key, *value, most);
+  if (parsed > most) throw UsageError("{}: {} is too large. The maximum is {}.", key, *value, most);
   return parsed;
 }
 
@@ -88,7 +89,7 @@ std::vector<std::string> JsonRecord::texts(std::string_view key) const {
 std::string scalar_text(const json& value) {
   if (value.is_string()) return value.get<std::string>();
   if (value.is_structured() || value.is_null()) {
-    throw UsageError("this takes text, a number or true or false, not {}.",
+    throw UsageError("the value must be text, a number, true or false, not {}.",
                      value.is_null() ? "null" : "a nested " + std::string(value.type_name()));
   }
   return value.is_number_float() ? fmt::format("{}", value.get<double>()) : value.dump();

@@ -59,7 +59,7 @@ void reject_name(std::string_view what, std::string_view text,
   throw UsageError("unknown {} '{}'.{} {}.", what, text,
                    nearest ? fmt::format(" Did you mean '{}'?", *nearest) : "",
                    names.size() <= kMostListed ? "Choose from " + join_words(names, "or")
-                                               : "--help lists them all");
+                                               : "Use --help to list the choices");
 }
 
 }  // namespace collbench

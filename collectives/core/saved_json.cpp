@@ -45,8 +45,9 @@ void make_strict(std::string& text, const std::string& source) {
     }
     const char letter = text[at];
     if ((letter == '{' || letter == '[') && ++depth > kDeepestNesting) {
-      throw UsageError("{} is nested past {} levels. Check that it is the file you meant.", source,
-                       kDeepestNesting);
+      throw UsageError(
+          "{} is nested more than {} levels deep. Check that it is the file you meant.", source,
+          kDeepestNesting);
     }
     if (letter == '}' || letter == ']') {
       depth -= depth > 0 ? 1 : 0;
@@ -69,12 +70,12 @@ class SyntaxChecker final : public json::json_sax_t {
   }
   bool key(std::string& name) override {
     if (open_objects_.back().insert(name).second) return true;
-    throw UsageError("{} gives '{}' twice. Keep one of them.", source_, name);
+    throw UsageError("{} has the key '{}' twice. Keep one of them.", source_, name);
   }
   bool parse_error(std::size_t, const std::string&, const json::exception& error) override {
     constexpr std::size_t kLongest = 200;
     const std::string_view what = error.what();
-    throw UsageError("{} is not valid JSON: {}. Fix it there.", source_,
+    throw UsageError("{} is not valid JSON: {}. Correct the file.", source_,
                      valid_utf8(what.substr(what.find("] ") + 2, kLongest)));
   }
 

@@ -24,8 +24,8 @@ class SharedLibrary {
   template <class Function>
   Function* require(const char* name) const {
     if (auto* function = find<Function>(name)) return function;
-    throw EnvironmentError("{} has no {}, so it is damaged or the wrong library. Reinstall it.",
-                           path_, name);
+    throw EnvironmentError(
+        "{} has no symbol {}, so it is damaged or the wrong library. Reinstall it.", path_, name);
   }
 
  private:

@@ -47,7 +47,7 @@ class PairStage {
 
   void run(const Topology& fabric) {
     const Deadline end = deadline_in(options_.duration.value_or(Seconds(0)));
-    job_.show("sizing the probes");
+    job_.show("choosing the probe size");
     PairProber prober = prober_for(options_.probe);
     const TrialOutcome trial = prober.run_trial();
     locate_ranks(trial, fabric);

@@ -155,9 +155,9 @@ void add_adapter_runs(Report& report, std::span<const AdapterRun> runs) {
     if (const Finding* error = first_error(run.report)) {
       report.findings.push_back(adapter_failure(run, *error, some_passed, report.hosts[0].name));
     } else if (!used_rdma(run.report)) {
-      report.findings.push_back(
-          not_tested(run.adapter, "NCCL did not use it. Check libibverbs and /dev/infiniband.",
-                     Severity::warning));
+      report.findings.push_back(not_tested(
+          run.adapter, "NCCL did not use this adapter. Check libibverbs and /dev/infiniband.",
+          Severity::warning));
     }
     if (!passed_over_rdma(run)) continue;
     for (Result result : run.report.results) {

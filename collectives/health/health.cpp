@@ -170,7 +170,7 @@ class HealthCheck {
   std::optional<Finding> obstacle_to_tests(const BackendProbe& backend) {
     for (const GpuState& gpu : hardware().gpus) {
       if (gpu.mig && (is_visible(gpu, backend) || backend.gpus.empty())) {
-        return not_tested("", "NCCL cannot join GPUs that MIG has split.", Severity::error);
+        return not_tested("", "NCCL cannot connect GPUs that are in MIG mode.", Severity::error);
       }
     }
     if (const std::optional<RankError>& error = backend.facts.error) {

@@ -39,9 +39,10 @@ BackendProbe probe(JobSettings settings, bool nvml_shows_gpus) {
                   .has_low_limits = !std::ranges::all_of(low_limits({}), &LowLimit::is_advised)};
   if (found.problem) facts.error = {Reason::cannot_run, *found.problem};
   if (named != nullptr && named != choice.entry) {
-    facts.error = {Reason::bad_input, fmt::format("--backend {} would leave this host's GPUs "
-                                                  "untested. Leave it out.",
-                                                  named->name)};
+    facts.error = {
+        Reason::bad_input,
+        fmt::format("--backend {} would leave this host's GPUs untested. Remove the flag.",
+                    named->name)};
   }
   return {std::move(facts), found.gpus, choice.capabilities().uses_gpus};
 }
@@ -67,9 +68,9 @@ std::string HostMonitor::next_message() {
   if (message && !message->empty()) return *message;
   if (message) {
     throw KnownFailure{{{make_finding(
-        Reason::cannot_run, {{"error", "cannot ask the drivers: " + process_.last_error()}})}}};
+        Reason::cannot_run, {{"error", "cannot query the drivers: " + process_.last_error()}})}}};
   }
-  const Evidence evidence{{"step", "asking the drivers"}, {"timeout_s", allowed.count()}};
+  const Evidence evidence{{"step", "querying the drivers"}, {"timeout_s", allowed.count()}};
   throw KnownFailure{
       {{allowed >= kSureHang ? make_finding(Reason::driver_hung, evidence, {}, {host_})
                              : make_finding(Reason::deadline_passed, evidence)}}};

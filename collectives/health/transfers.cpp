@@ -130,7 +130,7 @@ void test_adapters(Report& report, const HealthSettings& settings, Deadline dead
     if (!adapter.rdma) continue;
     if (adapter.link_layer != "InfiniBand" && adapter.link_layer != "Ethernet") {
       report.findings.push_back(not_tested(
-          name, "NCCL cannot be told to use one EFA or other such adapter.", Severity::note));
+          name, "NCCL cannot select a single adapter of this type, such as EFA.", Severity::note));
       continue;
     }
     const RankInfo& rank = nearest_rank(report, adapter);

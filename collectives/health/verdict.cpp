@@ -30,14 +30,14 @@ std::string where(const Finding& finding, const Report& report) {
 /// The first sentence of its message, less the host's name, which whoever reads this knows.
 std::string headline(Finding finding, const Report& report) {
   if (finding.case_id && finding.kind == FindingKind::wrong_data) {
-    return "all_reduce gave wrong data" + where(finding, report);
+    return "all_reduce returned wrong data" + where(finding, report);
   }
   if (finding.case_id && finding.kind == FindingKind::hang) {
     const bool failed = reason_of(finding) == Reason::call_failed;
     return (failed ? "all_reduce failed" : "all_reduce hung") + where(finding, report);
   }
   if (reason_of(finding) == Reason::below_expected_bandwidth) {
-    return fmt::format("all_reduce reaches {:.4g} GB/s, under the expected figure",
+    return fmt::format("all_reduce reaches {:.4g} GB/s, below the expected bandwidth",
                        evidence_as<double>(finding.evidence, "measured_gbytes_s"));
   }
   if (finding.message.empty()) finding.hosts.clear();

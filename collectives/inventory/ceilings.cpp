@@ -122,7 +122,7 @@ class Derivation {
       const bool is_spread =
           traffic_ == Traffic::all_to_all || traffic_ == Traffic::to_or_from_root;
       keep_lower(lowest, scaled(std::move(inside), is_spread ? (size - 1) / (own - 1) : 1,
-                                "as only a part of the data stays in a host"));
+                                "because only part of the data stays inside a host"));
     }
     return std::move(lowest).value();
   }
@@ -136,13 +136,13 @@ class Derivation {
         // On more hosts, a tree sends as much as a ring.
         return scaled(of_adapters(ranks),
                       reduces_by_host_ && hosts == 2 ? 2 * (size - 1) / size : 1,
-                      "as two hosts can each reduce their own data first");
+                      "because two hosts can each reduce their own data first");
       case Traffic::all_to_all:
         return scaled(of_adapters(ranks), over_remote_share / own,
-                      fmt::format("for {} a host", counted(ranks.size(), "rank")));
+                      fmt::format("for {} per host", counted(ranks.size(), "rank")));
       case Traffic::to_or_from_root:
         return scaled(of_adapters({ranks.front()}), over_remote_share,
-                      "as some of the data stays in the root's host");
+                      "because some of the data stays on the root's host");
       case Traffic::to_neighbour:
         return of_adapters({ranks.back()});
       default:
@@ -167,8 +167,9 @@ class Derivation {
     for (const auto& [name, rate] : adapters) {
       if (!rate) {
         return unknown(
-            name.empty() ? "it is not known which adapter the library uses; give --link-rate"
-                         : fmt::format("{} is virtual or states no rate; give --link-rate", name));
+            name.empty()
+                ? "it is not known which adapter the library uses; set --link-rate"
+                : fmt::format("{} is virtual or does not report its rate; set --link-rate", name));
       }
       const int groups = groups_by_adapter_.at({host, name});
       total += *rate;
@@ -177,7 +178,7 @@ class Derivation {
     }
     std::string basis = fmt::format("{} of {} {}", counted(adapters.size(), "adapter"),
                                     format_bit_rate(total / double(adapters.size())),
-                                    link_rate_ ? "a host, by --link-rate" : "on " + host);
+                                    link_rate_ ? "per host, set by --link-rate" : "on " + host);
     if (most_groups > 1) basis += fmt::format(", shared by {} groups", most_groups);
     return {own_share, Bottleneck::network, std::move(basis)};
   }

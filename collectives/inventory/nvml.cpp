@@ -55,7 +55,7 @@ std::shared_ptr<const NvmlApi> start_nvml() {
   if (!library) throw EnvironmentError("{}.", problem);
   auto api = std::make_shared<const NvmlApi>(NvmlApi{*library});
   if (const Status status = api->nvmlInit_v2(); status != Status::success) {
-    throw EnvironmentError("NVML does not start: {}.", api->describe(status));
+    throw EnvironmentError("NVML failed to start: {}.", api->describe(status));
   }
   return api;
 }
@@ -112,7 +112,7 @@ NvmlGpu NvmlGpu::at(const std::string& pci_address) {
   Device device = nullptr;
   const Status status = api->nvmlDeviceGetHandleByPciBusId_v2(pci_address.c_str(), &device);
   if (status != Status::success) {
-    throw EnvironmentError("NVML does not show the GPU: {}.", api->describe(status));
+    throw EnvironmentError("NVML cannot find the GPU: {}.", api->describe(status));
   }
   return {api, status, device, ask<unsigned>(api->nvmlDeviceGetIndex, device).value_or(0)};
 }

@@ -24,8 +24,7 @@ void AddressRelay::serve() {
     });
   } catch (const std::system_error& error) {
     throw EnvironmentError(
-        "the job's first host cannot listen on port {}: {}. Choose another place with "
-        "--rendezvous.",
+        "the job's first host cannot listen on port {}: {}. Choose another port with --rendezvous.",
         port_, error.code().message());
   }
 }

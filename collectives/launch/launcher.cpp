@@ -180,8 +180,8 @@ Launch read_launcher(const Variables& variables, bool typed) {
   }
   if (variables.has("PMIX_RANK") && !in_shell) {
     throw EnvironmentError(
-        "a PMIx launcher that collbench does not know started it. Have it set RANK, WORLD_SIZE, "
-        "MASTER_ADDR and MASTER_PORT.");
+        "collbench was started by an unknown PMIx launcher. Make the launcher set RANK, "
+        "WORLD_SIZE, MASTER_ADDR and MASTER_PORT.");
   }
   if (!variables.has("RANK") && variables.number("WORLD_SIZE", 1, kMostRanks) > 1) {
     throw EnvironmentError("WORLD_SIZE is set but RANK is not. Set both, or neither.");

@@ -87,13 +87,14 @@ int start_through_mpirun(const OwnRanks& own, const MpiServices& mpi) {
       [&] { return watch.should_have_ended(); })[0];
   ranks.serve();
 
-  const std::string how = exit.forced ? "it did not answer"
+  const std::string how = exit.forced ? "it did not respond"
                           : exit.code ? fmt::format("exit code {}", *exit.code)
                                       : strsignal(exit.signal);
   // The codes of the ranks that did start say only that mpirun ended them.
   if (mpirun.stop_signal() == 0 && std::cmp_less(ranks.started_ranks(), own.count)) {
     throw EnvironmentError(
-        "{} could not start the ranks ({}). Try it on `hostname`, or give --backend gloo.",
+        "{} could not start the ranks ({}). Check that it can run `hostname`, or use --backend "
+        "gloo.",
         mpi.launcher, how);
   }
   const std::map<int, int>& codes = ranks.exit_codes();

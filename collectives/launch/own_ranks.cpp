@@ -43,7 +43,7 @@ int start_directly(const OwnRanks& own, const Launch& launch) {
       continue;
     }
     if (!exit.forced) {
-      own.tell(fmt::format("rank {} ended on signal {} ({}).",
+      own.tell(fmt::format("rank {} was killed by signal {} ({}).",
                            std::size_t(own.placement ? own.placement->first_rank : 0) + index,
                            exit.signal, strsignal(exit.signal)));
     }
@@ -59,11 +59,12 @@ int start_directly(const OwnRanks& own, const Launch& launch) {
 
 void throw_failed_start(int first_exit_code) {
   if (first_exit_code == static_cast<int>(ExitCode::environment)) {
-    throw EnvironmentError("a rank could not start, so the others were ended. See its message.");
+    throw EnvironmentError(
+        "a rank could not start, so the other ranks were stopped. See its message above.");
   }
   throw CommunicationError(
-      "a rank ended before it could say why, so the others were ended too. Look at the output "
-      "above, and in the kernel log.");
+      "a rank exited without reporting an error, so the other ranks were stopped. Check the output "
+      "above and the kernel log.");
 }
 
 int job_exit_code(const std::map<int, int>& code_of_rank) {
@@ -85,7 +86,7 @@ int ranks_to_start(const RankCounts& counts, const Launch& launch, int gpus) {
   }
   if (counts.ranks && counts.ranks != launch.world_size) {
     throw UsageError(
-        "--ranks {} is for use with no launcher, but {} started {}. Leave it out, or use "
+        "--ranks {} cannot be used with a launcher, and {} started {}. Remove --ranks, or use "
         "--ranks-per-host.",
         *counts.ranks, name_in(kLaunchers, launch.launcher),
         counted(static_cast<std::size_t>(launch.world_size), "rank"));

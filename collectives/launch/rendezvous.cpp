@@ -77,7 +77,7 @@ Rendezvous through_file(const Launch& launch, const std::filesystem::path& file)
   if (std::filesystem::file_size(file, missing) > 0 && !missing &&
       !parse_if_any(read_small_file(file))) {
     throw UsageError(
-        "the rendezvous file {} holds something else. Name a file that does not exist.",
+        "the rendezvous file {} already has other contents. Choose a file that does not exist.",
         file.string());
   }
   return {.description = "through the file " + file.string(),
@@ -135,7 +135,7 @@ RendezvousChoice RendezvousChoice::parse(std::string_view text) {
   if (text.starts_with(kFile) && text != kFile) return {.file = text.substr(kFile.size())};
   const std::size_t colon = text.rfind(':');
   if (colon == text.npos || colon == 0 || text == kFile) {
-    throw UsageError("'{}' is not a rendezvous. Write HOST:PORT or file:PATH.", text);
+    throw UsageError("'{}' is not a rendezvous address. Write HOST:PORT or file:PATH.", text);
   }
   std::string host(text.substr(0, colon));
   std::erase_if(host, [](char letter) { return letter == '[' || letter == ']'; });
@@ -163,8 +163,8 @@ Rendezvous choose_rendezvous(const Launch& launch, const std::optional<Rendezvou
     return through_file(launch, local_file(launch));
   }
   throw EnvironmentError(
-      "the ranks have no way to find rank 0. Set MASTER_ADDR and MASTER_PORT, or give "
-      "--rendezvous HOST:PORT or --rendezvous file:PATH on a shared file system.");
+      "the ranks have no way to find rank 0. Set MASTER_ADDR and MASTER_PORT, or use --rendezvous "
+      "HOST:PORT or --rendezvous file:PATH on a shared file system.");
 }
 
 }  // namespace collbench

@@ -57,8 +57,8 @@ std::vector<std::string> slurm_node_addresses(const std::string& node) {
     if (!addresses.empty()) break;
     if (Clock::now() > deadline) {
       throw EnvironmentError(
-          "the ranks meet at the step's first host, but its name '{}' does not resolve, and "
-          "scontrol gives no NodeAddr that does. Give --rendezvous file:PATH on a shared file "
+          "the ranks connect to the job step's first host, but neither its name '{}' nor its "
+          "NodeAddr from scontrol can be resolved. Use --rendezvous file:PATH on a shared file "
           "system, or --rendezvous HOST:PORT with the address of task 0.",
           node);
     }

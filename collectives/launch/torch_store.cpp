@@ -51,7 +51,7 @@ void TorchStore::set(const std::string& key, const std::string& value) const {
   store.say(Opcode::set, key, value);
   if (!store.has(key)) {
     throw EnvironmentError(
-        "torchrun's store at {}:{} does not answer, or speaks another protocol. Give --rendezvous "
+        "torchrun's store at {}:{} does not respond, or uses another protocol. Use --rendezvous "
         "HOST:PORT with a free port.",
         host, port);
   }

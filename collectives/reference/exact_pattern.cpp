@@ -81,8 +81,9 @@ class RulePattern final : public ExactPattern {
 };
 
 std::string nothing_left(const PatternSpec& spec) {
-  return fmt::format("a {} mean over {} ranks is too small for the type, whatever the inputs",
-                     name_of(spec.type), spec.ranks);
+  return fmt::format(
+      "a {} mean over {} ranks is too small for this type to represent, with any inputs",
+      name_of(spec.type), spec.ranks);
 }
 
 Limits float_mean_limits(const PatternSpec& spec, int lowest_binade, int lowest_unit) {

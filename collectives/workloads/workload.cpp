@@ -36,13 +36,14 @@ bool is_made_by(const Case& the_case, int rank_in_group) {
 
 void require_fit(const Case& the_case, const Layout& layout) {
   if (the_case.collective->takes(kOneWay) && the_case.root == the_case.receiver) {
-    throw UsageError("rank {} would send to itself. Give two different ranks.", the_case.root);
+    throw UsageError("rank {} would send to itself. Use two different ranks.", the_case.root);
   }
   const int highest = std::max(the_case.root, the_case.receiver);
   for (const std::vector<int>& group : layout.groups) {
     if (highest < std::ssize(group)) continue;
-    throw UsageError("a group of {} has {}, so it has no rank {}. Count from 0 within the group.",
-                     layout.name, counted(group.size(), "rank"), highest);
+    throw UsageError(
+        "a group of {} has {}, so it has no rank {}. Ranks are numbered from 0 within the group.",
+        layout.name, counted(group.size(), "rank"), highest);
   }
 }
 

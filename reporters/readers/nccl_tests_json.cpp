@@ -103,7 +103,7 @@ bool is_nccl_tests_json(std::string_view json) {
 LoggedTest read_nccl_tests_json(std::string_view json) {
   const Json root = Json::parse(closed(json), nullptr, false);
   if (!root.is_object()) {
-    throw UsageError("it is nccl-tests' JSON, but damaged. Give the text that the test printed.");
+    throw UsageError("it is a damaged nccl-tests JSON file. Use the test's text output instead.");
   }
   Log log;
   LoggedTest& test = log.start(Tool::nccl_tests);

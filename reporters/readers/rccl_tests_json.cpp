@@ -51,7 +51,7 @@ LoggedTest read_rccl_tests_json(std::string_view json) {
     start = json.find('{', start + row.size());
   }
   if (test.cases.results().empty() && test.broken_rows > 0) {
-    throw UsageError("it is rccl-tests' JSON, but damaged. Give the text that the test printed.");
+    throw UsageError("it is a damaged rccl-tests JSON file. Use the test's text output instead.");
   }
   // There is no footer to count wrong elements, so a row that cannot be read may hide some.
   test.footers = trim(json).ends_with(']') && test.broken_rows == 0 ? 1 : 0;

@@ -99,7 +99,7 @@ std::vector<Report> reports_in(const std::string& text, const LogFacts& facts) {
   for (LoggedTest& test : *tests) reports.push_back(to_report(std::move(test), facts));
   if (reports.empty()) {
     throw UsageError(
-        "it has no rows of results. Give collbench's JSON report, or the output of nccl-tests, "
+        "it has no rows of results. Use collbench's JSON report, or the output of nccl-tests, "
         "rccl-tests, OSU or IMB.");
   }
   return reports;
@@ -120,12 +120,12 @@ std::vector<Report> parse_reports(std::string_view bytes, const LogFacts& facts)
   } catch (const UsageError&) {
     if (bytes.starts_with("\x1F\x8B")) {
       throw UsageError(
-          "it is gzipped. Unpack it first; or if it is a PyTorch job's trace, dump or log, give it "
-          "to 'collbench postmortem'.");
+          "it is gzipped. Unpack it first. If it is a PyTorch job's trace, dump or log, pass it to "
+          "'collbench postmortem'.");
     }
     if (!pytorch::looks_like_job_file(bytes)) throw;
     throw UsageError(
-        "it is a PyTorch job's dump, trace or log. Give it to 'collbench postmortem'.");
+        "it is a PyTorch job's dump, trace or log. Pass it to 'collbench postmortem'.");
   }
 }
 

@@ -32,7 +32,7 @@ def test_a_cluster_that_is_slow_everywhere_is_warned_of_and_fails_a_share(collbe
     share, rate = outcome.report["expectations"]
     assert (share["rule"], share["required"], share["met"], rate["met"]) == ("all_reduce=70%", 70, False, True)
     assert share["measured"] < 45
-    assert "1 adapter of 200 Mbit/s a host, by --link-rate" in outcome.stdout
+    assert "1 adapter of 200 Mbit/s per host, set by --link-rate" in outcome.stdout
 
 
 def test_a_virtual_adapters_claim_is_no_ceiling(collbench, rig):

@@ -121,7 +121,7 @@ def test_what_cannot_be_compared_is_exit_2(collbench, tmp_path, history):
     for text, cause in [
         (two_ranks, "rank count is 4, not 2"),
         (NCCL_LOG.replace("#\n", "# Blocking Enabled: wait\n", 1), "pipelined, not isolated"),
-        (NCCL_LOG.replace("float", " half"), "no case is common"),
+        (NCCL_LOG.replace("float", " half"), "have no case in common"),
     ]:
         (tmp_path / "new.log").write_text(text)
         outcome = collbench("compare", "new.log", "--baseline", history)

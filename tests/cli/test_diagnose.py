@@ -113,13 +113,13 @@ def test_a_signal_leaves_the_verdict_so_far(collbench):
         (("--depth", "quik"), "quick"),
         (("--threshold", "100%"), "from 1% to 90%"),
         (("--probe-size", "0"), "from 1K to 1G"),
-        (("--probe-timeout", "3m"), "under --timeout"),
+        (("--probe-timeout", "3m"), "shorter than --timeout"),
         (("--ranks", "1"), "at least two ranks"),
         (("--expect-busbw", "broadcast=1"), "matches no case"),
         (("--exclude-file", "."), "it is a folder"),
         (("--exclude-file", "a.json", "--output", "./a.json"), "also an input or an output"),
         (("--from", "missing"), "missing"),
-        (("--from", ".", "--depth", "full"), "--from runs nothing"),
+        (("--from", ".", "--depth", "full"), "cannot be used with --from"),
     ],
 )
 def test_bad_input_is_said_once(collbench, words, said):

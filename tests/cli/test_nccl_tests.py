@@ -90,7 +90,7 @@ def test_a_variable_names_the_first_gpu(collbench):
     outcome = stand_in(collbench, "all_reduce_perf", *SWEEP, backend="nccl", NCCL_TESTS_DEVICE=5)
     assert [rank["pci_address"] for rank in outcome.report["ranks"]] == ["0000:a5:00.0", "0000:a6:00.0"]
     past_the_last = stand_in(collbench, "all_reduce_perf", *SWEEP, backend="nccl", NCCL_TESTS_DEVICE=7)
-    assert past_the_last.code == 5 and "NCCL_TESTS_DEVICE leads to GPU 8" in past_the_last.errors[0]["message"]
+    assert past_the_last.code == 5 and "NCCL_TESTS_DEVICE selects GPU 8" in past_the_last.errors[0]["message"]
 
 
 @pytest.mark.nccl
@@ -169,7 +169,7 @@ def test_what_cannot_be_honoured_says_what_to_do(collbench):
         (("-R", "2"), {}, "--backend nccl"),
         (("-d", "flaot"), {}, "-d: unknown"),
         (("-b", "0"), {}, "-b: "),
-        (("-e", "1M"), {}, "above -e"),
+        (("-e", "1M"), {}, "larger than -e"),
         (("-Q", "1"), {}, "unknown flag"),
         ((), {"NCCL_TESTS_SPLIT": "MOD 0"}, "MOD 8"),
         ((), {"NCCL_TESTS_DEVICE": "first"}, "NCCL_TESTS_DEVICE: "),

@@ -28,7 +28,7 @@ def test_what_does_not_fit_is_skipped_and_an_empty_run_fails(collbench):
 
 def test_an_object_over_16_mib_is_skipped(collbench):
     outcome = collbench.with_report("run", "--collectives", "object_gather", "--sizes", "1K,8G", *QUICK)
-    assert "stops at 16 MiB" in outcome.results[f"all_gather_object/{2**33}/world"]["reason"]
+    assert "supports sizes up to 16 MiB" in outcome.results[f"all_gather_object/{2**33}/world"]["reason"]
 
 
 @pytest.mark.nccl
@@ -38,7 +38,7 @@ def test_a_driver_that_hangs_is_waited_for_aloud_and_not_for_ever(collbench):
     outcome = collbench("run", "--nccl-library", "./libnccl.so.2", "--timeout", "1s", "--start-timeout", "1s",
                         env=environment("nccl"))
     assert outcome.code == 4
-    assert "waiting for the drivers" in outcome.stderr and "did not answer within 1 s" in outcome.stderr
+    assert "waiting for the drivers" in outcome.stderr and "did not respond within 1 s" in outcome.stderr
 
 
 @pytest.mark.parametrize("variables", [{"WORLD_SIZE": 2}, {"OMPI_MCA_plm": "none-such"}], ids=str)
@@ -72,7 +72,7 @@ def test_a_reader_that_pauses_is_no_hang(collbench):
 def test_a_rendezvous_file_never_replaces_other_data(collbench):
     require("gloo")
     (collbench.folder / "notes").write_text("precious")
-    assert_refused(collbench("run", "--backend", "gloo", "--rendezvous", "file:notes"), "holds something else")
+    assert_refused(collbench("run", "--backend", "gloo", "--rendezvous", "file:notes"), "already has other contents")
     assert (collbench.folder / "notes").read_text() == "precious"
 
 

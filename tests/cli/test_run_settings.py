@@ -22,11 +22,12 @@ def plan(collbench, *words):
     ("--preset smok", "Did you mean 'smoke'?"),
     ("--backend ncl", "Did you mean 'nccl'?"),
     ("--model resnet", "Did you mean 'resnet50'?"),
+    ("--model llama", "use the path of a .safetensors or .json file"),
     ("--ops sum max", "belongs to no flag"),
     ("--sizes --quiet", "needs a value"),
     ("--sizes 0:1M", "moves no data"),
-    ("--sizes 8:1M:x1", "does not advance"),
-    ("--sizes 8:1M:+0", "does not advance"),
+    ("--sizes 8:1M:x1", "does not increase the size"),
+    ("--sizes 8:1M:+0", "does not increase the size"),
     ("--sizes 1M:8", "reversed"),
     ("--sizes 99999999999G", "too large"),
     ("--sizes ,", "empty"),
@@ -42,7 +43,7 @@ def plan(collbench, *words):
     ("--iters -1", "whole number"),
     ("--timeout soon", "not a duration"),
     ("--label nightly", "KEY=VALUE"),
-    ("--graph", "NCCL back end"),
+    ("--graph", "NCCL backend"),
     ("--expect-busbw all_reduce@node=1", "matches no case"),
     ("--output report.pdf", "report.pdf"),
     ("--output /proc/nowhere/report.json", "cannot write"),
@@ -107,7 +108,7 @@ def test_a_dry_run_marks_what_is_always_skipped(collbench):
     words = ("run", "--dry-run", "--format", "json", "--collectives", "object_gather", "--sizes", "1K,1G")
     planned = json.loads(collbench(*words).stdout)
     small, large = planned["cases"]
-    assert "skip_reason" not in small and "stops at 16 MiB" in large["skip_reason"]
+    assert "skip_reason" not in small and "supports sizes up to 16 MiB" in large["skip_reason"]
     assert planned["memory_per_rank_bytes"] == small["memory_per_rank_bytes"]
 
 
@@ -147,7 +148,7 @@ def test_models_load_from_lists_safetensors_and_shards(collbench):
     (struct.pack("<Q", 2**62) + b"{}", "header claims"),
     (safetensors({"a": [2]})[:-4], "header claims"),
     (struct.pack("<Q", 3) + b"{{{", "not valid JSON"),
-    (safetensors({"a": [-1]}), "not a length"),
+    (safetensors({"a": [-1]}), "an invalid length"),
     (safetensors({"a": [2**40, 2**40]}), "too large"),
     (safetensors({}), "no elements"),
     (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),

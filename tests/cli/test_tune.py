@@ -28,8 +28,8 @@ def test_gloo_has_nothing_to_tune(collbench):
 
 
 @pytest.mark.parametrize("words, cause", [
-    ("--check off", "has not checked"),
-    ("--duration 1h", "Leave out --duration"),
+    ("--check off", "must check an algorithm's results"),
+    ("--duration 1h", "Remove --duration"),
     ("--write run.json --output run.json", "also an input or an output"),
     ("--exclude-algorithms rnig", "no 'rnig'"),
     ("--expect-busbw gather=1", "matches no case"),
@@ -103,7 +103,7 @@ def test_nccl_prints_the_settings_and_never_forces_ll128(collbench, tmp_path, fl
         (4096, 16384, {"NCCL_ALGO": "allreduce:NVLS", "NCCL_PROTO": "allreduce:^LL128"})]
     assert "NCCL_ALGO=allreduce:NVLS" in outcome.stdout and "Confirmed speed-up" in (tmp_path / "page.html").read_text()
     assert "corrupt" in candidates(outcome)["Ring/LL128"]["reason"]
-    assert "does not offer" in candidates(outcome)["CollNetChain"]["reason"]
+    assert "does not support this algorithm" in candidates(outcome)["CollNetChain"]["reason"]
     assert "only Open MPI" in outcome.stdout and not (tmp_path / "rules").exists()
 
 

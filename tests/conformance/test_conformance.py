@@ -159,4 +159,4 @@ def test_counts_beyond_an_int_are_skipped_on_mpi(collbench):
                             "--check", "off", *QUICK)
     small, large = outcome.report["results"]
     assert (small["status"], large["status"], large["bytes"]) == ("unchecked", "skipped", 2**31)
-    assert "int counts" in large["reason"] or "memory" in large["reason"]
+    assert "elements in one call" in large["reason"] or "memory" in large["reason"]

@@ -71,7 +71,7 @@ def test_the_wrong_mpirun_is_no_pass(collbench):
 @pytest.mark.parametrize("words, cause", [
     ("--sizes 0:1M", "moves no data"), ("--nope", "unknown flag"), ("--groups 0+7", "does not fit"),
     ("--config missing.json", "cannot read"), ("--output /proc/nowhere.json", "cannot write"),
-    ("--ranks 2", "no launcher"),
+    ("--ranks 2", "cannot be used with a launcher"),
 ])
 def test_bad_input_is_said_once_under_mpirun(collbench, words, cause):
     collbench.report_path.write_text("an earlier report")

@@ -11,7 +11,7 @@ from support.ranks import BareJob, await_results, mpirun, own_family, rank_pids
 
 ENDLESS = ("--collectives", "all_reduce", "--sizes", "1K,2K", "--duration", "5m", "--timeout", "2s", *QUICK)
 STOP, KILL = signal.SIGSTOP, signal.SIGKILL
-SAYING = {STOP: "stopped answering", KILL: "died"}
+SAYING = {STOP: "stopped responding", KILL: "died"}
 REASON = {STOP: "rank_silent", KILL: "rank_died"}
 VICTIMS = [{2: STOP}, {2: KILL}, {0: STOP}, {0: KILL}, {1: STOP, 3: STOP}, {2: KILL, 3: KILL}, {0: KILL, 3: KILL}]
 
@@ -81,7 +81,7 @@ def test_ranks_that_never_join(collbench, withheld):
     job = BareJob(collbench, 4, *ENDLESS, "--start-timeout", "2s")
     outcomes = [process.wait() for process in [job.start(rank) for rank in range(4) if rank not in withheld]]
     assert {outcome.code for outcome in outcomes} == {4}
-    assert "waiting for" in outcomes[0].stderr and "never joined" in outcomes[0].stderr
+    assert "waiting for" in outcomes[0].stderr and "did not join" in outcomes[0].stderr
     assert_hung(collbench, withheld)
 
 
@@ -120,7 +120,7 @@ def test_ranks_that_mpirun_starts_but_that_never_reach_mpi(collbench, withheld, 
     outcome = collbench("run", *ENDLESS, "--start-timeout", "2s", "--output", collbench.report_path,
                         launcher=(*mpirun(own_family(), 3), "sh", "-c", wrapper, "rank"))
     assert outcome.code == 4 or not built_with_open_mpi(), outcome.text  # Hydra mixes in its own kills
-    assert "never joined" in outcome.stderr
+    assert "did not join" in outcome.stderr
     assert_hung(collbench, withheld)
 
 

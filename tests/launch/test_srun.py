@@ -58,7 +58,7 @@ def test_a_name_that_nothing_resolves_is_said_at_once(srun):
     no_scontrol = ("env", "PATH=/nowhere")  # as in a container
     words = ("run", *SMALL, "--start-timeout", "10m")
     outcome = srun("-N 2", *words, through=no_scontrol)
-    assert outcome.code == 5 and "'n1' does not resolve" in outcome.errors[0]["message"], outcome.text
+    assert outcome.code == 5 and "neither its name 'n1' nor its NodeAddr" in outcome.errors[0]["message"], outcome.text
     assert hosts_of(srun("-N 2", *words, "--rendezvous", "file:meet", through=no_scontrol)) == ["node1", "node2"]
 
 

@@ -334,10 +334,10 @@ def test_files_that_are_not_of_one_job_are_refused(collbench, dumps, tmp_path):
     for entry in other["entries"]:
         entry["time_created_ns"] += 10**14
     write_dumps(tmp_path / "other", {0: other})
-    assert_refused(collbench("postmortem", dumps, "other"), "are both rank 0, of different jobs")
+    assert_refused(collbench("postmortem", dumps, "other"), "are both rank 0, from different jobs")
     assert_refused(collbench("postmortem", dumps, "--ranks", 8), "correct --ranks")
     (dumps / "nccl_trace_rank_0").rename(dumps / "nccl_trace_rank_9")
-    assert_refused(collbench("postmortem", dumps), "does not fit as rank 9")
+    assert_refused(collbench("postmortem", dumps), "cannot be from rank 9")
 
 
 def test_bad_paths_are_refused(collbench, dumps, tmp_path):
@@ -346,7 +346,7 @@ def test_bad_paths_are_refused(collbench, dumps, tmp_path):
     assert_refused(collbench("postmortem"), "needs a job's dumps")
     assert_refused(collbench("postmortem", dumps), "found no flight recorder dump")
     assert_refused(collbench("postmortem", "absent"), "No such file")
-    assert_refused(collbench("postmortem", "notes.txt"), "it is no flight recorder dump")
+    assert_refused(collbench("postmortem", "notes.txt"), "it is not a flight recorder dump")
     path = Job().write(dumps) / "nccl_trace_rank_1"
     assert_refused(collbench("postmortem", dumps, "--exclude-file", path), "is also an input")
 

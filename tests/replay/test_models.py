@@ -86,18 +86,22 @@ def test_tied_embeddings_are_summed_between_the_ends_of_a_pipeline(collbench):
     (TINY, ("--parallel", "ep=2"), "has no experts"),
     (TINY_MIXTURE, ("--parallel", "ep=8"), "ep=8 does not divide 4 experts"),
     (TINY, ("--parallel", "tp=2,dp=2", "--ranks", "6"), "needs 4 ranks, but the job has 6"),
-    (TINY, ("--parallel", "tp=2,tp=2"), "tp is there twice"),
-    (TINY, (), "makes no call between ranks"),
+    (TINY, ("--parallel", "tp=2,tp=2"), "tp appears twice"),
+    (TINY, (), "has no communication between ranks"),
     (TINY, ("--parallel", "dp=2", "--save-workload", "config.json"), "is also an input"),
-    (TINY, ("--workload", "config.json"), "needs one of"),
+    (TINY, ("--workload", "config.json"), "needs exactly one of"),
 ])
 def test_what_cannot_be_generated_is_refused(collbench, config, words, cause):
     assert_refused(collbench("replay", "--model", saved(collbench, config), *words, "--dry-run"), cause)
 
 
+def test_a_model_name_is_answered_with_what_to_use_instead(collbench):
+    assert_refused(collbench("replay", "--model", "resnet50"), "Use the path of a Hugging Face config.json")
+
+
 def test_a_large_job_is_not_started_on_one_host_by_mistake(collbench):
     outcome = collbench("replay", "--model", saved(collbench, LLAMA_70B), "--parallel", "tp=8,pp=4,dp=16")
-    assert_refused(outcome, "the step is for 512 ranks")
+    assert_refused(outcome, "the step needs 512 ranks")
 
 
 @pytest.mark.parametrize("config, parallel, words", [
@@ -126,13 +130,13 @@ def test_a_workload_as_a_person_writes_it(collbench):
     ([transfer("send", 0, 1), transfer("send", 1, 0), transfer("receive", 1, 0), transfer("receive", 0, 1)],
      "would deadlock: rank 0 waits in call 0 (send from 0 to 1 in world) and rank 1 waits in call 1"),
     ([transfer("receive", 0, 1), {"collective": "barrier"}, transfer("send", 0, 1)], "would deadlock"),
-    ([transfer("send", 0, 1)], "has no other end"),
+    ([transfer("send", 0, 1)], "has no matching send or receive"),
     ([transfer("send", 0, 1), transfer("receive", 0, 1, bytes=8)], "differ in size"),
     ([transfer("send", 0, 2)], "it has no rank 2"),
     ([{"steps": [{"collective": "barrier"}, {"collective": "all_reduce"}]}], "steps[0]: steps[1]: bytes is missing"),
     ([{"collective": "barrier", "qeue": 1}], "'qeue'"),
     ([{"collective": "barrier", "waits_for": 3}], "waits for queue 3"),
-    ([{"collective": "barrier", "group": "tp"}], "Give --parallel"),
+    ([{"collective": "barrier", "group": "tp"}], "Add --parallel"),
     ([{"repeat": 10**6, "steps": [{"collective": "barrier", "repeat": 10**6}]}], "too long"),
 ])
 def test_a_bad_workload_is_refused(collbench, steps, cause):

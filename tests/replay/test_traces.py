@@ -126,7 +126,7 @@ def test_a_call_takes_its_size_from_the_member_that_has_it(collbench):
         return saved(collbench, {"distributedInfo": {"rank": rank, "world_size": 2}, "traceEvents": events}, f"{rank}.json")
 
     assert calls_of(dry_run(collbench, "--trace", trace(0), trace(1))) == {("all_reduce", 4000): 1, ("scatter", 64): 1, ("all_reduce", 40): 1}
-    assert any("lack the size" in line for line in dry_run(collbench, "--trace", trace(1))["assumptions"])
+    assert any("do not state the size" in line for line in dry_run(collbench, "--trace", trace(1))["assumptions"])
 
 
 def test_a_trace_without_sizes_is_refused(collbench):

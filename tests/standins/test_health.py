@@ -55,7 +55,7 @@ def test_what_is_normal_raises_nothing(health, variables):
 
 @pytest.mark.parametrize("name, line", [
     ("ecc", "FAULT: GPU 3 has 2 uncorrected ECC errors"),
-    ("remap_pending", "FAULT: GPU 3 has bad memory rows that await remapping"),
+    ("remap_pending", "FAULT: GPU 3 has bad memory rows that are not remapped yet"),
     ("remap_failed", "FAULT: GPU 3 failed to remap bad memory rows"),
     ("needs_reset", "FAULT: GPU 3 needs recovery: the driver asks for a GPU reset"),
     ("gpu_lost", "FAULT: GPU 3 is lost"),
@@ -63,18 +63,18 @@ def test_what_is_normal_raises_nothing(health, variables):
     ("xid", "FAULT: GPU 3 raised Xid 119"),
     ("thermal", "FAULT: GPU 3 is throttled 100% of the time: hardware thermal slowdown"),
     ("power_brake", "FAULT: GPU 3 is throttled 100% of the time: hardware power brake"),
-    ("pcie_narrow", "FAULT: GPU 3 runs at PCIe x8; the others at x16"),
-    ("pcie_slow", "FAULT: GPU 3 runs at PCIe Gen3; the others at Gen5"),
+    ("pcie_narrow", "FAULT: GPU 3 runs at PCIe x8; the others run at x16"),
+    ("pcie_slow", "FAULT: GPU 3 runs at PCIe Gen3; the others run at Gen5"),
     ("nvlink_down", "FAULT: GPU 3 has 17 active NVLinks; the others have 18"),
     ("nvlink_recovery", "FAULT: GPU 3 had 1 NVLink outage"),
     ("fabric_failed", "FAULT: GPU 3 failed to join the NVLink fabric"),
-    ("corruption", "FAULT: all_reduce gave wrong data on GPU 3"),
+    ("corruption", "FAULT: all_reduce returned wrong data on GPU 3"),
     ("async_error", "FAULT: all_reduce failed on GPU 3"),
     ("software_thermal", "WARNING: GPU 3 is throttled 100% of the time: software thermal slowdown"),
     ("pcie_replays", "WARNING: GPU 3 had 900 PCIe replays"),
     ("nvlink_errors", "WARNING: GPU 3 had 500 NVLink errors"),
     ("fabric_degraded", "WARNING: GPU 3 has degraded bandwidth in the NVLink fabric"),
-    ("mig", "UNKNOWN: not tested: NCCL cannot join GPUs that MIG has split"),
+    ("mig", "UNKNOWN: not tested: NCCL cannot connect GPUs that are in MIG mode"),
 ])
 def test_each_fault_is_named_with_its_gpu(health, name, line):
     outcome = health("--exit-style", "nagios", **fault(name))
@@ -101,13 +101,13 @@ def test_each_generation_has_its_own_nvlink_counters(health, capability):
     (("--expect-busbw", "all_reduce=3500"), {"STANDIN_NVLINKS": 0, "STANDIN_PCIE_GENERATION": 0}, "UNKNOWN: all_reduce reaches"),
     (("--expect-busbw", "all_reduce=350"), {**SLOWISH, "CUDA_VISIBLE_DEVICES": "0,1"}, "UNKNOWN: all_reduce reaches"),
     (("--expect-busbw", "all_reduce=350"), {**SLOWISH, "NCCL_TOPO_FILE": "topo.xml"}, "UNKNOWN: all_reduce reaches"),
-    ((), {"STANDIN_BUSBW_MBYTES_S": 400, **fault("busy_later")}, "UNKNOWN: not tested, as a job is using GPU 3"),
-    ((), fault("busy_later,async_error"), "UNKNOWN: not tested, as a job is using GPU 3"),
-    ((), fault("busy_later,corruption"), "FAULT: all_reduce gave wrong data"),
-    ((), {"STANDIN_NVML_ERROR": 18}, "WARNING: the health of the GPUs was not read: NVML does not start"),
+    ((), {"STANDIN_BUSBW_MBYTES_S": 400, **fault("busy_later")}, "UNKNOWN: not tested, because a job is using GPU 3"),
+    ((), fault("busy_later,async_error"), "UNKNOWN: not tested, because a job is using GPU 3"),
+    ((), fault("busy_later,corruption"), "FAULT: all_reduce returned wrong data"),
+    ((), {"STANDIN_NVML_ERROR": 18}, "WARNING: the health of the GPUs could not be read: NVML failed to start"),
     ((), {"NCCL_P2P_DISABLE": 1}, "WARNING: NVLink not tested: NCCL used shared memory, with NCCL_P2P_DISABLE=1"),
     ((), {"STANDIN_NVLINKS": 1, "STANDIN_NVSWITCH": 0, **fault("nvlink_down")}, "WARNING: GPU 3 has 0 active NVLinks"),
-    ((), fault("busy,narrow_when_idle"), "UNKNOWN: not tested, as a job"),
+    ((), fault("busy,narrow_when_idle"), "UNKNOWN: not tested, because a job"),
     ((), {**fault("xid"), "STANDIN_XID": 140}, "FAULT: GPU 3 raised Xid 140"),
     ((), {**fault("xid"), "STANDIN_XID": 149}, "WARNING: GPU 3 raised Xid 149"),
     ((), {"CUDA_VISIBLE_DEVICES": ""}, "UNKNOWN: "),
@@ -132,7 +132,7 @@ def test_a_share_of_the_ceiling_holds_for_some_of_the_gpus_too(health):
     (fault("fabric_starting"), 900, "FAULT: GPU 3 has not joined the NVLink fabric"),
     (fault("fabric_failed"), 90, "FAULT: GPU 3 failed to join the NVLink fabric"),
     ({"STANDIN_INIT_ERROR": 802, "STANDIN_NVML_ERROR": 9}, 90, "UNKNOWN: not tested: the host has just booted"),
-    ({"STANDIN_INIT_ERROR": 802}, 900, "FAULT: the nccl back end cannot run: the NVIDIA driver does not start"),
+    ({"STANDIN_INIT_ERROR": 802}, 900, "FAULT: the nccl back end cannot run: the NVIDIA driver failed to start"),
 ])
 def test_a_host_gets_time_to_start_after_a_boot(health, collbench, variables, up_s, line):
     outcome = health("--exit-style", "slurm", "--expect-gpus", "4", launcher=booted(collbench.folder, up_s), **variables)
@@ -144,7 +144,7 @@ def test_a_host_gets_time_to_start_after_a_boot(health, collbench, variables, up
 def test_gpus_that_a_job_uses_are_left_alone(health, collbench, name):
     log = collbench.folder / "stand-in.log"
     outcome = health("--exit-style", "node-problem-detector", **fault(name, 2), STANDIN_LOG=log)
-    assert (outcome.code, outcome.line) == (2, "UNKNOWN: not tested, as a job is using GPU 2")
+    assert (outcome.code, outcome.line) == (2, "UNKNOWN: not tested, because a job is using GPU 2")
     assert not log.exists()
 
 
@@ -153,7 +153,7 @@ def test_a_busy_gpus_fault_is_still_a_fault(health):
 
 
 def test_a_hang_ends_by_the_deadline_and_is_a_fault_only_if_it_is_long(collbench):
-    cases = [("nvml_hang", 11, "FAULT: the drivers did not answer within"), ("nvml_hang", 2, "UNKNOWN: "),
+    cases = [("nvml_hang", 11, "FAULT: the drivers did not respond within"), ("nvml_hang", 2, "UNKNOWN: "),
              ("hang", 25, "FAULT: all_reduce hung"), ("hang", 6, "UNKNOWN: ")]
     began = time.monotonic()
     checks = [collbench.start("health", "--quiet", "--timeout", f"{seconds}s", env=environment("nccl", **FOUR, **fault(name)))
@@ -173,10 +173,10 @@ def test_each_adapter_carries_a_checked_transfer(health, host):
 
 
 @pytest.mark.parametrize("variables, line", [
-    ({"STANDIN_FAULT": "corruption", "STANDIN_FAULT_ADAPTER": "mlx5_2:1"}, "FAULT: a transfer through mlx5_2:1 gave wrong data"),
+    ({"STANDIN_FAULT": "corruption", "STANDIN_FAULT_ADAPTER": "mlx5_2:1"}, "FAULT: a transfer through mlx5_2:1 returned wrong data"),
     ({"STANDIN_FAULT": "call_error", "STANDIN_FAULT_ADAPTER": "mlx5_2:1"}, "FAULT: a transfer through mlx5_2:1 failed"),
     ({"STANDIN_FAULT": "call_error", "STANDIN_FAULT_ADAPTER": ",".join(f"mlx5_{i}:1" for i in range(4))}, "WARNING: mlx5_0:1 not tested"),
-    ({"STANDIN_NETWORK": "Socket/0"}, "WARNING: mlx5_0:1 not tested: NCCL did not use it"),
+    ({"STANDIN_NETWORK": "Socket/0"}, "WARNING: mlx5_0:1 not tested: NCCL did not use this adapter"),
     ({"STANDIN_DEVICES": 2}, "FAULT: only 2 of 4 GPUs found"),
 ])
 def test_adapters_are_blamed_only_beyond_doubt(health, host, variables, line):
@@ -185,12 +185,12 @@ def test_adapters_are_blamed_only_beyond_doubt(health, host, variables, line):
 
 
 @pytest.mark.parametrize("spoil, flags, line", [
-    (lambda host: host.put(f"{host.adapter(1)}/current_link_width", 8), (), "FAULT: mlx5_1:1 runs at PCIe x8; the others at x16"),
+    (lambda host: host.put(f"{host.adapter(1)}/current_link_width", 8), (), "FAULT: mlx5_1:1 runs at PCIe x8; the others run at x16"),
     (lambda host: host.take_down(1), (), "WARNING: mlx5_1:1, the adapter next to GPU 1, is down"),
     (lambda host: host.take_down(1), ("--expect-adapters", "4"), "FAULT: only 3 of 4 adapters active; down: mlx5_1:1"),
     (lambda host: host.take_down(0, 1), (), "WARNING: mlx5_0:1, the adapter next to GPU 0, is down"),
     (lambda host: host.take_down(0, 1, 2, 3), (), "WARNING: 0 of 4 RDMA ports active"),
-    (lambda host: host.add_port(1, "10 Gb/sec (4X SDR)", "InfiniBand"), (), "FAULT: mlx5_1:1 runs at 10 Gbit/s; others at 400 Gbit/s"),
+    (lambda host: host.add_port(1, "10 Gb/sec (4X SDR)", "InfiniBand"), (), "FAULT: mlx5_1:1 runs at 10 Gbit/s; the others run at 400 Gbit/s"),
     (lambda host: host.turn_acs_on(2), (), "WARNING: ACS is on between GPU 2 and the adapters"),
 ], ids=["narrow", "down", "down and expected", "half down", "all down", "slow port", "acs"])
 def test_the_bus_is_read_from_sysfs(health, host, spoil, flags, line):

@@ -144,7 +144,7 @@ def test_a_low_memlock_limit_is_warned_of_where_there_is_rdma(collbench, ports, 
 @needs_root
 @pytest.mark.parametrize("command", [("run", *ONE_CASE), ("diagnose", "--probe-size", "4K", "--exclude-file", "drain")],
                          ids=["run", "diagnose"])
-@pytest.mark.parametrize("fault, limit", [("shm_full", "/dev/shm, of 64 MiB"), ("pinning_fails", "(ulimit -l) is 64 KiB")])
+@pytest.mark.parametrize("fault, limit", [("shm_full", "/dev/shm (64 MiB)"), ("pinning_fails", "(ulimit -l) is 64 KiB")])
 def test_a_limit_that_nccl_reaches_is_named_and_drains_nobody(collbench, command, fault, limit):
     outcome = on_two_hosts(collbench, *command, launcher=(*small_shm("64m"), *low_memlock()),
                            STANDIN_FAULT=fault, STANDIN_FAULT_DEVICE=1)

@@ -225,7 +225,7 @@ def test_the_default_is_one_rank_per_gpu_and_fewer_are_warned_of(run, collbench)
 
 @pytest.mark.parametrize("variable, values, code, words", [
     ("CUDA_VISIBLE_DEVICES", ("5", "3"), 0, "PASSED"),  # as srun --gpus-per-task=1 shows them
-    ("CUDA_VISIBLE_DEVICES", ("5", "5"), 5, "on one GPU"),
+    ("CUDA_VISIBLE_DEVICES", ("5", "5"), 5, "use the same GPU"),
     ("STANDIN_NCCL_VERSION", ("22809", "22105"), 5, "nccl 2.21.5, against nccl 2.28.9"),
     ("STANDIN_DRIVER_VERSION", ("13000", "11080"), 5, "too old"),
 ])
@@ -246,7 +246,7 @@ def test_ranks_that_differ(collbench, variable, values, code, words):
     ({"STANDIN_DEVICES": 0}, (), "no GPU is visible to the NVIDIA driver"),
     ({"CUDA_VISIBLE_DEVICES": 9}, (), "CUDA_VISIBLE_DEVICES='9'"),
     ({"STANDIN_INIT_ERROR": 802}, (), "start nvidia-fabricmanager"),
-    ({"STANDIN_INIT_ERROR": 803}, (), "differ in version"),
+    ({"STANDIN_INIT_ERROR": 803}, (), "have different versions"),
     ({"STANDIN_NCCL_VERSION": 2708}, (), "NCCL 2.7.8"),
     ({}, ("--nccl-library", "missing/libnccl.so.2"), "cannot be loaded (missing/libnccl.so.2"),
     ({}, ("--nccl-library", STAND_INS / "libcuda.so.1"), "is not an NCCL library"),

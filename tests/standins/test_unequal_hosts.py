@@ -186,7 +186,7 @@ def test_only_auto_warns_of_gpus_that_were_left_out(collbench, four_on_the_bus, 
     assert (outcome.code, len(outcome.findings("unused_gpus"))) == (0, warnings), outcome.text
 
 
-@pytest.mark.parametrize("devices, messages", [(3, ["the driver shows 3 GPUs, but 4 should be there"]), (4, [])])
+@pytest.mark.parametrize("devices, messages", [(3, ["the driver shows 3 GPUs, but the host should have 4"]), (4, [])])
 def test_a_lone_host_whose_driver_shows_too_few_gpus_is_warned_of(collbench, four_on_the_bus, devices, messages):
     outcome = collbench.with_report("run", *ONE_CASE, launcher=four_on_the_bus,
                                     env=environment("nccl", STANDIN_DEVICES=devices))

@@ -14,8 +14,8 @@ namespace {
 int compare_runs(const Arguments& arguments) {
   if (arguments.operands.empty() || !arguments.has("baseline")) {
     throw UsageError(
-        "compare needs the new run and then the old ones, as in 'collbench compare new.json "
-        "--baseline history/'.");
+        "compare needs a new run, and earlier runs after --baseline, as in 'collbench compare "
+        "new.json --baseline history/'.");
   }
   const Outputs outputs = parse_outputs(arguments);
   const LogFacts facts = parse_log_facts(arguments);
@@ -52,7 +52,7 @@ Command compare_command() {
               "  collbench compare new.json --baseline history/ --since 2026-01-11\n"
               "  collbench compare after.log --baseline before.log --format markdown",
           .operands = "NEW",
-          .operands_help = "The reports or logs of the new run, one for each launch",
+          .operands_help = "Reports or logs of the new run; several if you repeated it",
           .options = std::move(options),
           .run = compare_runs};
 }

@@ -41,8 +41,9 @@ int diagnose_files(const Arguments& arguments) {
                                      "output", "format",    "quiet",    "fail-on"};
   for (const auto& [name, entry] : arguments.entries()) {
     if (!usable.contains(name)) {
-      throw UsageError("--{} is for a live diagnosis, and --from runs nothing. Leave one out.",
-                       name);
+      throw UsageError(
+          "--{} cannot be used with --from, which only reads saved files. Remove one of them.",
+          name);
     }
   }
   const Outputs outputs = parse_outputs(arguments);
@@ -93,7 +94,7 @@ int diagnose_live(const Arguments& flags) {
     expectations = job.expectations;
     if (settings.probe_timeout >= job.timeouts.progress) {
       throw UsageError(
-          "--probe-timeout must be under --timeout, or a dead link would end the job.");
+          "--probe-timeout must be shorter than --timeout, or a dead link would end the job.");
     }
     if (launch.rank == 0) {
       const Outputs outputs = parse_outputs(arguments);
@@ -107,8 +108,8 @@ int diagnose_live(const Arguments& flags) {
   spec.work = [&](Job& job) {
     if (job.session.world_size() < 2) {
       throw UsageError(
-          "diagnose tests pairs, so it needs at least two ranks. Start more, or check "
-          "this one with 'collbench run'.");
+          "diagnose tests pairs, so it needs at least two ranks. Start more ranks, or check this "
+          "one with 'collbench run'.");
     }
     for (const Expectation& expectation : job.settings.expectations) {
       require_measurable(expectation, job.cluster);
@@ -122,16 +123,16 @@ int diagnose_live(const Arguments& flags) {
 
 Command diagnose_command() {
   std::vector<Option> options = live_options();
-  options.insert(options.begin(), {"from", Option::Kind::files, "FILES",
-                                   "Judge saved reports or pairwise nccl-tests logs; run nothing"});
-  return {
-      .name = "diagnose",
-      .summary = "Test pairs of hosts, and name the host, adapter, link, switch or rail at fault",
-      .examples = kExamples,
-      .options = std::move(options),
-      .run = [](const Arguments& flags) {
-        return flags.has("from") ? diagnose_files(flags) : diagnose_live(flags);
-      }};
+  options.insert(options.begin(),
+                 {"from", Option::Kind::files, "FILES",
+                  "Analyse saved reports or pairwise nccl-tests logs, without running tests"});
+  return {.name = "diagnose",
+          .summary = "Test pairs of hosts, and find the faulty host, adapter, link, switch or rail",
+          .examples = kExamples,
+          .options = std::move(options),
+          .run = [](const Arguments& flags) {
+            return flags.has("from") ? diagnose_files(flags) : diagnose_live(flags);
+          }};
 }
 
 }  // namespace collbench

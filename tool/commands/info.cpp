@@ -82,7 +82,7 @@ int show_info(const Arguments& arguments) {
 
   Json backends;
   std::string text =
-      fmt::format("collbench {} on {}\n\nBack ends\n", version(), one_line(settings.host_name));
+      fmt::format("collbench {} on {}\n\nBackends\n", version(), one_line(settings.host_name));
   for (const BackendEntry& entry : all_backends()) {
     const Availability availability = entry.probe(settings.backend_options);
     backends[std::string(entry.name)] = describe(availability);
@@ -105,12 +105,14 @@ int show_info(const Arguments& arguments) {
 
 Command info_command() {
   return {.name = "info",
-          .summary = "Show this host's back ends (or why not), versions and devices",
+          .summary = "Show which backends work on this host, and its library versions and devices",
           .examples =
               "  collbench info\n  collbench info --nccl-library /opt/nccl/lib/libnccl.so.2 "
               "--format json",
-          .options = {{"nccl-library", Option::Kind::value, "PATH", "The libnccl.so.2 to load"},
-                      {"format", Option::Kind::value, "NAME", "console (default) or json"}},
+          .options = {{"nccl-library", Option::Kind::value, "PATH",
+                       "Path of the NCCL library (libnccl.so.2) to load"},
+                      {"format", Option::Kind::value, "NAME",
+                       "Output format: console (default) or json"}},
           .run = show_info};
 }
 

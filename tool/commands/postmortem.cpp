@@ -17,10 +17,11 @@ namespace {
 std::vector<Option> postmortem_options() {
   constexpr auto kValue = Option::Kind::value;
   std::vector<Option> options{
-      {"ranks", kValue, "N", "The job's number of ranks, where its files do not give it"},
-      {"config", kValue, "FILE", "A JSON file of these flags, with underscores; flags win"},
+      {"ranks", kValue, "N", "Number of ranks in the job, if its files do not state it"},
+      {"config", kValue, "FILE",
+       "Read flags from a JSON file (keys use _ for -); the command line overrides it"},
       exclude_file_option(),
-      {"label", Option::Kind::repeated, "KEY=VALUE", "Put a label in the report", "Output"},
+      {"label", Option::Kind::repeated, "KEY=VALUE", "Add a label to the report", "Output"},
   };
   append(options, output_options());
   return options;
@@ -72,17 +73,18 @@ int examine(const Arguments& flags) {
 }  // namespace
 
 Command postmortem_command() {
-  return {.name = "postmortem",
-          .summary = "Name the rank that hung or slowed a PyTorch job, from the files that it left",
-          .examples =
-              "  collbench postmortem dumps/\n"
-              "  collbench postmortem dumps/ slurm-42.out --exclude-file drain.txt\n"
-              "  collbench postmortem traces/ --output slow.html",
-          .operands = "FILES",
-          .operands_help =
-              "Flight recorder dumps, profiler traces and logs of one job, or folders of them",
-          .options = postmortem_options(),
-          .run = examine};
+  return {
+      .name = "postmortem",
+      .summary = "Find the rank that hung or slowed a PyTorch job, from its dumps, traces and logs",
+      .examples =
+          "  collbench postmortem dumps/\n"
+          "  collbench postmortem dumps/ slurm-42.out --exclude-file drain.txt\n"
+          "  collbench postmortem traces/ --output slow.html",
+      .operands = "FILES",
+      .operands_help =
+          "Flight recorder dumps, profiler traces and logs of one job, or folders of them",
+      .options = postmortem_options(),
+      .run = examine};
 }
 
 }  // namespace collbench

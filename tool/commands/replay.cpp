@@ -114,7 +114,7 @@ int replay(const Arguments& flags) {
     source = read_step_source(arguments);
     if (source->ranks > kMostRanksByDefault && !arguments.has("ranks")) {
       throw UsageError(
-          "the step is for {} ranks. Start them with srun or mpirun, or give --ranks, --dry-run or "
+          "the step needs {} ranks. Start them with srun or mpirun, or use --ranks, --dry-run or "
           "--predict-from.",
           source->ranks);
     }
@@ -129,7 +129,7 @@ int replay(const Arguments& flags) {
     if (!source) source = read_step_source(arguments);
     for (const std::string& file : source->files) {
       if (own_launch.launcher != Launcher::none || !is_device_or_pipe(file)) continue;
-      throw UsageError("{} is a pipe or a device, but rank 0 reads it again. Save it to a file.",
+      throw UsageError("{} is a pipe or a device, but it must be read twice. Save it to a file.",
                        file);
     }
     require_own_files(arguments, source->files);

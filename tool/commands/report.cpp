@@ -36,7 +36,7 @@ int render_reports(const Arguments& arguments) {
   }
   const bool is_acceptance = arguments.toggle("acceptance");
   if (is_acceptance && arguments.has("by")) {
-    throw UsageError("--acceptance and --by make different documents. Leave one out.");
+    throw UsageError("--acceptance and --by cannot be used together. Remove one of them.");
   }
   const Outputs outputs =
       is_acceptance ? for_acceptance(parse_outputs(arguments)) : parse_outputs(arguments);
@@ -72,26 +72,27 @@ int render_reports(const Arguments& arguments) {
 Command report_command() {
   std::vector<Option> options{
       {"gate", Option::Kind::toggle, "",
-       "Exit with the worst exit code that the reports hold, not with 0"},
+       "Exit with the most severe exit code in the reports, instead of 0"},
       {"by", Option::Kind::value, "LABEL",
-       "Set the runs side by side, by a label, backend, a library or a variable"},
+       "Compare runs side by side, grouped by a label, backend, library or variable"},
       {"acceptance", Option::Kind::toggle, "",
-       "Judge one cluster's reports together, in one document for its vendor"}};
+       "Combine one cluster's reports into an acceptance report for its vendor"}};
   append(options, output_options());
   append(options, log_options());
-  return {.name = "report",
-          .summary = "Render saved reports, or logs of nccl-tests, rccl-tests, OSU and IMB",
-          .examples =
-              "  collbench report run.json --format markdown\n"
-              "  collbench report history/ --output dashboard.html\n"
-              "  collbench report --acceptance diagnosis.json bringup.json --output accept.html\n"
-              "  collbench report ring/ tree/ --by algo\n"
-              "  collbench report osu_allgather.log --ranks 16 --output run.json\n"
-              "  kubectl logs job/nccl | collbench report - --gate",
-          .operands = "FILES",
-          .operands_help = "Reports, logs or folders of them; - is standard input",
-          .options = std::move(options),
-          .run = render_reports};
+  return {
+      .name = "report",
+      .summary = "Show or convert saved reports, or logs of nccl-tests, rccl-tests, OSU and IMB",
+      .examples =
+          "  collbench report run.json --format markdown\n"
+          "  collbench report history/ --output dashboard.html\n"
+          "  collbench report --acceptance diagnosis.json bringup.json --output accept.html\n"
+          "  collbench report ring/ tree/ --by algo\n"
+          "  collbench report osu_allgather.log --ranks 16 --output run.json\n"
+          "  kubectl logs job/nccl | collbench report - --gate",
+      .operands = "FILES",
+      .operands_help = "Reports, logs or folders of them; - is standard input",
+      .options = std::move(options),
+      .run = render_reports};
 }
 
 }  // namespace collbench

@@ -24,20 +24,21 @@ constexpr std::string_view kExamples =
 std::vector<Option> tune_options() {
   constexpr std::string_view kGroup = "Tuning";
   std::vector<Option> options{
-      {"write", Option::Kind::value, "FILE", "Open MPI: write the rules file", kGroup},
+      {"write", Option::Kind::value, "FILE", "Write the recommendations as an Open MPI rules file",
+       kGroup},
       {"threshold", Option::Kind::value, "PERCENT",
-       "The smallest gain that is recommended, if it passes the noise too (5%)", kGroup},
+       "Smallest gain to recommend; it must also exceed the noise (default 5%)", kGroup},
       {"exclude-algorithms", Option::Kind::repeated, "LIST",
-       "Do not try these, such as one that hung", kGroup}};
+       "Algorithms to skip, such as one that hung", kGroup}};
   append(options, run_options());
   append(options, job_options());
   options.push_back(link_rate_option());
   for (Option& option : options) {
     if (option.name == "collectives") {
       option.help =
-          "all_reduce, broadcast, all_gather, reduce_scatter (default), all, or other names";
+          "Collectives to tune, or all (default all_reduce,broadcast,all_gather,reduce_scatter)";
     } else if (option.name == "sizes") {
-      option.help = "64:16M:x4 (default; 1K:1G:x4 on GPUs), 1M:8M:+1M, or 4K,1M";
+      option.help = "Message sizes: 4K,1M or FIRST:LAST:STEP (default 64:16M:x4; 1K:1G:x4 on GPUs)";
     }
   }
   return options;
@@ -52,10 +53,10 @@ Arguments tune_defaults() {
 TuneSettings parse_tune_settings(const Arguments& arguments, const RunSettings& run) {
   if (run.method.check == CheckMode::off) {
     throw UsageError(
-        "tune recommends no algorithm that it has not checked. Leave out --check off.");
+        "tune must check an algorithm's results before it recommends it. Remove --check off.");
   }
   if (run.repetition.duration) {
-    throw UsageError("tune repeats a case as often as it needs to. Leave out --duration.");
+    throw UsageError("tune decides how often to repeat each case. Remove --duration.");
   }
   TuneSettings settings{.rules_file = arguments.value("write")};
   settings.threshold = arguments.parsed("threshold", parse_percentage).value_or(settings.threshold);
@@ -71,8 +72,8 @@ Plan plan_for(RunSettings& settings, const Cluster& cluster,
               std::span<const Expectation> expectations) {
   if (!cluster.backend.has_tuner) {
     throw UsageError(
-        "there is nothing to tune on Gloo, which offers no choice of algorithms. Give --backend "
-        "mpi or nccl.");
+        "there is nothing to tune on Gloo, which offers no choice of algorithms. Use --backend mpi "
+        "or nccl.");
   }
   if (settings.sizes.empty()) {
     settings.sizes = parse_sizes(cluster.backend.uses_gpus ? "1K:1G:x4" : "64:16M:x4");
@@ -123,7 +124,8 @@ int tune(const Arguments& flags) {
 
 Command tune_command() {
   return {.name = "tune",
-          .summary = "Try the library's algorithms, and recommend those that beat its default",
+          .summary =
+              "Try the library's algorithms, and recommend those that are faster than its default",
           .examples = kExamples,
           .options = tune_options(),
           .run = tune};

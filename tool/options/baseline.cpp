@@ -25,19 +25,21 @@ std::optional<std::string> reason_to_pass_over(const Report& report,
   if (std::ranges::any_of(new_files, is_same_file)) return "it is the new run";
   if (report.status == Status::passed || failed_only_a_comparison(report)) return std::nullopt;
   const bool lacks_footer = report.status == Status::incomplete && !report.run.command;
-  return fmt::format("its status is {}{}", name_in(kStatuses, report.status),
-                     lacks_footer ? " (compare's --complete takes a log with no footer)" : "");
+  return fmt::format(
+      "its status is {}{}", name_in(kStatuses, report.status),
+      lacks_footer ? " (if only the log's last lines are missing, use compare's --complete)" : "");
 }
 
 }  // namespace
 
 std::vector<Option> baseline_options() {
-  return {{"baseline", Option::Kind::files, "FILES_OR_FOLDER",
-           "Earlier reports or logs; exit 3 when a case is slower than in them", "Comparing"},
-          {"threshold", Option::Kind::value, "PERCENT",
-           "The smallest slowdown that fails, if it passes the noise too (10%)", "Comparing"},
-          {"since", Option::Kind::value, "TIME",
-           "Accept a new level: use only runs from this day or time on", "Comparing"}};
+  return {
+      {"baseline", Option::Kind::files, "FILES_OR_FOLDER",
+       "Earlier reports or logs to compare with; exit with 3 if a case is slower", "Comparing"},
+      {"threshold", Option::Kind::value, "PERCENT",
+       "Smallest slowdown that fails; it must also exceed the noise (default 10%)", "Comparing"},
+      {"since", Option::Kind::value, "TIME",
+       "Ignore baselines before this date or time, to accept an expected change", "Comparing"}};
 }
 
 Baselines read_baselines(const Arguments& arguments, std::span<const std::string> new_files,
@@ -62,8 +64,9 @@ Baselines read_baselines(const Arguments& arguments, std::span<const std::string
       }
     }
     if (baselines.reports.empty() && baselines.slow_runs.empty() && !baselines.left_out.empty()) {
-      throw UsageError("every run there is left out, as is {}. Save a run that passes there first.",
-                       baselines.left_out.back());
+      throw UsageError(
+          "no run in this folder can be a baseline ({}). Save a passing run there first.",
+          baselines.left_out.back());
     }
   });
   return baselines;

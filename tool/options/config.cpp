@@ -37,11 +37,11 @@ const Option& option_for(const std::string& key, const std::vector<Option>& opti
 
 std::vector<std::string> values_of(const json& value, const Option& option) {
   if (option.kind == Option::Kind::toggle) {
-    return {std::string(row_named(kSwitches, "switch value", scalar_text(value)).name)};
+    return {std::string(row_named(kSwitches, "true/false value", scalar_text(value)).name)};
   }
   if (!value.is_structured()) return {scalar_text(value)};
   if (option.kind == Option::Kind::value && (value.size() != 1 || value.is_object())) {
-    throw UsageError("this takes one value. Give it without brackets.");
+    throw UsageError("this key takes one value, not a list. Remove the brackets.");
   }
   std::vector<std::string> values;
   for (const auto& [name, item] : value.items()) {
@@ -63,7 +63,8 @@ Arguments parse_config(std::string_view bytes, const std::string& source,
     try {
       const Option& option = option_for(key, options);
       origin = fmt::format("{} in {}", key, source);
-      if (arguments.has(option.name)) throw UsageError("it is given twice. Keep one spelling.");
+      if (arguments.has(option.name))
+        throw UsageError("this key appears twice, with different spellings. Keep one of them.");
       if (!value.is_null()) arguments.set(option.name, values_of(value, option), origin);
     } catch (const UsageError& error) {
       throw UsageError("{}: {}", origin, error.what());
@@ -78,7 +79,8 @@ Arguments with_config_and_preset(Arguments flags, const std::vector<Option>& opt
   if (const auto path = flags.value("config")) {
     if (is_device_or_pipe(*path)) {
       throw UsageError(
-          "--config {} is a pipe or a device, but every rank reads it. Save it to a file.", *path);
+          "--config {} is a pipe or a device, but every rank must read it. Save it to a file.",
+          *path);
     }
     flags.fall_back_on(parse_config(read_file(*path, kLargestConfigBytes), *path, options));
   }

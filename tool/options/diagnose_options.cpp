@@ -13,7 +13,7 @@ Depth parse_depth(std::string_view text) { return row_named(kDepths, "depth", te
 double parse_threshold(std::string_view text) {
   const double threshold = parse_percentage(text);
   if (threshold < 0.01 || threshold > 0.9) {
-    throw UsageError("'{}' is out of range. Give a percentage from 1% to 90%.", text);
+    throw UsageError("'{}' is out of range. Use a percentage from 1% to 90%.", text);
   }
   return threshold;
 }
@@ -21,7 +21,7 @@ double parse_threshold(std::string_view text) {
 std::uint64_t parse_probe_bytes(std::string_view text) {
   const std::uint64_t bytes = parse_bytes(text);
   if (bytes < kKiB || bytes > kGiB) {
-    throw UsageError("'{}' is out of range. Give a size from 1K to 1G.", text);
+    throw UsageError("'{}' is out of range. Use a size from 1K to 1G.", text);
   }
   return bytes;
 }
@@ -32,15 +32,18 @@ std::vector<Option> diagnose_options() {
   constexpr auto kValue = Option::Kind::value;
   return {
       {"depth", kValue, "NAME",
-       "full: all pairs (default up to 64 hosts); quick: 12 rounds at most"},
+       "full tests all pairs (default up to 64 hosts); quick runs at most 12 rounds"},
       {"topology", kValue, "FILE",
-       "topology.conf, the output of scontrol, ibnetdiscover or kubectl, or lines of host and "
-       "switch (SLURM_TOPOLOGY_ADDR)"},
-      {"duration", kValue, "TIME", "Keep probing for this long, to find faults that come and go"},
+       "Each host's switch: topology.conf, output of scontrol, ibnetdiscover or kubectl, or 'HOST "
+       "SWITCH' lines (default: SLURM_TOPOLOGY_ADDR)"},
+      {"duration", kValue, "TIME", "Keep testing for this long, to find intermittent faults"},
       {"threshold", kValue, "PERCENT",
-       "How far under comparable pairs is slow (10%; 50% among the CPU ranks of one machine)"},
-      {"probe-timeout", kValue, "TIME", "When a link counts as dead (4s; 30s on GPUs)"},
-      {"probe-size", kValue, "SIZE", "The size of a probe's messages (to suit the links' speed)"},
+       "A pair is slow if it is this far below comparable pairs (default 10%; 50% for CPU ranks on "
+       "one host)"},
+      {"probe-timeout", kValue, "TIME",
+       "A link is dead after this long with no response (default 4s; 30s on GPUs)"},
+      {"probe-size", kValue, "SIZE",
+       "Message size for the pair tests (default: chosen from the link speed)"},
       exclude_file_option(),
   };
 }

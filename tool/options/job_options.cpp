@@ -27,7 +27,7 @@ const BackendEntry* parse_backend(const std::string& name) {
   if (const BackendEntry* entry = find_named(all_backends(), name)) return entry;
   std::vector<std::string> names{"auto"};
   for (const BackendEntry& entry : all_backends()) names.emplace_back(entry.name);
-  reject_name("back end", name, names);
+  reject_name("backend", name, names);
 }
 
 Expectation with_canonical_names(Expectation expectation) {
@@ -54,7 +54,7 @@ void parse_gates(const Arguments& arguments, JobSettings& settings) {
 
 Option fail_on_option() {
   return {"fail-on", Option::Kind::repeated, "LIST",
-          "warning, skipped, inconclusive: these too give exit code 5", "Verdict"};
+          "Also fail (exit code 5) on any of: warning, skipped, inconclusive", "Verdict"};
 }
 
 void parse_fail_on(const Arguments& arguments, JobSettings& settings) {
@@ -74,25 +74,31 @@ std::vector<Option> job_options() {
   constexpr std::string_view kRanks = "Ranks";
   constexpr std::string_view kVerdict = "Verdict";
   std::vector<Option> options{
-      {"config", kValue, "FILE", "A JSON file of these flags, with underscores; flags win"},
-      {"seed", kValue, "N", "Chooses the data (default 0)"},
-      {"backend", kValue, "NAME", "auto (default), nccl, mpi, gloo", kRanks},
-      {"nccl-library", kValue, "PATH", "The libnccl.so.2 to load", kRanks},
-      {"ranks", kValue, "N", "With no launcher: start N ranks here (one per GPU, or 2)", kRanks},
-      {"ranks-per-host", kValue, "N", "Each launched process starts N ranks; auto is one per GPU",
-       kRanks},
+      {"config", kValue, "FILE",
+       "Read flags from a JSON file (keys use _ for -); the command line overrides it"},
+      {"seed", kValue, "N", "Random seed for the test data (default 0)"},
+      {"backend", kValue, "NAME", "Communication library: auto (default), nccl, mpi, gloo", kRanks},
+      {"nccl-library", kValue, "PATH", "Path of the NCCL library (libnccl.so.2) to load", kRanks},
+      {"ranks", kValue, "N",
+       "Start N ranks on this host, without a launcher (default: one per GPU, or 2)", kRanks},
+      {"ranks-per-host", kValue, "N",
+       "Start N ranks from each launched process; auto starts one per GPU", kRanks},
       {"rendezvous", kValue, "WHERE", "How ranks find rank 0: HOST:PORT or file:PATH", kRanks},
-      {"interface", kValue, "NAME", "The network interface to use", kRanks},
-      {"host-name", kValue, "NAME", "The name to report for this host, such as a pod's node",
+      {"interface", kValue, "NAME", "Network interface to use, such as eth0", kRanks},
+      {"host-name", kValue, "NAME", "Host name to show in reports, such as the node name of a pod",
        kRanks},
-      {"virtual-hosts", kValue, "N", "Treat the ranks as N equal hosts", kRanks},
-      {"timeout", kValue, "TIME", "The longest time without progress (120s)", kRanks},
-      {"start-timeout", kValue, "TIME", "The longest wait for ranks to join (10m)", kRanks},
+      {"virtual-hosts", kValue, "N", "Divide the ranks equally into N simulated hosts", kRanks},
+      {"timeout", kValue, "TIME", "Report a hang after this long without progress (default 120s)",
+       kRanks},
+      {"start-timeout", kValue, "TIME", "How long to wait for all ranks to join (default 10m)",
+       kRanks},
       {"expect-busbw", kRepeated, "RULE",
-       "Fail below this: all_reduce@node=450 (GB/s), =400Gbit, or =90% of the ceiling", kVerdict},
-      {"expect-gpus", kValue, "N", "Fail if a host has fewer GPUs", kVerdict},
+       "Minimum bus bandwidth: all_reduce@node=450 (GB/s), =400Gbit, or =90% of the hardware "
+       "ceiling",
+       kVerdict},
+      {"expect-gpus", kValue, "N", "Fail if a host has fewer than N GPUs", kVerdict},
       fail_on_option(),
-      {"label", kRepeated, "KEY=VALUE", "Put a label in the report", "Output"},
+      {"label", kRepeated, "KEY=VALUE", "Add a label to the report", "Output"},
   };
   append(options, output_options());
   return options;
@@ -100,12 +106,13 @@ std::vector<Option> job_options() {
 
 Option exclude_file_option() {
   return {"exclude-file", Option::Kind::value, "FILE",
-          "Write the blamed hosts in Slurm's host-list syntax", "Output"};
+          "Write the faulty hosts to this file, as a Slurm host list", "Output"};
 }
 
 Option link_rate_option() {
   return {"link-rate", Option::Kind::value, "RATE",
-          "One adapter's rate, such as 400Gbit, in place of its own claim", "Verdict"};
+          "Link rate of one adapter, such as 400Gbit (default: what the adapter reports)",
+          "Verdict"};
 }
 
 Registration parse_registration(const Arguments& arguments) {

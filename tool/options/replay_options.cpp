@@ -24,16 +24,21 @@ std::vector<Option> model_options() {
   std::vector<Option> options = parallel_options(kModel);
   options.insert(
       options.end(),
-      {{"seq-len", kValue, "N", "Tokens in a sequence (the model's longest, up to 8192)", kModel},
-       {"micro-batch-size", kValue, "N", "Sequences in a micro-batch (1)", kModel},
-       {"micro-batches", kValue, "N", "Micro-batches in a step (one for each stage)", kModel},
-       {"sequence-parallel", kToggle, "", "Divide the sequence among the ranks of tp too", kModel},
-       {"sharding", kValue, "NAME", "ddp (default), zero1, zero2, fsdp", kModel},
-       {"dtype", kValue, "TYPE", "Of activations and parameters (the config's, or bfloat16)",
+      {{"seq-len", kValue, "N", "Tokens in a sequence (default: the model's maximum, up to 8192)",
         kModel},
-       {"grad-dtype", kValue, "TYPE", "Of gradients (float32)", kModel},
-       {"bucket-size", kValue, "SIZE", "Of the gradients' buckets (25M)", kModel},
-       {"skew", kValue, "NAME", "The experts' load: even (default), ramp, zipf, single", kModel}});
+       {"micro-batch-size", kValue, "N", "Sequences in a micro-batch (default 1)", kModel},
+       {"micro-batches", kValue, "N", "Micro-batches in a step (default: one per pipeline stage)",
+        kModel},
+       {"sequence-parallel", kToggle, "",
+        "Also split the sequence across the tensor-parallel ranks", kModel},
+       {"sharding", kValue, "NAME", "Data-parallel sharding: ddp (default), zero1, zero2, fsdp",
+        kModel},
+       {"dtype", kValue, "TYPE",
+        "Type of activations and parameters (default: from the model, or bfloat16)", kModel},
+       {"grad-dtype", kValue, "TYPE", "Type of gradients (default float32)", kModel},
+       {"bucket-size", kValue, "SIZE", "Size of the gradient buckets (default 25M)", kModel},
+       {"skew", kValue, "NAME", "Load across the experts: even (default), ramp, zipf, single",
+        kModel}});
   return options;
 }
 
@@ -57,7 +62,13 @@ TrainingSettings parse_training(const Arguments& arguments) {
 
 StepSource from_model(std::filesystem::path path, const TrainingSettings& settings) {
   constexpr std::size_t kLargestConfigBytes = 16 * kMiB;
-  if (std::error_code missing; is_directory(path, missing)) path /= "config.json";
+  std::error_code problem;
+  if (!exists(path, problem) && !problem) {
+    throw UsageError(
+        "--model: {} does not exist. Use the path of a Hugging Face config.json, or of its folder.",
+        path.string());
+  }
+  if (is_directory(path, problem)) path /= "config.json";
   const Transformer model = parse_transformer(
       parse_saved_json(read_file(path, kLargestConfigBytes), path.string()), path.string());
   return {settings.parallelism.ranks(), {path.string()}, [model, settings](int world_size) {
@@ -84,22 +95,26 @@ std::vector<Option> replay_options() {
   constexpr std::string_view kWhat = "What to replay";
   constexpr std::string_view kHow = "Timing and checking";
   std::vector<Option> options{
-      {"model", kValue, "FILE", "A Hugging Face config.json", kWhat},
+      {"model", kValue, "FILE", "Build the step from a model's Hugging Face config.json", kWhat},
       {"trace", Option::Kind::files, "FILES",
-       "A PyTorch job's profiler traces or flight recorder dumps, or their folder", kWhat},
-      {"workload", kValue, "FILE", "A workload file", kWhat},
-      {"save-workload", kValue, "FILE", "Write the step as a workload file, to edit", kWhat},
-      {"dry-run", kToggle, "", "List the calls, bytes and memory, and run nothing", kWhat},
+       "Read the step from PyTorch profiler traces or flight recorder dumps, or their folder",
+       kWhat},
+      {"workload", kValue, "FILE", "Read the step from a workload file (see --save-workload)",
+       kWhat},
+      {"save-workload", kValue, "FILE", "Save the step as a workload file that you can edit",
+       kWhat},
+      {"dry-run", kToggle, "", "List the calls, bytes and memory, without running them", kWhat},
       {"predict-from", Option::Kind::files, "FILES",
-       "Estimate the step from reports of run, and run nothing", kWhat}};
+       "Estimate the step's time from reports of 'collbench run', without running it", kWhat}};
   append(options, model_options());
   options.insert(
       options.end(),
-      {{"iters", kValue, "N", "Exactly N timed steps (10 or more)", kHow},
-       {"warmup", kValue, "N", "Exactly N warm-up steps (1 or more)", kHow},
-       {"sample", kValue, "N", "Run at most N of the layers and micro-batches, and scale up", kHow},
-       {"check", kValue, "WHEN", "ends (default), off, or every: each call has its own buffers",
+      {{"iters", kValue, "N", "Time exactly N steps (default: 10 or more)", kHow},
+       {"warmup", kValue, "N", "Run exactly N warm-up steps (default: 1 or more)", kHow},
+       {"sample", kValue, "N", "Run at most N layers and N micro-batches, and scale up their times",
         kHow},
+       {"check", kValue, "WHEN",
+        "Steps to check: ends (first and last; default), every (needs more memory), off", kHow},
        overlap_option()});
   append(options, job_options());
   options.push_back(link_rate_option());
@@ -112,15 +127,15 @@ StepSource read_step_source(const Arguments& arguments) {
   if (std::ranges::count_if(std::array{"model", "trace", "workload"},
                             [&](const char* flag) { return arguments.has(flag); }) != 1) {
     throw UsageError(
-        "replay needs one of --model, --trace and --workload, as in 'collbench replay --model "
-        "config.json --parallel tp=2,dp=2'.");
+        "replay needs exactly one of --model, --trace and --workload, as in 'collbench replay "
+        "--model config.json --parallel tp=2,dp=2'.");
   }
   if (const auto path = arguments.value("model")) {
     return from_model(*path, parse_training(arguments));
   }
   for (const Option& option : model_options()) {
     if (!arguments.has(option.name)) continue;
-    throw UsageError("--{} is for --model; a trace or a workload has its own calls. Leave it out.",
+    throw UsageError("--{} only applies to --model, not to a trace or a workload. Remove it.",
                      option.name);
   }
   if (const auto path = arguments.value("workload")) {

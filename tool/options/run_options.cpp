@@ -19,10 +19,11 @@ auto list_of(const Arguments& arguments, std::string_view name, const Parse& par
       for (const std::string_view item : split(text, ',')) {
         if (item.empty()) continue;
         append(values, parse(item));
-        if (values.size() > kMostCases) throw UsageError("over a million values. Give fewer.");
+        if (values.size() > kMostCases)
+          throw UsageError("the list has over a million values. Use fewer.");
       }
     }
-    if (values.empty() && arguments.has(name)) throw UsageError("the list is empty. Give a value.");
+    if (values.empty() && arguments.has(name)) throw UsageError("the list is empty. Add a value.");
   });
   return values;
 }
@@ -137,25 +138,25 @@ Method parse_method(const Arguments& arguments) {
 
 std::vector<Option> parallel_options(std::string_view group) {
   return {{"parallel", Option::Kind::value, "SIZES",
-           "Define groups as a training job does: tp=8,pp=4,dp=16; also cp and ep", group},
+           "Parallelism sizes of a training job, such as tp=8,pp=4,dp=16; also cp and ep", group},
           {"rank-order", Option::Kind::value, "LIST",
-           "Which of them has neighbouring ranks first (tp,cp,ep,dp,pp)", group}};
+           "Order of the --parallel dimensions, innermost first (default tp,cp,ep,dp,pp)", group}};
 }
 
 std::optional<Parallelism> parse_parallel_flags(const Arguments& arguments) {
   std::optional<Parallelism> parallelism = arguments.parsed("parallel", parse_parallelism);
   if (const auto order = arguments.parsed("rank-order", parse_rank_order)) {
-    if (!parallelism) throw UsageError("--rank-order has nothing to order. Give --parallel too.");
+    if (!parallelism)
+      throw UsageError("--rank-order needs --parallel. Add --parallel, or remove --rank-order.");
     parallelism->order = *order;
   }
   return parallelism;
 }
 
 Option overlap_option() {
-  return {
-      "overlap", Option::Kind::toggle, "",
-      "Also measure how much of a call hides behind a spinning thread, or on GPUs a host function",
-      "Timing and checking"};
+  return {"overlap", Option::Kind::toggle, "",
+          "Also measure how much of a call overlaps with simulated compute (a busy CPU thread)",
+          "Timing and checking"};
 }
 
 std::vector<Option> run_options() {
@@ -165,45 +166,57 @@ std::vector<Option> run_options() {
   constexpr std::string_view kWhat = "What to measure";
   constexpr std::string_view kHow = "Timing and checking";
   std::vector<Option> options{
-      {"preset", kValue, "NAME", "smoke, bringup, dashboard or soak", kWhat},
-      {"collectives", kList, "LIST", "core (default), all, training, or names such as all_reduce",
-       kWhat},
-      {"ops", kList, "LIST", "sum (default), mean, min, max, product, all", kWhat},
-      {"dtypes", kList, "LIST", "float32 (default), float16, bfloat16, float64, int8, ..., all",
-       kWhat},
-      {"sizes", kList, "LIST", "8:16M (default; 8:8G on GPUs), 8:16M:x4, 1M:8M:+1M, or 4K,1M",
+      {"preset", kValue, "NAME", "Built-in settings: smoke, bringup, dashboard or soak", kWhat},
+      {"collectives", kList, "LIST",
+       "Names such as all_reduce, or a set: core (default), training, all", kWhat},
+      {"ops", kList, "LIST", "Reductions: sum (default), mean, min, max, product, all", kWhat},
+      {"dtypes", kList, "LIST",
+       "Data types: float32 (default), float16, bfloat16, float64, int8, ..., all", kWhat},
+      {"sizes", kList, "LIST",
+       "Message sizes: a list (4K,1M) or a range (8:16M:x4, 1M:8M:+1M); default 8:16M, or 8:8G on "
+       "GPUs",
        kWhat},
       {"groups", kList, "LIST",
-       "world (default), node, rail, halves, block:K, stride:K, 0+2/1+3, tp, dp", kWhat},
-      {"placement", kList, "WHERE", "out (default), in, both", kWhat},
-      {"root", kList, "LIST", "0 (default), any rank of the group, all", kWhat},
-      {"skew", kList, "LIST", "How uneven the ranks are: ramp (default), even, zipf, single",
+       "Rank groups: world (default), node, rail, halves, block:K, stride:K, 0+2/1+3, tp, dp",
+       kWhat},
+      {"placement", kList, "WHERE", "Out-of-place or in-place buffers: out (default), in, both",
+       kWhat},
+      {"root", kList, "LIST", "Root ranks, numbered within the group, or all (default 0)", kWhat},
+      {"skew", kList, "LIST", "How sizes differ between ranks: ramp (default), even, zipf, single",
        kWhat},
       {"strategies", kList, "LIST",
-       "all (default), padded, native, per_tensor, flat, bucketed, ...", kWhat},
-      {"model", kValue, "MODEL", "resnet50 (default), gpt2, a .safetensors or a .json file", kWhat},
-      {"bucket-sizes", kList, "LIST", "For grad_sync (default 1M,5M,25M,100M)", kWhat},
+       "Ways to run a collective: all (default), padded, native, per_tensor, flat, bucketed, ...",
+       kWhat},
+      {"model", kValue, "MODEL",
+       "Model for training patterns: resnet50 (default), gpt2, a .safetensors or .json file",
+       kWhat},
+      {"bucket-sizes", kList, "LIST", "Bucket sizes for grad_sync (default 1M,5M,25M,100M)", kWhat},
       {"misalign", kValue, "N", "Shift the buffers by N elements", kWhat},
       {"span", kValue, "SIZE",
-       "Move through this much memory from call to call, as nccl-tests does", kWhat},
-      {"align-blocks", kToggle, "", "Round each rank's block down to 16 bytes (always, on GPUs)",
-       kWhat},
-      {"graph", kToggle, "", "NCCL: replay captured CUDA graphs", kWhat},
+       "Rotate the buffers through this much memory between calls, as nccl-tests does", kWhat},
+      {"align-blocks", kToggle, "",
+       "Round each rank's block down to a multiple of 16 bytes (always on for GPUs)", kWhat},
+      {"graph", kToggle, "", "NCCL: capture the calls in CUDA graphs and replay them", kWhat},
       {"register", kToggle, "", "NCCL: use registered buffers", kWhat},
       {"symmetric", kToggle, "", "NCCL: register the buffers as a symmetric window", kWhat},
-      {"dry-run", kToggle, "", "Print the plan and its memory per rank, and run nothing", kWhat},
-      {"timing", kValue, "MODE", "pipelined (default, as nccl-tests), isolated (as OSU)", kHow},
-      {"iters", kValue, "N", "Exactly N timed calls (default: adaptive)", kHow},
-      {"warmup", kValue, "N", "Exactly N warm-up calls (default: adaptive)", kHow},
-      {"precision", kValue, "PERCENT", "Stop when the median's 95% interval is within this (2%)",
+      {"dry-run", kToggle, "", "List the cases and their memory per rank, without running them",
+       kWhat},
+      {"timing", kValue, "MODE",
+       "pipelined (back to back, like nccl-tests; default) or isolated (one by one, like OSU)",
        kHow},
-      {"time-budget", kValue, "TIME", "Or when a case has had this long (30ms; 200ms on GPUs)",
+      {"iters", kValue, "N", "Time exactly N calls (default: adaptive)", kHow},
+      {"warmup", kValue, "N", "Run exactly N warm-up calls (default: adaptive)", kHow},
+      {"precision", kValue, "PERCENT",
+       "Stop a case when the 95% confidence interval of its median is within this (default 2%)",
        kHow},
-      {"check", kValue, "WHEN", "ends (default: the first and last calls), every, off", kHow},
-      {"data", kValue, "KIND", "exact (default), random, edge", kHow},
-      {"edge-pass", kToggle, "", "Also check all_reduce with edge data, in every op and type",
+      {"time-budget", kValue, "TIME",
+       "Stop a case after about this long (default 30ms; 200ms on GPUs)", kHow},
+      {"check", kValue, "WHEN", "Calls to check: ends (first and last; default), every, off", kHow},
+      {"data", kValue, "KIND",
+       "Test data: exact (no rounding; default), random, edge (extreme values)", kHow},
+      {"edge-pass", kToggle, "", "Also check all_reduce with extreme values, for every op and type",
        kHow},
-      {"duration", kValue, "TIME", "Repeat the plan with fresh data for this long, such as 8h",
+      {"duration", kValue, "TIME", "Repeat all cases with new data for this long, such as 8h",
        kHow},
   };
   append(options, parallel_options(kWhat));

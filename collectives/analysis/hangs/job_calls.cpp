@@ -85,8 +85,8 @@ void JobCalls::join_groups() {
                             : groups_[known->second].members == own.members;
       if (!fits) {
         throw UsageError(
-            "{} does not fit as rank {}, by the members of its group {}. Give the files of one "
-            "job, and keep each rank's number in its dump's name.",
+            "{} cannot be from rank {}: the members of its group {} do not match. Use the files of "
+            "one job only, and keep the rank number in each dump's file name.",
             trace(rank).file, rank, own.name);
       }
       if (known != by_name_and_member.end()) continue;

@@ -85,8 +85,8 @@ int world_size_of(const JobFiles& files) {
   }
   if (stated && *stated < least) {
     throw UsageError(
-        "the job has {} ranks, but some files are of a job with at least {}. Give the files of one "
-        "job{}.",
+        "the job has {} ranks, but some files are from a job with at least {}. Use the files of "
+        "one job only{}.",
         *stated, least, files.world_size ? ", or correct --ranks" : "");
   }
   return stated.value_or(std::max(least, ranks_implied_by_gloo(files)));
@@ -126,8 +126,9 @@ std::vector<Trace*> traces_by_rank(JobFiles& files, TraceKind kind, int world_si
         {kept != nullptr ? kept : &trace, &trace},
         [&](const Trace* one, const Trace* other) { return order(one) < order(other); });
     if (kind == TraceKind::flight_recorder && !continues(*later, *earlier)) {
-      throw UsageError("{} and {} are both rank {}, of different jobs. Give one job at a time.",
-                       earlier->file, later->file, *trace.rank);
+      throw UsageError(
+          "{} and {} are both rank {}, from different jobs. Use the files of one job only.",
+          earlier->file, later->file, *trace.rank);
     }
     kept = later;
   };

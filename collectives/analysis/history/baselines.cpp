@@ -89,10 +89,9 @@ std::optional<std::string> unfitness(const Report& baseline, const Conditions& c
     return report.results.empty() ? "none" : report.results.front().case_id;
   };
   throw UsageError(
-      "no case is common to the new run and the baseline: the new run has {} and {} has {}. Run "
-      "the same benchmark and cases, or say what a log does not with compare's --collective, "
-      "--dtype and "
-      "--ranks.",
+      "the new run and the baseline have no case in common: the new run has {} and {} has {}. Run "
+      "the same benchmark and cases, or add what a log does not state with compare's --collective, "
+      "--dtype and --ranks.",
       example(fresh), launch_name(baseline), example(baseline));
 }
 
@@ -100,10 +99,10 @@ std::optional<std::string> unfitness(const Report& baseline, const Conditions& c
                              const std::optional<std::string>& new_history) {
   constexpr std::size_t kMostNamed = 3;
   throw UsageError(
-      "no baseline can be compared with the new run{}{}. Give another run that passed, with the "
+      "no baseline can be compared with the new run{}{}. Use another run that passed, with the "
       "same rank count and timing mode{}.",
       reasons.empty() ? "" : ". ", some_of(reasons, kMostNamed),
-      new_history ? ", or start anew with --since " + *new_history : "");
+      new_history ? ", or start a new history with --since " + *new_history : "");
 }
 
 Conditions conditions_of(std::span<const Report> fresh) {
@@ -114,7 +113,7 @@ Conditions conditions_of(std::span<const Report> fresh) {
       conflict = conditions.memory_conflict(*other);
     }
     if (conflict) {
-      throw UsageError("{} is unlike the other new runs: {}. Compare them one at a time.",
+      throw UsageError("{} differs from the other new runs: {}. Compare them one at a time.",
                        launch_name(report), *conflict);
     }
     conditions.add(report);
@@ -166,7 +165,7 @@ std::optional<std::string> other_cluster(const Report& baseline, const Report& f
 
 std::optional<std::string> other_backend(const Report& baseline, const Report& fresh) {
   if (!known_to_differ(baseline.run.backend, fresh.run.backend)) return std::nullopt;
-  return fmt::format("its back end is {}, not {}", *baseline.run.backend, *fresh.run.backend);
+  return fmt::format("its backend is {}, not {}", *baseline.run.backend, *fresh.run.backend);
 }
 
 /// The series that `report` would put each run in.
@@ -230,7 +229,8 @@ BaselineChoice fitting_runs(std::span<const Report> fresh, const Baselines& base
         std::ranges::find_if(taken, [&](const Report* used) { return is_copy_of(*used); });
     std::optional<std::string> reason = unfitness(run, conditions);
     if (!reason && baselines.are_a_history) reason = other_cluster(run, fresh.front());
-    if (!reason && original != taken.end()) reason = "it repeats " + launch_name(**original);
+    if (!reason && original != taken.end())
+      reason = "it is a duplicate of " + launch_name(**original);
     if (!reason && std::ranges::any_of(fresh, is_copy_of)) reason = "it is the new run";
     if (reason) return choice.left_out.push_back(fmt::format("{}: {}", launch_name(run), *reason));
     taken.push_back(&run);
@@ -254,8 +254,8 @@ BaselineChoice choose_baselines(std::span<const Report> fresh, const Baselines& 
   const std::optional<std::string> start = start_of(*std::ranges::max_element(fresh, {}, start_of));
   if (baselines.since > start.value_or(now_utc())) {
     throw UsageError(
-        "--since {} is after the start of the new run. Give the start of the first run at the new "
-        "level.",
+        "--since {} is after the start of the new run. Use the start time of the first run that "
+        "should count as a baseline.",
         *baselines.since);
   }
   const auto is_later = [&](const Report& run) {
@@ -288,7 +288,9 @@ BaselineChoice choose_baselines(std::span<const Report> fresh, const Baselines& 
   }
   if (baselines.since &&
       std::ranges::none_of(choice.used, [](auto* run) { return !!run->run.started_at; })) {
-    throw UsageError("no baseline has a start time. Leave out --since, or the older files.");
+    throw UsageError(
+        "no baseline has a start time, so --since cannot be used. Remove it, and pass only the "
+        "newer files.");
   }
   prefer(choice, [&](const Report& run) { return other_cluster(run, fresh.front()); });
   prefer(choice, [&](const Report& run) { return other_backend(run, fresh.front()); });

@@ -50,7 +50,7 @@ JudgedRuns judge_runs(std::span<const Report> fresh, const BaselineChoice& choic
   }
   if (common.empty()) {
     throw UsageError(
-        "the new run has no time for any case of the baseline. Run the same cases again.");
+        "the new run did not measure any case of the baseline. Run the same cases again.");
   }
   judged.judgements = judge_cases(common, roles, judged.runs, threshold);
   return judged;

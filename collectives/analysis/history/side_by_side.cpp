@@ -70,20 +70,22 @@ Groups group_runs(std::span<const Report> reports, const std::string& label) {
     if (gave_wrong_data(report)) groups.wrong.insert(groups.group_of_run.back());
   }
   if (!known.contains(label)) {
-    throw UsageError("no run has the label '{}'. Give it to 'run' as --label {}=VALUE{}{}.", label,
-                     label, known.empty() ? "" : ", or choose from ",
-                     some_of({known.begin(), known.end()}, kMostValues));
+    throw UsageError(
+        "no run has the label '{}'. Set it with 'collbench run' and --label {}=VALUE{}{}.", label,
+        label, known.empty() ? "" : ", or choose from ",
+        some_of({known.begin(), known.end()}, kMostValues));
   }
   if (groups.values.size() == 1) {
     throw UsageError("every run has {}={}. Add runs with another value.", label, groups.values[0]);
   }
   if (groups.values.size() > kMostValues) {
-    throw UsageError("{} has {} values, and at most {} fit side by side. Give fewer runs.", label,
-                     groups.values.size(), kMostValues);
+    throw UsageError("{} has {} values, but at most {} can be shown side by side. Use fewer runs.",
+                     label, groups.values.size(), kMostValues);
   }
   if (const auto counts = other_values(reports, "world_size", label); counts.size() > 1) {
     throw UsageError(
-        "the runs have different rank counts: {}. Give runs of one rank count, or --by world_size.",
+        "the runs have different rank counts: {}. Use runs with the same rank count, or use --by "
+        "world_size.",
         some_of({counts.begin(), counts.end()}));
   }
   for (const std::size_t group : groups.wrong) groups.values[group] += " (wrong data)";
@@ -198,7 +200,7 @@ SideBySide set_side_by_side(std::span<const Report> reports, const std::string& 
     cases.push_back(std::move(times));
   }
   if (cases.empty()) {
-    throw UsageError("no case was timed with two values of {}. Run the same cases with each.",
+    throw UsageError("no case was timed with two values of {}. Run the same cases with each value.",
                      label);
   }
   const std::vector<NoiseByPair> noise = noise_between_groups(cases, groups.values.size());

@@ -135,7 +135,7 @@ class Race {
     }
     if (least <= kMargin) return false;
     candidate(index).reason =
-        fmt::format("a single call takes {:.2f} times as long as the default's", least);
+        fmt::format("a single call takes {:.2f} times as long as with the default", least);
     return true;
   }
 
@@ -173,7 +173,7 @@ class Race {
       const double last_noise = noise * std::sqrt(pairs / kMostPairs);
       if (gains.size() >= kUsualPairs && gain < std::max(least_gain, last_noise)) break;
     }
-    candidate(index).reason = "a fresh measurement did not confirm its gain";
+    candidate(index).reason = "a second measurement did not confirm that it is faster";
   }
 
   TunedCase& tuned_;

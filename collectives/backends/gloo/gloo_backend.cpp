@@ -25,7 +25,7 @@ std::shared_ptr<gloo::transport::Device> open_network(const BackendOptions& opti
   try {
     return gloo::transport::tcp::CreateDevice(choice);
   } catch (const std::exception& error) {
-    throw EnvironmentError("Gloo cannot use {}{}: {}. Name a network interface with --interface.",
+    throw EnvironmentError("Gloo cannot use {}{}: {}. Choose a network interface with --interface.",
                            choice.iface, choice.hostname, error.what());
   }
 }
@@ -38,7 +38,7 @@ class GlooBackend final : public CpuBackend {
   Support support(const Request& request) const override {
     Support support = arithmetic_support(request, "Gloo");
     if (request.primitive == Primitive::reduce_scatter) {
-      add_emulation(support, "an all_reduce, of which each rank keeps its block");
+      add_emulation(support, "runs as an all_reduce, and each rank keeps only its own block");
     }
     return support;
   }

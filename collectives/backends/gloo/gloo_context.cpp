@@ -22,7 +22,7 @@ class GlooStore final : public gloo::rendezvous::Store {
   std::vector<char> get(const std::string& key) override {
     if (auto awaited = awaited_.extract(key)) return std::move(awaited.mapped());
     const auto value = store_.get(prefix_ + key, deadline_);
-    if (!value) throw CommunicationError("a peer did not announce its Gloo address in time");
+    if (!value) throw CommunicationError("a peer did not publish its Gloo address in time");
     return {value->begin(), value->end()};
   }
 

@@ -53,7 +53,8 @@ void write(const std::string& name, int value) {
   const auto use = [&](auto handle, int) { return MPI_T_cvar_write(handle, &value); };
   if (with_handle(name, MPI_INT, use)) return;
   throw EnvironmentError(
-      "MPI does not let {} be changed while it runs. See whether the site's MPI settings fix it.",
+      "MPI does not allow {} to be changed at run time. Check whether your site's MPI settings "
+      "lock this variable.",
       name);
 }
 
@@ -63,7 +64,7 @@ ControlVariables::ControlVariables() {
   int provided = 0;
   if (MPI_T_init_thread(MPI_THREAD_SINGLE, &provided) == MPI_SUCCESS) return;
   throw EnvironmentError(
-      "this MPI's tool interface (MPI_T) does not start. Tune with another MPI.");
+      "this MPI's tool interface (MPI_T) failed to start. Use another MPI for tuning.");
 }
 
 ControlVariables::~ControlVariables() { MPI_T_finalize(); }

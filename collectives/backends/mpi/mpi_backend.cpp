@@ -51,7 +51,7 @@ void start(const BackendOptions& options) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   if (size != options.world_size || rank != options.rank) {
-    throw LauncherMismatch("{} sees a world of {} where the launcher started {}", library_version(),
+    throw LauncherMismatch("{} sees a world of {}, but the launcher started {}", library_version(),
                            counted(static_cast<std::size_t>(size), "rank"), options.world_size);
   }
 }
@@ -75,7 +75,7 @@ class MpiBackend final : public CpuBackend {
     const bool scatters_a_whole = request.primitive == Primitive::reduce_scatter;
     if (request.count * std::size_t(scatters_a_whole ? request.group_size : 1) > INT_MAX) {
       return {Support::Level::unsupported,
-              fmt::format("MPI's int counts hold at most {} elements", INT_MAX)};
+              fmt::format("MPI allows at most {} elements in one call", INT_MAX)};
     }
     Support support = arithmetic_support(request, "MPI");
     if (request.primitive == Primitive::reduce_scatter && request.in_place) {

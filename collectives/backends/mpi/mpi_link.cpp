@@ -61,7 +61,7 @@ class MpiLink final : public Link {
       check(MPI_Test(&request, &done, MPI_STATUS_IGNORE), "MPI_Test");
       if (done != 0) break;
       if (Clock::now() > deadline) {
-        throw CommunicationError("rank {} did not answer in time", peer_);
+        throw CommunicationError("rank {} did not respond in time", peer_);
       }
     }
     abandoned_ = abandoned_before;

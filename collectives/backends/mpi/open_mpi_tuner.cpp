@@ -35,8 +35,8 @@ constexpr std::array<std::pair<std::string_view, int>, 5> kSegmentKiB{{{"pipelin
 
 constexpr std::string_view kFileHeading =
     "# Rules for Open MPI's tuned collectives, from 'collbench tune'.\n"
-    "# A rule is: bytes, algorithm, fan-out, segment size. It holds up to the next rule, and a\n"
-    "# block of rules up to the next block's rank count. Algorithm 0 is Open MPI's own choice.\n";
+    "# A rule is: bytes, algorithm, fan-out, segment size. It applies up to the next rule's size.\n"
+    "# A block of rules applies up to the next block's rank count. Algorithm 0 is the default.\n";
 
 std::string variable_of(Primitive primitive, std::string_view ending = "") {
   const auto* const found = std::ranges::find(kCollectives, primitive, &TunedCollective::primitive);
@@ -150,8 +150,8 @@ std::unique_ptr<Tuner> make_open_mpi_tuner(ControlVariables& variables) {
   if (!variables.has(variable_of(Primitive::all_reduce))) return nullptr;
   if (const std::string file = variables.text("coll_tuned_dynamic_rules_filename"); !file.empty()) {
     throw EnvironmentError(
-        "Open MPI has the rules file {}, which would win over the algorithms that are tried. Unset "
-        "coll_tuned_dynamic_rules_filename; 'collbench run' measures with it.",
+        "Open MPI uses the rules file {}, which overrides the algorithms that tune tries. Unset "
+        "coll_tuned_dynamic_rules_filename. To measure with that file, use 'collbench run'.",
         file);
   }
   return std::make_unique<OpenMpiTuner>(variables);

@@ -62,16 +62,16 @@ void LogFacts::read_warning(std::string_view text) {
 void LogFacts::throw_if_limit_reached() const {
   if (shared_memory_is_full_) {
     throw LimitReached(
-        "NCCL ran out of shared memory: /dev/shm, of {}, is too small or full. Give it 1 GiB or "
-        "more (Docker's --shm-size, or in Kubernetes an emptyDir with medium: Memory), and remove "
-        "what earlier jobs left in it.",
+        "NCCL ran out of shared memory: /dev/shm ({}) is too small or full. Give it 1 GiB or more "
+        "(Docker's --shm-size, or in Kubernetes an emptyDir with medium: Memory), and remove what "
+        "earlier jobs left in it.",
         format_bytes(shared_memory_bytes().value_or(0)));
   }
   // Under a high limit, the same error is a fault of the adapter or its driver.
   if (const auto bytes = could_not_pin_memory_ ? low_memlock_bytes() : std::nullopt) {
     throw LimitReached(
-        "NCCL could not pin memory for RDMA, as the memlock limit (ulimit -l) is {}. Set it to "
-        "unlimited for jobs, or give a container the IPC_LOCK capability.",
+        "NCCL could not pin memory for RDMA, because the memlock limit (ulimit -l) is {}. Set it "
+        "to unlimited for jobs, or give a container the IPC_LOCK capability.",
         format_bytes(*bytes));
   }
 }

@@ -26,7 +26,7 @@ std::shared_ptr<LogReader> LogReader::start(int rank) {
 LogReader::LogReader(int rank) : user_log_(collective_variables(), rank) {
   // NCCL opens its end anew, so its writes do block.
   if (pipe2(pipe_.data(), O_CLOEXEC | O_NONBLOCK) != 0) {
-    throw EnvironmentError("cannot make a pipe for NCCL's log: {}. Raise 'ulimit -n'.",
+    throw EnvironmentError("cannot create a pipe for NCCL's log: {}. Raise 'ulimit -n'.",
                            std::strerror(errno));
   }
   setenv("NCCL_DEBUG_FILE", fmt::format("/proc/self/fd/{}", pipe_[1]).c_str(), 1);

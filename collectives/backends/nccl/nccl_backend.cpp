@@ -27,14 +27,14 @@ NcclApi load_nccl(const BackendOptions& options) {
   NcclApi nccl = NcclApi::load(options.nccl_library);
   if (options.registration == Registration::local && nccl.version < NCCL_VERSION(2, 19, 0)) {
     throw EnvironmentError(
-        "NCCL {} cannot register buffers. Leave out --register, or name 2.19 or later with "
+        "NCCL {} cannot register buffers. Remove --register, or load NCCL 2.19 or later with "
         "--nccl-library PATH.",
         nccl_version_name(nccl.version));
   }
   if (options.registration == Registration::symmetric && nccl.version < NCCL_VERSION(2, 27, 0)) {
     throw EnvironmentError(
-        "NCCL {} has no symmetric windows. Leave out --symmetric (nccl-tests' -R 2), or name 2.27 "
-        "or later with --nccl-library PATH.",
+        "NCCL {} has no symmetric windows. Remove --symmetric (nccl-tests' -R 2), or load NCCL "
+        "2.27 or later with --nccl-library PATH.",
         nccl_version_name(nccl.version));
   }
   return nccl;
@@ -99,13 +99,15 @@ class NcclBackend : public Backend {
     if (request.op && is_float8(request.type)) return float8_support(request);
     switch (request.primitive) {
       case Primitive::all_gather_varlen:
-        return emulated("NCCL has no all_gatherv: one broadcast per rank, in one group");
+        return emulated(
+            "NCCL has no all_gatherv, so it runs as one broadcast per rank in one NCCL group");
       case Primitive::barrier:
-        return emulated("NCCL has no barrier: an all_reduce of one byte");
+        return emulated("NCCL has no barrier, so it runs as an all_reduce of one byte");
       case Primitive::all_to_all:
       case Primitive::all_to_all_varlen:
       case Primitive::send_recv:
-        return request.in_place ? unsupported("NCCL has no in-place form of it") : Support{};
+        return request.in_place ? unsupported("NCCL has no in-place form of this collective")
+                                : Support{};
       default:
         return {};
     }
@@ -232,8 +234,8 @@ std::unique_ptr<Device> open_cuda_device(const BackendOptions& options) {
   const int visible = count_visible_gpus(cuda);
   if (options.gpu >= visible) {
     throw EnvironmentError(
-        "NCCL_TESTS_DEVICE leads to GPU {}, but the visible GPUs are numbered 0 to {}. Lower it, "
-        "or unset it.",
+        "NCCL_TESTS_DEVICE selects GPU {}, but the visible GPUs are numbered 0 to {}. Lower it, or "
+        "unset it.",
         options.gpu.value_or(0), visible - 1);
   }
   // A launcher that binds GPUs shows each rank just one, numbered 0. Ranks that end up sharing a

@@ -49,7 +49,7 @@ std::vector<Algorithm> NcclTuner::algorithms(Primitive primitive) {
     // The others have only the simple protocol.
     if (name != "Ring" && name != "Tree") {
       if (!refuses_what_it_lacks_) {
-        all.back().reason_to_skip = "NCCL before 2.24 may use the ring instead, and not say so";
+        all.back().reason_to_skip = "NCCL before 2.24 may silently use Ring instead";
       }
       continue;
     }
@@ -59,8 +59,8 @@ std::vector<Algorithm> NcclTuner::algorithms(Primitive primitive) {
       all.back().settings["NCCL_PROTO"] = prefix + protocol;
     }
     all.push_back({.name = plain.name + "/LL128",
-                   .reason_to_skip = "forcing LL128 can corrupt data, so NCCL is left to choose it "
-                                     "where it is safe"});
+                   .reason_to_skip =
+                       "forcing LL128 can corrupt data, so NCCL decides when it is safe to use"});
   }
   return all;
 }

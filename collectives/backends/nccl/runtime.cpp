@@ -36,7 +36,7 @@ void Runtime::await_result(ncclComm_t comm, ncclResult_t result, std::string_vie
   if (result == ncclInvalidUsage && is_tuning &&
       lowercase(nccl.last_error(comm)).find("no algorithm/protocol available") !=
           std::string::npos) {
-    throw AlgorithmRefused("NCCL does not offer it for this call on this hardware");
+    throw AlgorithmRefused("NCCL does not support this algorithm for this call on this hardware");
   }
   context->note_failure();
   throw_if_limit_reached();
@@ -55,7 +55,7 @@ ncclComm_t Runtime::join_group(const ncclUniqueId& id, int size, int rank) {
   ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
   config.blocking = 1;  // otherwise every call starts a thread, which would be timed
   ncclComm_t comm = nullptr;
-  issue(comm, "make a communicator", [&] {
+  issue(comm, "create a communicator", [&] {
     const ncclResult_t result = nccl.init(&comm, size, id, rank, &config);
     const std::lock_guard lock(mutex_);
     if (!is_failure(result)) groups_.push_back({comm});

@@ -23,7 +23,7 @@ CudaApi CudaApi::load() {
       library->require<decltype(cuDriverGetVersion)>("cuDriverGetVersion")(&version);
   if (result == CUDA_ERROR_STUB_LIBRARY) {
     throw EnvironmentError(
-        "{} is the CUDA Toolkit's stub, not a driver. Take its folder out of LD_LIBRARY_PATH.",
+        "{} is the CUDA Toolkit's stub, not a driver. Remove its folder from LD_LIBRARY_PATH.",
         library->path());
   }
   if (version < kOldestDriver) {

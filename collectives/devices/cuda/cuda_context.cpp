@@ -8,7 +8,7 @@ namespace collbench {
 
 CudaContext::CudaContext(const CudaApi& api, CUdevice gpu) : cuda(api), gpu_(gpu) {
   // The primary context is the one that a library's own CUDA runtime will use.
-  cuda.check(cuda.retain_context(&context_, gpu), "open the GPU, which another job may be holding");
+  cuda.check(cuda.retain_context(&context_, gpu), "open the GPU, which another job may be using");
   attach();
 }
 
@@ -16,7 +16,7 @@ void CudaContext::attach() const { cuda.check(cuda.set_context(context_), "selec
 
 CUstream CudaContext::new_stream() const {
   CUstream stream = nullptr;
-  cuda.check(cuda.create_stream(&stream, CU_STREAM_NON_BLOCKING), "make a stream");
+  cuda.check(cuda.create_stream(&stream, CU_STREAM_NON_BLOCKING), "create a stream");
   return stream;
 }
 

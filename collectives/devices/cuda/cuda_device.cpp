@@ -66,7 +66,7 @@ void CudaDevice::close() {
 std::size_t CudaDevice::free_bytes() const {
   std::size_t free = 0;
   std::size_t total = 0;
-  cuda_.check(cuda_.memory_info(&free, &total), "size the GPU's free memory");
+  cuda_.check(cuda_.memory_info(&free, &total), "query the GPU's free memory");
   return free;
 }
 

@@ -6,7 +6,7 @@
 namespace collbench {
 
 CudaEvent::CudaEvent(CudaContext& context) : context_(context) {
-  context.cuda.check(context.cuda.create_event(&event_, CU_EVENT_DEFAULT), "make an event");
+  context.cuda.check(context.cuda.create_event(&event_, CU_EVENT_DEFAULT), "create an event");
 }
 
 // Unlike freeing memory, this does not wait for the GPU.
@@ -20,7 +20,7 @@ Microseconds CudaEvent::since(const Event& earlier) const {
   context_.wait_for_event(event_);
   float milliseconds = 0;
   context_.cuda.check(context_.cuda.elapsed_ms(&milliseconds, handle_of(earlier), event_),
-                      "time two events");
+                      "measure the time between two events");
   return std::chrono::duration<double, std::milli>(milliseconds);
 }
 
@@ -84,14 +84,16 @@ void CudaQueue::record(Event& event) {
 }
 
 void CudaQueue::wait_for(const Event& event) {
-  cuda_.check(cuda_.wait_for_event(stream_, CudaEvent::handle_of(event), 0), "order two streams");
+  cuda_.check(cuda_.wait_for_event(stream_, CudaEvent::handle_of(event), 0),
+              "make one stream wait for another");
 }
 
 void CudaQueue::wait() { context_.wait_for_stream(stream_); }
 
 CUgraph CudaQueue::record_graph(const Work& work) {
   // Thread-local, because NCCL's own threads go on making calls that a capture forbids.
-  cuda_.check(cuda_.begin_capture(stream_, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL), "start a capture");
+  cuda_.check(cuda_.begin_capture(stream_, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL),
+              "start a graph capture");
   capturing_ = true;
   CUgraph graph = nullptr;
   const auto end = [&] {

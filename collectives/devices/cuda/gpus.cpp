@@ -15,19 +15,19 @@ std::string_view advice_for(CUresult start_failure) {
   switch (start_failure) {
     case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
     case CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE:
-      return "Its library and its kernel module differ in version: reboot after an upgrade, and "
-             "take any CUDA compat folder out of LD_LIBRARY_PATH.";
+      return "The driver's library and kernel module have different versions. Reboot after a "
+             "driver upgrade, and remove any CUDA compat folder from LD_LIBRARY_PATH.";
     case CUDA_ERROR_SYSTEM_NOT_READY:
       return "On a host with NVSwitch, start nvidia-fabricmanager.";
     default:
-      return "Check it with nvidia-smi, and that the nvidia-uvm module is loaded.";
+      return "Run nvidia-smi, and check that the nvidia-uvm module is loaded.";
   }
 }
 
 [[noreturn]] void reject_no_gpu() {
   if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES")) {
     throw EnvironmentError(
-        "no GPU is visible with CUDA_VISIBLE_DEVICES='{}'. Unset it, or name GPUs that exist.",
+        "no GPU is visible with CUDA_VISIBLE_DEVICES='{}'. Unset it, or list GPUs that exist.",
         valid_utf8(visible));
   }
   throw EnvironmentError(
@@ -51,7 +51,7 @@ int count_visible_gpus(const CudaApi& cuda) {
   const CUresult started = cuda.init(0);
   if (started == CUDA_ERROR_NO_DEVICE || started == CUDA_ERROR_INVALID_DEVICE) reject_no_gpu();
   if (started != CUDA_SUCCESS) {
-    throw EnvironmentError("the NVIDIA driver does not start: {}. {}", cuda.describe(started),
+    throw EnvironmentError("the NVIDIA driver failed to start: {}. {}", cuda.describe(started),
                            advice_for(started));
   }
   int count = 0;
@@ -72,10 +72,11 @@ Gpu describe_gpu(const CudaApi& cuda, CUdevice device) {
   std::array<char, kTextBytes> pci_address{};
   CUuuid uuid{};
   std::size_t memory_bytes = 0;
-  cuda.check(cuda.device_name(name.data(), kTextBytes, device), "name a GPU");
-  cuda.check(cuda.device_pci_address(pci_address.data(), kTextBytes, device), "locate a GPU");
-  cuda.check(cuda.device_uuid(&uuid, device), "identify a GPU");
-  cuda.check(cuda.device_memory(&memory_bytes, device), "size a GPU's memory");
+  cuda.check(cuda.device_name(name.data(), kTextBytes, device), "read a GPU's name");
+  cuda.check(cuda.device_pci_address(pci_address.data(), kTextBytes, device),
+             "read a GPU's PCI address");
+  cuda.check(cuda.device_uuid(&uuid, device), "read a GPU's UUID");
+  cuda.check(cuda.device_memory(&memory_bytes, device), "read a GPU's memory size");
   return {.name = name.data(),
           .uuid = format_uuid(uuid),
           .pci_address = lowercase(pci_address.data()),

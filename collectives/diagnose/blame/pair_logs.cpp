@@ -164,7 +164,7 @@ Finding failed_test(const PairMeasurement& pair) {
           .severity = Severity::warning,
           .hosts = {pair.from, pair.to},
           .message = pair.detail.value_or(""),
-          .advice = "That says nothing of the link's speed. Run this pair again."};
+          .advice = "A failed test does not show the link's speed. Run this pair again."};
 }
 
 /// A log that gives no pair still shows that something corrupts data.
@@ -196,8 +196,8 @@ std::vector<Finding> hosts_whose_tests_die(std::span<const PairMeasurement> pair
     findings.push_back({.kind = FindingKind::failed_test,
                         .severity = Severity::warning,
                         .hosts = {host},
-                        .message = fmt::format("the tests of {} died with {} of its {} partners",
-                                               host, deaths, partners.size()),
+                        .message = fmt::format("the tests of {} died with {} of its {} peers", host,
+                                               deaths, partners.size()),
                         .advice = "Check that host first, and run its pairs again."});
   }
   return findings;
@@ -236,11 +236,13 @@ LoggedPairs pairs_in_logs(std::span<const Report> logs) {
   logged.findings.insert(logged.findings.begin(), dying.begin(), dying.end());
 
   if (!unusable.empty()) {
-    logged.findings.push_back(left_out({unusable.begin(), unusable.end()},
-                                       "left out, with no bandwidth between two named hosts"));
+    logged.findings.push_back(
+        left_out({unusable.begin(), unusable.end()},
+                 "ignored, because they have no bandwidth between two named hosts"));
   }
   if (const auto alone = tests_run_once(logged.pairs); !alone.empty()) {
-    logged.findings.push_back(left_out(alone, "no other pair ran the same test to compare with"));
+    logged.findings.push_back(
+        left_out(alone, "not compared, because no other pair ran the same test"));
   }
   return logged;
 }

@@ -62,10 +62,9 @@ void judge(Report& report, std::optional<double> threshold, const std::optional<
   const auto died = [](const PairMeasurement& pair) { return pair.status == PairStatus::failed; };
   if (unfinished || (!report.pairs.empty() && std::ranges::all_of(report.pairs, died))) {
     report.findings.push_back({.kind = FindingKind::failed_test,
-                               .message = unfinished
-                                              ? "the saved diagnosis was cut off before its end"
-                                              : "every test died, so nothing was measured",
-                               .advice = "Run `collbench diagnose` on the cluster."});
+                               .message = unfinished ? "the saved diagnosis is incomplete"
+                                                     : "every test died, so nothing was measured",
+                               .advice = "Run 'collbench diagnose' on the cluster."});
   }
 }
 
@@ -125,8 +124,8 @@ Report diagnose_saved(std::vector<Report> reports, std::optional<double> thresho
   }
   if (std::ranges::none_of(parts, has_evidence)) {
     throw UsageError(
-        "these files hold no measurement of a pair of hosts. Give a report of `collbench "
-        "diagnose`, or nccl-tests logs of two hosts each, with their 'Rank ... on HOST' lines.");
+        "these files contain no measurement of a pair of hosts. Use a report of 'collbench "
+        "diagnose', or nccl-tests logs of two hosts each, with their 'Rank ... on HOST' lines.");
   }
   // Each launch is judged apart, or one from a good day would clear the faults of a bad one.
   for (Report& part : parts) judge(part, threshold, fabric);

@@ -29,8 +29,8 @@ LayoutSpec parse_listed(std::string_view text) {
       group.push_back(static_cast<int>(parse_whole_number(member, 0, kMostRanks)));
       if (!taken.insert(group.back()).second) {
         throw UsageError(
-            "the groups '{}' overlap: rank {} is there twice. The groups of a layout run at the "
-            "same time; separate layouts with commas.",
+            "the groups '{}' overlap: rank {} appears twice. Groups joined by '/' run at the same "
+            "time. To run them one after another, separate them with commas.",
             text, group.back());
       }
     }
@@ -63,7 +63,7 @@ LayoutSpec parse_layout(std::string_view text) {
   const auto& kind = row_named(kKinds, "layout", text.substr(0, colon));
   const bool numbered = kind.value == Kind::block || kind.value == Kind::stride;
   if (numbered != (colon != text.npos)) {
-    throw UsageError("'{}' is not a layout. Write {}{}.", text, kind.name,
+    throw UsageError("'{}' is not a group layout. Write {}{}.", text, kind.name,
                      numbered ? ":K, as in block:4" : "");
   }
   if (!numbered) return {kind.value, std::string(kind.name)};
@@ -78,7 +78,7 @@ Layout resolve_layout(const LayoutSpec& spec, std::span<const int> host_of_rank,
   if (spec.kind == Kind::listed) return {spec.name, spec.groups};
   if (spec.kind == Kind::parallel) {
     if (parallelism) return RankGrid(*parallelism, world_size).layout(spec.name);
-    throw UsageError("the groups {} are not defined. Give --parallel, as in tp=8,pp=4,dp=16.",
+    throw UsageError("the groups {} are not defined. Add --parallel, as in tp=8,pp=4,dp=16.",
                      spec.name);
   }
 

@@ -21,7 +21,7 @@ std::size_t place(Axis axis) { return static_cast<std::size_t>(axis); }
 Axis parse_axis(std::string_view text) { return row_named(kAxes, "parallelism", text).value; }
 
 [[noreturn]] void reject_repeat(Axis axis) {
-  throw UsageError("{} is there twice. Give each once.", name_in(kAxes, axis));
+  throw UsageError("{} appears twice. List it once.", name_in(kAxes, axis));
 }
 
 }  // namespace
@@ -54,13 +54,14 @@ Parallelism parse_parallelism(std::string_view sizes) {
   for (const std::string_view item : split(sizes, ',')) {
     const std::vector<std::string_view> sides = split(item, '=');
     if (sides.size() != 2) {
-      throw UsageError("'{}' is not a size. Write it like tp=8,pp=4,dp=16.", item);
+      throw UsageError("'{}' is not a parallelism size. Write it like tp=8,pp=4,dp=16.", item);
     }
     const Axis axis = parse_axis(sides[0]);
     if (parallelism.sizes.at(place(axis))) reject_repeat(axis);
     const std::uint64_t size = parse_whole_number(sides[1], 1, kMostRanks);
     ranks *= size;
-    if (ranks > kMostRanks) throw UsageError("that is over {} ranks. Give less.", kMostRanks);
+    if (ranks > kMostRanks)
+      throw UsageError("these sizes need more than {} ranks. Use smaller sizes.", kMostRanks);
     parallelism.sizes.at(place(axis)) = static_cast<int>(size);
   }
   return parallelism;
@@ -94,9 +95,10 @@ RankGrid::RankGrid(const Parallelism& parallelism, int world_size)
   dp_holds_ep_ = given.value_or(replicas) == replicas;
   if (world_size % (replica_ranks * experts) != 0 ||
       (!dp_holds_ep_ && parallelism.ranks() != world_size)) {
-    throw UsageError("--parallel needs {}{}, but the job has {}. Change one or the other.",
-                     given ? "" : "a multiple of ",
-                     counted(static_cast<std::size_t>(parallelism.ranks()), "rank"), world_size);
+    throw UsageError(
+        "--parallel needs {}{}, but the job has {}. Change --parallel or the number of ranks.",
+        given ? "" : "a multiple of ",
+        counted(static_cast<std::size_t>(parallelism.ranks()), "rank"), world_size);
   }
   given = given.value_or(replicas);
   sizes_.at(place(Axis::dp)) = replicas / experts;

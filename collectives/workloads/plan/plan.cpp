@@ -9,7 +9,7 @@ namespace collbench {
 namespace {
 
 [[noreturn]] void reject_huge_plan() {
-  throw UsageError("the plan has over a million cases. Ask for fewer sizes, types, ops or roots.");
+  throw UsageError("the plan has over a million cases. Use fewer sizes, types, ops or roots.");
 }
 
 /// Replaces each case by one for each value.
@@ -110,8 +110,8 @@ class Planner {
     for (const int root : settings_.roots) {
       if (static_cast<std::size_t>(root) < smallest) continue;
       throw UsageError(
-          "--root {} is outside a group of {} in the layout {}. A root counts from 0 within each "
-          "group.",
+          "--root {} is outside a group of {} in the layout {}. Roots are numbered from 0 within "
+          "each group.",
           root, counted(smallest, "rank"), layout.name);
     }
     std::vector<int> all(smallest);
@@ -182,7 +182,7 @@ class Planner {
 
 void refuse_what_needs_nccl(const RunSettings& settings, const Capabilities& backend) {
   const auto refuse = [](std::string_view flag) {
-    throw UsageError("{} is for the NCCL back end. Leave it out, or give --backend nccl.", flag);
+    throw UsageError("{} needs the NCCL backend. Remove it, or use --backend nccl.", flag);
   };
   if (settings.graph && !backend.has_graphs) refuse("--graph (nccl-tests' -G)");
   if (backend.registers_buffers) return;
@@ -198,8 +198,7 @@ Plan make_plan(const RunSettings& settings, const Cluster& cluster) {
     RankGrid::require_fit(*settings.parallelism, int(cluster.host_of_rank.size()));
   }
   if (settings.graph && settings.method.measures_overlap) {
-    throw UsageError(
-        "a graph holds one call, with no compute beside it. Leave out --graph or --overlap.");
+    throw UsageError("--graph and --overlap cannot be used together. Remove one of them.");
   }
   Plan plan{.method = settings.method};
   plan.method.budget =
@@ -210,7 +209,9 @@ Plan make_plan(const RunSettings& settings, const Cluster& cluster) {
   }
   if (settings.edge_pass) planner.add_edge_pass(plan);
   if (plan.cases.empty()) {
-    throw UsageError("the plan is empty, as objects stop at 16M. Give smaller --sizes.");
+    throw UsageError(
+        "there is nothing to run, because all_gather_object supports sizes up to 16M. Use smaller "
+        "--sizes.");
   }
   return plan;
 }
@@ -219,7 +220,8 @@ std::optional<std::string> reason_to_skip(const Case& the_case, const Layout& la
                                           CheckMode check, const Cluster& cluster) {
   const Collective& collective = *the_case.collective;
   if (the_case.bytes > collective.largest_bytes) {
-    return fmt::format("{} stops at {}", collective.name, format_bytes(collective.largest_bytes));
+    return fmt::format("{} supports sizes up to {}", collective.name,
+                       format_bytes(collective.largest_bytes));
   }
   const Footprint buffers = footprint(the_case, largest_group(layout), check);
   // MPI and Gloo may allocate as much again as the largest buffer during a call.

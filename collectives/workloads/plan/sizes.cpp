@@ -21,10 +21,11 @@ Stride parse_step(std::string_view text) {
   } else if (text.starts_with('+')) {
     step.added_bytes = static_cast<double>(parse_bytes(text.substr(1)));
   } else {
-    throw UsageError("the step '{0}' could multiply or add. Write x{0} or +{0}.", text);
+    throw UsageError("the step '{0}' is ambiguous. Write x{0} to multiply or +{0} to add.", text);
   }
   if (step.factor <= 1 && step.added_bytes == 0) {
-    throw UsageError("the step '{}' does not advance. Use one like x2 or +1M.", text);
+    throw UsageError("the step '{}' does not increase the size. Use a step such as x2 or +1M.",
+                     text);
   }
   return step;
 }
@@ -33,7 +34,7 @@ Stride parse_step(std::string_view text) {
 
 std::uint64_t parse_size(std::string_view text) {
   const std::uint64_t bytes = parse_bytes(text);
-  if (bytes == 0) throw UsageError("the size '{}' moves no data. Give 1 byte or more.", text);
+  if (bytes == 0) throw UsageError("the size '{}' moves no data. Use 1 byte or more.", text);
   return bytes;
 }
 

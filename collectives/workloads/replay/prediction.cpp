@@ -110,7 +110,7 @@ CaseTimes predict_case(const Case& what, const Layout& layout, Reach reach,
   std::vector<std::string> guesses;
   if (!is_same_call(curve)) guesses.push_back(fmt::format("from {}", curve.collective->name));
   if (curve.reach != reach) {
-    guesses.push_back(fmt::format("from {} ({}, {} a host)", curve.key.layout,
+    guesses.push_back(fmt::format("from {} ({}, {} per host)", curve.key.layout,
                                   counted(std::size_t(curve.reach.ranks), "rank"),
                                   curve.reach.ranks_per_host));
   }
@@ -179,7 +179,7 @@ std::vector<RankClocks> simulate(const ReplayPlan& plan, const std::vector<CaseT
 Prediction predict(const ReplayPlan& plan, std::span<const Report> reports) {
   const std::vector<Curve> curves = curves_in(reports);
   if (curves.empty()) {
-    throw UsageError("it has no timed collective between ranks. Give a report of 'collbench run'.");
+    throw UsageError("it has no timed collective between ranks. Use a report of 'collbench run'.");
   }
   int host_size = 1;
   for (const Report& report : reports) host_size = std::max(host_size, ranks_per_host(report));
@@ -187,10 +187,9 @@ Prediction predict(const ReplayPlan& plan, std::span<const Report> reports) {
   reaches.reserve(plan.workload.layouts.size());
   for (const Layout& layout : plan.workload.layouts) reaches.push_back(reach_of(layout, host_size));
 
-  Prediction prediction{
-      .assumption = fmt::format("As in the measured run, a host has {}. Calls that use the same "
-                                "links take turns.",
-                                counted(std::size_t(host_size), "rank"))};
+  Prediction prediction{.assumption = fmt::format("As in the measured run, a host has {}. Calls "
+                                                  "that use the same links run one after another.",
+                                                  counted(std::size_t(host_size), "rank"))};
   for (const PlannedCase& planned : plan.workload.cases) {
     prediction.cases.push_back(predict_case(planned.what, plan.workload.layout_of(planned),
                                             reaches[planned.layout], curves));

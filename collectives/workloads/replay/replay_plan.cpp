@@ -43,7 +43,8 @@ class Planner {
     add_steps(script_.entries, 1);
     if (std::ranges::all_of(calls_, [](auto& call) { return is_compute(call.what); })) {
       throw UsageError(
-          "the step makes no call between ranks. Give more ranks, with --parallel or --ranks.");
+          "the step has no communication between ranks. Use more ranks, with --parallel or "
+          "--ranks.");
     }
     // Only a workload of several steps is timed pass by pass.
     if (calls_.size() == 1) {
@@ -150,7 +151,7 @@ class Planner {
     }
     for (const auto& [ends, waiting] : unpaired) {
       if (waiting.empty()) continue;
-      throw UsageError("the workload would deadlock: {} has no other end. Add that.",
+      throw UsageError("the workload would deadlock: {} has no matching send or receive. Add one.",
                        describe(waiting.front()));
     }
   }
@@ -244,22 +245,25 @@ ReplayPlan plan_replay(const Script& script, std::span<const int> host_of_rank, 
   const std::size_t ranks = host_of_rank.size();
   const auto made_for = static_cast<std::size_t>(script.world_size.value_or(int(ranks)));
   if (made_for != ranks && !script.groups.empty()) {
-    throw UsageError("the workload's groups are for {}, but the job has {}. Start as many.",
-                     counted(made_for, "rank"), ranks);
+    throw UsageError(
+        "the workload's groups are for {}, but the job has {}. Start that number of ranks.",
+        counted(made_for, "rank"), ranks);
   }
   const std::uint64_t repeats = most_repeats.value_or(repeats_that_fit(script.entries));
   const double all = steps_in(script.entries, UINT64_MAX);
   const double kept = steps_in(script.entries, repeats);
   if (all > kMostCallsInAll || kept > kMostSteps) {
     throw UsageError(
-        "the step is too long. It may have {:.0f} calls, of which {:.0f} are run; see --sample.",
+        "the step is too long. The limit is {:.0f} calls in total, and {:.0f} calls that are run. "
+        "Use --sample to run fewer.",
         kMostCallsInAll, kMostSteps);
   }
   ReplayPlan plan = Planner(script, host_of_rank, repeats).plan(check);
   plan.assumptions = script.assumptions;
   if (made_for != ranks) {
-    plan.assumptions.push_back(fmt::format("The calls of {} are made by {}, at the same sizes.",
-                                           counted(made_for, "rank"), ranks));
+    plan.assumptions.push_back(
+        fmt::format("The calls of {} are replayed on {}, with the same sizes.",
+                    counted(made_for, "rank"), counted(ranks, "rank")));
   }
   if (kept < all) {
     plan.assumptions.push_back(fmt::format(

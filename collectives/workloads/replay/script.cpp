@@ -28,7 +28,7 @@ int rank_in(const JsonRecord& record, std::string_view key, std::optional<std::u
 
 Case read_case(const JsonRecord& record) {
   const auto name = record.text("collective");
-  if (!name) throw UsageError("it has neither a collective nor steps. Give it one of them.");
+  if (!name) throw UsageError("it has neither a collective nor steps. Add one of them.");
   const DataType type =
       row_named(kDataTypes, "data type", record.text("dtype").value_or("float32")).value;
   Case what = replayed_case(*name, type, 0);
@@ -39,7 +39,7 @@ Case read_case(const JsonRecord& record) {
     what.bytes = parse_bytes(*bytes);
     const std::uint64_t most = std::min(kMostBytes, collective.largest_bytes);
     if (what.bytes > most) {
-      throw UsageError("it is too large. Give at most {}.", format_bytes(most));
+      throw UsageError("its size is too large. The maximum is {}.", format_bytes(most));
     }
   }
   if (what.op) what.op = row_named(kReduceOps, "op", record.text("op").value_or("sum")).value;
@@ -96,8 +96,9 @@ std::vector<std::vector<int>> read_groups(const std::string& name, const json& l
     for (const json& rank : list) {
       group.push_back(static_cast<int>(parse_whole_number(scalar_text(rank), 0, kMostRanks)));
       if (taken.insert(group.back()).second) continue;
-      throw UsageError("rank {} is twice in the groups {}. Give groups that overlap other names.",
-                       group.back(), name);
+      throw UsageError(
+          "rank {} appears twice in the groups {}. List overlapping groups under different names.",
+          group.back(), name);
     }
   }
   return groups;
@@ -105,10 +106,12 @@ std::vector<std::vector<int>> read_groups(const std::string& name, const json& l
 
 Script read_script(const JsonRecord& file) {
   if (!file.has("steps")) {
-    throw UsageError("it has no steps. Give a file as 'replay --save-workload' writes it.");
+    throw UsageError(
+        "it has no steps. Use a file in the format that 'collbench replay --save-workload' "
+        "writes.");
   }
   if (file.whole("workload_version", 1, UINT64_MAX, kVersion) > kVersion) {
-    throw UsageError("it is of a later format. Use a newer collbench.");
+    throw UsageError("it has a newer format. Use a newer collbench.");
   }
   file.allow_only({"workload_version", "name", "parameters", "world_size", "parallel", "rank_order",
                    "groups", "assumptions", "traced_step_us", "traced_communication_us", "steps"});
@@ -175,8 +178,9 @@ std::string render_entries(const std::vector<ScriptEntry>& entries, const std::s
 Case replayed_case(std::string_view collective, DataType type, std::uint64_t bytes) {
   Case what{.collective = &step_named(collective), .bytes = bytes};
   if (what.collective->family == Family::training) {
-    throw UsageError("{} is a pattern of several calls. Give those, or use 'collbench run'.",
-                     what.collective->name);
+    throw UsageError(
+        "{} is a pattern of several calls. List these calls one by one, or use 'collbench run'.",
+        what.collective->name);
   }
   if (what.collective->takes(kType)) what.type = type;
   if (what.collective->takes(kOp)) what.op = ReduceOp::sum;

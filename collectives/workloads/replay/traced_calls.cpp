@@ -13,7 +13,7 @@
 namespace collbench {
 namespace {
 
-constexpr const char* kIncomplete = "not all members have a record";
+constexpr const char* kIncomplete = "some group members did not record them";
 
 bool holds(const TimeSpan& span, const TracedCall& call) {
   return span.begin_ns <= call.issued_ns && call.issued_ns < span.end_ns;
@@ -71,17 +71,17 @@ class Matcher {
     keep_calls([&](const MatchedCall& call) { return is_complete(call); });
     if (step_.calls.empty()) {
       throw UsageError(
-          "the files show no call between ranks with its size. Profile with record_shapes=True, or "
-          "give flight recorder dumps.");
+          "the files contain no communication call with a known size. Profile with "
+          "record_shapes=True, or use flight recorder dumps.");
     }
     set_levels();
     is_dump() ? keep_one_period() : keep_profiled();
     for (const auto& [why, by_rank] : left_out_) {
       const std::size_t most =
           std::ranges::max_element(by_rank, {}, [](const auto& one) { return one.second; })->second;
-      assume(fmt::format("Up to {} of a rank left out, as {}.", counted(most, "call"), why));
+      assume(fmt::format("Skipped up to {} per rank, because {}.", counted(most, "call"), why));
     }
-    if (guessed_types_) assume("A type that collbench lacks is replayed as bytes.");
+    if (guessed_types_) assume("A data type that collbench does not support is replayed as bytes.");
     return std::move(step_);
   }
 
@@ -122,7 +122,7 @@ class Matcher {
     if (name != "send") return what;
     const auto own = int(std::ranges::find(group, rank) - group.begin());
     if (!site.peer || *site.peer == own || *site.peer >= std::ssize(group)) {
-      return leave_out(rank, "the file lacks the other end");
+      return leave_out(rank, "the file does not name the peer");
     }
     what.root = site.collective == "send" ? own : *site.peer;
     what.receiver = site.collective == "send" ? *site.peer : own;
@@ -159,7 +159,7 @@ class Matcher {
                          (has_one_size && what.bytes != matched.what.bytes);
     if (differs && is_dump()) {
       throw UsageError(
-          "the job would deadlock: ranks {} and {} disagree on call {} of group {}. Give its files "
+          "the job would deadlock: ranks {} and {} disagree on call {} of group {}. Pass its files "
           "to 'collbench postmortem'.",
           matched.records.begin()->first, rank, call.sequence, matched.group->label());
     }
@@ -180,7 +180,8 @@ class Matcher {
       return has_size(job_.trace(record.first).site_of(*record.second), *record.second);
     });
     if (is_sized && std::ssize(call.records) == expected) return true;
-    leave_out(call.records.begin()->first, is_sized ? kIncomplete : "the files lack the size");
+    leave_out(call.records.begin()->first,
+              is_sized ? kIncomplete : "the files do not state the size");
     return false;
   }
 
@@ -220,8 +221,8 @@ class Matcher {
     }
     if (!waits.empty()) {
       throw UsageError(
-          "the job would deadlock, as its ranks order their calls differently: {}. Give one rank's "
-          "file to replay that rank's order.",
+          "the job would deadlock, because its ranks order their calls differently: {}. Pass only "
+          "one rank's file to replay that rank's order.",
           some_of(waits, 3));
     }
     for (std::size_t call = 0; call < step_.calls.size(); ++call) {
@@ -250,7 +251,7 @@ class Matcher {
 
   void keep_profiled() {
     if (!marked_step_) {
-      assume("The trace marks no steps, so all its calls count as one step.");
+      assume("The trace has no step markers, so all its calls count as one step.");
       return set_spans(0, SIZE_MAX);
     }
     for (const int rank : job_.ranks()) {
@@ -271,13 +272,16 @@ class Matcher {
     }
     const std::optional<Period> period = period_of(signatures);
     if (!period) {
-      assume("A dump marks no steps, and its calls do not repeat. All of them count as one step.");
+      assume(
+          "Dumps have no step markers, and these calls do not repeat. All of them count as one "
+          "step.");
       // When a call was issued says little about one step, as the host runs ahead of the GPU.
       if (span_of(*step_.calls.front().records.begin()->second)) set_spans(0, SIZE_MAX);
       return;
     }
-    assume(fmt::format("A dump marks no steps. Its calls repeat after {}, which counts as a step.",
-                       counted(period->length, "call")));
+    assume(fmt::format(
+        "Dumps have no step markers. The calls repeat after {}, which counts as one step.",
+        counted(period->length, "call")));
     const std::size_t from = step_.calls[calls[period->first]].level;
     const std::size_t to = step_.calls[calls[period->first + period->length]].level;
     left_out_.erase(kIncomplete);  // at both ends of a dump, and not in this step
@@ -313,7 +317,7 @@ std::vector<int> members_of(const JobCalls& job, const Group& group) {
     return all;
   }
   if (std::ssize(job.ranks()) == job.world_size() && job.world_size() > 1) return group.members;
-  throw UsageError("the files do not list the members of group {}. Give the files of all ranks.",
+  throw UsageError("the files do not list the members of group {}. Pass the files of all ranks.",
                    group.label());
 }
 

@@ -256,25 +256,27 @@ class ScriptBuilder {
     const auto any_trace = [&](const auto& holds) {
       return std::ranges::any_of(job_.ranks(), [&](int rank) { return holds(job_.trace(rank)); });
     };
-    assume(
-        std::ssize(job_.ranks()) < job_.world_size(),
-        fmt::format("There are files of {} of the {} ranks. The others make the same collectives "
-                    "in groups of the same shape, but only the sends that these files show.",
-                    job_.ranks().size(), job_.world_size()));
+    assume(std::ssize(job_.ranks()) < job_.world_size(),
+           fmt::format(
+               "There are files for {} of the {} ranks. The other ranks call the same collectives "
+               "in groups of the same shape. Only the sends in these files are replayed.",
+               job_.ranks().size(), job_.world_size()));
     assume(any_trace(lacks_groups),
            "The trace does not say which group a call is in, so all ranks make every call. Flight "
-           "recorder dumps do say.");
+           "recorder dumps have this information.");
     assume(any_trace([](const Trace& trace) { return trace.omits_sends; }),
-           "Gloo's dumps lack sends and receives, so those are left out.");
+           "Gloo's dumps do not record sends and receives, so these are not replayed.");
     assume(overlaps_in_a_group_,
-           "Some calls of one group overlapped in the job. Here they run in turn.");
+           "Some calls of one group overlapped in the job. Here they run one after another.");
     assume(true,
-           "Reductions are sums, roots are rank 0 of their group, and an all_to_all is even.");
-    assume(true, communication_ns_.empty()
-                     ? "The files do not say how long a call took, so the calls follow each other "
-                       "with no gaps. TORCH_NCCL_ENABLE_TIMING=1 or the profiler records that."
-                     : "A call waits for the last one that ended before it, and then for the gap "
-                       "between them, which is the mean of the ranks.");
+           "Reductions are sums, roots are rank 0 of their group, and an all_to_all sends the same "
+           "size to every rank.");
+    assume(true,
+           communication_ns_.empty()
+               ? "The files do not say how long a call took, so the calls follow each other with "
+                 "no gaps. TORCH_NCCL_ENABLE_TIMING=1 or the profiler records call durations."
+               : "Each call starts after the last call that ended before it in the job, with the "
+                 "same gap (averaged over the ranks).");
   }
 
   const JobCalls& job_;
@@ -300,7 +302,9 @@ Script traced_script(JobFiles files) {
     return one.kind == TraceKind::profiler && !(has_dumps && lacks_groups(one));
   });
   if (!has_dumps && !has_profiles) {
-    throw UsageError("there is no profiler trace or flight recorder dump. Give those, not logs.");
+    throw UsageError(
+        "there is no profiler trace or flight recorder dump. Pass traces or dumps; logs cannot be "
+        "replayed.");
   }
   const std::vector<Trace*> traces = traces_by_rank(
       files, has_profiles ? TraceKind::profiler : TraceKind::flight_recorder, world_size_of(files));

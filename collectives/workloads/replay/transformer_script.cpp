@@ -86,7 +86,7 @@ class Generator {
                        what);
     };
     if (ep_ > 1 && model_.experts == 0) {
-      throw UsageError("this {} model has no experts. Leave ep out of --parallel.", model_.type);
+      throw UsageError("this {} model has no experts. Remove ep from --parallel.", model_.type);
     }
     require(model_.heads, "attention heads", tp_, "tp");
     require(model_.kv_heads, "key-value heads", tp_, "tp");
@@ -111,11 +111,11 @@ class Generator {
     if (pp_ > 1) {
       lines.emplace_back(
           "All pipeline stages work at once, and each does what the last one does. Filling and "
-          "emptying the pipeline is left out.");
+          "emptying the pipeline is not modelled.");
     }
     if (ep_ > 1) {
       lines.push_back(fmt::format("ep is {} dp, and the experts' load has the skew '{}'.",
-                                  grid_.dp_holds_ep() ? "a part of" : "an axis beside",
+                                  grid_.dp_holds_ep() ? "a part of" : "separate from",
                                   name_in(kSkews, settings_.skew)));
     }
     return lines;

@@ -25,7 +25,7 @@ constexpr std::uint64_t kMostElements = std::uint64_t{1} << 46;
 
 Tensor tensor_of(const std::string& name, const json& shape, const fs::path& file) {
   const auto reject = [&](std::string_view fault) {
-    throw UsageError("in {}, the shape of '{}' {}. Give whole numbers, as in [768, 3072].",
+    throw UsageError("in {}, the shape of '{}' {}. Use whole numbers, as in [768, 3072].",
                      file.string(), name, fault);
   };
   if (!shape.is_array()) reject("is missing or is not a list");
@@ -35,7 +35,7 @@ Tensor tensor_of(const std::string& name, const json& shape, const fs::path& fil
     try {
       length = parse_whole_number(scalar_text(item), 0, kMostElements);
     } catch (const UsageError&) {
-      reject("holds something that is not a length");
+      reject("contains an invalid length");
     }
     if (length != 0 && tensor.count > kMostElements / length) reject("is too large");
     tensor.count *= length;
@@ -87,7 +87,7 @@ void add_shards(std::vector<Tensor>& tensors, const json& weight_map, const fs::
   std::set<std::string> shards;
   for (const json& shard : weight_map) {
     if (!shard.is_string()) {
-      throw UsageError("in {}, weight_map must give a file name for each tensor.", index.string());
+      throw UsageError("in {}, weight_map must have a file name for each tensor.", index.string());
     }
     shards.insert(shard.get<std::string>());
   }
@@ -140,12 +140,17 @@ std::string name_for(const fs::path& file) {
 Model load_model(const std::string& name_or_path) {
   if (std::optional<Model> model = builtin_model(name_or_path)) return std::move(*model);
   if (is_device_or_pipe(name_or_path)) {
-    throw UsageError("{} is a pipe or a device, but every rank reads it. Save it to a file.",
+    throw UsageError("{} is a pipe or a device, but every rank must read it. Save it to a file.",
                      name_or_path);
   }
   std::error_code missing;
   if (name_or_path.find_first_of("./") == std::string::npos && !fs::exists(name_or_path, missing)) {
-    reject_name("model", name_or_path, builtin_model_names());
+    try {
+      reject_name("model", name_or_path, builtin_model_names());
+    } catch (const UsageError& error) {
+      throw UsageError("{} For another model, use the path of a .safetensors or .json file.",
+                       error.what());
+    }
   }
   Model model{name_for(name_or_path), read_tensors(name_or_path)};
   std::uint64_t total = 0;

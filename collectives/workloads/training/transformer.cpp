@@ -204,7 +204,7 @@ bool is_transformer_config(const nlohmann::json& document) {
 
 Transformer parse_transformer(const nlohmann::json& config, const std::string& source) {
   if (!is_transformer_config(config)) {
-    throw UsageError("{} has no model_type. Give a model's config.json from Hugging Face.", source);
+    throw UsageError("{} has no model_type. Use a model's config.json from Hugging Face.", source);
   }
   try {
     return ConfigReader(config).read();

@@ -34,7 +34,7 @@ std::string ByteStream::take_rest(std::size_t limit_bytes) {
   std::string bytes;
   for (std::string_view more = take_piece(); !more.empty(); more = take_piece()) {
     if (bytes.size() + more.size() > limit_bytes) {
-      throw UsageError("it is over the limit of {}", format_bytes(limit_bytes));
+      throw UsageError("it is larger than the limit of {}", format_bytes(limit_bytes));
     }
     bytes += more;
   }

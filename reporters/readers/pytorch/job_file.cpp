@@ -23,7 +23,7 @@ bool is_json(std::string_view start) { return trim(decode_text(start)).starts_wi
 bool is_utf16(std::string_view start) { return !is_pickle(start) && has(start.substr(0, 4), kNul); }
 
 [[noreturn]] void reject_kind() {
-  throw UsageError("it is no flight recorder dump, profiler trace or log of a PyTorch job");
+  throw UsageError("it is not a flight recorder dump, profiler trace or log of a PyTorch job");
 }
 
 Trace read_pickle(ByteStream& bytes) {

@@ -49,7 +49,7 @@ class Builder final : public Json::json_sax_t {
                    const Json::exception& error) override {
     const std::string_view cause = error.what();
     if (cause.find("end of input") != cause.npos || cause.find("missing closing") != cause.npos) {
-      throw UsageError("it is cut off");
+      throw UsageError("it is truncated");
     }
     throw UsageError("it is not valid JSON at byte {}", position);
   }
@@ -62,7 +62,7 @@ class Builder final : public Json::json_sax_t {
     std::size_t& total = is_in_element() ? element_bytes_ : kept_bytes_;
     total += count;
     if (total > kLargestInputBytes) {
-      throw UsageError("it is over the limit of {}", format_bytes(kLargestInputBytes));
+      throw UsageError("it is larger than the limit of {}", format_bytes(kLargestInputBytes));
     }
   }
 
@@ -80,7 +80,7 @@ class Builder final : public Json::json_sax_t {
 
   bool open() {
     if (firsts_.size() == kDeepestNesting) {
-      throw UsageError("it is nested past {} levels", kDeepestNesting);
+      throw UsageError("it is nested more than {} levels deep", kDeepestNesting);
     }
     firsts_.push_back(values_.size());
     return true;

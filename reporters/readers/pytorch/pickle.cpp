@@ -101,8 +101,7 @@ class Unpickler {
       case long_binget: return recall(take_number(4));
       case global: case stack_global: case inst: case obj: case newobj: case newobj_ex:
       case reduce: case build: case binpersid:
-        throw PickleWithCode("this pickle would run code when loaded, and a flight recorder dump "
-                             "holds only data. Nothing was run");
+        throw PickleWithCode("this pickle would run code when loaded, but a flight recorder dump contains only data. Nothing was run");
       default: reject();
         // clang-format on
     }
@@ -112,7 +111,7 @@ class Unpickler {
 
   /// Returns where the skipped bytes begin.
   std::size_t skip(std::size_t count) {
-    if (count > bytes_.size() - at_) throw UsageError("it is cut off");
+    if (count > bytes_.size() - at_) throw UsageError("it is truncated");
     at_ += count;
     return at_ - count;
   }
@@ -157,7 +156,7 @@ class Unpickler {
 
   void set_mark() {
     if (marks_.size() == kDeepestNesting) {
-      throw UsageError("it is nested past {} levels", kDeepestNesting);
+      throw UsageError("it is nested more than {} levels deep", kDeepestNesting);
     }
     marks_.push_back(stack_.size());
   }

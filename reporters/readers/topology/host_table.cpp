@@ -60,7 +60,7 @@ Cells row_in(const Line& line, const Columns& columns) {
   if (!fits || cells[columns.host].empty() || cells[columns.leaf].empty()) {
     throw BadLine(line,
                   "{} is not a host and its switch. Write each line as in `node[01-04] leaf1`, or "
-                  "give topology.conf, or the output of `scontrol show topology`, `ibnetdiscover` "
+                  "use topology.conf, or the output of `scontrol show topology`, `ibnetdiscover` "
                   "or `kubectl get nodes -o json`.",
                   excerpt(line.text));
   }

@@ -29,7 +29,7 @@ struct End {
 
 [[noreturn]] void refuse(const Line& line) {
   throw BadLine(line,
-                "{} is not a whole line of ibnetdiscover's output. Save the output again, with "
+                "{} is not a complete line of ibnetdiscover's output. Save the output again, with "
                 "no other text in it.",
                 excerpt(line.text));
 }

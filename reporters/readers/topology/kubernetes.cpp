@@ -94,14 +94,14 @@ Topology read_kubernetes_nodes(std::string_view text, const std::string& source)
   for (const Json& item : at(document, "items")) nodes.push_back(&item);
   if (document.contains("metadata") && !document.contains("items")) nodes.push_back(&document);
   if (nodes.empty()) {
-    throw UsageError("{} lists no nodes. Give the output of `kubectl get nodes -o json`.", source);
+    throw UsageError("{} lists no nodes. Use the output of `kubectl get nodes -o json`.", source);
   }
   Paths paths = most_paths(nodes, kNetworkFamilies);
   if (paths.empty()) paths = most_paths(nodes, kNvlinkFamilies);
   if (paths.empty()) {
     throw UsageError(
         "no node in {} has a topology label, such as network.topology.nvidia.com/leaf. Label the "
-        "nodes, or give a list with a host and its switch on each line.",
+        "nodes, or use a list with a host and its switch on each line.",
         source);
   }
   return topology_of(paths);

@@ -44,8 +44,8 @@ Record record_of(const Line& line, std::string_view text) {
     const std::string key = lowercase(word.substr(0, equals));
     if (key == "include" || key == "ringname") {
       throw BadLine(line, "{} cannot be read. {}", excerpt(word),
-                    key == "include" ? "Give the output of `scontrol show topology`."
-                                     : "Give a list with a host and its switch on each line.");
+                    key == "include" ? "Use the output of `scontrol show topology`."
+                                     : "Use a list with a host and its switch on each line.");
     }
     if (equals == word.npos || !kKeys.contains(key)) {
       throw BadLine(line,

@@ -37,10 +37,10 @@ void refuse_yaml(const Line& line) {
   if (text.starts_with("topology:")) {
     throw BadLine(line,
                   "Slurm's topology.yaml cannot be read. Save the output of `scontrol show "
-                  "topology`, and give that file.");
+                  "topology`, and use that file.");
   }
   if (text.starts_with("apiVersion:")) {
-    throw BadLine(line, "YAML cannot be read. Give the output of `kubectl get nodes -o json`.");
+    throw BadLine(line, "YAML cannot be read. Use the output of `kubectl get nodes -o json`.");
   }
 }
 
@@ -120,7 +120,7 @@ Topology parse_topology(std::string_view bytes, const std::string& source) {
   Topology topology = topology_files::read_text(text, source);
   if (topology.attachments.empty()) {
     throw UsageError(
-        "{} puts no host under a switch. Give topology.conf, the output of `scontrol show "
+        "{} does not assign any host to a switch. Use topology.conf, the output of `scontrol show "
         "topology`, `ibnetdiscover` or `kubectl get nodes -o json`, or a list with a host and its "
         "switch on each line.",
         source);

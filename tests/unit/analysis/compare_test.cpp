@@ -186,7 +186,7 @@ TEST(Compare, LeavesOutBaselinesThatWouldMislead) {
   EXPECT_EQ(report.exit_code, 3);
   EXPECT_THAT(comparison_of(report).left_out,
               ElementsAre("wrong: its status is wrong", "larger: its rank count is 8, not 4",
-                          "copy: it is the new run", "latest: it repeats good"));
+                          "copy: it is the new run", "latest: it is a duplicate of good"));
   EXPECT_THAT([&] { compared(fresh, {fresh}); },
               ThrowsMessage<UsageError>(HasSubstr("it is the new run")));
 }
@@ -204,7 +204,7 @@ TEST(Compare, SaysWhyRunsCannotBeCompared) {
   baseline.results[0].group_size = 2;
   expect_refusal(baseline, "rank count");
   baseline.results[0].case_id = "barrier/world";
-  expect_refusal(baseline, "no case is common");
+  expect_refusal(baseline, "have no case in common");
 }
 
 TEST(Compare, ABrokenNewRunKeepsItsOwnCode) {

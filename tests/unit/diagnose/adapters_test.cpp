@@ -53,7 +53,7 @@ TEST(Adapters, OneThatIsBorrowedIsNamedWithBothRanks) {
   report.topology->attachments[15].adapter = "mlx5_0";
   judge_pairs(report);
   EXPECT_THAT(named(report), ElementsAre("slow_rank node0003 #12 #15"));
-  EXPECT_THAT(messages(report), testing::HasSubstr("ranks 12, 15 share it"));
+  EXPECT_THAT(messages(report), testing::HasSubstr("ranks 12, 15 share one adapter"));
 }
 
 /// Three hosts, whose GPUs 0-1 and 2-3 have a faster bridge.

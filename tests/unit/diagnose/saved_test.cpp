@@ -71,7 +71,7 @@ TEST(Saved, LogsAreComparedLikeWithLikeAndADeathIsAWarning) {
   EXPECT_THAT(named(report), ElementsAre("slow_host e", "slow_link b c"));
   EXPECT_THAT(named(report, Severity::warning),
               UnorderedElementsAre("failed_test a d", "limited", "limited"));
-  EXPECT_THAT(messages(report), HasSubstr("no retests and no direction"));
+  EXPECT_THAT(messages(report), HasSubstr("no retests and do not show the direction"));
 }
 
 TEST(Saved, ABandwidthThatPrintsAsZeroComesFromItsTime) {

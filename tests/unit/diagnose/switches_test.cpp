@@ -131,7 +131,7 @@ TEST(Switches, ACutBetweenTwoRacksBlamesNeitherAlone) {
                                       .has_topology = has_topology});
     EXPECT_EQ(named(report).size(), 1U);
     EXPECT_EQ(report.exit_code, 4);
-    EXPECT_THAT(messages(report), HasSubstr("The probes fit a fault of"));
+    EXPECT_THAT(messages(report), HasSubstr("The cause could also be"));
     EXPECT_THAT(drain(report), IsEmpty());
   }
 }

@@ -64,7 +64,7 @@ TEST_F(TwoHosts, ALinkWorseThanItsPeersIsAnErrorOfThatGpu) {
   gpu_.pci.width = 8;
   const std::vector<Finding> findings = check();
   ASSERT_THAT(findings, ElementsAre(is(Reason::pcie_narrow, Severity::error)));
-  EXPECT_EQ(message_of(findings[0]), "node2: GPU 3 runs at PCIe x8; the others at x16.");
+  EXPECT_EQ(message_of(findings[0]), "node2: GPU 3 runs at PCIe x8; the others run at x16.");
   EXPECT_THAT(findings[0].ranks, ElementsAre(11));
   EXPECT_EQ(findings[0].subject, (Subject{SubjectType::gpu, "3"}));
 }

@@ -82,15 +82,15 @@ TEST(Pickles, EveryOpcodeThatCouldRunCodeIsRefused) {
 TEST(Pickles, OneThatIsCutOffAnywhereSaysSo) {
   const std::string whole = pickled_dump();
   for (std::size_t length = 1; length < whole.size(); ++length) {
-    EXPECT_EQ(error_in(whole.substr(0, length)), "it is cut off") << length;
+    EXPECT_EQ(error_in(whole.substr(0, length)), "it is truncated") << length;
   }
 }
 
 TEST(Pickles, NestingLengthsAndSharedReferencesAreBounded) {
-  EXPECT_THAT(error_in("\x80\x02" + repeated("](", 100)), HasSubstr("nested past"));
-  EXPECT_THAT(error_in(R"({"a": )" + repeated("[", 100)), HasSubstr("nested past"));
-  EXPECT_THAT(error_in("\x80\x02N" + repeated("\x85", 200'000) + "."), HasSubstr("it is no"));
-  EXPECT_EQ(error_in("\x80\x02X\xFF\xFF\xFF\xFF."), "it is cut off");
+  EXPECT_THAT(error_in("\x80\x02" + repeated("](", 100)), HasSubstr("nested more than"));
+  EXPECT_THAT(error_in(R"({"a": )" + repeated("[", 100)), HasSubstr("nested more than"));
+  EXPECT_THAT(error_in("\x80\x02N" + repeated("\x85", 200'000) + "."), HasSubstr("it is not a"));
+  EXPECT_EQ(error_in("\x80\x02X\xFF\xFF\xFF\xFF."), "it is truncated");
   EXPECT_THAT(error_in("\x80\x02Nr\xFF\xFF\xFF\x7F."), HasSubstr("damaged"));
 
   // 2,000 entries of 2,000 shapes of 2,000 lengths, in 12 KB.

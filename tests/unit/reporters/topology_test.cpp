@@ -193,7 +193,7 @@ TEST(HostTable, ReadsAnySeparatorWithOrWithoutAHeading) {
 
 TEST(BadTopology, NamesTheFileTheLineAndTheCause) {
   const std::vector<std::pair<std::string, std::string>> cases{
-      {"", "f puts no host under a switch"},
+      {"", "f does not assign any host to a switch"},
       {"# c\nSwitchName=a Nodes=n[1-", "f, line 2: in 'n[1-', a square bracket"},
       {"SwitchName=a Nodes=n[1-999999999]", "more than 1000000 names"},
       {"SwitchName=a Node=n1", "line 1: 'Node=n1' is not a setting"},
@@ -207,7 +207,7 @@ TEST(BadTopology, NamesTheFileTheLineAndTheCause) {
       {"n1 a\nn2\n", "line 2: 'n2' is not a host and its switch"},
       {"n1,n2 a\n", "line 1: 'n1,n2 a' is not a host and its switch"},
       {"n1: a\n", "line 1: 'n1:' is not a host name"},
-      {"Ca 1 \"H-a1\" # \"n1\"\n[1](a1) \"S-0", "line 2: '[1](a1) \"S-0' is not a whole line"},
+      {"Ca 1 \"H-a1\" # \"n1\"\n[1](a1) \"S-0", "line 2: '[1](a1) \"S-0' is not a complete line"},
       {"{\n\"items\": [}", "line 2"},
       {"{}", "f lists no nodes"},
       {nodes_labelled({""}), "no node in f has a topology label"},

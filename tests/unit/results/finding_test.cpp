@@ -32,7 +32,7 @@ TEST(Wording, FiguresAreGivenInTheUnitOfTheirName) {
                                                       {"shortfall_share", 0.5},
                                                       {"size_bytes", 1 << 30}});
   EXPECT_EQ(message_of(finding),
-            "all_reduce@node reaches 225 GB/s of bus bandwidth at its best size (1 GiB), 50% under "
+            "all_reduce@node reaches 225 GB/s of bus bandwidth at its best size (1 GiB), 50% below "
             "the expected 450 GB/s.");
 }
 
@@ -54,7 +54,7 @@ TEST(Wording, WrongDataGivesTheCaseTheCauseAndTheFirstWrongElement) {
   EXPECT_EQ(message_of(finding),
             "broadcast/int8/8/out/world: only rank 1 received wrong data; one bit is flipped. Rank "
             "1 has 1 wrong element; the first is at index 7: expected 4, got 5.");
-  EXPECT_THAT(advice_of(finding), HasSubstr("If the blame stays on rank 1"));
+  EXPECT_THAT(advice_of(finding), HasSubstr("If it fails on rank 1 again"));
 }
 
 TEST(Wording, AUsersTextIsNoTemplate) {

@@ -29,20 +29,22 @@ std::vector<Option> health_options() {
   constexpr auto kValue = Option::Kind::value;
   constexpr std::string_view kVerdict = "Verdict";
   std::vector<Option> options{
-      {"timeout", kValue, "TIME", "The deadline for the whole check (25s)"},
-      {"backend", kValue, "NAME", "On a host without GPUs: auto (default), mpi, gloo"},
-      {"expect-gpus", kValue, "N", "A fault if the host has fewer GPUs", kVerdict},
-      {"expect-adapters", kValue, "N", "A fault if fewer RDMA ports are active", kVerdict},
+      {"timeout", kValue, "TIME", "Time limit for the whole check (default 25s)"},
+      {"backend", kValue, "NAME", "Backend for a host without GPUs: auto (default), mpi, gloo"},
+      {"expect-gpus", kValue, "N", "Report a fault if the host has fewer than N GPUs", kVerdict},
+      {"expect-adapters", kValue, "N", "Report a fault if fewer than N RDMA ports are active",
+       kVerdict},
       {"expect-busbw", Option::Kind::repeated, "RULE",
-       "A fault below this: all_reduce=80% of the ceiling, or all_reduce=450", kVerdict},
-      {"exit-style", kValue, "NAME", "Exit as slurm, nagios or node-problem-detector expects",
+       "Minimum bus bandwidth: all_reduce=450 (GB/s), or =80% of the hardware ceiling", kVerdict},
+      {"exit-style", kValue, "NAME", "Use the exit codes of slurm, nagios or node-problem-detector",
        kVerdict}};
   constexpr std::array<std::string_view, 6> kOfRun{"config", "nccl-library", "host-name",
                                                    "label",  "output",       "format"};
   std::ranges::copy_if(job_options(), std::back_inserter(options), [&](const Option& option) {
     return std::ranges::count(kOfRun, option.name) > 0;
   });
-  options.push_back({"quiet", Option::Kind::toggle, "", "Print only the verdict's line", "Output"});
+  options.push_back(
+      {"quiet", Option::Kind::toggle, "", "Print only the one-line verdict", "Output"});
   return options;
 }
 
@@ -110,7 +112,7 @@ int run_health(const Arguments& flags) {
 
 Command health_command() {
   return {.name = "health",
-          .summary = "Test this one host's GPUs and adapters, and say whether it is fit for a job",
+          .summary = "Test this host's GPUs and network adapters, and say whether it can run jobs",
           .examples = kExamples,
           .options = health_options(),
           .run = run_health};

@@ -25,17 +25,17 @@ struct FixedFlag {
 };
 
 constexpr std::array<FixedFlag, 12> kFixedFlags{{
-    {'t', "nthreads", "1", "Each rank is a process here; use -g N for N ranks"},
+    {'t', "nthreads", "1", "Each rank is a separate process; use -g N for N ranks"},
     {'m', "agg_iters", "1", "Calls are not grouped; raise -n"},
-    {'y', "stream_null", "0", "Calls run on a stream of their own; leave it out"},
-    {'C', "report_cputime", "0", "Times always run to completion; leave it out"},
-    {'S', "report_timestamps", "0", "'collbench run --duration' says when faults happened"},
+    {'y', "stream_null", "0", "Calls run on their own stream; remove this flag"},
+    {'C', "report_cputime", "0", "Calls are always timed until they complete; remove this flag"},
+    {'S', "report_timestamps", "0", "For the times of faults, use 'collbench run --duration'"},
     {'I', "per_iter_timing", "0", "For percentiles, use -z 3 --output FILE.json"},
-    {'K', "per_iter_skip", "0", "Raise -w to leave out the first calls"},
-    {'M', "memory", "0", "'collbench run --dry-run' gives the memory per rank"},
-    {'D', "device_implementation", "0", "Only NCCL's own kernels are run; leave it out"},
-    {'V', "device_cta_count", "16", "Only NCCL's own kernels are run; leave it out"},
-    {'x', "cta_policy", "0", "Set NCCL_CTA_POLICY"},
+    {'K', "per_iter_skip", "0", "Raise -w to exclude the first calls from timing"},
+    {'M', "memory", "0", "For the memory per rank, use 'collbench run --dry-run'"},
+    {'D', "device_implementation", "0", "Only NCCL's own kernels are run; remove this flag"},
+    {'V', "device_cta_count", "16", "Only NCCL's own kernels are run; remove this flag"},
+    {'x', "cta_policy", "0", "Set NCCL_CTA_POLICY instead"},
     {'J', "output_file", "", "Use --output FILE.json, which writes collbench's report"},
 }};
 
@@ -45,29 +45,37 @@ std::vector<Option> their_options() {
     return Option{name, Option::Kind::value, value, help, "As in nccl-tests", letter};
   };
   std::vector<Option> options{
-      flag('b', "minbytes", "SIZE", "The first size (32M)"),
-      flag('e', "maxbytes", "SIZE", "The last size (32M)"),
-      flag('i', "stepbytes", "SIZE", "Add this to the size at each step (1M)"),
-      flag('f', "stepfactor", "N", "Multiply the size instead"),
-      flag('n', "iters", "N", "Timed calls (20)"),
-      flag('w', "warmup_iters", "N", "Warm-up calls (1)"),
-      flag('N', "run_cycles", "N", "Run and print all sizes N times (1); 0: until stopped"),
+      flag('b', "minbytes", "SIZE", "Smallest message size (default 32M)"),
+      flag('e', "maxbytes", "SIZE", "Largest message size (default 32M)"),
+      flag('i', "stepbytes", "SIZE", "Add this to the size at each step (default 1M)"),
+      flag('f', "stepfactor", "N", "Multiply the size by N at each step, instead of adding"),
+      flag('n', "iters", "N", "Number of timed calls (default 20)"),
+      flag('w', "warmup_iters", "N", "Number of warm-up calls (default 1)"),
+      flag('N', "run_cycles", "N",
+           "Repeat the whole test N times (default 1); 0 repeats until stopped"),
       flag('c', "check", "N",
-           "0: no check; 1 (default) or 2: the first and last calls; more: every call"),
-      flag('o', "op", "OP", "sum (default), prod, max, min, avg, all"),
-      flag('d', "datatype", "TYPE", "float (default), half, bfloat16, double, int8, ..., all"),
-      flag('r', "root", "RANK", "0 (default); -1 for each in turn"),
-      flag('z', "blocking", "N", "0 (default): back to back; 1 to 3: a barrier before each call"),
-      flag('a', "average", "N", "Over the ranks: 0 rank 0, 1 mean (default), 2 fastest, 3 slowest"),
-      flag('g', "ngpus", "N", "The ranks that each process starts (1)"),
-      flag('G', "cudagraph", "N", "Above 0: replay captured CUDA graphs"),
-      flag('R', "local_register", "N", "1: registered buffers; 2: a symmetric window"),
-      flag('T', "timeout", "SECONDS", "The longest time without progress (120)"),
+           "Calls to check: 0 none; 1 (default) or 2 the first and last; 3 or more all"),
+      flag('o', "op", "OP", "Reduction: sum (default), prod, max, min, avg, all"),
+      flag('d', "datatype", "TYPE",
+           "Data type: float (default), half, bfloat16, double, int8, ..., all"),
+      flag('r', "root", "RANK", "Root rank (default 0); -1 uses each rank in turn"),
+      flag('z', "blocking", "N",
+           "0 (default) runs calls back to back; 1 to 3 add a barrier before each call"),
+      flag('a', "average", "N",
+           "Time to report: 0 rank 0's, 1 mean (default), 2 fastest, 3 slowest"),
+      flag('g', "ngpus", "N", "Number of ranks (GPUs) that each process starts (default 1)"),
+      flag('G', "cudagraph", "N",
+           "If N is above 0, capture the calls in CUDA graphs and replay them"),
+      flag('R', "local_register", "N",
+           "1 registers the buffers; 2 registers them as a symmetric window"),
+      flag('T', "timeout", "SECONDS",
+           "Report a hang after this long without progress (default 120)"),
       flag('u', "unalign", "N", "Shift the buffers by N elements"),
       flag('p', "parallel_init", "N", "No effect: ranks always start in parallel")};
   for (const FixedFlag& fixed : kFixedFlags) {
     options.push_back({fixed.name, Option::Kind::value, fixed.value.empty() ? "FILE" : fixed.value,
-                       fixed.instead, "Refused unless at the default shown", fixed.letter});
+                       fixed.instead, "Not supported (only the value shown is accepted)",
+                       fixed.letter});
   }
   return options;
 }
@@ -113,7 +121,7 @@ const logs::LoggedCollective& collective_of(const Arguments& given) {
   if (given.operands.size() != 1) {
     throw UsageError("{}, as in 'collbench nccl-tests all_reduce_perf -b 8 -e 128M -f 2'.",
                      given.operands.empty() ? "name a test"
-                                            : fmt::format("'{}' belongs to no flag. Name one test",
+                                            : fmt::format("unexpected argument '{}'. Name one test",
                                                           given.operands.back()));
   }
   const std::string& word = given.operands.front();
@@ -133,8 +141,8 @@ NcclTest parse_test(const Arguments& given, const logs::LoggedCollective& collec
   test.min_bytes = given.parsed("minbytes", parse_size).value_or(test.min_bytes);
   test.max_bytes = given.parsed("maxbytes", parse_size).value_or(test.max_bytes);
   if (test.min_bytes > test.max_bytes) {
-    throw UsageError("-b {} is above -e {}. Give both; each is 32M by default.", test.min_bytes,
-                     test.max_bytes);
+    throw UsageError("-b {} is larger than -e {}. Set both; each is 32M by default.",
+                     test.min_bytes, test.max_bytes);
   }
   test.step_bytes = given.parsed("stepbytes", parse_bytes).value_or(test.step_bytes);
   test.step_factor = given.whole_number("stepfactor", 0, kGiB).value_or(test.step_factor);

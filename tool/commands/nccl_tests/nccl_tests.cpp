@@ -30,12 +30,12 @@ int run_test(const Arguments& arguments) {
 Command nccl_tests_command() {
   return {
       .name = kName,
-      .summary = "Take nccl-tests' flags and print its table, on any back end",
+      .summary = "Run like nccl-tests, with the same flags and table, on any backend",
       .examples =
           "  collbench nccl-tests all_reduce_perf -b 8 -e 128M -f 2 -g 8\n"
           "  NCCL_TESTS_SPLIT='MOD 8' mpirun collbench nccl-tests alltoall_perf -b 1M -e 1G -f 4",
       .operands = "TEST",
-      .operands_help = "One of nccl-tests' programs, such as all_reduce_perf",
+      .operands_help = "Name of an nccl-tests program, such as all_reduce_perf",
       .options = nccl_tests_options(),
       .run = run_test};
 }

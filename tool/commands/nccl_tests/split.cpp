@@ -41,7 +41,7 @@ Split parse_split(const std::string& text) {
   if (operation == nullptr || !operand ||
       (*operand == 0 && (operation->value == '%' || operation->value == '/'))) {
     throw UsageError(
-        "NCCL_TESTS_SPLIT='{}' is not a split. Write it like 'MOD 8', 'DIV 8', 'AND 0x7' or 'OR "
+        "NCCL_TESTS_SPLIT='{}' is not valid. Write it like 'MOD 8', 'DIV 8', 'AND 0x7' or 'OR "
         "0x7'.",
         text);
   }
