@@ -22,7 +22,7 @@ class CopyPattern final : public Pattern {
     run_vectorised([=] { fill(out, bytes, noise, narrow, poison); });
   }
 
-  static void fill(std::byte* __restrict out, std::size_t bytes, BlockNoise noise, bool narrow,
+  static void fill(std::byte* __restrict out, std::size_t bytes, BlockNoise<> noise, bool narrow,
                    std::byte poison) {
     for (std::size_t i = 0; i < bytes / 4; ++i) {
       const std::uint32_t word = noise.at(i);

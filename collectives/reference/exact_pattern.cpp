@@ -16,68 +16,45 @@ struct Limits {
   std::optional<std::string> unchecked_reason;
 };
 
-/// What does not depend on the type or the rule.
-class ExactPattern : public Pattern {
+template <DataType kType, template <DataType> class Rule>
+class ExactPattern final : public Pattern {
+  using Lane = typename exact::NumberFormat<kType>::Lane;
+  using Stored = typename exact::NumberFormat<kType>::Stored;
+  using Roles = exact::Roles<Lane>;
+
  public:
-  ExactPattern(const PatternSpec& spec, Limits limits) : Pattern(spec), limits_(std::move(limits)) {
-    std::uint32_t step = 0;
-    for (std::uint32_t& slot : steps_) {
-      slot = step;
-      step = step + 1 == ranks() ? 0 : step + 1;
-    }
-  }
+  explicit ExactPattern(const PatternSpec& spec, Limits limits = {})
+      : Pattern(spec), limits_(std::move(limits)), rule_(spec), roles_(spec) {}
 
   std::optional<int> tolerance_ulps() const override { return limits_.tolerance_ulps; }
   std::optional<std::string> unchecked_reason() const override { return limits_.unchecked_reason; }
 
- protected:
-  std::uint32_t ranks() const { return static_cast<std::uint32_t>(spec().ranks); }
-  const std::uint32_t* steps() const { return steps_.data(); }
-
-  /// Roles rotate with the index, so each rank is the first carrier once in every n elements.
-  std::uint32_t first_role(int rank, std::uint64_t block) const {
-    const std::uint64_t offset = (spec().key >> 32) + ranks() - static_cast<std::uint32_t>(rank);
-    return static_cast<std::uint32_t>((block * kBlockElements + offset) % ranks());
-  }
-
- private:
-  Limits limits_;
-  std::array<std::uint32_t, kBlockElements> steps_;  // each position modulo the rank count
-};
-
-template <class Rule>
-class RulePattern final : public ExactPattern {
-  using Stored = decltype(std::declval<Rule>().result(0));
-
- public:
-  explicit RulePattern(const PatternSpec& spec, Limits limits = {})
-      : ExactPattern(spec, std::move(limits)), rule_(spec) {}
-
  private:
   void generate_block(int source, std::uint64_t block, std::byte* out) const override {
-    const BlockNoise noise(spec().key, block);
+    const BlockNoise<Lane> noise(spec().key, block);
     auto* const elements = reinterpret_cast<Stored*>(out);
-    if (source == kReduced || ranks() == 1) {
+    if (source == kReduced || spec().ranks == 1) {
       run_vectorised([&] { results(elements, rule_, noise); });
     } else {
-      const std::uint32_t role = first_role(source, block);
-      run_vectorised([&] { inputs(elements, rule_, noise, steps(), role, ranks()); });
+      const typename Roles::InBlock roles = roles_.in(block, source);
+      run_vectorised([&] { inputs(elements, rule_, noise, roles); });
     }
   }
 
-  static void results(Stored* __restrict out, Rule rule, BlockNoise noise) {
-    for (std::size_t i = 0; i < kBlockElements; ++i) out[i] = rule.result(noise.at(i));
+  static void results(Stored* __restrict out, Rule<kType> rule, BlockNoise<Lane> noise) {
+    for (std::size_t i = 0; i < kBlockElements; ++i) out[i] = Stored(rule.result(noise.at(i)));
   }
 
-  static void inputs(Stored* __restrict out, Rule rule, BlockNoise noise,
-                     const std::uint32_t* steps, std::uint32_t first_role, std::uint32_t ranks) {
+  static void inputs(Stored* __restrict out, Rule<kType> rule, BlockNoise<Lane> noise,
+                     typename Roles::InBlock roles) {
     for (std::size_t i = 0; i < kBlockElements; ++i) {
-      const std::uint32_t role = first_role + steps[i];
-      out[i] = rule.input(noise.at(i), std::min(role, role - ranks));
+      out[i] = Stored(rule.input(noise.at(i), roles.at(i)));
     }
   }
 
-  Rule rule_;
+  Limits limits_;
+  Rule<kType> rule_;
+  Roles roles_;
 };
 
 std::string nothing_left(const PatternSpec& spec) {
@@ -98,26 +75,26 @@ template <DataType kType>
 std::unique_ptr<Pattern> make_mean(const PatternSpec& spec) {
   if constexpr (info(kType).is_float()) {
     using Rule = exact::FloatMean<kType>;
-    return std::make_unique<RulePattern<Rule>>(
-        spec, float_mean_limits(spec, Rule::kLowestBinade, Rule::kLowestUnit));
+    return std::make_unique<ExactPattern<kType, exact::FloatMean>>(
+        spec, float_mean_limits(spec, Rule::kLowestBinade, Rule::Scaled::kLowestUnit));
   } else {
     using Rule = exact::IntegerMean<kType>;
     Limits limits;
     if (std::cmp_greater(spec.ranks, Rule::kLargestSum)) {
       limits.unchecked_reason = nothing_left(spec);
     }
-    return std::make_unique<RulePattern<Rule>>(spec, limits);
+    return std::make_unique<ExactPattern<kType, exact::IntegerMean>>(spec, limits);
   }
 }
 
 template <DataType kType>
 std::unique_ptr<Pattern> make_for(const PatternSpec& spec) {
-  if (spec.op == ReduceOp::sum) return std::make_unique<RulePattern<exact::Sum<kType>>>(spec);
+  if (spec.op == ReduceOp::sum) return std::make_unique<ExactPattern<kType, exact::Sum>>(spec);
   if (spec.op == ReduceOp::mean) return make_mean<kType>(spec);
   if (spec.op == ReduceOp::product) {
-    return std::make_unique<RulePattern<exact::Product<kType>>>(spec);
+    return std::make_unique<ExactPattern<kType, exact::Product>>(spec);
   }
-  return std::make_unique<RulePattern<exact::Extreme<kType>>>(spec);
+  return std::make_unique<ExactPattern<kType, exact::Extreme>>(spec);
 }
 
 template <std::size_t... kTypes>

@@ -2,172 +2,87 @@
 
 // How one element of an exact reduction is made. The result is hashed first, then split between
 // two carrier ranks; docs/method.md gives the reasoning. Each rule has `result(noise)` and
-// `input(noise, role)`, where role 0 is the first carrier. They are free of branches and divisions,
-// so that loops over them vectorise.
+// `input(noise, role)`. They are free of branches and divisions, so that loops over them vectorise.
 
 #include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <type_traits>
 
-#include "collectives/reference/noise.hpp"
+#include "collectives/reference/number_format.hpp"
 #include "collectives/reference/patterns.hpp"
+#include "collectives/reference/roles.hpp"
 
 namespace collbench::exact {
 
-template <DataType kType>
-struct NumberFormat {
-  static constexpr DataTypeInfo kInfo = info(kType);
-  static constexpr bool kWide = kInfo.bytes == 8;
-  using Word = std::conditional_t<kWide, std::uint64_t, std::uint32_t>;
-  using Real = std::conditional_t<kWide, double, float>;
-  using Stored = std::conditional_t<kInfo.bytes == 1, std::uint8_t,
-                                    std::conditional_t<kInfo.bytes == 2, std::uint16_t, Word>>;
-
-  /// The bits of a whole number that is held exactly. Integers leave their top bit alone.
-  static constexpr int kPrecision = kInfo.is_float() ? kInfo.fraction_bits() + 1 : kInfo.bits() - 1;
-  static constexpr int kRealFraction = kWide ? 52 : 23;
-  static constexpr Word kBias = kInfo.is_float() ? (Word{1} << kInfo.exponent_bits) / 2 - 1 : 0;
-
-  static constexpr Word bit(int position) { return Word{1} << position; }
-
-  static Word widen(std::uint32_t noise) {
-    if constexpr (kWide) return Word{noise} << 32 | stir(noise + 1);
-    return noise;
-  }
-
-  /// A number of exactly `bits` bits.
-  static Word hashed(std::uint32_t noise, int bits) {
-    return bit(bits - 1) | (widen(noise) & (bit(bits - 1) - 1));
-  }
-
-  /// Exact. AVX2 cannot convert 64-bit integers, so each half is put in a double's fraction.
-  static Real real(Word whole) {
-    if constexpr (kWide) {
-      const auto plus = [](double offset, Word half) {
-        return std::bit_cast<double>(std::bit_cast<Word>(offset) | half);
-      };
-      return (plus(0x1p84, whole >> 32) - (0x1p84 + 0x1p52)) + plus(0x1p52, whole & 0xFFFFFFFF);
-    } else {
-      return Real(std::int32_t(whole));
-    }
-  }
-
-  /// `magnitude` times 2^`exponent`, rounded to this floating type. It must be normal there.
-  static Word narrow(Real magnitude, int exponent) {
-    constexpr int kDropped = kRealFraction - kInfo.fraction_bits();
-    const Word rebias = Word(exponent) + kBias - (kWide ? 1023 : 127);
-    return (std::bit_cast<Word>(magnitude) + (rebias << kRealFraction) + bit(kDropped) / 2) >>
-           kDropped;
-  }
-
-  /// The inverse of `narrow`.
-  static Real to_real(Word magnitude) {
-    const Word rebias = (kWide ? 1023 : 127) - kBias;
-    return std::bit_cast<Real>((magnitude << (kRealFraction - kInfo.fraction_bits())) +
-                               (rebias << kRealFraction));
-  }
-
-  /// Takes the sign from the top bit of `sign`.
-  static Stored with_sign(Word magnitude, std::uint32_t sign) {
-    const Word negative = kInfo.is_signed ? sign >> 31 : 0;
-    if constexpr (kInfo.is_float()) return Stored(magnitude | negative << (kInfo.bits() - 1));
-    return Stored((magnitude ^ -negative) + negative);
-  }
-
-  /// Integers ignore the exponent.
-  static Stored element(Word whole, int exponent, std::uint32_t sign) {
-    if constexpr (kInfo.is_float()) whole = whole == 0 ? 0 : narrow(real(whole), exponent);
-    return with_sign(whole, sign);
-  }
-};
-
-/// Role 0 is the first carrier, and the noise picks the second from among the other roles.
-class Carriers {
- public:
-  explicit Carriers(int ranks) : others_(std::uint32_t(std::min(ranks - 1, 0xFFFF))) {}
-
-  /// What a role holds: `first`, `second` or 0. Masks take fewer instructions than choices do.
-  template <class Word>
-  Word share(std::uint32_t role, std::uint32_t noise, Word first, Word second) const {
-    const std::uint32_t second_role = 1 + ((noise >> 16) * others_ >> 16);
-    return (first & -Word(role == 0)) | (second & -Word(role == second_role));
-  }
-
- private:
-  std::uint32_t others_;
-};
+/// The second carrier's part of a sum of full precision: from 1 to a quarter of the range.
+template <class F>
+typename F::Word second_addend(typename F::Lane noise) {
+  // The top bits of a product are the well scattered ones.
+  const auto bits = F::widen(scatter(noise));
+  return typename F::Word(1 + (bits >> (8 * sizeof bits - (F::kPrecision - 2))));
+}
 
 /// Every addend has the result's sign and is a multiple of one unit, so every partial sum fits.
 template <DataType kType>
 class Sum {
   using F = NumberFormat<kType>;
+  using Lane = typename F::Lane;
   using Word = typename F::Word;
-  static constexpr Word kQuarter = F::bit(F::kPrecision - 2);
-  static constexpr bool kHasRoom = kQuarter > 4;  // for fillers, on even two ranks
+  using Scaled = Scale<kType, 0, 8>;
 
  public:
-  explicit Sum(const PatternSpec& spec) : carriers_(spec.ranks), ranks_(Word(spec.ranks)) {
-    const Word room = std::min<Word>((kQuarter - 1) / ranks_, 17);
-    if (room < 2) return;
-    filler_on_ = 1;
-    filler_mask_ = std::bit_floor(room - 1) - 1;
+  explicit Sum(const PatternSpec& spec) {
+    const auto ranks = std::uint64_t(spec.ranks);
+    const auto room = std::min<std::uint64_t>(F::low_bits(F::kPrecision - 2) / ranks, 16);
+    if (room == 0) return;
+    least_filler_ = 1;
+    filler_mask_ = Lane(std::bit_floor(room) - 1);
+    for (std::uint64_t role = 0; role < ranks; ++role) all_fillers_ += filler(Lane(role));
   }
 
-  auto result(std::uint32_t noise) const {
-    return F::element(F::hashed(noise, F::kPrecision), exponent(noise), noise);
-  }
+  Word result(Lane noise) const { return Scaled::of_hashed(F::widen(noise)); }
 
-  auto input(std::uint32_t noise, std::uint32_t role) const {
-    const std::uint32_t more = stir(noise);
-    const Word on = kHasRoom ? filler_on_ : 0;
-    const Word base = kHasRoom ? on + (more >> 8 & filler_mask_) : 0;
-    const Word all_fillers = ranks_ * base + (on != 0 ? ranks_ / 2 : 0);
-    const Word second = 1 + (F::widen(more) & (kQuarter - 1));
-    const Word first = F::hashed(noise, F::kPrecision) - all_fillers - second;
-    const Word share = carriers_.share(role, more, first, second);
-    return F::element(share + base + (role & on), exponent(noise), noise);
+  Word input(Lane noise, Role<Lane> role) const {
+    const Word second = second_addend<F>(noise);
+    const auto first = Word(F::hashed(F::widen(noise), F::kPrecision) - all_fillers_ - second);
+    return Scaled::of_whole(Word(role.share(first, second) + filler(role.own)), F::widen(noise));
   }
 
  private:
-  static int exponent(std::uint32_t noise) { return int(noise >> 28 & 7) + 1 - F::kPrecision; }
+  Word filler(Lane role) const { return Lane(least_filler_ + (role & filler_mask_)); }
 
-  Carriers carriers_;
-  Word ranks_;
-  Word filler_on_ = 0;
-  Word filler_mask_ = 0;
+  Lane least_filler_ = 0;
+  Lane filler_mask_ = 0;
+  Word all_fillers_ = 0;
 };
 
 /// Only the carriers hold anything, so there are at most three roundings at any rank count.
 template <DataType kType>
 class FloatMean {
   using F = NumberFormat<kType>;
+  using Lane = typename F::Lane;
   using Word = typename F::Word;
 
  public:
   /// Sums lie near the top of the narrow types' range, to leave room for dividing by n.
   static constexpr int kLowestBinade = kType == DataType::float8_e4m3 ? 6 : 13;
-  static constexpr int kLowestUnit = kLowestBinade + 1 - F::kPrecision;
+  using Scaled = Scale<kType, kLowestBinade, 2>;
 
   explicit FloatMean(const PatternSpec& spec)
-      : carriers_(spec.ranks), factor_(static_cast<typename F::Real>(mean_factor(spec))) {}
+      : factor_(static_cast<typename F::Real>(mean_factor(spec))) {}
 
-  auto result(std::uint32_t noise) const {
-    const auto mean = F::real(F::hashed(noise, F::kPrecision)) * factor_;
-    return F::with_sign(F::narrow(mean, exponent(noise)), noise);
+  Word result(Lane noise) const {
+    const Word bits = F::widen(noise);
+    return Scaled::of_real(F::real(F::hashed(bits, F::kPrecision)) * factor_, bits);
   }
 
-  auto input(std::uint32_t noise, std::uint32_t role) const {
-    const std::uint32_t more = stir(noise);
-    const Word second = 1 + (F::widen(more) & (F::bit(F::kPrecision - 2) - 1));
-    const Word first = F::hashed(noise, F::kPrecision) - second;
-    return F::element(carriers_.share(role, more, first, second), exponent(noise), noise);
+  Word input(Lane noise, Role<Lane> role) const {
+    const Word second = second_addend<F>(noise);
+    const auto first = Word(F::hashed(F::widen(noise), F::kPrecision) - second);
+    return Scaled::of_whole(role.share(first, second), F::widen(noise));
   }
 
  private:
-  static int exponent(std::uint32_t noise) { return kLowestUnit + int(noise >> 30 & 1); }
-
-  Carriers carriers_;
   typename F::Real factor_;
 };
 
@@ -175,32 +90,34 @@ class FloatMean {
 template <DataType kType>
 class IntegerMean {
   using F = NumberFormat<kType>;
+  using Lane = typename F::Lane;
   using Word = typename F::Word;
 
  public:
-  static constexpr Word kLargestSum = F::bit(F::kPrecision) - 1;
+  static constexpr std::uint64_t kLargestSum = F::low_bits(F::kPrecision);
 
-  explicit IntegerMean(const PatternSpec& spec)
-      : carriers_(spec.ranks), ranks_(std::min(Word(spec.ranks), kLargestSum)) {
-    const Word quotients = std::bit_floor(std::max<Word>((kLargestSum - ranks_ + 1) / ranks_, 1));
-    quotient_mask_ = quotients - 1;
+  explicit IntegerMean(const PatternSpec& spec) {
+    const std::uint64_t ranks = std::min(std::uint64_t(spec.ranks), kLargestSum);
+    const auto quotients =
+        std::bit_floor(std::max<std::uint64_t>((kLargestSum - ranks + 1) / ranks, 1));
+    ranks_ = Word(ranks);
+    quotient_mask_ = Word(quotients - 1);
     remainder_mask_ =
-        std::bit_floor(std::min<Word>(ranks_, kLargestSum - quotients * ranks_ + 1)) - 1;
+        Word(std::bit_floor(std::min(ranks, kLargestSum - quotients * ranks + 1)) - 1);
   }
 
-  auto result(std::uint32_t noise) const { return F::with_sign(quotient(noise), noise); }
+  Word result(Lane noise) const { return F::signed_integer(quotient(noise), F::widen(noise)); }
 
-  auto input(std::uint32_t noise, std::uint32_t role) const {
-    const std::uint32_t more = stir(noise);
-    const Word sum = quotient(noise) * ranks_ + (more >> 8 & remainder_mask_);
-    const Word second = sum / 2 & F::widen(more);
-    return F::with_sign(carriers_.share(role, more, sum - second, second), noise);
+  Word input(Lane noise, Role<Lane> role) const {
+    const Lane more = stir(noise);
+    const auto sum = Word(quotient(noise) * ranks_ + (more >> 8 & remainder_mask_));
+    const auto second = Word(sum >> 1 & F::widen(more));
+    return F::signed_integer(role.share(Word(sum - second), second), F::widen(noise));
   }
 
  private:
-  Word quotient(std::uint32_t noise) const { return 1 + (F::widen(noise) & quotient_mask_); }
+  Word quotient(Lane noise) const { return Word(1 + (F::widen(noise) & quotient_mask_)); }
 
-  Carriers carriers_;
   Word ranks_;
   Word quotient_mask_;
   Word remainder_mask_;
@@ -210,79 +127,87 @@ class IntegerMean {
 template <DataType kType>
 class Product {
   using F = NumberFormat<kType>;
+  using Lane = typename F::Lane;
   using Word = typename F::Word;
-  using Stored = typename F::Stored;
   static constexpr int kSecondBits = F::kPrecision / 2;
   static constexpr int kFirstBits = F::kPrecision - kSecondBits;
-  static constexpr Word kSign = F::bit(F::kInfo.bits() - 1);
 
  public:
-  explicit Product(const PatternSpec& spec) : carriers_(spec.ranks) {}
+  explicit Product(const PatternSpec&) {}
 
-  Stored result(std::uint32_t noise) const {
+  Word result(Lane noise) const {
     const Word first = factor(noise, kFirstBits);
     const Word second = factor(stir(noise), kSecondBits);
     if constexpr (F::kInfo.is_float()) {
-      const auto magnitude = F::to_real(first & ~kSign) * F::to_real(second & ~kSign);
-      return Stored(F::narrow(magnitude, 0) | ((first ^ second) & kSign));
+      constexpr int kFraction = F::kInfo.fraction_bits();
+      constexpr auto kHead = Word(~F::low_bits(kFraction));
+      const auto significand = [](Word factor, int bits) {
+        return Lane(F::hashed(factor >> (F::kPrecision - bits), bits));
+      };
+      const auto whole =
+          Word(Word{significand(first, kFirstBits)} * significand(second, kSecondBits));
+      // The product of the significands lies in 1 to 4; from 2 it carries into the exponent.
+      const Word tail = std::min(Word(2 * whole - F::bit(kFraction)), whole);
+      return Word((first & kHead) + (second & kHead) - (Word{F::kBias} << kFraction) + tail);
     }
-    return Stored(first * second);
+    return Word(first * (second + 0U));
   }
 
-  Stored input(std::uint32_t noise, std::uint32_t role) const {
-    const std::uint32_t more = stir(noise);
+  Word input(Lane noise, Role<Lane> role) const {
     const Word first = factor(noise, kFirstBits);
-    const Word second = factor(more, kSecondBits);
-    const Word one = F::element(1, 0, 0);
-    return Stored(one ^ carriers_.share(role, more, first ^ one, second ^ one));
+    const Word second = factor(stir(noise), kSecondBits);
+    Word one = 1;
+    if constexpr (F::kInfo.is_float()) one = Word(Word{F::kBias} << F::kInfo.fraction_bits());
+    return one ^ role.share(Word(first ^ one), Word(second ^ one));
   }
 
  private:
   /// The bits of a number with that many significant bits and any sign; a float lies in 2 to 8.
-  static Word factor(std::uint32_t noise, int bits) {
+  static Word factor(Lane noise, int bits) {
+    const Word wide = F::widen(noise);
     if constexpr (F::kInfo.is_float()) {
       const int fraction = F::kInfo.fraction_bits();
-      const Word hashed_bits = kSign | (F::bit(bits) - 1) << (fraction + 1 - bits);
-      return (F::widen(noise) & hashed_bits) | (F::kBias + 1) << fraction;
+      const auto hashed_bits = Word(F::kSign | F::low_bits(bits) << (fraction + 1 - bits));
+      return Word((wide & hashed_bits) | Word{F::kBias + 1} << fraction);
     }
-    return F::with_sign(F::hashed(noise, bits), noise << 15);
+    return F::signed_integer(F::hashed(wide, bits), wide);
   }
-
-  Carriers carriers_;
 };
 
 /// Values are chosen by their place in a sorted range; the first carrier's beats all others.
 template <DataType kType>
 class Extreme {
   using F = NumberFormat<kType>;
+  using Lane = typename F::Lane;
   using Word = typename F::Word;
   static constexpr Word kPlaces = F::bit(F::kInfo.is_float() ? F::kPrecision + 2 : F::kPrecision);
 
  public:
-  explicit Extreme(const PatternSpec& spec) : mirror_(spec.op == ReduceOp::min ? kPlaces - 1 : 0) {}
+  explicit Extreme(const PatternSpec& spec)
+      : mirror_(spec.op == ReduceOp::min ? Word(kPlaces - 1) : 0) {}
 
-  auto result(std::uint32_t noise) const { return at(winner(noise)); }
+  Word result(Lane noise) const { return at(winner(noise)); }
 
-  auto input(std::uint32_t noise, std::uint32_t role) const {
-    const Word margin = 1 + (F::widen(stir(noise + role)) & (kPlaces / 4 - 1));
-    return at(winner(noise) - (role == 0 ? 0 : margin));
+  Word input(Lane noise, Role<Lane> role) const {
+    const auto margin = Word(1 + (F::widen(stir(Lane(noise + role.own))) & (kPlaces / 4 - 1)));
+    return at(Word(winner(noise) - (margin & -Word(role.own != 0))));
   }
 
  private:
-  static Word winner(std::uint32_t noise) {
-    const Word place = F::widen(noise) & (kPlaces - 1);
-    return place < kPlaces / 4 ? place + kPlaces / 2 : place;
+  static Word winner(Lane noise) {
+    const auto place = Word(F::widen(noise) & (kPlaces - 1));
+    return place < kPlaces / 4 ? Word(place + kPlaces / 2) : place;
   }
 
-  auto at(Word place) const {
+  Word at(Word place) const {
     place ^= mirror_;
     if constexpr (!F::kInfo.is_float()) {
-      return typename F::Stored(F::kInfo.is_signed ? place - kPlaces / 2 : place);
+      return F::kInfo.is_signed ? Word(place - kPlaces / 2) : place;
     } else {
-      const bool negative = place < kPlaces / 2;
-      const Word above_one = (negative ? ~place : place) & (kPlaces / 2 - 1);
-      return F::with_sign((F::kBias << F::kInfo.fraction_bits()) + above_one,
-                          negative ? 1U << 31 : 0);
+      const auto negative = Word(-Word(place < kPlaces / 2));
+      const auto above_one = Word((place ^ negative) & (kPlaces / 2 - 1));
+      return Word(((Word{F::kBias} << F::kInfo.fraction_bits()) + above_one) |
+                  (negative & F::kSign));
     }
   }
 

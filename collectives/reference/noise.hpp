@@ -8,27 +8,34 @@
 
 namespace collbench {
 
-/// One more round of scattering, in operations that vector units have.
-constexpr std::uint32_t stir(std::uint32_t bits) {
-  bits *= 0x7FEB352D;
-  return bits ^ bits >> 15;
+template <class Lane>
+constexpr Lane scatter(Lane bits) {
+  return Lane(bits * std::uint32_t{Lane(0x7FEB352D)});
 }
 
+/// One more round of scattering, in operations that vector units have.
+template <class Lane>
+constexpr Lane stir(Lane bits) {
+  bits = scatter(bits);
+  return Lane(bits ^ bits >> (4 * sizeof(Lane) - 1));
+}
+
+template <class Lane>
 inline constexpr auto kPositionNoise = [] {
-  std::array<std::uint32_t, 2 * Pattern::kBlockElements> noise{};
-  for (std::size_t i = 0; i < noise.size(); ++i) noise[i] = static_cast<std::uint32_t>(mix(0, i));
+  std::array<Lane, 2 * Pattern::kBlockElements> noise{};
+  for (std::size_t i = 0; i < noise.size(); ++i) noise[i] = static_cast<Lane>(mix(0, i));
   return noise;
 }();
 
 /// Hashed bits for each position of one block. The costly hashing is done once per block and once
 /// per position, at compile time; joining the two takes a single multiplication.
+template <class Lane = std::uint32_t>
 class BlockNoise {
  public:
   BlockNoise(std::uint64_t key, std::uint64_t block) : key_(mix(key, block)) {}
 
-  std::uint32_t at(std::size_t position) const {
-    return stir(kPositionNoise[position] ^ static_cast<std::uint32_t>(key_)) +
-           static_cast<std::uint32_t>(key_ >> 32);
+  Lane at(std::size_t position) const {
+    return Lane(stir(Lane(kPositionNoise<Lane>[position] ^ key_)) + Lane(key_ >> 32));
   }
 
  private:

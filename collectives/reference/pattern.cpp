@@ -27,14 +27,20 @@ void for_each_block(DataType type, std::uint64_t first_index, std::size_t bytes,
   }
 }
 
+/// Lets memory deliver the bytes while their expected values are computed.
+void prefetch(std::span<const std::byte> bytes) {
+  constexpr std::size_t kCacheLineBytes = 64;
+  for (std::size_t at = 0; at < bytes.size(); at += kCacheLineBytes) __builtin_prefetch(&bytes[at]);
+}
+
 template <class Stored>
 bool none_farther(const Stored* expected, const Stored* actual, std::size_t count, Stored ulps) {
-  Stored any = 0;
+  Stored farthest = 0;
   // Shifted by the tolerance, a difference in either direction is one unsigned comparison.
   for (std::size_t i = 0; i < count; ++i) {
-    any |= Stored(Stored(actual[i] - expected[i] + ulps) > Stored(2 * ulps));
+    farthest = std::max(farthest, Stored(actual[i] - expected[i] + ulps));
   }
-  return any == 0;
+  return farthest <= 2 * ulps;
 }
 
 bool all_within(DataType type, std::span<const std::byte> expected,
@@ -91,9 +97,10 @@ Differences Pattern::compare(int source, std::uint64_t first_index,
   for_each_block(
       type, first_index, actual.size(),
       [&](std::uint64_t block, std::size_t skipped, std::size_t done, std::size_t taken) {
+        const auto got = actual.subspan(done, taken);
+        prefetch(got);
         generate_block(source, block, expected.bytes.data());
         const auto wanted = std::span(expected.bytes).subspan(skipped, taken);
-        const auto got = actual.subspan(done, taken);
         if (all_within(type, wanted, got, tolerance)) return;
         for (std::size_t i = 0; i < taken / size_of(type); ++i) {
           const Bits want = load(type, wanted, i);
