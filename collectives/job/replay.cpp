@@ -80,7 +80,7 @@ class Replay {
   }
 
  private:
-  WorkloadSummary summary(std::span<const CaseTimes> times, const Report& report) const {
+  WorkloadSummary summary(std::span<const CallTimes> times, const Report& report) const {
     return summarise_workload(script_, plan_, job_.session.world_size(), method_.check, times,
                               report.ranks);
   }
@@ -162,7 +162,7 @@ class Replay {
   void sum_up(Report& report) const {
     std::map<std::string, const Result*> alone;
     for (const Result& result : report.results) alone[result.case_id] = &result;
-    std::vector<CaseTimes> times;
+    std::vector<CallTimes> times;
     times.reserve(in_step_.cases.size());
     for (const Measurement& call : in_step_.cases) {
       times.push_back({call.result.time_us.median, alone[call.result.case_id]});

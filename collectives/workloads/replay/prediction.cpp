@@ -93,7 +93,7 @@ std::string_view measured_as(const Collective& collective) {
   return collective.name;
 }
 
-CaseTimes predict_case(const Case& what, const Layout& layout, Reach reach,
+CallTimes predict_case(const Case& what, const Layout& layout, Reach reach,
                        const std::vector<Curve>& curves) {
   if (is_compute(what)) return {0.0};
   const auto is_same_call = [&](const Curve& curve) {
@@ -117,7 +117,7 @@ CaseTimes predict_case(const Case& what, const Layout& layout, Reach reach,
   // Equal bus bandwidth is what the links would give both.
   const double more_traffic =
       what.collective->bus_factor(reach.ranks) / curve.collective->bus_factor(curve.reach.ranks);
-  CaseTimes times{time_us_at(curve, double(what.bytes) * more_traffic, guesses)};
+  CallTimes times{time_us_at(curve, double(what.bytes) * more_traffic, guesses)};
   if (!guesses.empty()) times.extrapolation = join_words(guesses);
   return times;
 }
@@ -130,7 +130,7 @@ struct RankClocks {
   std::vector<StepSpan> spans;
 };
 
-std::vector<RankClocks> simulate(const ReplayPlan& plan, const std::vector<CaseTimes>& times,
+std::vector<RankClocks> simulate(const ReplayPlan& plan, const std::vector<CallTimes>& times,
                                  const std::vector<Reach>& reaches) {
   const Workload& workload = plan.workload;
   const std::vector<RankKind> kinds = rank_kinds(workload);

@@ -7,7 +7,7 @@
 namespace collbench {
 
 struct Prediction {
-  std::vector<CaseTimes> cases;
+  std::vector<CallTimes> cases;
   PassTimes step;
   std::vector<StepSpan> spans;  // of the first rank
   std::string assumption;

@@ -73,7 +73,7 @@ WorkloadCall call_of(const Tally& tally, const Layout& layout) {
 
 /// By the calls alone: in the step, a slow group makes the others wait too.
 std::optional<SlowestGroup> slowest_group(const Workload& workload, std::size_t layout,
-                                          std::span<const CaseTimes> times,
+                                          std::span<const CallTimes> times,
                                           const std::vector<RankInfo>& roster) {
   const auto& groups = workload.layouts[layout].groups;
   if (times.empty() || groups.size() < 2) return std::nullopt;
@@ -95,7 +95,7 @@ std::optional<SlowestGroup> slowest_group(const Workload& workload, std::size_t 
   return found;
 }
 
-auto tallies_of(const ReplayPlan& plan, std::span<const CaseTimes> times) {
+auto tallies_of(const ReplayPlan& plan, std::span<const CallTimes> times) {
   std::map<std::tuple<std::size_t, std::string_view, DataType, std::uint64_t>, Tally> tallies;
   for (std::size_t index = 0; index < plan.workload.steps.size(); ++index) {
     const Step& step = plan.workload.steps[index];
@@ -107,7 +107,7 @@ auto tallies_of(const ReplayPlan& plan, std::span<const CaseTimes> times) {
     tally.calls += step.weight;
     tally.traced_us.add(step.weight, plan.traced_us[index]);
     if (times.empty()) continue;
-    const CaseTimes& own = times[step.case_index];
+    const CallTimes& own = times[step.case_index];
     tally.in_step_us.add(step.weight, own.in_step_us);
     if (own.extrapolation) tally.extrapolation = own.extrapolation;
     if (own.alone == nullptr) continue;
@@ -149,7 +149,7 @@ void normalise_shares(WorkloadSummary& summary) {
 }  // namespace
 
 WorkloadSummary summarise_workload(const Script& script, const ReplayPlan& plan, int world_size,
-                                   CheckMode check, std::span<const CaseTimes> times,
+                                   CheckMode check, std::span<const CallTimes> times,
                                    const std::vector<RankInfo>& roster) {
   const Workload& workload = plan.workload;
   WorkloadSummary summary{.name = script.name,

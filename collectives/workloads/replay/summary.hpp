@@ -9,7 +9,7 @@
 namespace collbench {
 
 /// What was measured or predicted of one case.
-struct CaseTimes {
+struct CallTimes {
   std::optional<double> in_step_us;
   const Result* alone = nullptr;
   std::optional<std::string> extrapolation;
@@ -17,7 +17,7 @@ struct CaseTimes {
 
 /// `times` has an entry for each case, or none. `roster` names the hosts, if it is not empty.
 WorkloadSummary summarise_workload(const Script& script, const ReplayPlan& plan, int world_size,
-                                   CheckMode check, std::span<const CaseTimes> times = {},
+                                   CheckMode check, std::span<const CallTimes> times = {},
                                    const std::vector<RankInfo>& roster = {});
 
 /// Calls that are too short to be seen are joined.
