@@ -15,9 +15,11 @@ int main(int argc, char** argv) {
   const std::size_t bytes = argc > 1 ? std::stoull(argv[1]) : 8;
   const int calls = argc > 2 ? std::stoi(argv[2]) : 1000;
   const std::size_t count = bytes / sizeof(float);
+  // collbench's timed calls read from this far into a page, and write to the start of one.
+  constexpr std::size_t kInputShift = 256 / sizeof(float);
   const auto make_buffer = [&] {
-    auto* const buffer = static_cast<float*>(std::aligned_alloc(4096, (bytes / 4096 + 1) * 4096));
-    std::fill_n(buffer, count, 1.0F);
+    auto* const buffer = static_cast<float*>(std::aligned_alloc(4096, (bytes / 4096 + 2) * 4096));
+    std::fill_n(buffer, count + kInputShift, 1.0F);
     return std::unique_ptr<float, void (*)(void*)>(buffer, std::free);
   };
   const auto in = make_buffer();
@@ -27,7 +29,7 @@ int main(int argc, char** argv) {
   for (double& time_us : times_us) {
     const double start = MPI_Wtime();
     for (int call = 0; call < calls; ++call) {
-      MPI_Allreduce(in.get(), out.get(), static_cast<int>(count), MPI_FLOAT, MPI_SUM,
+      MPI_Allreduce(in.get() + kInputShift, out.get(), static_cast<int>(count), MPI_FLOAT, MPI_SUM,
                     MPI_COMM_WORLD);
     }
     time_us = (MPI_Wtime() - start) * 1e6 / calls;

@@ -1,7 +1,6 @@
 """What collbench adds to a measurement, how soon it answers, and how its cost grows.
 
-Each ratio is between medians of launches that alternate, as launches on one machine differ more
-than the programs do.
+Launches on one machine differ more than the programs do, so the programs take turns.
 """
 
 import argparse
@@ -20,14 +19,25 @@ SIZES = {"8 B": 8, "64 KiB": 65536, "1 MiB": MIB}
 Words = tuple[object, ...]
 
 
-def alternating(launches: int, *contenders: Callable[[], float]) -> list[float]:
+def in_turns(launches: int, *contenders: Callable[[], float]) -> list[list[float]]:
     """In a shuffled order, as a strict one can fall in step with where a host puts its guests."""
     order = random.Random(0)
     figures: list[list[float]] = [[] for _ in contenders]
     for _ in range(launches):
         for turn in order.sample(range(len(contenders)), len(contenders)):
             figures[turn].append(contenders[turn]())
-    return [statistics.median(own) for own in figures]
+    return figures
+
+
+def paired(launches: int, ours: Callable[[], float], theirs: Callable[[], float], unit: str) -> tuple[str, str]:
+    """The median ratio of neighbouring launches, and both medians.
+
+    A virtual machine's launches fall into a fast and a slow mode. Pairs of different modes lie on
+    both sides of the median ratio, so it compares like with like.
+    """
+    own, other = in_turns(launches, ours, theirs)
+    ratio = statistics.median(one / its_pair for one, its_pair in zip(own, other))
+    return f"{ratio:.2f}", f"{statistics.median(own):.3f} {unit} over {statistics.median(other):.3f}"
 
 
 def show(what: str, figure: str, target: str, detail: str) -> None:
@@ -77,33 +87,32 @@ class Bench:
     def against_bare_loop(self) -> None:
         for name, size in SIZES.items():
             calls = max(3, 2000 // (1 + size // 1024))
-            ours, bare = alternating(
+            ratio, medians = paired(
                 self.launches,
                 lambda: self.reported_us(size),
                 lambda: float(self.launch(self.build / "benchmarks/bare_loop", size, calls)),
+                "us",
             )
-            show(f"time over a bare loop, {name}", f"{ours / bare:.2f}", "0.95 to 1.05",
-                 f"{ours:.3f} us over {bare:.3f}")
+            show(f"time over a bare loop, {name}", ratio, "0.97 to 1.03", medians)
 
     def against_peers(self) -> None:
         sweep = self.ours("8:16M")
         if osu := self.peer("osu_allreduce"):
             for name, size in SIZES.items():
-                ours, theirs = alternating(
+                ratio, medians = paired(
                     self.launches,
                     lambda: self.reported_us(size, "--timing", "isolated"),
                     lambda: self.osu_us(osu, size),
+                    "us",
                 )
-                show(f"isolated time over OSU's, {name}", f"{ours / theirs:.2f}", "0.90 to 1.10",
-                     f"{ours:.2f} us over {theirs:.2f}")
-            self.race("OSU", sweep, (osu, "-T", "mpi_float", "-m", f"8:{16 * MIB}"), "1.0 or less")
+                show(f"isolated time over OSU's, {name}", ratio, "0.90 to 1.10", medians)
+            self.race("OSU", sweep, (osu, "-T", "mpi_float", "-m", f"8:{16 * MIB}"))
         if imb := self.peer("IMB-MPI1"):
-            self.race("IMB", sweep, (imb, "Allreduce", "-msglog", "3:24"), "none")
+            self.race("IMB", sweep, (imb, "Allreduce", "-msglog", "3:24"))
 
-    def race(self, name: str, sweep: Words, peer: Words, target: str) -> None:
-        ours, theirs = alternating(self.launches, lambda: self.wall_seconds(sweep), lambda: self.wall_seconds(peer))
-        show(f"checked sweep over {name}'s unchecked", f"{ours / theirs:.2f}", target,
-             f"{ours:.2f} s over {theirs:.2f}")
+    def race(self, name: str, sweep: Words, peer: Words) -> None:
+        ratio, medians = paired(self.launches, lambda: self.wall_seconds(sweep), lambda: self.wall_seconds(peer), "s")
+        show(f"checked sweep over {name}'s unchecked", ratio, "1.0 or less", medians)
 
     def memory(self) -> None:
         for collective in ("all_reduce", "broadcast", "all_gather"):
@@ -127,7 +136,8 @@ class Bench:
             plans = {cases: plan(cases, f"{folder}/{cases}.json") for cases in (1, 2000, 20000)}
             for what, measure, unit, scale in (("time per case", self.wall_seconds, "us", 1e6),
                                                ("memory per result", self.peak_mib, "KiB", 1024)):
-                base, few, many = alternating(3, *[lambda words=words: measure(words) for words in plans.values()])
+                figures = in_turns(3, *[lambda words=words: measure(words) for words in plans.values()])
+                base, few, many = map(statistics.median, figures)
                 few, many = scale * (few - base) / 2000, scale * (many - base) / 20000
                 show(f"{what}, 20,000 over 2,000", f"{many / few:.2f}", "1.2 or less",
                      f"{many:.1f} {unit} over {few:.1f}")
