@@ -32,11 +32,11 @@ std::string_view doing(Phase phase) {
     case Phase::starting_library:
       return "starting the library";
     case Phase::connecting:
-      return "making a communicator";
+      return "creating a communicator";
     case Phase::calling:
       return "in a collective";
     case Phase::finishing:
-      return "shutting the library down";
+      return "shutting down the library";
   }
   return "in an unknown phase";
 }

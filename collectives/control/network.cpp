@@ -68,7 +68,7 @@ std::vector<std::string> own_addresses(const std::string& interface) {
     if (interface.empty() ? likely : interface == entry->ifa_name) addresses.push_back(address);
   }
   if (addresses.empty() && !interface.empty()) {
-    throw EnvironmentError("there is no interface '{}' with an address. Give --interface {}.",
+    throw EnvironmentError("there is no interface '{}' with an address. Use --interface {}.",
                            interface, join_words({names.begin(), names.end()}, "or"));
   }
   if (addresses.empty()) addresses.emplace_back("127.0.0.1");

@@ -11,7 +11,7 @@ BackendChoice take(std::string_view name, std::string reason, const JobSettings&
   const BackendEntry& entry = row_named(all_backends(), "back end", name);
   BackendChoice choice{&entry, std::move(reason), entry.probe(settings.backend_options)};
   if (auto& problem = choice.availability.problem) {
-    problem = fmt::format("the {} back end cannot run: {}", entry.name, *problem);
+    problem = fmt::format("the {} backend cannot run: {}", entry.name, *problem);
   }
   return choice;
 }
@@ -26,15 +26,15 @@ BackendChoice choose_on_cpu(const JobSettings& settings, const Launch& launch,
   if (launch.launcher == Launcher::none) {
     std::error_code unreadable;
     return std::filesystem::exists(mpi->launcher, unreadable)
-               ? take("mpi", because("no launcher"), settings)
+               ? take("mpi", because("no launcher was used"), settings)
                : take("gloo", because("MPI's launcher is not installed"), settings);
   }
   if (launch.spawned || settings.counts.ranks_per_host.value_or(1) != 1) {
-    return take("gloo", because("MPI cannot join ranks that --ranks-per-host starts"), settings);
+    return take("gloo", because("MPI cannot connect the ranks of --ranks-per-host"), settings);
   }
   // Under the wrong mpirun this is an error, not a reason to test another library.
   if (launch.by_mpirun() || (launch.launcher == Launcher::slurm && mpi_spans_ranks(launch))) {
-    return take("mpi", because("an MPI launcher"), settings);
+    return take("mpi", because("an MPI launcher started the ranks"), settings);
   }
   return take("gloo", because("no MPI launcher started the ranks"), settings);
 }
@@ -54,13 +54,13 @@ BackendChoice choose_automatically(const JobSettings& settings, const Launch& la
                                ? "the job was given none of this host's GPUs"
                                : "there is no GPU");
     }
-    *problem += " This host has a GPU; to test its processors instead, give --backend mpi or gloo.";
+    *problem += " This host has a GPU; to test its CPUs instead, use --backend mpi or gloo.";
     return nccl;
   }
   if (settings.is_smoke && launch.launcher == Launcher::none &&
       nccl.availability.gpus.size() == 1 && settings.counts.ranks != 1) {
     BackendChoice cpu =
-        choose_on_cpu(settings, launch, "there is only one GPU, where NCCL has no peer");
+        choose_on_cpu(settings, launch, "NCCL cannot communicate with only one GPU");
     if (!cpu.availability.problem) return cpu;
   }
   return nccl;
@@ -74,7 +74,7 @@ std::string BackendChoice::as_variable() const {
 
 BackendChoice choose_backend(const JobSettings& settings, const Launch& launch) {
   if (settings.backend != nullptr) {
-    return take(settings.backend->name, "--backend names it", settings);
+    return take(settings.backend->name, "set by --backend", settings);
   }
   const BackendChoice nccl = take("nccl", "there is a GPU", settings);
   BackendChoice choice = choose_automatically(settings, launch, nccl);
@@ -104,8 +104,8 @@ bool mpi_spans_ranks(const Launch& launch) {
 std::string describe_wrong_launcher(const Launch& launch) {
   const MpiServices mpi = mpi_services().value_or(MpiServices{"MPI", "mpirun"});
   return fmt::format(
-      "the ranks were started by {}, but collbench was built with {}, which would not join them "
-      "into one world. Start it with {}{}, or give --backend gloo.",
+      "the ranks were started by {}, but collbench was built with {}, which cannot connect them "
+      "into one job. Start it with {}{}, or use --backend gloo.",
       launch.spawned                           ? "--ranks-per-host"
       : launch.launcher == Launcher::variables ? "RANK and WORLD_SIZE"
                                                : name_in(kLaunchers, launch.launcher),

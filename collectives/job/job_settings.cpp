@@ -6,7 +6,7 @@ namespace collbench {
 
 void require_equal_hosts(int virtual_hosts, int world_size) {
   if (world_size % virtual_hosts == 0) return;
-  throw UsageError("--virtual-hosts {} does not divide {} equally. Use a number that does.",
+  throw UsageError("--virtual-hosts {} does not divide {} evenly. Use a number that does.",
                    virtual_hosts, counted(static_cast<std::size_t>(world_size), "rank"));
 }
 

@@ -27,7 +27,7 @@ void add_overlap(Job& job, const Case& the_case, const Layout& layout, const Met
     Measurement& call = pass->cases.front();
     if (call.result.status == ResultStatus::wrong) {
       measured->result.status = ResultStatus::wrong;
-      measured->result.reason = "in the form that overlaps with compute";
+      measured->result.reason = "wrong data while overlapping with compute";
       measured->result.wrong_elements = call.result.wrong_elements;
       append(measured->findings, std::move(call.findings));
     }

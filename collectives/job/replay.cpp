@@ -99,13 +99,13 @@ class Replay {
     const std::uint64_t bytes = summary({}, {}).memory_per_rank_bytes;
     if (bytes > job_.cluster.memory_per_rank_bytes) {
       throw EnvironmentError(
-          "the step needs {} of memory per rank, but only {} is free. Give a shorter sequence or a "
+          "the step needs {} of memory per rank, but only {} is free. Use a shorter sequence or a "
           "smaller micro-batch, or --check off.",
           format_bytes(bytes), format_bytes(job_.cluster.memory_per_rank_bytes));
     }
     const Seconds longest = std::ranges::max(workload_.steps, {}, &Step::delay).delay;
     if (longest >= job_.settings.timeouts.progress) {
-      throw UsageError("the step has a gap of {}, which would count as a hang. Raise --timeout.",
+      throw UsageError("the step has a gap of {}, which would count as a hang. Increase --timeout.",
                        format_duration(longest));
     }
   }

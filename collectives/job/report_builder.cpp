@@ -82,7 +82,8 @@ void ReportBuilder::mark_running_case(Report& report, const EarlyEnd& end) const
   const Finding& cause = end.findings.front();
   const bool hung = is_from_watchdog(cause) && reason_of(cause) != Reason::call_failed;
   row.status = hung ? ResultStatus::hung : ResultStatus::failed;
-  row.reason = hung ? "the job hung or lost a rank here" : "a rank failed here";
+  row.reason =
+      hung ? "the job hung or lost a rank during this case" : "a rank failed during this case";
 }
 
 void name_hosts(Report& report) {

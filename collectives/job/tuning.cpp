@@ -97,7 +97,7 @@ class TuneRunner {
           const std::string_view family =
               std::string_view(algorithm.name).substr(0, algorithm.name.find('/'));
           if (!names_match(name, algorithm.name) && !names_match(name, family)) continue;
-          algorithm.reason_to_skip = "--exclude-algorithms names it";
+          algorithm.reason_to_skip = "excluded by --exclude-algorithms";
           is_known = true;
         }
       }
@@ -111,7 +111,7 @@ class TuneRunner {
     const Layout& layout = layout_of(planned);
     const auto found = choices_.find(planned.what.collective->name);
     if (found == choices_.end() || found->second.algorithms.empty()) {
-      return "there is no choice of algorithms for it";
+      return "the library has no alternative algorithms for it";
     }
     const int ranks = largest_group(layout);
     if (ranks == 1) return "a group of one rank uses no algorithm";
@@ -131,7 +131,7 @@ class TuneRunner {
       Candidate candidate{algorithm.name, algorithm.settings, CandidateStatus::measured,
                           algorithm.reason_to_skip};
       if (has_been_wrong(tuning_, tuned.collective, algorithm.name)) {
-        candidate.reason = "it gave wrong data in an earlier case";
+        candidate.reason = "it returned wrong data in an earlier case";
       }
       if (candidate.reason) candidate.status = CandidateStatus::skipped;
       tuned.candidates.push_back(std::move(candidate));

@@ -132,7 +132,7 @@ def test_a_share_of_the_ceiling_holds_for_some_of_the_gpus_too(health):
     (fault("fabric_starting"), 900, "FAULT: GPU 3 has not joined the NVLink fabric"),
     (fault("fabric_failed"), 90, "FAULT: GPU 3 failed to join the NVLink fabric"),
     ({"STANDIN_INIT_ERROR": 802, "STANDIN_NVML_ERROR": 9}, 90, "UNKNOWN: not tested: the host has just booted"),
-    ({"STANDIN_INIT_ERROR": 802}, 900, "FAULT: the nccl back end cannot run: the NVIDIA driver does not start"),
+    ({"STANDIN_INIT_ERROR": 802}, 900, "FAULT: the nccl backend cannot run: the NVIDIA driver does not start"),
 ])
 def test_a_host_gets_time_to_start_after_a_boot(health, collbench, variables, up_s, line):
     outcome = health("--exit-style", "slurm", "--expect-gpus", "4", launcher=booted(collbench.folder, up_s), **variables)
