@@ -25,22 +25,23 @@ constexpr const char* kToken = "benchmark";
   if (read(port_pipe, &port, sizeof port) != sizeof port) _exit(1);
   EventLoop loop;
   for (int rank = 0; rank < ranks; ++rank) {
-    loop.connect("127.0.0.1", port, Seconds(10),
-                 [=](const std::shared_ptr<Connection>& connection) {
-                   if (!connection) _exit(1);
-                   connection->start({[link = connection.get()](Frame& frame) {
-                                        if (frame.type == FrameType::start) {
-                                          link->send(FrameType::contribution, "here");
-                                        }
-                                      },
-                                      [] { _exit(0); }});
-                   connection->send(FrameType::hello, to_wire(Hello{kToken,
-                                                                    std::string(version()),
-                                                                    rank,
-                                                                    ranks,
-                                                                    fmt::format("node{}", rank / 8),
-                                                                    {"", rank + 1}}));
-                 });
+    loop.connect(
+        "127.0.0.1", port, Seconds(10), [=](const std::shared_ptr<Connection>& connection) {
+          if (!connection) _exit(1);
+          connection->start(
+              {[link = connection.get()](Frame& frame) {
+                 if (frame.type == FrameType::start) {
+                   link->send(FrameType::contribution, NumberedMessage{0, "here"}.payload());
+                 }
+               },
+               [] { _exit(0); }});
+          connection->send(FrameType::hello, to_wire(Hello{kToken,
+                                                           std::string(version()),
+                                                           rank,
+                                                           ranks,
+                                                           fmt::format("node{}", rank / 8),
+                                                           {"", rank + 1}}));
+        });
   }
   while (true) pause();
 }

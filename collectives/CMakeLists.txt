@@ -26,7 +26,7 @@ collbench_part(reference reference PUBLIC collbench_results)
 collbench_part(workloads workloads workloads/primitives workloads/training workloads/plan
   PUBLIC collbench_reference collbench_backends)
 collbench_part(replay workloads/replay PUBLIC collbench_workloads collbench_analysis)
-collbench_part(control control PUBLIC collbench_results PRIVATE collbench_analysis asio)
+collbench_part(control control PUBLIC collbench_results PRIVATE collbench_analysis asio ZLIB::ZLIB)
 collbench_part(launch launch PUBLIC collbench_control collbench_registry PRIVATE collbench_inventory asio)
 collbench_part(measure measure PUBLIC collbench_workloads collbench_control)
 collbench_part(job job

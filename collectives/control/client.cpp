@@ -6,6 +6,7 @@
 #include <future>
 #include <utility>
 
+#include "collectives/control/compression.hpp"
 #include "collectives/core/files.hpp"
 #include "collectives/core/version.hpp"
 
@@ -43,19 +44,33 @@ void Client::start() {
   });
 }
 
+std::uint16_t Client::open_on_loop(std::function<std::uint16_t()> open) {
+  const auto opening = std::make_shared<std::packaged_task<std::uint16_t()>>(std::move(open));
+  std::future<std::uint16_t> bound_port = opening->get_future();
+  loop_.post([opening] { (*opening)(); });
+  return bound_port.get();
+}
+
 std::uint16_t Client::open_hub(const std::string& token, bool loopback_only, std::uint16_t port) {
-  const auto opening = std::make_shared<std::packaged_task<std::uint16_t()>>([&, this] {
+  return open_on_loop([&, this] {
     hub_ = std::make_unique<Hub>(
         loop_,
         Hub::Options{options_.rank, options_.host, options_.world_size, token, options_.timeouts,
-                     options_.start_without_absent, loopback_only, port, options_.absent_ranks},
+                     options_.start_without_absent, loopback_only, port, options_.absent_ranks,
+                     options_.ranks_per_relay},
         Hub::Events{events_.on_notice, [this](auto all) { gathered.put(std::move(all)); },
                     events_.on_failure, events_.on_tick});
     return hub_->port();
   });
-  std::future<std::uint16_t> bound_port = opening->get_future();
-  loop_.post([opening] { (*opening)(); });
-  return bound_port.get();
+}
+
+std::uint16_t Client::open_relay(const std::string& token, bool loopback_only) {
+  return open_on_loop([&, this] {
+    own_relay_ = std::make_unique<Relay>(loop_, token, loopback_only, [this](auto batch) {
+      if (leader_.connection) leader_.connection->send(FrameType::relayed_contributions, batch);
+    });
+    return own_relay_->port();
+  });
 }
 
 void Client::expect(std::string whom, bool leader) {
@@ -78,6 +93,13 @@ void Client::connect_to_standby(int rank, const HubAddress& address) {
                 [this, rank, token = address.token](const auto& connection) {
                   standby_rank_ = rank;
                   if (connection) open(standby_, connection, token);
+                });
+}
+
+void Client::connect_to_relay(const HubAddress& address) {
+  loop_.connect(address.hosts.front(), address.port, timings::kGreeting,
+                [this, token = address.token](const auto& connection) {
+                  if (connection && !has_stopped_relaying_) open(relay_, connection, token);
                 });
 }
 
@@ -111,11 +133,14 @@ void Client::receive(HubLink& link, Frame& frame) {
     case FrameType::start:
       return started.put(from_wire<Start>(frame.payload));
     case FrameType::pulse:
-      return;
+      return contributions_.confirm(from_compact<std::uint64_t>(frame.payload));
     case FrameType::ping:
-      return link.connection->send(FrameType::heartbeat, to_wire(progress_.position()));
+      return link.connection->send(FrameType::heartbeat, heartbeat());
     case FrameType::broadcast:
-      return broadcasts.put(std::move(frame.payload));
+      if (own_relay_ && &link == &leader_) own_relay_->pass_on_broadcast(frame.payload);
+      return receive_broadcast(frame.payload);
+    case FrameType::stop_relaying:
+      return stop_relaying();
     case FrameType::reply:
       return replies.put(from_wire<StoreReply>(frame.payload));
     case FrameType::exit_message:
@@ -123,6 +148,36 @@ void Client::receive(HubLink& link, Frame& frame) {
     default:
       throw MalformedMessage();
   }
+}
+
+void Client::receive_broadcast(std::string_view payload) {
+  broadcast_inbox_.add(NumberedMessage::parse(payload));
+  while (std::optional<std::string> body = broadcast_inbox_.take()) {
+    broadcasts.put(std::move(*body));
+  }
+}
+
+void Client::stop_relaying() {
+  has_stopped_relaying_ = true;
+  if (own_relay_) own_relay_->disconnect_all();
+  if (relay_.connection) give_up_on(relay_);
+  for (const std::string& payload : contributions_.unconfirmed()) {
+    if (leader_.connection) leader_.connection->send(FrameType::contribution, payload);
+  }
+}
+
+std::string Client::heartbeat() const {
+  return to_compact(
+      Heartbeat{progress_.position(), contributions_.sent(), broadcast_inbox_.taken()});
+}
+
+void Client::contribute(std::string body) {
+  loop_.post([this, body = std::move(body)] {
+    const std::string& payload = contributions_.add(body);
+    if (options_.rank == 0 && hub_) return hub_->contribute(0, payload);
+    const HubLink& link = relay_.is_usable() ? relay_ : leader_;
+    if (link.connection) link.connection->send(FrameType::contribution, payload);
+  });
 }
 
 void Client::send(FrameType type, std::string payload) {
@@ -133,30 +188,29 @@ void Client::send(FrameType type, std::string payload) {
 
 void Client::send_to_hubs(FrameType type, std::string_view payload) {
   for (const HubLink* link : {&leader_, &standby_}) {
-    if (link->connection && link->welcomed) link->connection->send(type, payload);
+    if (link->is_usable()) link->connection->send(type, payload);
   }
 }
 
-void Client::broadcast(std::string payload) {
-  loop_.post([this, payload = std::move(payload)] {
-    hub_->broadcast(payload);
-    broadcasts.put(payload);
+void Client::broadcast(std::string body) {
+  loop_.post([this, body = std::move(body)] {
+    hub_->broadcast(body);
+    broadcasts.put(body);
   });
 }
 
-bool Client::send_to_standby(std::string report) {
+bool Client::send_to_standby(std::string_view report) {
   if (report.size() > kMemberLimitBytes - kKiB) return false;
   loop_.post(
-      [this, request = to_wire(StoreRequest{.key = kReportKey, .value = std::move(report)})] {
-        if (standby_.connection && standby_.welcomed) {
-          standby_.connection->send(FrameType::request, request);
-        }
+      [this, request = to_wire(StoreRequest{.key = kReportKey, .value = compressed(report)})] {
+        if (standby_.is_usable()) standby_.connection->send(FrameType::request, request);
       });
   return true;
 }
 
 std::string Client::leader_report() const {
-  return hub_ ? hub_->stored(kReportKey).value_or("") : "";
+  if (!hub_) return "";
+  return decompressed(hub_->stored(kReportKey).value_or(""), kMemberLimitBytes).value_or("");
 }
 
 void Client::report(const RankError& error) {
@@ -174,7 +228,7 @@ void Client::tick() {
   if (!has_announced_) {
     if (now - last_heartbeat_ >= options_.timeouts.heartbeat_interval()) {
       last_heartbeat_ = now;
-      send_to_hubs(FrameType::heartbeat, to_wire(progress_.position()));
+      send_to_hubs(FrameType::heartbeat, heartbeat());
     }
     if (!leader_.welcomed) watch_for_welcome(now);
   }
@@ -203,7 +257,7 @@ void Client::watch_for_welcome(Seconds now) {
 ChannelState Client::state() const {
   ChannelState state{.now = clock_.now(),
                      .error_sent_at = failed_at_,
-                     .has_standby = standby_.connection && standby_.welcomed,
+                     .has_standby = standby_.is_usable(),
                      .all_ranks_left = !hub_ || hub_->all_ranks_left()};
   if (leader_.welcomed) {
     state.leader_heard_at = leader_.last_heard;
@@ -233,7 +287,7 @@ void Client::announce(ExitMessage message) {
 }
 
 void Client::close() {
-  for (HubLink* link : {&leader_, &standby_}) {
+  for (HubLink* link : {&leader_, &standby_, &relay_}) {
     if (link->connection) give_up_on(*link);
   }
   welcomed.close();

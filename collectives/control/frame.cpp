@@ -26,11 +26,11 @@ void FrameParser::feed(std::string_view bytes) {
 std::optional<Frame> FrameParser::next() {
   const std::string_view rest = std::string_view(pending_).substr(consumed_);
   if (rest.size() < kHeaderBytes) return std::nullopt;
-  WireReader header(rest);
+  WireReader<Encoding::fixed> header(rest);
   const auto mark = header.next<std::uint32_t>();
   const auto type = header.next<FrameType>();
   const auto length = header.next<std::uint64_t>();
-  if (mark != kMark || type > FrameType::exit_message || length > limit_bytes_) {
+  if (mark != kMark || type > FrameType::stop_relaying || length > limit_bytes_) {
     throw MalformedMessage();
   }
   if (rest.size() < kHeaderBytes + length) return std::nullopt;

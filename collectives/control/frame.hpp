@@ -10,6 +10,7 @@
 
 namespace collbench {
 
+/// New types go last, as another release must still understand the first and the last message.
 enum class FrameType : std::uint8_t {
   // From a rank to a hub.
   hello,
@@ -26,6 +27,9 @@ enum class FrameType : std::uint8_t {
   broadcast,
   reply,
   exit_message,
+  // Only in a job that has relays.
+  relayed_contributions,  // from a relay to rank 0
+  stop_relaying,          // from rank 0 to a relay and its ranks
 };
 
 struct Frame {

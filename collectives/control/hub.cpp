@@ -13,7 +13,9 @@ Hub::Hub(EventLoop& loop, Options options, Events events)
     : options_(std::move(options)),
       events_(std::move(events)),
       watchdog_(options_.world_size, options_.rank, options_.timeouts),
-      members_(static_cast<std::size_t>(options_.world_size)) {
+      members_(static_cast<std::size_t>(options_.world_size)),
+      gathers_(members_.size()),
+      routes_(options_.world_size, options_.ranks_per_relay, options_.timeouts.relay_delay()) {
   port_ = loop.listen(options_.loopback_only, options_.port,
                       [this](const auto& connection) { accept(connection); });
   loop.every(WatchClock::kTick, [this] { tick(); });
@@ -21,7 +23,8 @@ Hub::Hub(EventLoop& loop, Options options, Events events)
 
 void Hub::accept(const std::shared_ptr<Connection>& connection) {
   Connection* const key = connection.get();
-  peers_[key] = {connection, clock_.now()};
+  peers_[key] = {connection};
+  arrivals_.push_back({connection, clock_.now()});
   connection->start({[this, key](Frame& frame) { receive(peers_.at(key), frame); },
                      [this, key] {
                        if (const auto rank = peers_.at(key).rank) watchdog_.lost(*rank);
@@ -39,14 +42,11 @@ void Hub::drop(Connection* connection) {
 }
 
 void Hub::drop_unknown_peers() {
-  std::vector<Connection*> unknown_peers;
-  for (const auto& [connection, peer] : peers_) {
-    const bool known = peer.rank || peer.awaits_exit;
-    if (!known && clock_.now() - peer.arrived > timings::kGreeting) {
-      unknown_peers.push_back(connection);
-    }
+  for (; !arrivals_.empty(); arrivals_.pop_front()) {
+    if (clock_.now() - arrivals_.front().time <= timings::kGreeting) return;
+    const auto peer = peers_.find(arrivals_.front().connection.lock().get());
+    if (peer != peers_.end() && !peer->second.rank && !peer->second.awaits_exit) drop(peer->first);
   }
-  for (Connection* unknown_peer : unknown_peers) drop(unknown_peer);
 }
 
 void Hub::receive(Peer& peer, Frame& frame) {
@@ -58,10 +58,11 @@ void Hub::receive(Peer& peer, Frame& frame) {
   Member& member = members_[std::size_t(*peer.rank)];
   switch (frame.type) {
     case FrameType::heartbeat:
-      watchdog_.heard(*peer.rank, from_wire<Position>(frame.payload), clock_.now());
-      return peer.connection->send(FrameType::pulse);
+      return hear(*peer.rank, from_compact<Heartbeat>(frame.payload));
     case FrameType::contribution:
-      return contribute(member, std::move(frame.payload));
+      return contribute(*peer.rank, frame.payload);
+    case FrameType::relayed_contributions:
+      return add_relayed(*peer.rank, frame.payload);
     case FrameType::request:
       return serve(member, from_wire<StoreRequest>(frame.payload));
     case FrameType::error:
@@ -81,9 +82,9 @@ void Hub::greet(Peer& peer, const Hello& hello) {
   const std::optional<JoinError> join_error = is_late_parent ? std::nullopt : join_error_of(hello);
   if (started_ || is_late_parent) {
     peer.awaits_exit = true;
-    return peer.connection->send(FrameType::refusal, join_error
-                                                         ? message_of(join_error->finding)
-                                                         : "the job has started without it.");
+    return peer.connection->send(
+        FrameType::refusal,
+        join_error ? message_of(join_error->finding) : "the job has already started without it.");
   }
   peer.connection->send(FrameType::welcome, options_.host);
   if (join_error) {
@@ -140,30 +141,45 @@ void Hub::start() {
     }
     if (!is_loopback(connection->local_address())) outer_address = connection->local_address();
   }
-  for (const Member& member : members_) {
-    if (member.connection == nullptr) continue;
-    const std::string seen = member.connection->remote_address();
-    member.connection->send(
-        FrameType::start,
-        to_wire(
-            Start{is_loopback(seen) ? outer_address.value_or("127.0.0.1") : seen, int(standby)}));
+  for (int rank = 0; rank < options_.world_size; ++rank) {
+    const Connection* connection = members_[std::size_t(rank)].connection;
+    if (connection == nullptr) continue;
+    const std::string seen = connection->remote_address();
+    const std::string address = is_loopback(seen) ? outer_address.value_or("127.0.0.1") : seen;
+    send_to(rank, FrameType::start, to_wire(Start{address, int(standby), routes_.add(rank)}));
   }
 }
 
-void Hub::contribute(Member& member, std::string payload) {
-  if (member.contributions.empty()) ++contributors_;
-  member.contributions.push_back(std::move(payload));
-  if (contributors_ < joined_) return;
-
-  Contributions gathered(members_.size());
-  for (std::size_t rank = 0; rank < members_.size(); ++rank) {
-    std::deque<std::string>& queue = members_[rank].contributions;
-    if (queue.empty()) continue;
-    gathered[rank] = std::move(queue.front());
-    queue.pop_front();
-    if (queue.empty()) --contributors_;
+void Hub::hear(int rank, const Heartbeat& heartbeat) {
+  const Seconds now = clock_.now();
+  watchdog_.heard(rank, heartbeat.position, now);
+  send_to(rank, FrameType::pulse, to_compact(gathers_.taken()));
+  for (const int cut_off : routes_.check(rank, heartbeat, gathers_, broadcasts_.sent(), now)) {
+    send_to(cut_off, FrameType::stop_relaying);
+    for (const std::string& payload : broadcasts_.unconfirmed()) {
+      send_to(cut_off, FrameType::broadcast, payload);
+    }
   }
-  events_.on_gathered(std::move(gathered));
+}
+
+void Hub::contribute(int rank, std::string_view payload) {
+  gathers_.add(std::size_t(rank), NumberedMessage::parse(payload));
+  finish_gathers();
+}
+
+void Hub::add_relayed(int relay, std::string_view batch) {
+  for (CompactReader reader(batch); !reader.rest().empty();) {
+    const int rank = reader.next<int>();
+    routes_.arrived_through(relay, rank);
+    gathers_.add(std::size_t(rank), NumberedMessage::parse(reader.next<std::string_view>()));
+  }
+  finish_gathers();
+}
+
+void Hub::finish_gathers() {
+  while (std::optional<Contributions> all = gathers_.take(joined_)) {
+    events_.on_gathered(std::move(*all));
+  }
 }
 
 void Hub::serve(Member& member, StoreRequest request) {
@@ -193,11 +209,14 @@ std::optional<std::string> Hub::stored(const std::string& key) const {
 void Hub::tick() {
   const Seconds now = clock_.advance();
   drop_unknown_peers();
+  broadcasts_.confirm(routes_.broadcasts_confirmed());
   if (ended_) return;
   if (options_.start_without_absent && now > options_.timeouts.start) start();
 
   const Watchdog::Actions actions = watchdog_.check(now);
-  if (actions.ping_ranks) send_to_members(FrameType::ping, {}, /*own_rank_too=*/true);
+  if (actions.ping_ranks) {
+    for (int rank = 0; rank < options_.world_size; ++rank) send_to(rank, FrameType::ping);
+  }
   if (actions.notice) events_.on_notice(*actions.notice);
   if (actions.early_end) {
     ended_ = true;
@@ -205,18 +224,18 @@ void Hub::tick() {
   }
 }
 
-void Hub::send_to_members(FrameType type, std::string_view payload, bool own_rank_too) {
-  const auto frame = std::make_shared<const std::string>(encode_frame(type, payload));
-  const Member* const own = &members_[std::size_t(options_.rank)];
-  for (const Member& member : members_) {
-    if (member.connection != nullptr && (own_rank_too || &member != own)) {
-      member.connection->send(frame);
-    }
-  }
+void Hub::send_to(int rank, FrameType type, std::string_view payload) {
+  Connection* const connection = members_[std::size_t(rank)].connection;
+  if (connection != nullptr) connection->send(type, payload);
 }
 
-void Hub::broadcast(std::string_view payload) {
-  send_to_members(FrameType::broadcast, payload, /*own_rank_too=*/false);
+void Hub::broadcast(std::string_view body) {
+  const auto frame = std::make_shared<const std::string>(
+      encode_frame(FrameType::broadcast, broadcasts_.add(body)));
+  for (std::size_t rank = 1; rank < members_.size(); ++rank) {
+    if (routes_.is_relayed(rank) || members_[rank].connection == nullptr) continue;
+    members_[rank].connection->send(frame);
+  }
 }
 
 void Hub::announce(ExitMessage& exit_message) {

@@ -7,13 +7,14 @@
 #include <unordered_map>
 
 #include "collectives/control/event_loop.hpp"
+#include "collectives/control/relay_routes.hpp"
 #include "collectives/control/watch_clock.hpp"
 #include "collectives/control/watchdog.hpp"
 
 namespace collbench {
 
-/// The server that every rank connects to: it admits the job's ranks, relays their messages, keeps
-/// the store and runs the watchdog. After construction it is used on the loop's thread alone.
+/// The server that every rank connects to: it admits the job's ranks, gathers and broadcasts,
+/// keeps the store and runs the watchdog. After construction it is used on the loop's thread alone.
 class Hub {
  public:
   struct Options {
@@ -26,10 +27,8 @@ class Hub {
     bool loopback_only = true;
     std::uint16_t port = 0;
     int absent_ranks = 0;  // that are known not to come
+    int ranks_per_relay = kRanksPerRelay;
   };
-
-  /// One contribution per rank; empty for a rank that the job goes on without.
-  using Contributions = std::vector<std::optional<std::string>>;
 
   struct Events {
     std::function<void(const std::string&)> on_notice;
@@ -44,8 +43,10 @@ class Hub {
   std::uint16_t port() const { return port_; }
 
   std::optional<std::string> stored(const std::string& key) const;
-  /// Sends to every rank but the hub's own.
-  void broadcast(std::string_view payload);
+  /// Takes the payload of a `contribution` frame.
+  void contribute(int rank, std::string_view payload);
+  /// Sends to every rank but rank 0, whose hub this is.
+  void broadcast(std::string_view body);
   /// Tells every rank, and whoever still comes, how the job ended, and adds the frozen ranks.
   void announce(ExitMessage& exit_message);
   /// Whether every other rank that can still hear has closed its connection.
@@ -54,15 +55,18 @@ class Hub {
  private:
   struct Peer {
     std::shared_ptr<Connection> connection;
-    Seconds arrived{0};
     std::optional<int> rank;
     bool awaits_exit = false;  // of this job, but not admitted
+  };
+
+  struct Arrival {
+    std::weak_ptr<Connection> connection;
+    Seconds time{0};
   };
 
   struct Member {
     Connection* connection = nullptr;
     ProcessId process;
-    std::deque<std::string> contributions;
     std::optional<StoreRequest> waiting_for;
   };
 
@@ -73,19 +77,24 @@ class Hub {
   void greet(Peer& peer, const Hello& hello);
   std::optional<JoinError> join_error_of(const Hello& hello) const;
   void start();
-  void contribute(Member& member, std::string payload);
+  void hear(int rank, const Heartbeat& heartbeat);
+  void add_relayed(int relay, std::string_view batch);
+  void finish_gathers();
   void serve(Member& member, StoreRequest request);
   void tick();
-  void send_to_members(FrameType type, std::string_view payload, bool own_rank_too);
+  void send_to(int rank, FrameType type, std::string_view payload = {});
 
   Options options_;
   Events events_;
   WatchClock clock_;
   Watchdog watchdog_;
   std::unordered_map<Connection*, Peer> peers_;
+  std::deque<Arrival> arrivals_;  // the recent ones, so that a tick need not look at every peer
   std::vector<Member> members_;
   std::size_t joined_ = 0;
-  std::size_t contributors_ = 0;
+  Gathers gathers_;
+  Outbox broadcasts_;
+  RelayRoutes routes_;
   std::map<std::string, std::string> store_;
   std::multimap<std::string, Member*> store_waiters_;
   bool started_ = false;

@@ -45,8 +45,9 @@ void fields(auto& wire, ExitMessage& it) { wire(it.exit_code, it.orderly, it.fro
 struct Start {
   std::string address;  // the receiver's own, as the other ranks reach it
   int standby = 0;      // 0 when there is none
+  int relay = 0;        // the receiver's, which may be the receiver; 0 when it has none
 };
-void fields(auto& wire, Start& it) { wire(it.address, it.standby); }
+void fields(auto& wire, Start& it) { wire(it.address, it.standby, it.relay); }
 
 struct StoreRequest {
   std::uint64_t id = 0;
@@ -74,5 +75,15 @@ void fields(auto& wire, CallCounts& it) {
   wire(it.communicator, it.issued, it.started, it.finished, it.returned);
 }
 void fields(auto& wire, Position& it) { wire(it.phase, it.step, it.calls, it.ticks); }
+
+/// Compact. A hub answers with a pulse, which holds the number of gathers that it has completed.
+struct Heartbeat {
+  Position position;
+  std::uint64_t contributions_sent = 0;
+  std::uint64_t broadcasts_received = 0;
+};
+void fields(auto& wire, Heartbeat& it) {
+  wire(it.position, it.contributions_sent, it.broadcasts_received);
+}
 
 }  // namespace collbench

@@ -33,6 +33,7 @@ void Session::join(const Rendezvous& rendezvous) {
   if (is_leader()) rendezvous.withdraw();
   address_ = options_.interface.empty() ? start.address : own_addresses(options_.interface).front();
   if (start.standby != 0) meet_standby(start.standby, start.address);
+  if (start.relay != 0) meet_relay(start.relay, start.address);
 }
 
 void Session::join_as_leader(const Rendezvous& rendezvous) {
@@ -96,9 +97,25 @@ void Session::meet_standby(int standby, const std::string& own_address) {
   }
 }
 
-std::vector<std::optional<std::string>> Session::gather_bytes(std::string bytes) {
-  client_->send(FrameType::contribution, std::move(bytes));
-  if (!is_leader()) return {};
+void Session::meet_relay(int relay, const std::string& own_address) {
+  const std::string key = fmt::format("relay/{}", relay);
+  if (rank() == relay) {
+    HubAddress address{{own_address}, 0, random_token()};
+    try {
+      address.port = client_->open_relay(address.token, is_loopback(own_address));
+      set(key, address.text());
+    } catch (const std::system_error&) {
+      set(key, "");  // its ranks talk to rank 0 directly
+    }
+  }
+  if (const auto address = HubAddress::parse(get(key, Deadline::max()).value_or(""))) {
+    client_->connect_to_relay(*address);
+  }
+}
+
+Contributions Session::gather_bytes(std::string bytes) {
+  client_->contribute(std::move(bytes));
+  if (!is_leader()) return Contributions();
   const ScopedPhase waiting(progress_, Phase::waiting);
   return client_->gathered.take();
 }

@@ -4,9 +4,11 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "collectives/control/hub_address.hpp"
+#include "collectives/control/relay_routes.hpp"
 #include "collectives/control/watchdog.hpp"
 #include "collectives/core/store.hpp"
 
@@ -23,6 +25,7 @@ struct SessionOptions {
   bool start_without_absent = false;  // after the start time-out, go on with those who joined
   bool speaks_for_host = true;        // says so while it waits for rank 0
   int absent_ranks = 0;               // that are known not to come, and are not waited for
+  int ranks_per_relay = kRanksPerRelay;
 };
 
 /// Called on the control channel's thread, while the rank's own thread may be stuck anywhere. They
@@ -65,17 +68,32 @@ class Session final : public Store {
   /// get nothing, and do not wait.
   template <class Value>
   std::vector<std::optional<Value>> gather(const Value& value) {
-    std::vector<std::optional<Value>> values;
-    for (const auto& bytes : gather_bytes(to_wire(value))) {
-      values.push_back(bytes ? std::optional(from_wire<Value>(*bytes)) : std::nullopt);
+    const Contributions all = gather_bytes(to_compact(value));
+    std::vector<std::optional<Value>> values(all.world_size());
+    for (std::size_t rank = 0; rank < values.size(); ++rank) {
+      if (const auto bytes = all.of(rank)) values[rank] = from_compact<Value>(*bytes);
     }
     return values;
+  }
+
+  /// A faster `gather`, for what happens in every case. Rank 0 calls `visit(rank, value)` in the
+  /// order of the ranks, with one object that it reads each value into.
+  template <class Value, class Visit>
+  void gather_each(const Value& value, const Visit& visit) {
+    const Contributions all = gather_bytes(to_compact(value));
+    Value received{};
+    for (std::size_t rank = 0; rank < all.world_size(); ++rank) {
+      const auto bytes = all.of(rank);
+      if (!bytes) continue;
+      CompactReader{*bytes}(received);
+      visit(static_cast<int>(rank), std::as_const(received));
+    }
   }
 
   /// Rank 0's value, on every rank.
   template <class Value>
   Value broadcast(const Value& value) {
-    return from_wire<Value>(broadcast_bytes(is_leader() ? to_wire(value) : ""));
+    return from_compact<Value>(broadcast_bytes(is_leader() ? to_compact(value) : ""));
   }
 
   /// Rank 0 calls `decide` on what `gather` gives, and every rank gets its result.
@@ -90,12 +108,13 @@ class Session final : public Store {
   std::optional<std::string> get(const std::string& key, Deadline deadline) override;
 
  private:
-  std::vector<std::optional<std::string>> gather_bytes(std::string bytes);
+  Contributions gather_bytes(std::string bytes);
   std::string broadcast_bytes(std::string bytes);
   void join_as_leader(const Rendezvous& rendezvous);
   void join_as_member(const Rendezvous& rendezvous);
   bool try_hub(const HubAddress& address);
   void meet_standby(int standby, const std::string& own_address);
+  void meet_relay(int relay, const std::string& own_address);
   std::optional<std::string> ask(StoreRequest request, Deadline deadline);
 
   SessionOptions options_;

@@ -12,6 +12,9 @@ struct Timeouts {
   Seconds start = std::chrono::minutes(10);
 
   Seconds heartbeat_interval() const { return std::min(progress / 8, Seconds(1)); }
+  /// The longest that a message may take through a relay. With the heartbeats before and after it,
+  /// a failed relay is replaced well within the progress timeout.
+  Seconds relay_delay() const { return std::min(progress / 5, Seconds(2)); }
   Seconds notice_interval() const { return std::min(progress / 2, Seconds(5)); }
 };
 

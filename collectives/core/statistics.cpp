@@ -14,7 +14,13 @@ double quantile_of_sorted(std::span<const double> sorted, double share) {
 }
 
 double quantile(std::vector<double> values, double share) {
-  std::ranges::sort(values);
+  if (values.empty()) return 0;
+  // Only the two nearest values need to be in their sorted places.
+  const auto below =
+      values.begin() + static_cast<std::ptrdiff_t>(share * double(values.size() - 1));
+  std::ranges::nth_element(values, below);
+  if (below + 1 != values.end())
+    std::iter_swap(below + 1, std::min_element(below + 1, values.end()));
   return quantile_of_sorted(values, share);
 }
 

@@ -51,7 +51,7 @@ Layout CaseRunner::connect(Layout layout) {
   const std::uint32_t first_id = next_id_;
   next_id_ += static_cast<std::uint32_t>(layout.groups.size());
   const std::optional<std::size_t> own = group_of(session_.rank(), layout);
-  session_.progress().begin_call(fmt::format("the set-up of {}", layout.name),
+  session_.progress().begin_call(fmt::format("the setup of {}", layout.name),
                                  own ? fmt::format("{}[{}]", layout.name, *own) : "");
   const Clock::time_point start = Clock::now();
   if (own) {
@@ -183,10 +183,12 @@ std::optional<WorkloadMeasurement> CaseRunner::measure(const Workload& workload,
 
   std::optional<WorkloadResults> results;
   if (session_.is_leader()) results.emplace(workload, method, resources_.capabilities, on_wrong_);
-  Instruction next = session_.agree(supports, [&](const auto& all) { return results->begin(all); });
+  session_.gather_each(supports, [&](int, const auto& own) { results->add_supports(own); });
+  Instruction next = session_.broadcast(results ? results->begin() : Instruction());
   while (next.kind != Instruction::Kind::stop) {
-    next = session_.agree(sampler ? execute(*sampler, next, method) : WorkloadReadings(),
-                          [&](auto& all) { return results->add(next, std::move(all)); });
+    session_.gather_each(sampler ? execute(*sampler, next, method) : WorkloadReadings(),
+                         [&](int rank, const auto& own) { results->add(next, rank, own); });
+    next = session_.broadcast(results ? results->end_round(next) : Instruction());
   }
   if (!results) return std::nullopt;
   WorkloadMeasurement measured = results->measurement();

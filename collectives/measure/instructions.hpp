@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "collectives/backends/backend.hpp"
+#include "collectives/control/wire.hpp"
 #include "collectives/reference/inspection.hpp"
 #include "collectives/workloads/pass_times.hpp"
 
@@ -30,14 +31,17 @@ void fields(auto& wire, Instruction& it) { wire(it.kind, it.samples, it.calls); 
 
 /// What one rank measured of one case, for one instruction.
 struct Readings {
-  std::vector<double> samples_us;  // per call
+  std::vector<std::uint64_t> samples_ns;  // no timer is finer than a nanosecond
+  std::uint64_t calls_per_sample = 1;
   std::vector<PhaseTime> phases;
   std::uint64_t checked_calls = 0;
   std::uint64_t wrong_elements = 0;
   std::optional<Inspection> inspection;  // the first that failed, or else the last
 };
 void fields(auto& wire, Readings& it) {
-  wire(it.samples_us, it.phases, it.checked_calls, it.wrong_elements, it.inspection);
+  CloseNumbers samples_ns{it.samples_ns};
+  wire(samples_ns, it.calls_per_sample, it.phases, it.checked_calls, it.wrong_elements,
+       it.inspection);
 }
 
 struct WorkloadReadings {
@@ -55,8 +59,10 @@ void fields(auto& wire, Numerics& it) {
   wire(it.max_abs_error, it.max_rel_error, it.error_to_bound, it.positions);
 }
 void fields(auto& wire, Inspection& it) {
-  wire(it.call, it.has_output, it.output_is_shared, it.wrong_elements, it.first_index, it.place,
-       it.expected, it.actual, it.explanations, it.numerics, it.digest);
+  wire(it.call, it.has_output, it.output_is_shared, it.wrong_elements, it.explanations,
+       it.numerics);
+  if (it.failed()) wire(it.first_index, it.place, it.expected, it.actual);
+  if (it.numerics) wire(it.digest);
 }
 
 }  // namespace collbench

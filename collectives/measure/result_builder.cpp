@@ -4,8 +4,8 @@
 #include <numeric>
 #include <utility>
 
-#include "collectives/core/append.hpp"
 #include "collectives/core/statistics.hpp"
+#include "collectives/core/vectorised.hpp"
 #include "collectives/measure/time_statistics.hpp"
 #include "collectives/reference/blame.hpp"
 #include "collectives/workloads/collective.hpp"
@@ -13,11 +13,20 @@
 namespace collbench {
 namespace {
 
-void keep_slowest(std::vector<double>& slowest_us, const std::vector<double>& samples_us) {
-  slowest_us.resize(std::max(slowest_us.size(), samples_us.size()));
-  for (std::size_t i = 0; i < samples_us.size(); ++i) {
-    slowest_us[i] = std::max(slowest_us[i], samples_us[i]);
-  }
+/// Returns the sum of the samples.
+std::uint64_t keep_slowest(std::vector<std::uint64_t>& slowest_ns,
+                           const std::vector<std::uint64_t>& samples_ns) {
+  if (slowest_ns.size() < samples_ns.size()) slowest_ns.resize(samples_ns.size());
+  std::uint64_t total_ns = 0;
+  run_vectorised([&, samples = std::span(samples_ns), slowest = slowest_ns.data()] {
+    std::uint64_t sum = 0;
+    for (std::size_t i = 0; i < samples.size(); ++i) {
+      slowest[i] = std::max(slowest[i], samples[i]);
+      sum += samples[i];
+    }
+    total_ns = sum;
+  });
+  return total_ns;
 }
 
 void keep_slowest_phases(std::vector<PhaseTime>& slowest, const std::vector<PhaseTime>& phases) {
@@ -27,12 +36,8 @@ void keep_slowest_phases(std::vector<PhaseTime>& slowest, const std::vector<Phas
   }
 }
 
-void add_totals(std::vector<double>& totals_us, const std::vector<const Readings*>& members) {
-  totals_us.resize(members.size());
-  for (std::size_t rank = 0; rank < members.size(); ++rank) {
-    const std::vector<double>& samples_us = members[rank]->samples_us;
-    totals_us[rank] += std::accumulate(samples_us.begin(), samples_us.end(), 0.0);
-  }
+double us_per_call(std::uint64_t time_ns, std::uint64_t calls) {
+  return static_cast<double>(time_ns) / 1e3 / static_cast<double>(calls);
 }
 
 std::optional<double> algorithm_bandwidth(const Case& the_case, int ranks, double time_us) {
@@ -51,7 +56,16 @@ ResultBuilder::ResultBuilder(const Case& the_case, const Layout& layout, const M
       method_(method),
       mean_(capabilities.mean),
       groups_(layout.groups.size()),
-      result_(unmeasured_result(the_case, layout)) {}
+      result_(unmeasured_result(the_case, layout)) {
+  int last_rank = 0;
+  for (const std::vector<int>& ranks : layout.groups) {
+    for (const int rank : ranks) last_rank = std::max(last_rank, rank);
+  }
+  members_.resize(std::size_t(last_rank) + 1);
+  for (std::size_t index = 0; index < groups_.size(); ++index) {
+    for (const int rank : layout.groups[index]) members_[std::size_t(rank)].group = int(index);
+  }
+}
 
 void ResultBuilder::set_support(const Support& support) {
   if (support.level == Support::Level::unsupported) {
@@ -66,75 +80,95 @@ void ResultBuilder::set_support(const Support& support) {
   if (method_.check != CheckMode::off) result_.wrong_elements = 0;
 }
 
-void ResultBuilder::add(const Instruction& done, const std::vector<Readings>& readings,
-                        SamplingPolicy::State& state) {
-  double call_us = 0;
-  for (std::size_t index = 0; index < groups_.size(); ++index) {
-    Group& group = groups_[index];
-    std::vector<const Readings*> members;
-    std::vector<double> times_us;
-    for (const int rank : layout_.groups[index]) {
-      members.push_back(&readings[static_cast<std::size_t>(rank)]);
-      keep_slowest(times_us, members.back()->samples_us);
-    }
-    call_us = std::max(call_us, median_of(times_us));
-    if (done.kind == Instruction::Kind::sample) {
-      append(group.samples_us, times_us);
-      add_totals(group.total_us_by_rank, members);
-      state.samples = group.samples_us.size();
-      state.precise = state.precise && !method_.iterations &&
-                      is_within(summarise(group.samples_us), method_.precision);
-      result_.calls_per_sample = done.calls;
-    }
-    for (const Readings* member : members) {
-      keep_slowest_phases(group.phases, member->phases);
-    }
-    if (index == 0) {
-      result_.checked_calls = result_.checked_calls.value_or(0) + members[0]->checked_calls;
-    }
-    add_inspections(done, group, members);
+void ResultBuilder::add(const Instruction& done, int rank, const Readings& readings) {
+  if (std::cmp_greater_equal(rank, members_.size())) return;
+  Member& member = members_[std::size_t(rank)];
+  if (member.group < 0) return;
+  Group& group = groups_[std::size_t(member.group)];
+  const std::vector<std::uint64_t>& samples_ns = readings.samples_ns;
+  if (!samples_ns.empty()) group.calls_per_sample = readings.calls_per_sample;
+  const std::uint64_t total_ns = keep_slowest(group.slowest_ns, samples_ns);
+  if (done.kind == Instruction::Kind::sample) {
+    member.total_us += us_per_call(total_ns, readings.calls_per_sample);
   }
+  if (!readings.phases.empty()) keep_slowest_phases(group.phases, readings.phases);
+  if (rank == layout_.groups.front().front()) {
+    result_.checked_calls = result_.checked_calls.value_or(0) + readings.checked_calls;
+  }
+  if (!readings.inspection) return;
+  result_.wrong_elements = result_.wrong_elements.value_or(0) + readings.wrong_elements;
+  add_inspection(done, rank, *readings.inspection);
+}
+
+void ResultBuilder::add_inspection(const Instruction& done, int rank, const Inspection& seen) {
+  Member& member = members_[std::size_t(rank)];
+  Group& group = groups_[std::size_t(member.group)];
+  if (seen.numerics) merge(result_.numerics, seen.numerics);
+  if (seen.numerics && result_.numerics) {
+    if (seen.output_is_shared) {
+      group.shared_digest = group.shared_digest.value_or(seen.digest);
+      require(result_.numerics->ranks_agree, seen.digest == group.shared_digest);
+    }
+    if (done.kind == Instruction::Kind::repeat && member.call == seen.call) {
+      require(result_.numerics->repeatable, seen.digest == member.digest);
+    }
+  }
+  if (member.failed) return;
+  member = {member.total_us, member.group, seen.failed(), seen.has_output, seen.call, seen.digest};
+  if (!member.failed) return;
+  failures_.emplace(rank, seen);
+  group.wrong = true;
+}
+
+void ResultBuilder::end_round(const Instruction& done, SamplingPolicy::State& state) {
+  const bool is_sampling = done.kind == Instruction::Kind::sample;
+  double call_us = 0;
+  for (Group& group : groups_) {
+    std::vector<double> untimed_us;
+    std::vector<double>& times_us = is_sampling ? group.samples_us : untimed_us;
+    const std::size_t earlier = times_us.size();
+    times_us.resize(earlier + group.slowest_ns.size());
+    for (std::size_t i = 0; i < group.slowest_ns.size(); ++i) {
+      times_us[earlier + i] = us_per_call(group.slowest_ns[i], group.calls_per_sample);
+    }
+    group.slowest_ns.clear();
+    group.shared_digest.reset();
+    if (!is_sampling) {
+      call_us = std::max(call_us, median_of(std::move(untimed_us)));
+      continue;
+    }
+    state.samples = group.samples_us.size();
+    group.known_median_us.reset();
+    state.precise &= !method_.iterations;
+    if (!state.precise) continue;
+    group.known_median_us = median_of(group.samples_us);
+    state.precise = is_precise(group.samples_us, *group.known_median_us, method_.precision);
+  }
+  if (is_sampling) result_.calls_per_sample = done.calls;
   if (done.kind == Instruction::Kind::first_call) result_.first_call_us = call_us;
   state.call_us = std::max(state.call_us, call_us);
-  state.wrong |= wrong_;
+  state.wrong |= wrong();
 }
 
-void ResultBuilder::add_inspections(const Instruction& done, Group& group,
-                                    const std::vector<const Readings*>& members) {
-  group.inspections.resize(members.size());
-
-  for (std::size_t rank = 0; rank < members.size(); ++rank) {
-    const std::optional<Inspection>& seen = members[rank]->inspection;
-    if (!seen) continue;
-    result_.wrong_elements = result_.wrong_elements.value_or(0) + members[rank]->wrong_elements;
-    wrong_ |= seen->failed();
-    Inspection& kept = group.inspections[rank];
-    merge(result_.numerics, seen->numerics);
-    if (seen->numerics && result_.numerics) {
-      const std::optional<Inspection>& first = members[0]->inspection;
-      if (seen->output_is_shared && first) {
-        require(result_.numerics->ranks_agree, seen->digest == first->digest);
-      }
-      if (done.kind == Instruction::Kind::repeat && kept.call == seen->call) {
-        require(result_.numerics->repeatable, seen->digest == kept.digest);
-      }
-    }
-    if (!kept.failed()) kept = *seen;
+std::vector<Inspection> ResultBuilder::inspections_of(const std::vector<int>& ranks) const {
+  std::vector<Inspection> inspections;
+  inspections.reserve(ranks.size());
+  for (const int rank : ranks) {
+    const Member& member = members_[std::size_t(rank)];
+    inspections.push_back(member.failed
+                              ? failures_.at(rank)
+                              : Inspection{.call = member.call, .has_output = member.has_output});
   }
-}
-
-std::size_t ResultBuilder::slowest_group() const {
-  std::vector<double> medians_us;
-  medians_us.reserve(groups_.size());
-  for (const Group& group : groups_) medians_us.push_back(median_of(group.samples_us));
-  return static_cast<std::size_t>(std::ranges::max_element(medians_us) - medians_us.begin());
+  return inspections;
 }
 
 RankMeans ResultBuilder::rank_means() const {
   std::vector<double> means_us;
-  for (const Group& group : groups_) {
-    for (const double total : group.total_us_by_rank) {
-      means_us.push_back(total / static_cast<double>(group.samples_us.size()));
+  means_us.reserve(members_.size());
+  for (std::size_t index = 0; index < groups_.size(); ++index) {
+    const auto samples = static_cast<double>(groups_[index].samples_us.size());
+    for (const int rank : layout_.groups[index]) {
+      means_us.push_back(members_[std::size_t(rank)].total_us / samples);
     }
   }
   const double sum = std::accumulate(means_us.begin(), means_us.end(), 0.0);
@@ -142,28 +176,34 @@ RankMeans ResultBuilder::rank_means() const {
   return {means_us.front(), sum / static_cast<double>(means_us.size()), fastest, slowest};
 }
 
-void ResultBuilder::fill_in_figures(Result& result) const {
+void ResultBuilder::fill_in_figures(Measurement& measurement) const {
+  Result& result = measurement.result;
   result.rank_means_us = rank_means();
-  const std::size_t slowest = slowest_group();
+  result.groups.reserve(groups_.size());
   for (std::size_t index = 0; index < groups_.size(); ++index) {
     const auto ranks = static_cast<int>(layout_.groups[index].size());
-    GroupResult figures{static_cast<int>(index), ranks, median_of(groups_[index].samples_us)};
+    const Group& group = groups_[index];
+    GroupResult figures{static_cast<int>(index), ranks, group.known_median_us};
+    if (!figures.median_us) figures.median_us = median_of(group.samples_us);
     const auto algbw = algorithm_bandwidth(case_, ranks, figures.median_us.value_or(0));
     // One rank has no bus.
     if (algbw && ranks > 1) figures.busbw_gbytes_s = *algbw * case_.collective->bus_factor(ranks);
     result.groups.push_back(figures);
-    if (index != slowest) continue;
-    result.group_size = ranks;
-    result.samples = groups_[index].samples_us.size();
-    result.time_us = summarise(groups_[index].samples_us);
-    result.algbw_gbytes_s = algbw;
-    result.busbw_gbytes_s = figures.busbw_gbytes_s;
-    result.phases = groups_[index].phases;
   }
+  const GroupResult& figures =
+      *std::ranges::max_element(result.groups, {}, &GroupResult::median_us);
+  const Group& slowest = groups_[std::size_t(figures.index)];
+  result.group_size = figures.size;
+  result.samples = slowest.samples_us.size();
+  result.time_us = summarise(slowest.samples_us);
+  result.algbw_gbytes_s = algorithm_bandwidth(case_, figures.size, figures.median_us.value_or(0));
+  result.busbw_gbytes_s = figures.busbw_gbytes_s;
+  result.phases = slowest.phases;
+  measurement.samples_us = slowest.samples_us;
 }
 
 void ResultBuilder::fill_in_checking(Result& result) const {
-  result.status = wrong_ ? ResultStatus::wrong : ResultStatus::passed;
+  result.status = wrong() ? ResultStatus::wrong : ResultStatus::passed;
   if (method_.check == CheckMode::off) result.reason = "checking is off";
   if (method_.check != CheckMode::off && case_.collective->extent != nullptr) {
     result.tolerance_ulps = 0;
@@ -174,7 +214,7 @@ void ResultBuilder::fill_in_checking(Result& result) const {
           make_pattern({case_.type, case_.op, int(group.size()), 0, case_.data, mean_});
       const std::optional<int> tolerance = pattern->tolerance_ulps();
       if (!tolerance || tolerance > result.tolerance_ulps) result.tolerance_ulps = tolerance;
-      if (!wrong_ && !result.reason) result.reason = pattern->unchecked_reason();
+      if (!wrong() && !result.reason) result.reason = pattern->unchecked_reason();
     }
   }
   if (result.reason) result.status = ResultStatus::unchecked;
@@ -183,11 +223,12 @@ void ResultBuilder::fill_in_checking(Result& result) const {
 Measurement ResultBuilder::measurement() const {
   Measurement measurement{result_};
   if (result_.status == ResultStatus::skipped) return measurement;
-  if (!groups_.front().samples_us.empty()) fill_in_figures(measurement.result);
+  if (!groups_.front().samples_us.empty()) fill_in_figures(measurement);
   fill_in_checking(measurement.result);
-  measurement.samples_us = groups_[slowest_group()].samples_us;
   for (std::size_t index = 0; index < groups_.size(); ++index) {
-    if (std::optional<Finding> finding = blame(groups_[index].inspections, layout_.groups[index])) {
+    if (!groups_[index].wrong) continue;
+    const std::vector<int>& ranks = layout_.groups[index];
+    if (std::optional<Finding> finding = blame(inspections_of(ranks), ranks)) {
       finding->case_id = result_.case_id;
       if (groups_.size() > 1) finding->evidence["group"] = index;
       finding->at = now_utc();

@@ -1,10 +1,20 @@
 #include "collectives/measure/sampler.hpp"
 
+#include <cmath>
 #include <utility>
 
 #include "collectives/core/statistics.hpp"
 
 namespace collbench {
+namespace {
+
+void add_sample(Readings& readings, Microseconds time, std::uint64_t calls = 1) {
+  const double time_ns = std::max(1e3 * time.count(), 0.0);
+  readings.samples_ns.push_back(static_cast<std::uint64_t>(std::llround(time_ns)));
+  readings.calls_per_sample = calls;
+}
+
+}  // namespace
 
 Sampler::Sampler(const Workload& workload, const std::vector<OwnGroup>& groups,
                  const RankResources& resources, const Method& method)
@@ -53,7 +63,7 @@ void Sampler::warm_up(std::uint64_t calls) {
   if (method_.check != CheckMode::every) return time_alone(batch(calls, BufferSet::timed), calls);
   for (std::uint64_t call = 0; call < calls; ++call) {
     readings_.passes.clear();
-    for (Readings& one : readings_.cases) one.samples_us.clear();
+    for (Readings& one : readings_.cases) one.samples_ns.clear();
     time_checked(batch(1, BufferSet::checked));
   }
 }
@@ -104,8 +114,7 @@ void Sampler::sample_back_to_back(std::uint64_t samples, std::uint64_t calls) {
     stopwatch_.mark(i);
   }
   for (std::uint64_t i = 0; i < samples; ++i) {
-    readings_.cases.front().samples_us.push_back(stopwatch_.between(i, i + 1).count() /
-                                                 static_cast<double>(calls));
+    add_sample(readings_.cases.front(), stopwatch_.between(i, i + 1), calls);
     progress_.tick();
   }
 }
@@ -136,8 +145,8 @@ void Sampler::time_alone(const Queue::Work& work, std::uint64_t calls) {
   stopwatch_.mark(0);
   work();
   stopwatch_.mark(1);
-  const double time_us = stopwatch_.between(0, 1).count() / static_cast<double>(calls);
-  if (workload_.steps.size() == 1) return readings_.cases.front().samples_us.push_back(time_us);
+  const Microseconds time = stopwatch_.between(0, 1);
+  if (workload_.steps.size() == 1) return add_sample(readings_.cases.front(), time, calls);
   read_spans();
 }
 
@@ -153,7 +162,7 @@ void Sampler::read_spans() {
     calls += step.weight;
   }
   for (const auto& [index, sums] : total_us_and_calls) {
-    readings_.cases[index].samples_us.push_back(sums.first / std::max(sums.second, 1.0));
+    add_sample(readings_.cases[index], Microseconds(sums.first / std::max(sums.second, 1.0)));
   }
 }
 

@@ -37,7 +37,7 @@ Instruction SamplingPolicy::next(const Instruction& done, const State& state) {
   switch (done.kind) {
     case Instruction::Kind::first_call:
       if (method_.warmup == 0) return after_warm_up(done, state.call_us);
-      return {Instruction::Kind::warm_up, 1, method_.warmup.value_or(1)};
+      return {Instruction::Kind::warm_up, 1, warm_up_calls(state.call_us)};
     case Instruction::Kind::warm_up:
       return after_warm_up(done, state.call_us);
     case Instruction::Kind::profile:
@@ -49,12 +49,17 @@ Instruction SamplingPolicy::next(const Instruction& done, const State& state) {
   }
 }
 
+/// The first call is usually the slowest, so a count that is based on it is not too high.
+std::uint64_t SamplingPolicy::warm_up_calls(double call_us) const {
+  if (method_.warmup) return *method_.warmup;
+  if (method_.check == CheckMode::every) return 1;
+  return how_many_fit(2 * sample_length(), call_us, 1, kMostCallsPerSample);
+}
+
 Instruction SamplingPolicy::after_warm_up(const Instruction& done, double call_us) {
   call_us_ = call_us;
-  const std::uint64_t enough = how_many_fit(2 * sample_length(), call_us, 1, kMostCallsPerSample);
-  if (!method_.warmup && method_.check != CheckMode::every && 2 * done.calls < enough) {
-    return {Instruction::Kind::warm_up, 1, enough};
-  }
+  const std::uint64_t enough = warm_up_calls(call_us);
+  if (2 * done.calls < enough) return {Instruction::Kind::warm_up, 1, enough};
   return has_phases_ ? Instruction{Instruction::Kind::profile} : first_round();
 }
 

@@ -12,7 +12,7 @@ class SamplingPolicy {
 
   /// How the case stands after an instruction.
   struct State {
-    double call_us = 0;  // in that instruction, on the slowest rank
+    double call_us = 0;  // in a first call or a warm-up, on the slowest rank
     Seconds took{0};     // that instruction, with its filling and checking
     std::uint64_t samples = 0;
     bool precise = false;
@@ -27,6 +27,7 @@ class SamplingPolicy {
 
  private:
   Microseconds sample_length() const;
+  std::uint64_t warm_up_calls(double call_us) const;
   Instruction after_warm_up(const Instruction& done, double call_us);
   Instruction first_round();
   Instruction after_round(const Instruction& done, const State& state);

@@ -43,10 +43,15 @@ TimeStatistics summarise(std::vector<double> samples_us) {
   return statistics;
 }
 
-bool is_within(const TimeStatistics& statistics, double precision) {
-  if (!statistics.median || !statistics.ci_low || !statistics.ci_high) return false;
-  const double median = *statistics.median;
-  return std::max(median - *statistics.ci_low, *statistics.ci_high - median) <= precision * median;
+bool is_precise(std::span<const double> samples_us, double median_us, double precision) {
+  const double margin_us = precision * median_us;
+  std::size_t too_fast = 0;
+  std::size_t too_slow = 0;
+  for (const double sample_us : samples_us) {
+    too_fast += median_us - sample_us > margin_us ? 1 : 0;
+    too_slow += sample_us - median_us > margin_us ? 1 : 0;
+  }
+  return std::max(too_fast, too_slow) < interval_rank(samples_us.size());
 }
 
 }  // namespace collbench

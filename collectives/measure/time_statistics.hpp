@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "collectives/results/result.hpp"
@@ -11,6 +12,7 @@ namespace collbench {
 TimeStatistics summarise(std::vector<double> samples_us);
 
 /// Whether both ends of the interval are within this fraction of the median.
-bool is_within(const TimeStatistics& statistics, double precision);
+/// It does not sort, as rank 0 asks this for each of thousands of groups.
+bool is_precise(std::span<const double> samples_us, double median_us, double precision);
 
 }  // namespace collbench

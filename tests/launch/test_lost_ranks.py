@@ -196,3 +196,17 @@ def test_a_long_case_and_a_suspended_job_are_no_hang(collbench):
             os.kill(pid, how)
         time.sleep(pause)
     assert process.wait().code == 0
+
+
+def test_a_job_with_relays_names_a_relay_that_is_lost(collbench):
+    """Above 128 ranks, readings reach rank 0 through relays: here through ranks 1 and 128."""
+    require("gloo")
+    process = collbench.start(
+        "run", "--backend", "gloo", "--ranks", 132, "--groups", "block:2", "--collectives", "all_reduce",
+        "--sizes", "1K", "--duration", "5m", "--output", collbench.report_path, *QUICK,
+    )
+    await_results(collbench)
+    os.kill(rank_pids(process)[128], KILL)
+    assert process.wait().code == 4
+    [result] = assert_hung(collbench, {128})["results"]
+    assert len(result["groups"]) == 66 and all(group["median_us"] > 0 for group in result["groups"])

@@ -40,7 +40,7 @@ TEST(Frames, EachWrongByteOfTheMarkAndEachUnknownTypeIsRefused) {
     for (int value = 0; value < 256; ++value) {
       std::string frame = encode_frame(FrameType::hello, "payload");
       const bool is_valid =
-          at == kTypeAt ? value <= int(FrameType::exit_message) : frame[at] == char(value);
+          at == kTypeAt ? value <= int(FrameType::stop_relaying) : frame[at] == char(value);
       frame[at] = char(value);
       if (is_valid) {
         ASSERT_EQ(parse_in_pieces(frame, random).at(0).payload, "payload");

@@ -1,7 +1,9 @@
 #include <gmock/gmock.h>
+#include <rapidcheck/gtest.h>
 
 #include <numeric>
 
+#include "collectives/core/statistics.hpp"
 #include "collectives/measure/result_builder.hpp"
 #include "collectives/measure/sampling_policy.hpp"
 #include "collectives/measure/soak.hpp"
@@ -37,6 +39,19 @@ TEST(Statistics, TailsNeedEnoughSamples) {
   EXPECT_FALSE(summarise({}).median);
 }
 
+RC_GTEST_PROP(Statistics, TheChecksThatDoNotSortAgreeWithTheSummary,
+              (const std::vector<std::uint8_t>& extra_us, std::uint8_t per_mille)) {
+  std::vector<double> samples_us{1000};
+  for (const std::uint8_t extra : extra_us) samples_us.push_back(900 + extra);
+  const TimeStatistics summary = summarise(samples_us);
+  const double median = median_of(samples_us);
+  RC_ASSERT(median == summary.median.value_or(0));
+  const double precision = per_mille / 4000.0;
+  const double farthest =
+      std::max(median - summary.ci_low.value_or(0), summary.ci_high.value_or(0) - median);
+  RC_ASSERT(is_precise(samples_us, median, precision) == (farthest <= precision * median));
+}
+
 struct Totals {
   std::uint64_t warm_ups = 0, samples = 0, timed_calls = 0, fewest_in_a_round = UINT64_MAX;
 };
@@ -65,6 +80,15 @@ TEST(SamplingPolicy, TakesTenSamplesHoweverSlowOrSteadyTheCall) {
   EXPECT_GE(follow({}, 1e6, false).warm_ups, 1);
 }
 
+TEST(SamplingPolicy, WarmsUpInOneRoundWhenTheFirstCallWasTypical) {
+  const Method method;
+  SamplingPolicy policy(method, false, false);
+  const Instruction warm_up = policy.next({Instruction::Kind::first_call}, {.call_us = 10});
+  EXPECT_EQ(warm_up.calls, 60);
+  EXPECT_EQ(policy.next(warm_up, {.call_us = 6}).kind, Instruction::Kind::sample);
+  EXPECT_EQ(policy.next(warm_up, {.call_us = 1}).calls, 600);
+}
+
 TEST(SamplingPolicy, SpendsTheBudgetOnANoisyCase) {
   const Totals totals = follow({.budget = Seconds(1)}, 7000, false);
   EXPECT_NEAR(double(totals.timed_calls) * 7e-3, 1, 0.015);
@@ -91,15 +115,44 @@ TEST(ResultBuilder, ASampleIsTheSlowestRanksAndAResultIsTheSlowestGroups) {
   ResultBuilder builder(the_case, layout, method, {});
   builder.set_support({Support::Level::emulated, "by hand"});
   SamplingPolicy::State state;
-  builder.add({Instruction::Kind::sample, 3},
-              {Readings{{1, 1, 1}}, Readings{{2, 1, 2}}, Readings{{4, 1, 9}}, Readings{{1, 3, 1}}},
-              state);
+  const Instruction done{Instruction::Kind::sample, 3, 2};
+  builder.add(done, 0, {{2000, 2000, 2000}, 2});
+  builder.add(done, 1, {{4000, 2000, 4000}, 2});
+  builder.add(done, 2, {{8000, 2000, 20000}, 2});
+  builder.add(done, 3, {{2000, 6000, 2000}, 2});
+  builder.add(done, 4, {{90000, 90000, 90000}, 2});  // in no group
+  builder.end_round(done, state);
   const Result result = builder.measurement().result;
   EXPECT_EQ(result.groups.at(0).median_us, 2);
   EXPECT_EQ(result.time_us.median, 4);
   EXPECT_EQ(result.time_us.min, 3);
   EXPECT_EQ(result.busbw_gbytes_s, 2);
   EXPECT_EQ(result.support, "emulated");
+  EXPECT_EQ(result.rank_means_us.value_or(RankMeans()).fastest, 1);
+  EXPECT_EQ(result.rank_means_us.value_or(RankMeans()).slowest, 5);
+}
+
+TEST(Readings, AllThatBlameAndNumericsNeedArrives) {
+  Readings sent{.samples_ns = {300'001, 299'999}, .calls_per_sample = 700, .checked_calls = 1};
+  sent.inspection = {.call = 3, .output_is_shared = true};
+  EXPECT_EQ(to_compact(sent).size(), 19);
+
+  sent.inspection = {.wrong_elements = 2,
+                     .first_index = 9,
+                     .place = "the input",
+                     .expected = "1",
+                     .actual = "2",
+                     .explanations = {{Cause::substituted, 1}},
+                     .numerics = Numerics{.max_abs_error = 0.1},
+                     .digest = UINT64_MAX};
+  const auto received = from_compact<Readings>(to_compact(sent));
+  const auto content = [](const Readings& readings) {
+    const Inspection seen = readings.inspection.value_or(Inspection());
+    return std::tuple(readings.samples_ns, readings.calls_per_sample, seen.wrong_elements,
+                      seen.first_index, seen.place, seen.expected, seen.actual, seen.explanations,
+                      seen.numerics.value_or(Numerics()).max_abs_error, seen.digest);
+  };
+  EXPECT_TRUE(content(received) == content(sent));
 }
 
 Measurement pass_at(double time_us, bool wrong = false) {
