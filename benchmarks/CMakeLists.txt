@@ -15,6 +15,8 @@ target_include_directories(history_simulation PRIVATE ${PROJECT_SOURCE_DIR})
 
 collbench_benchmark(reference_speed collbench_measure)
 collbench_benchmark(control_join collbench_control)
+collbench_benchmark(control_cases collbench_job)
+add_library(control_byte_counter MODULE control_byte_counter.cpp)
 if(TARGET collbench_mpi)
   find_package(MPI REQUIRED COMPONENTS C)
   collbench_benchmark(bare_loop MPI::MPI_C)
