@@ -6,13 +6,23 @@
 #include "collectives/core/text.hpp"
 #include "reporters/json/json.hpp"
 #include "reporters/writers/console.hpp"
+#include "reporters/writers/summary.hpp"
 #include "reporters/writers/writers.hpp"
 
 namespace collbench {
 namespace {
 
+template <auto render>
+constexpr Format text_format(std::string_view name, std::string_view aliases,
+                             std::string_view extension) {
+  return {name, aliases, extension,
+          [](std::span<const Report> reports) { return render(reports, Colour::off); },
+          [](std::span<const Report> reports) { return render(reports, Colour::on); }};
+}
+
 constexpr std::array kFormats{
-    Format{"console", "text txt table", ".txt", render_console},
+    text_format<render_console>("console", "text txt table", ".txt"),
+    text_format<render_summary>("summary", "", ".summary"),
     Format{"json", "", ".json", render_json},
     Format{"markdown", "md", ".md", render_markdown},
     Format{"html", "htm", ".html", render_html},
@@ -22,7 +32,8 @@ constexpr std::array kFormats{
 };
 
 constexpr std::array kAcceptanceFormats{
-    Format{"console", "", ".txt", render_acceptance_console},
+    text_format<render_acceptance_console>("console", "", ".txt"),
+    text_format<render_acceptance_summary>("summary", "", ".summary"),
     Format{"markdown", "", ".md", render_acceptance_markdown},
     Format{"html", "", ".html", render_acceptance_html},
 };

@@ -13,6 +13,7 @@ struct Format {
   std::string_view aliases;
   std::string_view extension;  // with its dot
   std::string (*render_all)(std::span<const Report> reports);
+  std::string (*render_in_colour)(std::span<const Report> reports) = nullptr;  // for a terminal
 
   std::string render(const Report& report) const { return render_all({&report, 1}); }
 };

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "collectives/core/append.hpp"
+#include "collectives/core/figures.hpp"
 #include "collectives/core/files.hpp"
 #include "collectives/diagnose/blame/verdict.hpp"
 #include "collectives/diagnose/probe/adapter_names.hpp"
@@ -18,6 +19,12 @@ void fields(auto& wire, SlurmAddress& it) { wire(it.host, it.address, it.pattern
 namespace {
 
 using Rows = std::vector<PairMeasurement>;
+
+/// Rounds take about equally long.
+std::string time_left_text(Seconds elapsed, int done, int total) {
+  if (done == 0 || done >= total) return {};
+  return fmt::format("; about {} left", format_estimate(elapsed / done * (total - done)));
+}
 
 /// Empty on all ranks but 0.
 Topology gather_slurm_topology(const Job& job) {
@@ -96,14 +103,17 @@ class PairStage {
                 Deadline end = Deadline::max()) {
     if (is_kept) keep(rows);
     Scheduler scheduler(topology_, plan);
+    const Clock::time_point start = Clock::now();
     for (int number = 1; Clock::now() < end; ++number) {
       job_.session.progress().enter(Phase::reporting);
       const std::optional<Round> round = scheduler.next(rows);
       if (!round) break;
       job_.show(round->retest
                     ? "retesting suspects"
-                    : fmt::format("pairs{}: round {} of {}", plan.inside_hosts ? " of ranks" : "",
-                                  number, scheduler.screening_rounds()));
+                    : fmt::format("pairs{}: round {} of {}{}", plan.inside_hosts ? " of ranks" : "",
+                                  number, scheduler.screening_rounds(),
+                                  time_left_text(Clock::now() - start, number - 1,
+                                                 int(scheduler.screening_rounds()))));
       Rows measured = prober.run(*round);
       last_round_ = std::max(last_round_, round->number);
       if (is_kept) keep(measured);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "collectives/core/figures.hpp"
 #include "collectives/core/host_list.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/core/units.hpp"
@@ -17,8 +18,8 @@ using Numbers = EvidenceValue::Numbers;
 using Texts = EvidenceValue::Texts;
 
 std::string format_value(std::string_view name, double number) {
-  if (name.ends_with("_gbytes_s")) return fmt::format("{:.4g} GB/s", number);
-  if (name.ends_with("_us")) return fmt::format("{:.2f} us", number);
+  if (name.ends_with("_gbytes_s")) return format_speed(number, 4);
+  if (name.ends_with("_us")) return format_time(number);
   if (name.ends_with("_s")) return format_duration(Seconds(number));
   if (name.ends_with("_share")) {
     return fmt::format("{:.{}f}%", 100 * number, number < 0.0995 ? 1 : 0);
@@ -27,7 +28,7 @@ std::string format_value(std::string_view name, double number) {
 }
 
 std::string format_value(std::string_view name, std::int64_t number) {
-  return name.ends_with("_bytes") ? format_bytes(static_cast<std::uint64_t>(number))
+  return name.ends_with("_bytes") ? format_bytes(nominal_size(static_cast<std::uint64_t>(number)))
                                   : std::to_string(number);
 }
 

@@ -38,12 +38,12 @@ std::string ceiling_note(const Report& report, const CaseKey& key) {
   if (sweep == report.ceilings.end()) return {};
   const Ceiling& ceiling = sweep->ceiling;
   if (!ceiling.gbytes_s) return fmt::format("No ceiling is known: {}.", ceiling.basis);
-  return fmt::format("The peak is {:.4g} GB/s, {:.1f}% of the ceiling of {:.4g} GB/s: {}.",
-                     sweep->peak_busbw_gbytes_s, 100 * sweep->share.value_or(0), *ceiling.gbytes_s,
-                     ceiling.basis);
+  return fmt::format("The peak is {}, {:.1f}% of the ceiling of {}: {}.",
+                     format_speed(sweep->peak_busbw_gbytes_s, 4), 100 * sweep->share.value_or(0),
+                     format_speed(ceiling.gbytes_s, 4), ceiling.basis);
 }
 
-/// all_reduce on each layout, then the other collectives that training leans on, each once.
+/// all_reduce on each layout, then the other collectives that training uses most, each once.
 std::vector<Acceptance::Curve> key_curves(std::span<const Report> reports) {
   constexpr std::size_t kMostCurves = 5;
   constexpr std::array<std::string_view, 4> kCollectives{"all_reduce", "all_to_all", "all_gather",

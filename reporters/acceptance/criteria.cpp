@@ -3,6 +3,7 @@
 #include <set>
 
 #include "collectives/analysis/sweeps/ceiling_checks.hpp"
+#include "collectives/core/figures.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/results/drain.hpp"
 #include "reporters/acceptance/acceptance.hpp"
@@ -203,12 +204,13 @@ void add_ceiling_rows(std::vector<Row>& rows, Reports reports) {
   }
   for (const auto& [layout, sweep] : by_layout) {
     rows.push_back(
-        expectation_row({.subject = fmt::format("{}@{}, at {:.4g} GB/s", sweep->collective, layout,
-                                                sweep->peak_busbw_gbytes_s),
+        expectation_row({.subject = fmt::format("{}@{}, at {}", sweep->collective, layout,
+                                                format_speed(sweep->peak_busbw_gbytes_s, 4)),
                          .unit = "%",
                          .required = 100 * kLowestGoodShare,
                          .measured = 100 * sweep->share.value_or(0),
-                         .met = sweep->share >= kLowestGoodShare}));
+                         .met = sweep->share >= kLowestGoodShare},
+                        kScaledUnits));
   }
   const bool has_rule = std::ranges::any_of(reports, [](const Report& report) {
     return std::ranges::count(report.expectations, "GB/s", &ExpectationResult::unit) > 0;
@@ -244,7 +246,8 @@ void add_rule_rows(std::vector<Row>& rows, Reports reports) {
       }
     }
   }
-  for (const ExpectationResult* expectation : worst) rows.push_back(expectation_row(*expectation));
+  for (const ExpectationResult* expectation : worst)
+    rows.push_back(expectation_row(*expectation, kScaledUnits));
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include <map>
 #include <utility>
 
+#include "collectives/core/figures.hpp"
 #include "collectives/core/units.hpp"
 #include "reporters/escape.hpp"
 
@@ -17,7 +18,7 @@ namespace {
 
 constexpr double kWidth = 520;
 constexpr double kHeight = 260;
-constexpr double kLeft = 58;
+constexpr double kLeft = 66;
 constexpr double kRight = kWidth - 30;
 constexpr double kTop = 12;
 constexpr double kBottom = kHeight - 26;
@@ -73,18 +74,22 @@ std::string number_text(double value) {
   return value > 9999 ? fmt::format("{:g}k", value / 1e3) : fmt::format("{:g}", std::abs(value));
 }
 
-Axis value_axis(Range range, bool logarithmic) {
+Axis value_axis(YAxis kind, Range range, bool logarithmic) {
+  const auto text = [kind](double value) {
+    if (kind == YAxis::number || value == 0) return number_text(value);
+    return kind == YAxis::time_us ? format_time(value) : format_speed(value);
+  };
   // Less than a decade has too few round numbers for a logarithmic scale.
   if (!logarithmic || range.high < 10 * range.low) {
     const double step = round_up(range.high / kMostTicks);
     Axis axis{{0, std::ceil(range.high / step) * step}};
-    axis.mark_every(step, number_text);
+    axis.mark_every(step, text);
     return axis;
   }
   const double low = std::floor(std::log10(range.low));
   Axis axis{{std::pow(10, low), round_up(range.high)}, true};
   const double decades = std::ceil((std::log10(axis.range.high) - low) / kMostTicks);
-  axis.mark_every(decades * std::log2(10), number_text);
+  axis.mark_every(decades * std::log2(10), text);
   return axis;
 }
 
@@ -202,7 +207,7 @@ std::string chart_html(Chart chart) {
     }
   }
   if (xs.high <= xs.low) return {};
-  const Plot plot{x_axis(chart.x_axis, xs), value_axis(ys, chart.logarithmic)};
+  const Plot plot{x_axis(chart.x_axis, xs), value_axis(chart.y_axis, ys, chart.logarithmic)};
   std::string svg = grid_svg(plot);
   for (const ChartMark& mark : chart.marks) svg += mark_svg(plot, mark);
   for (const ChartSeries& series : chart.series) svg += series_svg(plot, series);

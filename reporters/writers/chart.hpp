@@ -35,9 +35,12 @@ struct ChartMark {
 
 enum class XAxis : std::uint8_t { bytes, unix_time_s, position };
 
+enum class YAxis : std::uint8_t { number, time_us, gbytes_s };
+
 struct Chart {
   std::string title;
   XAxis x_axis = XAxis::bytes;
+  YAxis y_axis = YAxis::number;
   bool logarithmic = false;  // the y axis; otherwise it starts at 0
   std::vector<ChartSeries> series;
   std::vector<ChartMark> marks;

@@ -13,17 +13,20 @@ namespace {
 void add_point(Chart& chart, std::size_t style, const std::string& line, std::uint64_t bytes,
                double y) {
   chart.line(line, style)
-      .points.push_back({.x = static_cast<double>(bytes),
-                         .y = y,
-                         .tip = fmt::format("{}, {}: {:.2f}", line, format_size(bytes), y)});
+      .points.push_back(
+          {.x = static_cast<double>(bytes),
+           .y = y,
+           .tip = fmt::format(
+               "{}, {}: {}", line, format_nominal_size(bytes),
+               chart.y_axis == YAxis::time_us ? format_time(y) : fmt::format("{:.2f}x", y))});
 }
 
 }  // namespace
 
 std::string side_by_side_charts_html(const SideBySide& sides,
                                      std::span<const SideBySideCase> sweep) {
-  Chart time{.title = "Time per call, µs", .logarithmic = true};
-  Chart ratio{.title = "Time over the winner's"};
+  Chart time{.title = "Time per call", .y_axis = YAxis::time_us, .logarithmic = true};
+  Chart ratio{.title = "Time relative to the fastest"};
   for (const SideBySideCase& one : sweep) {
     const auto winner = std::ranges::find(one.times, one.winner, &SideTime::value);
     for (const SideTime& side : one.times) {
@@ -39,7 +42,7 @@ std::string side_by_side_charts_html(const SideBySide& sides,
 
 std::string tuning_charts_html(std::span<const TunedCase* const> sweep) {
   Chart gain{.title = "Confirmed speed-up over the default"};
-  Chart all{.title = "Speed of each algorithm over the default's"};
+  Chart all{.title = "Speed of each algorithm relative to the default"};
   for (const TunedCase* tuned : sweep) {
     if (tuned->candidates.empty() || !tuned->candidates.front().time_us) continue;
     add_point(gain, 0, "recommended", tuned->bytes,

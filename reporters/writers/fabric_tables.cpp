@@ -7,7 +7,9 @@
 #include <map>
 #include <unordered_set>
 
+#include "collectives/core/append.hpp"
 #include "collectives/core/statistics.hpp"
+#include "collectives/core/text.hpp"
 #include "reporters/writers/leaves.hpp"
 #include "reporters/writers/settled_pairs.hpp"
 #include "reporters/writers/wording.hpp"
@@ -107,13 +109,14 @@ std::optional<double> slower_direction(const Tally& tally) {
   return sent && received ? std::min(sent, received) : sent ? sent : received;
 }
 
-Row row_of(std::vector<std::string> cells, const Tally& tally, const Blame& blame) {
+Row row_of(std::vector<std::string> cells, const Tally& tally, const Blame& blame,
+           TableUnits units) {
   Speeds totals;
   for (const auto& [round, total] : tally.loaded_by_round) totals.push_back(total);
   for (const std::optional<double> speed :
        {median(tally.inside), slower_direction(tally), median(tally.unplaced), median(tally.loaded),
         median(totals)}) {
-    cells.push_back(format_bandwidth(speed));
+    cells.push_back(units.bandwidth(speed));
   }
   cells.insert(cells.end(), {std::to_string(tally.dead), std::to_string(tally.wrong), blame.text});
   return {std::move(cells), blame.tone};
@@ -132,7 +135,7 @@ void drop_empty_columns(Table& table) {
 }
 
 /// Adds the columns of `row_of`, and says what they mean.
-void finish(Table& table, const Tallies& tallies, std::size_t most_rows) {
+void finish(Table& table, const Tallies& tallies, std::size_t most_rows, TableUnits units) {
   table.columns.insert(table.columns.end(), {{"inside"},
                                              {"outward"},
                                              {"unplaced"},
@@ -145,7 +148,7 @@ void finish(Table& table, const Tallies& tallies, std::size_t most_rows) {
   const auto has = [&](std::string_view title) {
     return std::ranges::count(table.columns, title, &Column::title) > 0;
   };
-  std::string note = "Median bandwidth of a pair in GB/s";
+  std::string note = "Median bandwidth of a pair" + units.in_gbytes_s();
   if (tallies.chosen_test) note += fmt::format(", from {} only", *tallies.chosen_test);
   if (has("inside")) note += "; inside: on one switch";
   if (has("outward")) note += "; outward: between switches";
@@ -155,14 +158,15 @@ void finish(Table& table, const Tallies& tallies, std::size_t most_rows) {
     std::ranges::find(table.columns, "unplaced", &Column::title)->title = "median";
   }
   if (has("loaded")) note += "; loaded: while all hosts send outward; total: the sum of those";
-  table.notes.push_back(note + ". Dead and wrong count pairs.");
+  table.notes.push_back(note + ". Dead and wrong are numbers of pairs.");
   if (table.rows.size() > most_rows) {
     std::ranges::stable_sort(table.rows, std::greater(), &Row::tone);
   }
   cut_to(table, most_rows);
 }
 
-Table switch_table(const Report& report, const Leaves& leaves, const Tallies& tallies) {
+Table switch_table(const Report& report, const Leaves& leaves, const Tallies& tallies,
+                   TableUnits units) {
   Table table{.title = "Switches", .columns = {{"switch", false}, {"hosts"}, {"uplinks"}}};
   if (report.topology && report.topology->source) {
     const std::string& source = *report.topology->source;
@@ -174,33 +178,45 @@ Table switch_table(const Report& report, const Leaves& leaves, const Tallies& ta
     const Leaf& leaf = leaves.all()[number];
     table.rows.push_back(row_of(
         {leaf.name, std::to_string(leaf.hosts), leaf.uplinks ? std::to_string(*leaf.uplinks) : "-"},
-        tallies.leaves[number], leaf.blame));
+        tallies.leaves[number], leaf.blame, units));
   }
   return table;
 }
 
-Table rail_table(const Report& report, Tallies& tallies) {
+Table rail_table(const Report& report, Tallies& tallies, TableUnits units) {
   Table table{.title = "Rails", .columns = {{"rail"}, {"hosts"}}};
   std::map<std::string, Blame> blames = blame_by_name(report, SubjectType::rail);
   for (const auto& [rail, tally] : tallies.rails) {
     const std::string name = std::to_string(rail);
-    table.rows.push_back(
-        row_of({name, std::to_string(tallies.hosts_by_rail[rail].size())}, tally, blames[name]));
+    table.rows.push_back(row_of({name, std::to_string(tallies.hosts_by_rail[rail].size())}, tally,
+                                blames[name], units));
   }
   return table;
 }
 
 std::string describe_bisection(const Bisection& bisection) {
   std::string text = fmt::format(
-      "Bisection bandwidth: {} GB/s for each pair and rail while all hosts send, {} of the {} GB/s "
+      "Bisection bandwidth: {} for each pair and rail while all hosts send, {} of the {} "
       "of a pair alone.",
-      format_bandwidth(bisection.gbytes_s),
+      format_speed(bisection.gbytes_s),
       format_percent(bisection.gbytes_s / bisection.quiet_gbytes_s),
-      format_bandwidth(bisection.quiet_gbytes_s));
+      format_speed(bisection.quiet_gbytes_s));
   if (!bisection.loaded_latency_us || !bisection.quiet_latency_us) return text;
-  return text + fmt::format(" Latency is {} us under that load, and {} us without it.",
-                            format_microseconds(bisection.loaded_latency_us),
-                            format_microseconds(bisection.quiet_latency_us));
+  return text + fmt::format(" Latency is {} under that load, and {} without it.",
+                            format_time(bisection.loaded_latency_us),
+                            format_time(bisection.quiet_latency_us));
+}
+
+/// "from node1 to node2 on rail 3".
+std::string describe_path(const PairMeasurement& pair) {
+  const auto end = [&](const std::string& host, std::optional<int> rank) {
+    return pair.from == pair.to && rank ? fmt::format("rank {}", *rank) : host;
+  };
+  const std::string from = end(pair.from, pair.from_rank);
+  const std::string to = end(pair.to, pair.to_rank);
+  return (pair.directed ? fmt::format("from {} to {}", from, to)
+                        : fmt::format("between {} and {}", from, to)) +
+         (pair.rail > 0 ? fmt::format(" on rail {}", *pair.rail) : "");
 }
 
 Table whole_fabric(const Diagnosis& diagnosis) {
@@ -216,19 +232,52 @@ Table whole_fabric(const Diagnosis& diagnosis) {
 
 }  // namespace
 
-std::vector<Table> fabric_tables(const Report& report, std::size_t most_rows) {
+std::vector<Table> fabric_tables(const Report& report, std::size_t most_rows, TableUnits units) {
   const Leaves leaves(report);
   Tallies tallies = tallies_of(report, leaves);
-  std::vector<Table> tables{switch_table(report, leaves, tallies), rail_table(report, tallies)};
+  std::vector<Table> tables{switch_table(report, leaves, tallies, units),
+                            rail_table(report, tallies, units)};
   std::erase_if(tables,
                 [](const Table& table) { return table.rows.size() < 2 && !shows_failure(table); });
-  for (Table& table : tables) finish(table, tallies, most_rows);
+  for (Table& table : tables) finish(table, tallies, most_rows, units);
   if (report.diagnosis) {
     if (Table table = whole_fabric(*report.diagnosis); !table.notes.empty()) {
       tables.push_back(std::move(table));
     }
   }
   return tables;
+}
+
+Table pair_overview(const Report& report) {
+  std::vector<const PairMeasurement*> pairs = settled_pairs(report);
+  std::erase_if(pairs, [](const PairMeasurement* pair) { return is_inside_host(*pair); });
+  const auto is_between_hosts = [](const PairMeasurement* pair) { return pair->from != pair->to; };
+  if (std::ranges::any_of(pairs, is_between_hosts))
+    std::erase_if(pairs, std::not_fn(is_between_hosts));
+  const std::optional<std::string> test = one_of_several_tests(pairs);
+  Tally tally;
+  Speeds speeds;
+  const PairMeasurement* slowest = nullptr;
+  for (const PairMeasurement* pair : pairs) {
+    tally.count(state_of(*pair));
+    if (state_of(*pair) != CellState::measured || (test && pair->test != test)) continue;
+    speeds.push_back(bandwidth_of(*pair));
+    if (slowest == nullptr || speeds.back() < bandwidth_of(*slowest)) slowest = pair;
+  }
+  Table table{.title = "Pairs"};
+  if (slowest != nullptr) {
+    table.notes.push_back(fmt::format("The median bandwidth{} is {}. The lowest is {}, {}.",
+                                      test ? " of " + *test : "", format_speed(median(speeds)),
+                                      format_speed(bandwidth_of(*slowest)),
+                                      describe_path(*slowest)));
+  }
+  if (tally.dead + tally.wrong > 0) {
+    table.notes.push_back(
+        fmt::format("Of {}, {} failed to connect or to finish and {} gave wrong data.",
+                    counted(pairs.size(), "path"), tally.dead, tally.wrong));
+  }
+  if (report.diagnosis) append(table.notes, whole_fabric(*report.diagnosis).notes);
+  return table;
 }
 
 }  // namespace collbench

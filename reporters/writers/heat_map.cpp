@@ -161,11 +161,11 @@ std::string cell_svg(const PairMatrix& matrix, const Geometry& at, std::size_t f
   const PairCell& cell = matrix.at(from, to);
   const auto [shade, meaning] = shade_of(matrix, cell);
   const bool measured = cell.state == CellState::measured;
-  const std::string tip = fmt::format(
-      "{} → {}: {}", matrix.names[from], matrix.names[to],
-      measured ? fmt::format("{} GB/s, {} of the median", format_bandwidth(cell.gbytes_s),
-                             format_percent(cell.share))
-               : meaning);
+  const std::string tip =
+      fmt::format("{} → {}: {}", matrix.names[from], matrix.names[to],
+                  measured ? fmt::format("{}, {} of the median", format_speed(cell.gbytes_s),
+                                         format_percent(cell.share))
+                           : meaning);
   std::string svg = fmt::format(R"(<rect x="{0}" y="{1}" width="{2}" height="{2}"/>)", at.edge(to),
                                 at.edge(from), at.cell);
   if (at.cell >= kSmallestCellWithFigure) {

@@ -14,11 +14,11 @@ namespace {
 
 bool lasts(const Trend& trend) { return evidence_as<bool>(trend.finding->evidence, "lasts"); }
 
-Row side_by_side_row(const SideBySide& sides, const SideBySideCase& one) {
-  Row row{{one.bytes ? format_size(*one.bytes) : "-"}};
+Row side_by_side_row(const SideBySide& sides, const SideBySideCase& one, TableUnits units) {
+  Row row{{one.bytes ? units.size(*one.bytes) : "-"}};
   for (const std::string& value : sides.values) {
     const auto time = std::ranges::find(one.times, value, &SideTime::value);
-    row.cells.push_back(time == one.times.end() ? "-" : format_microseconds(time->time_us));
+    row.cells.push_back(time == one.times.end() ? "-" : units.time(time->time_us));
   }
   // Only a comparison has noise. There was none if the other values gave wrong data.
   if (one.noise == 0) {
@@ -27,8 +27,8 @@ Row side_by_side_row(const SideBySide& sides, const SideBySideCase& one) {
     return row;
   }
   row.cells.insert(row.cells.end(),
-                   {one.winner, format_percent(one.margin), format_percent(one.noise),
-                    one.real ? "real" : "within noise"});
+                   {one.real || units.are_fixed ? one.winner : "tie", format_percent(one.margin),
+                    format_percent(one.noise), one.real ? "real" : "within noise"});
   return row;
 }
 
@@ -89,27 +89,48 @@ std::vector<std::span<const SideBySideCase>> sweeps_of(const SideBySide& sides) 
   return sweeps;
 }
 
-Table side_by_side_table(const SideBySide& sides, std::span<const SideBySideCase> sweep) {
+Table side_by_side_table(const SideBySide& sides, std::span<const SideBySideCase> sweep,
+                         TableUnits units) {
   Table table{.title = fmt::format("{}, by {}", sweep.front().sweep_id, sides.label),
               .columns = {{"size"}}};
-  for (const std::string& value : sides.values) table.columns.push_back({value + " us"});
+  for (const std::string& value : sides.values) table.columns.push_back({units.time_title(value)});
   table.columns.insert(table.columns.end(),
                        {{"winner", false}, {"margin"}, {"noise"}, {"difference", false}});
   bool has_single_launches = false;
   for (const SideBySideCase& one : sweep) {
-    table.rows.push_back(side_by_side_row(sides, one));
+    table.rows.push_back(side_by_side_row(sides, one, units));
     has_single_launches |= std::ranges::count(one.times, 1, &SideTime::launches) > 1;
   }
   for (const Crossover& crossover : sides.crossovers) {
     if (crossover.sweep_id != sweep.front().sweep_id) continue;
     table.notes.push_back(fmt::format("Crossover near {}: {} wins at {}, and {} at {}.",
                                       format_bytes(crossover.bytes), crossover.winner_below,
-                                      format_size(crossover.below_bytes), crossover.winner_above,
-                                      format_size(crossover.above_bytes)));
+                                      units.size(crossover.below_bytes), crossover.winner_above,
+                                      units.size(crossover.above_bytes)));
   }
   if (has_single_launches) {
     table.notes.emplace_back(
-        "One run of a value cannot show how much launches differ. Give three or more of each.");
+        "One run per value cannot show how much runs differ. Give three or more of each.");
+  }
+  return table;
+}
+
+Table winners_table(const SideBySide& sides) {
+  const auto winner = [](const SideBySideCase& one) {
+    if (one.noise == 0) return std::string("not compared");
+    return one.real ? fmt::format("{} by {:.0f}%", one.winner, 100 * one.margin) : "tie";
+  };
+  Table table{
+      .title = "The fastest " + sides.label,
+      .notes = {"In a tie, noise could explain the difference."},
+      .columns = {
+          {"sweep", false}, {"smallest size", false}, {"largest size", false}, {"crossover"}}};
+  for (const auto sweep : sweeps_of(sides)) {
+    const std::string& id = sweep.front().sweep_id;
+    const auto crossover = std::ranges::find(sides.crossovers, id, &Crossover::sweep_id);
+    table.rows.push_back(
+        {{id, winner(sweep.front()), winner(sweep.back()),
+          crossover == sides.crossovers.end() ? "-" : format_bytes(crossover->bytes)}});
   }
   return table;
 }

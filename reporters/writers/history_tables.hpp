@@ -5,6 +5,7 @@
 
 #include "collectives/results/report.hpp"
 #include "reporters/writers/table.hpp"
+#include "reporters/writers/table_units.hpp"
 
 namespace collbench {
 
@@ -29,6 +30,10 @@ const SideBySide* side_by_side_of(std::span<const Report> reports);
 std::vector<std::span<const SideBySideCase>> sweeps_of(const SideBySide& sides);
 
 /// The winner at each size of one sweep, and where it changes.
-Table side_by_side_table(const SideBySide& sides, std::span<const SideBySideCase> sweep);
+Table side_by_side_table(const SideBySide& sides, std::span<const SideBySideCase> sweep,
+                         TableUnits units);
+
+/// A row for each sweep: who wins at its smallest and at its largest size.
+Table winners_table(const SideBySide& sides);
 
 }  // namespace collbench

@@ -5,17 +5,17 @@
 #include <utility>
 
 #include "collectives/core/text.hpp"
-#include "collectives/results/finding_wording.hpp"
 #include "reporters/acceptance/acceptance.hpp"
 #include "reporters/escape.hpp"
 #include "reporters/writers/choice_charts.hpp"
+#include "reporters/writers/conclusion_tables.hpp"
 #include "reporters/writers/fabric_tables.hpp"
 #include "reporters/writers/heat_map.hpp"
 #include "reporters/writers/history_tables.hpp"
 #include "reporters/writers/html_style.hpp"
 #include "reporters/writers/postmortem.hpp"
 #include "reporters/writers/result_tables.hpp"
-#include "reporters/writers/summary_tables.hpp"
+#include "reporters/writers/shown_findings.hpp"
 #include "reporters/writers/sweep_charts.hpp"
 #include "reporters/writers/trend_charts.hpp"
 #include "reporters/writers/tuning_tables.hpp"
@@ -100,38 +100,34 @@ std::string verdict_html(const Report& report) {
   if (!report.run.labels.empty()) {
     html += element("p", describe_properties(report.run.labels), "soft");
   }
-  return fmt::format("<header class=\"{}\">{}</header>\n", passed(report) ? "good" : "bad", html);
+  return fmt::format("<header class=\"{}\">{}</header>\n", class_of(verdict_tone(report)), html);
 }
 
-std::string finding_html(const Finding& finding) {
-  const Tone tone = finding.severity == Severity::error     ? Tone::bad
-                    : finding.severity == Severity::warning ? Tone::warning
-                                                            : Tone::plain;
-  std::string html = fmt::format("<p>{} {}</p>", element("b", finding_title(finding)),
-                                 escape_markup(message_of(finding)));
-  for (const std::string& detail : finding_details(finding)) html += element("p", detail, "soft");
-  return fmt::format("<div class=\"finding {}\">{}</div>\n", class_of(tone), html);
+std::string finding_html(const ShownFinding& finding) {
+  std::string html =
+      fmt::format("<p>{} {}</p>", element("b", finding.title), escape_markup(finding.message));
+  for (const std::string& line : finding.lines()) html += element("p", line, "soft");
+  return fmt::format("<div class=\"finding {}\">{}</div>\n", class_of(finding.tone()), html);
 }
 
 std::string findings_html(const Report& report) {
   if (report.findings.empty()) return {};
-  const auto first = leading_findings(report, kMostUnfoldedFindings);
-  const auto shown = leading_findings(report, kMostFindings);
+  const ShownFindings first = show_findings(report, kMostUnfoldedFindings);
   std::string html = element("h2", "Findings");
+  for (const ShownFinding& finding : first.shown) html += finding_html(finding);
+  if (first.left_out == 0) return html;
+  const ShownFindings all = show_findings(report, kMostFindings);
   std::string rest;
-  for (const Finding* finding : shown) {
-    (std::ranges::count(first, finding) > 0 ? html : rest) += finding_html(*finding);
+  for (const ShownFinding& finding : all.shown) {
+    if (std::ranges::count(first.shown, finding) == 0) rest += finding_html(finding);
   }
-  if (shown.size() < report.findings.size()) {
-    rest += element("p", more_in_json(report.findings.size() - shown.size(), "finding"));
-  }
-  if (rest.empty()) return html;
-  return html + folded(counted(report.findings.size() - first.size(), "more finding"), rest);
+  if (all.left_out > 0) rest += element("p", all.rest);
+  return html + folded(counted(first.left_out, "more finding"), rest);
 }
 
 std::string pairs_html(const Report& report) {
   if (report.pairs.empty()) return {};
-  const PairMatrix matrix = pair_matrix(report, kMostHosts);
+  const PairMatrix matrix = pair_matrix(report, kMostHosts, kScaledUnits);
   return element("h2", "Pairs") +
          element("p", fmt::format("{}", fmt::join(matrix.notes, " ")), "soft") +
          heat_map_html(matrix);
@@ -142,12 +138,12 @@ std::string results_html(const Report& report, bool with_charts) {
   std::string html = element("h2", "Results");
   if (with_charts) html += element("p", kChartKey, "soft");
   std::size_t shown = 0;
-  for (auto& results : results_by_gravity(report)) {
+  for (auto& results : results_with_failures_first(report)) {
     if (shown >= kMostCases) {
       return html + element("p", more_in_json(report.results.size() - shown, "case"));
     }
     shown += results.size();
-    Table table = result_table(report, results);
+    Table table = result_table(report, results, kScaledUnits);
     cut_to(table, kMostRows);
     const SweepRun run{.report = &report, .results = std::move(results)};
     const std::string charts = with_charts ? size_charts_html({&run, 1}) : "";
@@ -183,9 +179,9 @@ std::string tuning_html(const Report& report) {
 std::string report_html(const Report& report, bool with_charts) {
   const Table about = run_table(report);
   return verdict_html(report) + findings_html(report) +
-         summaries_html(comparison_tables(report, kMostRows)) + pairs_html(report) +
-         summaries_html(fabric_tables(report, kMostRows)) + tuning_html(report) +
-         summaries_html(conclusion_tables(report, kMostRows)) + burn_in_html(report) +
+         summaries_html(comparison_tables(report, kMostRows, kScaledUnits)) + pairs_html(report) +
+         summaries_html(fabric_tables(report, kMostRows, kScaledUnits)) + tuning_html(report) +
+         summaries_html(conclusion_tables(report, kMostRows, kScaledUnits)) + burn_in_html(report) +
          (report.workload ? workload_timeline_html(*report.workload) : "") +
          results_html(report, with_charts) + job_groups_html(report) + element("h2", about.title) +
          foldable_table_html(about);
@@ -196,7 +192,7 @@ std::string trends_html(std::span<const Report> reports, const TrendCharts& char
   std::string html, rest;
   for (std::size_t i = 0; i < std::min(trends.size(), kMostFindings); ++i) {
     const bool is_drawn = i < kMostTrendsDrawn;
-    (is_drawn ? html : rest) += finding_html(*trends[i].finding);
+    (is_drawn ? html : rest) += finding_html(show_finding(*trends[i].finding));
     if (is_drawn) {
       html += charts.of_case(*trends[i].report, trends[i].finding->case_id.value_or(""));
     }
@@ -213,7 +209,7 @@ std::string trends_html(std::span<const Report> reports, const TrendCharts& char
 std::string side_by_side_html(const SideBySide& sides) {
   std::string html;
   for (const auto sweep : sweeps_of(sides)) {
-    Table table = side_by_side_table(sides, sweep);
+    Table table = side_by_side_table(sides, sweep, kScaledUnits);
     cut_to(table, kMostRows);
     html += element("h2", table.title) + side_by_side_charts_html(sides, sweep) + table_html(table);
   }
@@ -253,10 +249,7 @@ std::string several_html(std::span<const Report> reports, const Table& overview)
     html += element(
         "p", fmt::format("The latest, {}: {}", *latest.run.started_at, verdict_line(latest)));
   }
-  const Tone tone = shows_failure(overview) ? Tone::bad
-                    : slower_since(reports) ? Tone::warning
-                                            : Tone::good;
-  html = fmt::format("<header class=\"{}\">{}</header>\n", class_of(tone), html);
+  html = fmt::format("<header class=\"{}\">{}</header>\n", class_of(overview_tone(reports)), html);
   if (const SideBySide* sides = side_by_side_of(reports)) {
     html += side_by_side_html(*sides) + element("h2", "Reports") + overview_html(overview);
   } else {
@@ -313,12 +306,10 @@ std::string render_acceptance_html(std::span<const Report> reports) {
       fmt::format("<header class=\"{}\">{}</header>\n", class_of(document.tone), head);
   // Nothing is folded, as a printed page cannot be opened.
   html += table_html(document.criteria) + element("h2", "Faults");
-  const auto faults = leading_findings(document.faults, kMostFindings);
-  for (const Finding* finding : faults) html += finding_html(*finding);
-  if (faults.empty()) html += element("p", "None.");
-  if (const std::size_t more = document.faults.findings.size() - faults.size(); more > 0) {
-    html += element("p", more_in_json(more, "finding"));
-  }
+  const ShownFindings faults = show_findings(document.faults, kMostFindings);
+  for (const ShownFinding& finding : faults.shown) html += finding_html(finding);
+  if (faults.shown.empty()) html += element("p", "None.");
+  if (faults.left_out > 0) html += element("p", faults.rest);
   for (const Report* report : document.fabrics) {
     html += "<section>" + pairs_html(*report) + "</section>\n";
   }

@@ -2,8 +2,8 @@
 
 #include <unordered_map>
 
-#include "collectives/results/finding_wording.hpp"
 #include "reporters/escape.hpp"
+#include "reporters/writers/shown_findings.hpp"
 #include "reporters/writers/wording.hpp"
 #include "reporters/writers/writers.hpp"
 
@@ -38,9 +38,9 @@ class Tally {
   std::map<Outcome, std::size_t> counts_;
 };
 
-void add_finding(TestCase& test, const Finding& finding) {
-  test.lines.push_back(fmt::format("{}: {}", finding_title(finding), message_of(finding)));
-  for (const std::string& detail : finding_details(finding)) test.lines.push_back("  " + detail);
+void add_finding(TestCase& test, const ShownFinding& finding) {
+  test.lines.push_back(fmt::format("{}: {}", finding.title, finding.message));
+  for (const std::string& line : finding.lines()) test.lines.push_back("  " + line);
 }
 
 /// It fails whenever the report does, even if every case that ran has passed.
@@ -49,8 +49,8 @@ TestCase verdict_test(const Report& report) {
                 verdict_line(report)};
   test.lines.push_back(test.message);
   if (report.diagnosis) test.lines.push_back(describe_drain(*report.diagnosis));
-  for (const Finding* finding : leading_findings(report, kMostFindingsInVerdict)) {
-    add_finding(test, *finding);
+  for (const ShownFinding& finding : show_findings(report, kMostFindingsInVerdict).shown) {
+    add_finding(test, finding);
   }
   return test;
 }
@@ -109,8 +109,9 @@ std::vector<TestCase> tests_of(const Report& report) {
     if (!finding.hosts.empty()) name += " " + join_some(finding.hosts, 2);
     TestCase& test = named("collbench.findings", finding.case_id.value_or(name));
     if (test.outcome != Outcome::error) test.outcome = Outcome::failure;
-    test.message = message_of(finding);
-    add_finding(test, finding);
+    const ShownFinding shown = show_finding(finding);
+    test.message = shown.message;
+    add_finding(test, shown);
   }
   return tests;
 }

@@ -5,13 +5,13 @@
 #include <utility>
 
 #include "collectives/core/text.hpp"
-#include "collectives/results/finding_wording.hpp"
 #include "reporters/acceptance/acceptance.hpp"
 #include "reporters/escape.hpp"
+#include "reporters/writers/conclusion_tables.hpp"
 #include "reporters/writers/fabric_tables.hpp"
 #include "reporters/writers/history_tables.hpp"
 #include "reporters/writers/result_tables.hpp"
-#include "reporters/writers/summary_tables.hpp"
+#include "reporters/writers/shown_findings.hpp"
 #include "reporters/writers/text_matrix.hpp"
 #include "reporters/writers/wording.hpp"
 #include "reporters/writers/writers.hpp"
@@ -97,23 +97,22 @@ std::string summaries(const std::vector<Table>& tables) {
   return text;
 }
 
-std::string finding_item(const Finding& finding, const Finding* above) {
-  std::string text =
-      fmt::format("- **{}**: {}\n", finding_title(finding), escaped(message_of(finding)));
-  for (const std::string& detail : finding_details(finding, above)) {
-    text += fmt::format("  - {}\n", escaped(detail));
-  }
+std::string finding_item(const ShownFinding& finding, const ShownFinding* above) {
+  std::string text = fmt::format("- **{}**: {}\n", finding.title, escaped(finding.message));
+  for (const std::string& line : finding.lines(above))
+    text += fmt::format("  - {}\n", escaped(line));
   return text;
 }
 
 /// What follows from all the reports together.
 std::string across(std::span<const Report> reports) {
   std::string text;
-  for (const Trend& trend : trends_of(reports)) text += finding_item(*trend.finding, nullptr);
+  for (const Trend& trend : trends_of(reports))
+    text += finding_item(show_finding(*trend.finding), nullptr);
   if (!text.empty()) text = fmt::format("### Steps and drift\n\n{}\n", text);
   if (const SideBySide* sides = side_by_side_of(reports)) {
     for (const auto sweep : sweeps_of(*sides)) {
-      text += section(side_by_side_table(*sides, sweep), false);
+      text += section(side_by_side_table(*sides, sweep, kScaledUnits), false);
     }
   }
   return text;
@@ -122,18 +121,17 @@ std::string across(std::span<const Report> reports) {
 std::string findings(const Report& report, std::string_view title = "Findings") {
   if (report.findings.empty()) return {};
   std::string text = fmt::format("### {}\n\n", title);
-  const auto shown = leading_findings(report, kMostFindings);
-  const Finding* above = nullptr;
-  for (const Finding* finding : shown) {
-    text += finding_item(*finding, std::exchange(above, finding));
+  const ShownFindings findings = show_findings(report, kMostFindings);
+  const ShownFinding* above = nullptr;
+  for (const ShownFinding& finding : findings.shown) {
+    text += finding_item(finding, std::exchange(above, &finding));
   }
-  if (shown.size() == report.findings.size()) return text + "\n";
-  return text + "\n" + more_in_json(report.findings.size() - shown.size(), "finding") + "\n\n";
+  return text + "\n" + (findings.left_out > 0 ? escaped(findings.rest) + "\n\n" : "");
 }
 
 std::string pairs(const Report& report) {
   if (report.pairs.empty()) return {};
-  const PairMatrix matrix = pair_matrix(report, kMostHostsInText);
+  const PairMatrix matrix = pair_matrix(report, kMostHostsInText, kScaledUnits);
   // No line starts with a name, so none can close the fence.
   return fmt::format("### Pairs\n\n{}```text\n{}```\n\n", paragraphs(text_matrix_notes(matrix)),
                      text_matrix(matrix));
@@ -143,12 +141,12 @@ std::string results(const Report& report, std::size_t most_bytes) {
   const bool many = report.results.size() > kMostUnfoldedResults;
   std::string open, closed;
   std::size_t left_out = 0;
-  for (const auto& sweep : results_by_gravity(report)) {
+  for (const auto& sweep : results_with_failures_first(report)) {
     if (open.size() + closed.size() > most_bytes) {
       left_out += sweep.size();
       continue;
     }
-    Table table = result_table(report, sweep);
+    Table table = result_table(report, sweep, kScaledUnits);
     cut_to(table, kMostRows);
     const bool unfolded = open.size() < most_bytes / 100 && shows_failure(table);
     (many && !unfolded ? closed : open) += section(table, false);
@@ -162,9 +160,11 @@ std::string report_text(const Report& report, std::size_t most_bytes) {
       fmt::format("## {} {}\n\n", passed(report) ? "✅" : "❌", escaped(verdict_line(report)));
   text += "From " + escaped(describe_run(report)) + "\n\n";
   if (report.diagnosis) text += escaped(describe_drain(*report.diagnosis)) + "\n\n";
-  text += findings(report) + summaries(comparison_tables(report, kMostRows)) + pairs(report);
-  text += summaries(fabric_tables(report, kMostRows));
-  text += summaries(conclusion_tables(report, kMostRows)) + results(report, most_bytes);
+  text += findings(report) + summaries(comparison_tables(report, kMostRows, kScaledUnits)) +
+          pairs(report);
+  text += summaries(fabric_tables(report, kMostRows, kScaledUnits));
+  text +=
+      summaries(conclusion_tables(report, kMostRows, kScaledUnits)) + results(report, most_bytes);
   const Table about = run_table(report);
   return text + folded(about.title, table_body(about));
 }
@@ -180,7 +180,7 @@ std::string render_acceptance_markdown(std::span<const Report> reports) {
   for (const Report* report : document.fabrics) text += pairs(*report);
   for (const Table& table : document.inventory) text += section(table, false);
   for (const Acceptance::Curve& curve : document.curves) {
-    Table table = result_table(*curve.report, curve.results);
+    Table table = result_table(*curve.report, curve.results, kScaledUnits);
     if (!curve.note.empty()) table.notes.push_back(curve.note);
     cut_to(table, kMostRows);
     text += section(table, false);

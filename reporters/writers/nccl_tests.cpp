@@ -7,7 +7,7 @@
 #include "collectives/core/text.hpp"
 #include "reporters/escape.hpp"
 #include "reporters/readers/vocabulary.hpp"
-#include "reporters/writers/console.hpp"
+#include "reporters/writers/plain_text.hpp"
 
 namespace collbench {
 namespace {
@@ -181,8 +181,8 @@ std::string nccl_tests_closing(const NcclTest& test, const Report& report) {
                          : fmt::format("# collbench: Test {} (exit code {})\n",
                                        has_hung ? "timeout" : "failure", report.exit_code);
   constexpr std::size_t kMostFindings = 20;
-  for (std::size_t i = 0; i < std::min(report.findings.size(), kMostFindings); ++i) {
-    const std::string finding = console_finding(report.findings[i]);
+  for (const ShownFinding& shown : show_findings(report, kMostFindings).shown) {
+    const std::string finding = finding_text(shown, Colour::off);
     for (const std::string_view line : split(trim(finding), '\n')) {
       text += fmt::format("# {}\n", line);
     }

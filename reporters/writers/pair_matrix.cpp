@@ -178,15 +178,16 @@ void keep_worse(PairCell& kept, const PairCell& cell) {
   if (severity_rank(cell) > severity_rank(kept)) kept = cell;
 }
 
-std::vector<std::string> notes_on(const Pairs& pairs,
-                                  const std::map<std::string, double>& medians) {
+std::vector<std::string> notes_on(const Pairs& pairs, const std::map<std::string, double>& medians,
+                                  bool is_in_mbytes_s) {
   const auto any = [&](const auto& test) {
     return std::ranges::any_of(pairs, [&](const PairMeasurement* pair) { return test(*pair); });
   };
   std::vector<std::string> notes;
   if (medians.size() == 1) {
-    notes.push_back(fmt::format("Bandwidth in GB/s; the median is {}.",
-                                format_bandwidth(medians.begin()->second)));
+    notes.push_back(fmt::format("Bandwidth in {}; the median is {}.",
+                                is_in_mbytes_s ? "MB/s" : "GB/s",
+                                format_speed(medians.begin()->second)));
   } else if (medians.size() > 1) {
     notes.push_back(
         fmt::format("The worst of {} tests, in percent of that test's median.", medians.size()));
@@ -204,20 +205,23 @@ std::vector<std::string> notes_on(const Pairs& pairs,
 
 std::string PairMatrix::figure(const PairCell& cell) const {
   if (!one_test) return fmt::format("{:.0f}", cell.share * 100);
-  const double bandwidth = cell.gbytes_s.value_or(0);
+  const double bandwidth = cell.gbytes_s.value_or(0) * (is_in_mbytes_s ? 1e3 : 1);
   if (bandwidth < 0.9995) return fmt::format("{:.3f}", bandwidth).substr(1);
   return fmt::format("{:.{}f}", bandwidth, bandwidth < 9.995 ? 2 : bandwidth < 99.95 ? 1 : 0);
 }
 
-PairMatrix pair_matrix(const Report& report, std::size_t most) {
+PairMatrix pair_matrix(const Report& report, std::size_t most, TableUnits units) {
   const Pairs pairs = pairs_to_map(report);
   const Leaves leaves(report);
   const Ends ends(pairs, leaves);
   const std::vector<bool> suspect = ends.suspects(report);
   const auto medians = medians_by_test(pairs);
+  const bool is_in_mbytes_s =
+      !units.are_fixed && medians.size() == 1 && medians.begin()->second < 1;
   PairMatrix matrix{.threshold = report.diagnosis.value_or(Diagnosis()).threshold,
                     .one_test = medians.size() < 2,
-                    .notes = notes_on(pairs, medians)};
+                    .is_in_mbytes_s = is_in_mbytes_s,
+                    .notes = notes_on(pairs, medians, is_in_mbytes_s)};
 
   std::vector<std::optional<std::size_t>> places(suspect.size());
   for (const std::size_t end : ends_to_show(pairs, ends, suspect, ends.affected(report), most)) {

@@ -7,6 +7,7 @@
 
 #include "collectives/results/report.hpp"
 #include "reporters/writers/settled_pairs.hpp"
+#include "reporters/writers/table_units.hpp"
 
 namespace collbench {
 
@@ -32,18 +33,19 @@ struct PairMatrix {
   std::vector<HostBlock> groups;   // they cover all names; none without a topology
   double threshold = 0.1;
   bool one_test = true;  // so that bandwidths can be compared
+  bool is_in_mbytes_s = false;
   std::vector<std::string> notes;
 
   const PairCell& at(std::size_t from, std::size_t to) const {
     return cells[from * names.size() + to];
   }
   bool is_slow(const PairCell& cell) const { return cell.share < 1 - threshold; }
-  /// GB/s to three figures, or a percentage when there are several tests.
+  /// The bandwidth to three digits, or a percentage when there are several tests.
   std::string figure(const PairCell& cell) const;
 };
 
 /// Hosts are in the order of their switches. Of more than `most`, the suspects, the hosts that a
 /// fault affects and the partners of both are chosen first.
-PairMatrix pair_matrix(const Report& report, std::size_t most);
+PairMatrix pair_matrix(const Report& report, std::size_t most, TableUnits units);
 
 }  // namespace collbench

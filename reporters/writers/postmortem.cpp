@@ -41,7 +41,7 @@ Table wait_table(const Report& report) {
   return table;
 }
 
-Table communication_table(const Postmortem& postmortem) {
+Table communication_table(const Postmortem& postmortem, TableUnits units) {
   if (postmortem.collectives.empty()) return {};
   Table table{.title = "Communication in the traces",
               .columns = {{"collective", false},
@@ -54,19 +54,20 @@ Table communication_table(const Postmortem& postmortem) {
                           {"busbw"}}};
   if (postmortem.traced_us && postmortem.communication_us && postmortem.exposed_us) {
     table.notes.push_back(fmt::format(
-        "On average a rank communicates for {} of the {} that were traced. Compute does not hide "
-        "{} of that, which is {} of the time.",
+        "On average a rank communicates for {} of the {} that were traced. {} of that does not "
+        "overlap with compute, which is {} of the time.",
         format_time(postmortem.communication_us), format_time(postmortem.traced_us),
         format_time(postmortem.exposed_us),
         format_percent(*postmortem.exposed_us / *postmortem.traced_us)));
   }
-  table.notes.emplace_back("Calls, size and time are one rank's totals. Bandwidths are in GB/s.");
+  table.notes.push_back(fmt::format("Calls, size and time are one rank's totals.{}",
+                                    units.are_fixed ? " Bandwidths are in GB/s." : ""));
   for (const CollectiveUse& use : postmortem.collectives) {
     table.rows.push_back(
         {{use.collective, use.group.empty() ? "-" : use.group,
           use.group_size ? std::to_string(*use.group_size) : "-", std::to_string(use.calls),
           use.bytes ? format_bytes(*use.bytes) : "-", format_time(use.time_us),
-          format_bandwidth(use.algbw_gbytes_s), format_bandwidth(use.busbw_gbytes_s)}});
+          units.bandwidth(use.algbw_gbytes_s), units.bandwidth(use.busbw_gbytes_s)}});
   }
   return table;
 }
@@ -145,9 +146,9 @@ std::vector<std::string> describe_postmortem(const Report& report) {
   return parts;
 }
 
-std::vector<Table> postmortem_tables(const Report& report) {
+std::vector<Table> postmortem_tables(const Report& report, TableUnits units) {
   if (!report.postmortem) return {};
-  return {wait_table(report), communication_table(*report.postmortem)};
+  return {wait_table(report), communication_table(*report.postmortem, units)};
 }
 
 std::string job_groups_html(const Report& report) {

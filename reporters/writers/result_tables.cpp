@@ -4,6 +4,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 #include <unordered_map>
 #include <utility>
 
@@ -27,21 +29,20 @@ struct SpreadColumn {
 /// Pipelined samples are means over a batch, so only isolated ones have tails worth showing.
 std::vector<SpreadColumn> spread_columns(const Report& report, const Result& result) {
   const auto timing = report.run.settings.find("timing");
-  std::vector<SpreadColumn> columns{{"min us", &TimeStatistics::min},
-                                    {"max us", &TimeStatistics::max}};
+  std::vector<SpreadColumn> columns{{"min", &TimeStatistics::min}, {"max", &TimeStatistics::max}};
   if (!has_medians(report)) {
     const bool has_range = report.run.tool == "osu" || report.run.tool == "imb";
     if (!has_range) columns.clear();
   } else if (timing != report.run.settings.end() && timing->second == "isolated") {
-    columns = {{"p95 us", &TimeStatistics::p95}, {"p99 us", &TimeStatistics::p99}};
+    columns = {{"p95", &TimeStatistics::p95}, {"p99", &TimeStatistics::p99}};
   }
   if (result.key.strategy) columns.clear();  // its own column takes their room
   return columns;
 }
 
-std::string size_cell(const CaseKey& key) {
+std::string size_cell(const CaseKey& key, TableUnits units) {
   if (!key.bytes) return "-";
-  return key.model ? format_bytes(*key.bytes) : format_size(*key.bytes);
+  return key.model ? format_bytes(*key.bytes) : units.size(*key.bytes);
 }
 
 /// The wider side of the median's interval.
@@ -55,25 +56,26 @@ Tone tone_of(const Result& result) {
   return result.status == ResultStatus::skipped ? Tone::warning : Tone::plain;
 }
 
-std::string describe_groups(const std::vector<GroupResult>& groups) {
+std::string describe_groups(const std::vector<GroupResult>& groups, TableUnits units) {
+  const char* const unit = units.are_fixed ? " us" : "";
   std::vector<std::string> parts;
-  const auto time = [](const GroupResult& group) { return format_microseconds(group.median_us); };
+  const auto time = [&](const GroupResult& group) { return units.time(group.median_us); };
   if (groups.size() <= kMostGroupsListed) {
     for (const GroupResult& group : groups) parts.push_back(time(group));
-    return fmt::format("by group: {} us", fmt::join(parts, ", "));
+    return fmt::format("by group: {}{}", fmt::join(parts, ", "), unit);
   }
   const auto [fastest, slowest] = std::ranges::minmax_element(groups, {}, &GroupResult::median_us);
-  return fmt::format("{} groups: from {} us (group {}) to {} us (group {})", groups.size(),
-                     time(*fastest), fastest->index, time(*slowest), slowest->index);
+  return fmt::format("{} groups: from {}{} (group {}) to {}{} (group {})", groups.size(),
+                     time(*fastest), unit, fastest->index, time(*slowest), unit, slowest->index);
 }
 
-std::string describe_phases(const std::vector<PhaseTime>& phases) {
+std::string describe_phases(const std::vector<PhaseTime>& phases, TableUnits units) {
   std::vector<std::string> parts;
   parts.reserve(phases.size());
   for (const PhaseTime& phase : phases) {
-    parts.push_back(fmt::format("{} {}", phase.name, format_microseconds(phase.median_us)));
+    parts.push_back(fmt::format("{} {}", phase.name, units.time(phase.median_us)));
   }
-  return fmt::format("phases: {} us", fmt::join(parts, ", "));
+  return fmt::format("phases: {}{}", fmt::join(parts, ", "), units.are_fixed ? " us" : "");
 }
 
 std::string describe_numerics(const Numerics& numerics) {
@@ -90,7 +92,7 @@ std::string describe_support(const Result& result) {
   return result.emulation ? "emulated: " + *result.emulation : "emulated";
 }
 
-std::vector<std::string> notes_of(const Result& result, const Result* above) {
+std::vector<std::string> notes_of(const Result& result, const Result* above, TableUnits units) {
   std::vector<std::string> notes;
   // The heading speaks for the first row.
   if (above && result.support && describe_support(result) != describe_support(*above)) {
@@ -102,9 +104,9 @@ std::vector<std::string> notes_of(const Result& result, const Result* above) {
   if (const std::uint64_t wrong = result.wrong_elements.value_or(0); wrong > 0) {
     notes.push_back(counted(wrong, "wrong element"));
   }
-  if (result.overlap) notes.push_back(format_percent(result.overlap) + " hides behind compute");
-  if (result.groups.size() > 1) notes.push_back(describe_groups(result.groups));
-  if (!result.phases.empty()) notes.push_back(describe_phases(result.phases));
+  if (result.overlap) notes.push_back(format_percent(result.overlap) + " overlaps with compute");
+  if (result.groups.size() > 1) notes.push_back(describe_groups(result.groups, units));
+  if (!result.phases.empty()) notes.push_back(describe_phases(result.phases, units));
   if (result.numerics) notes.push_back(describe_numerics(*result.numerics));
   return notes;
 }
@@ -147,35 +149,39 @@ std::string table_title(const Result& result) {
   return title;
 }
 
-Table empty_table(const Report& report, const Result& result) {
-  Table table{.title = table_title(result), .columns = {{"size", true, 12}}};
+Table empty_table(const Report& report, const Result& result, TableUnits units) {
+  // With these widths a row takes 80 columns.
+  Table table{.title = table_title(result),
+              .columns = {{"size", true, result.key.strategy ? 9U : 7U}}};
   if (result.support == "emulated") table.notes.push_back(describe_support(result));
   std::vector<Column>& columns = table.columns;
   if (result.key.strategy) columns.push_back({"strategy", false, 16});
-  columns.push_back({has_medians(report) ? "median us" : "mean us", true, 10});
+  columns.push_back({units.time_title(has_medians(report) ? "median" : "mean"), true, 9});
   if (has_medians(report)) columns.push_back({"+/-", true, 5});
   for (const SpreadColumn& spread : spread_columns(report, result)) {
-    columns.push_back({spread.title, true, 10});
+    columns.push_back({units.time_title(spread.title), true, 8});
   }
-  columns.push_back({"algbw GB/s", true, 10});
-  columns.push_back({"busbw GB/s", true, 10});
+  columns.push_back({units.title("algbw GB/s", "algbw"), true, 10});
+  columns.push_back({units.title("busbw GB/s", "busbw"), true, 10});
   columns.push_back({"status", false, 9});
   return table;
 }
 
-Row result_row(const Report& report, const Result& result, const Result* above) {
-  Row row{{size_cell(result.key)}, tone_of(result), notes_of(result, above)};
+Row result_row(const Report& report, const Result& result, const Result* above, TableUnits units) {
+  Row row{{size_cell(result.key, units)}, tone_of(result), notes_of(result, above, units)};
   std::vector<std::string>& cells = row.cells;
   if (const auto& strategy = result.key.strategy) {
     cells.push_back(format_strategy(*strategy, result.key.bucket_bytes));
   }
-  cells.push_back(format_microseconds(result.time_us.typical()));
+  cells.push_back(units.time(result.time_us.typical()));
   if (has_medians(report)) cells.push_back(format_percent(uncertainty(result.time_us)));
   for (const SpreadColumn& spread : spread_columns(report, result)) {
-    cells.push_back(format_microseconds(result.time_us.*spread.field));
+    cells.push_back(units.time(result.time_us.*spread.field));
   }
-  cells.push_back(format_bandwidth(result.algbw_gbytes_s));
-  cells.push_back(format_bandwidth(result.busbw_gbytes_s));
+  // A group of one rank moves no data, so its bandwidth would mean nothing.
+  const bool has_bandwidth = units.are_fixed || result.group_size != 1;
+  cells.push_back(has_bandwidth ? units.bandwidth(result.algbw_gbytes_s) : "-");
+  cells.push_back(units.bandwidth(result.busbw_gbytes_s));
   std::string status(name_in(kResultStatuses, result.status));
   if (row.tone == Tone::bad) {
     for (char& letter : status) letter = static_cast<char>(letter - 'a' + 'A');
@@ -199,7 +205,7 @@ std::vector<std::vector<const Result*>> results_by_table(const Report& report) {
   return tables;
 }
 
-std::vector<std::vector<const Result*>> results_by_gravity(const Report& report) {
+std::vector<std::vector<const Result*>> results_with_failures_first(const Report& report) {
   auto tables = results_by_table(report);
   std::stable_partition(tables.begin(), tables.end(), [](const auto& results) {
     return std::ranges::any_of(results, [](const Result* result) { return failed(*result); });
@@ -207,11 +213,19 @@ std::vector<std::vector<const Result*>> results_by_gravity(const Report& report)
   return tables;
 }
 
-Table result_table(const Report& report, const std::vector<const Result*>& results) {
-  Table table = empty_table(report, *results.front());
+Table result_table(const Report& report, const std::vector<const Result*>& results,
+                   TableUnits units) {
+  Table table = empty_table(report, *results.front(), units);
+  std::map<std::string, std::set<std::optional<std::uint64_t>>> sizes_by_cell;
   const Result* above = nullptr;
   for (const Result* result : results) {
-    table.rows.push_back(result_row(report, *result, std::exchange(above, result)));
+    table.rows.push_back(result_row(report, *result, std::exchange(above, result), units));
+    sizes_by_cell[table.rows.back().cells.front()].insert(result->key.bytes);
+  }
+  // Sizes that would read alike are given exactly.
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    std::string& size = table.rows[i].cells.front();
+    if (sizes_by_cell[size].size() > 1) size = size_cell(results[i]->key, kFixedUnits);
   }
   return table;
 }

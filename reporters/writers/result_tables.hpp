@@ -5,6 +5,7 @@
 
 #include "collectives/results/report.hpp"
 #include "reporters/writers/table.hpp"
+#include "reporters/writers/table_units.hpp"
 
 namespace collbench {
 
@@ -16,14 +17,15 @@ std::string table_id(const Result& result);
 /// "all_reduce sum float32, out of place, node (groups of 8)".
 std::string table_title(const Result& result);
 /// The title, notes and columns of a table that starts with this result.
-Table empty_table(const Report& report, const Result& result);
+Table empty_table(const Report& report, const Result& result, TableUnits units);
 /// A reason is given once, and not again when `above` has the same. That may be null.
-Row result_row(const Report& report, const Result& result, const Result* above);
+Row result_row(const Report& report, const Result& result, const Result* above, TableUnits units);
 
 /// The results of each table, in the order in which the tables first appear.
 std::vector<std::vector<const Result*>> results_by_table(const Report& report);
 /// The same, but with the tables that hold a failure first.
-std::vector<std::vector<const Result*>> results_by_gravity(const Report& report);
-Table result_table(const Report& report, const std::vector<const Result*>& results);
+std::vector<std::vector<const Result*>> results_with_failures_first(const Report& report);
+Table result_table(const Report& report, const std::vector<const Result*>& results,
+                   TableUnits units);
 
 }  // namespace collbench

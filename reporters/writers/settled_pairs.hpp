@@ -7,7 +7,7 @@
 
 namespace collbench {
 
-/// From the least to the most grave.
+/// From the least to the most severe.
 enum class CellState : std::uint8_t { untested, measured, test_died, dead, wrong };
 
 CellState state_of(const PairMeasurement& pair);

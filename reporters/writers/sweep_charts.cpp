@@ -19,10 +19,9 @@ std::string strategy_of(const CaseKey& key) {
 
 ChartPoint time_point(const Result& result, double x, const std::string& place) {
   const TimeStatistics& time = result.time_us;
-  std::string tip = fmt::format("{}: {} us", place, format_microseconds(time.typical()));
+  std::string tip = fmt::format("{}: {}", place, format_time(time.typical()));
   if (time.ci_low) {
-    tip += fmt::format(" ({} to {})", format_microseconds(time.ci_low),
-                       format_microseconds(time.ci_high));
+    tip += fmt::format(" ({} to {})", format_time(time.ci_low), format_time(time.ci_high));
   }
   return {x, time.typical().value_or(0), time.ci_low, time.ci_high, failed(result), tip};
 }
@@ -37,7 +36,7 @@ ChartPoint bandwidth_point(const Result& result, double x, const std::string& pl
   ChartPoint point{.x = x, .y = y, .failed = failed(result)};
   if (time.ci_high) point.low = y * time_us / *time.ci_high;
   if (time.ci_low) point.high = y * time_us / *time.ci_low;
-  point.tip = fmt::format("{}: {} GB/s", place, format_bandwidth(y));
+  point.tip = fmt::format("{}: {}", place, format_speed(y));
   return point;
 }
 
@@ -56,19 +55,21 @@ struct Line {
 class ChartPair {
  public:
   ChartPair(std::span<const SweepRun> runs, XAxis x_axis)
-      : bandwidth{.x_axis = x_axis}, time{.x_axis = x_axis} {
+      : bandwidth{.x_axis = x_axis, .y_axis = YAxis::gbytes_s},
+        time{.x_axis = x_axis, .y_axis = YAxis::time_us} {
     // One rank has no bus bandwidth, and some tools give none.
     bus_ = std::ranges::all_of(runs, [](const SweepRun& run) {
       return std::ranges::any_of(run.results,
                                  [](const Result* r) { return r->busbw_gbytes_s > 0; });
     });
-    bandwidth.title = bus_ ? "Bus bandwidth, GB/s" : "Algorithm bandwidth, GB/s";
-    time.title = "Time per call, µs";
+    bandwidth.title = bus_ ? "Bus bandwidth" : "Algorithm bandwidth";
+    time.title = "Time per call";
     time.logarithmic = true;
     for (const SweepRun& run : runs) run_styles_ = std::max(run_styles_, run.style + 1);
   }
 
   void add_bandwidth(const Line& line, const Result& result, double x, const std::string& place) {
+    if (result.group_size == 1) return;  // it moves no data
     add(bandwidth, line, result, bandwidth_point(result, x, place, bus_));
   }
 
@@ -83,7 +84,7 @@ class ChartPair {
         .points.push_back(
             {.x = x,
              .y = *result.ceiling_gbytes_s,
-             .tip = fmt::format("ceiling: {} GB/s", format_bandwidth(result.ceiling_gbytes_s))});
+             .tip = fmt::format("ceiling: {}", format_speed(result.ceiling_gbytes_s))});
   }
 
   std::string html() && { return charts_html({std::move(bandwidth), std::move(time)}); }
@@ -154,7 +155,7 @@ std::string size_charts_html(std::span<const SweepRun> runs) {
       const std::uint64_t bytes = result->key.bytes.value_or(0);
       const Line line{run.name, run.style};
       const std::string place =
-          joined(joined(run.name, strategy_of(result->key)), format_size(bytes));
+          joined(joined(run.name, strategy_of(result->key)), format_nominal_size(bytes));
       charts.add_bandwidth(line, *result, static_cast<double>(bytes), place);
       charts.add_time(line, *result, static_cast<double>(bytes), place);
       if (runs.size() == 1) charts.add_ceiling(*result, static_cast<double>(bytes));
@@ -169,8 +170,8 @@ std::string trend_charts_html(std::span<const SweepRun> runs) {
   const auto [smallest, largest] = common_extremes(runs);
   ChartPair charts(runs, dated ? XAxis::unix_time_s : XAxis::position);
   const char* const along = dated ? "by start (UTC)" : "by run";
-  charts.bandwidth.title += fmt::format(", at {}, {}", format_size(largest), along);
-  if (smallest > 0) charts.time.title += ", at " + format_size(smallest);
+  charts.bandwidth.title += fmt::format(", at {}, {}", format_nominal_size(largest), along);
+  if (smallest > 0) charts.time.title += ", at " + format_nominal_size(smallest);
   charts.time.title += fmt::format(", {}", along);
 
   std::map<std::string, double> positions;

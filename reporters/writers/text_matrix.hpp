@@ -8,7 +8,7 @@
 
 namespace collbench {
 
-/// With one character each, these fit 100 columns.
+/// With one character each, these fit a wide terminal.
 inline constexpr std::size_t kMostHostsInText = 64;
 
 /// The matrix for a fixed-width font: figures for a few hosts, one character a pair for many.

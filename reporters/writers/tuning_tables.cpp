@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "collectives/core/append.hpp"
 #include "collectives/core/text.hpp"
 #include "reporters/writers/wording.hpp"
 
@@ -12,7 +13,9 @@ namespace {
 
 std::string format_speedup(double speedup) { return fmt::format("{:.2f}x", speedup); }
 
-std::string size_of(std::uint64_t bytes) { return bytes > 0 ? format_size(bytes) : "any"; }
+std::string size_of(std::uint64_t bytes, TableUnits units) {
+  return bytes > 0 ? units.size(bytes) : "any";
+}
 
 /// The recommended candidate, or else the fastest.
 const Candidate* best_of(const TunedCase& tuned) {
@@ -22,19 +25,18 @@ const Candidate* best_of(const TunedCase& tuned) {
   return best != tuned.candidates.end() && best->time_us ? &*best : nullptr;
 }
 
-Row case_row(const TunedCase& tuned) {
+Row case_row(const TunedCase& tuned, TableUnits units) {
   const Candidate* best = best_of(tuned);
-  Row row{{size_of(tuned.bytes), "-", "-", "-", "-", "-"}};
+  Row row{{size_of(tuned.bytes, units), "-", "-", "-", "-", "-"}};
   if (tuned.recommended) {
-    row = {{size_of(tuned.bytes), format_microseconds(tuned.default_us), *tuned.recommended,
-            format_microseconds(tuned.tuned_us), format_speedup(tuned.speedup.value_or(1)),
-            "confirmed"},
+    row = {{size_of(tuned.bytes, units), units.time(tuned.default_us), *tuned.recommended,
+            units.time(tuned.tuned_us), format_speedup(tuned.speedup.value_or(1)), "confirmed"},
            Tone::good};
   } else if (best != nullptr) {
-    row.cells = {size_of(tuned.bytes),
-                 format_microseconds(tuned.candidates.front().time_us),
+    row.cells = {size_of(tuned.bytes, units),
+                 units.time(tuned.candidates.front().time_us),
                  best->algorithm,
-                 format_microseconds(best->time_us),
+                 units.time(best->time_us),
                  "-",
                  "keep the default"};
   }
@@ -50,14 +52,17 @@ Row case_row(const TunedCase& tuned) {
   return row;
 }
 
-Table sweep_table(const std::vector<const TunedCase*>& cases) {
-  Table table{
-      .title = "Algorithms of " + cases.front()->sweep_id,
-      .columns = {
-          {"size"}, {"default us"}, {"best", false}, {"its us"}, {"speed-up"}, {"verdict", false}}};
+Table sweep_table(const std::vector<const TunedCase*>& cases, TableUnits units) {
+  Table table{.title = "Algorithms of " + cases.front()->sweep_id,
+              .columns = {{"size"},
+                          {units.time_title("default")},
+                          {units.title("best", "fastest"), false},
+                          {units.title("its us", "its time")},
+                          {"speed-up"},
+                          {"verdict", false}}};
   std::map<std::string, std::map<std::string, std::size_t>> skipped;  // by reason and algorithm
   for (const TunedCase* tuned : cases) {
-    table.rows.push_back(case_row(*tuned));
+    table.rows.push_back(case_row(*tuned, units));
     for (const Candidate& one : tuned->candidates) {
       if (one.status == CandidateStatus::skipped) ++skipped[one.reason.value_or("")][one.algorithm];
     }
@@ -77,9 +82,9 @@ std::string range_of(const std::string& low, const std::string& high) {
   return low == high ? low : low + " to " + high;
 }
 
-Row rule_row(const TuningRule& rule, bool has_file) {
+Row rule_row(const TuningRule& rule, bool has_file, TableUnits units) {
   Row row{{rule.collective, std::to_string(rule.group_size),
-           range_of(size_of(rule.min_bytes), size_of(rule.max_bytes)), rule.algorithm,
+           range_of(size_of(rule.min_bytes, units), size_of(rule.max_bytes, units)), rule.algorithm,
            range_of(format_speedup(rule.min_speedup), format_speedup(rule.max_speedup))}};
   if (has_file) return row;
   std::vector<std::string> settings, sizes;
@@ -87,7 +92,7 @@ Row rule_row(const TuningRule& rule, bool has_file) {
     settings.push_back(fmt::format("{}={}", name, value));
   }
   row.notes.push_back(fmt::format("{}", fmt::join(settings, " ")));
-  for (const std::uint64_t bytes : rule.slower_at_bytes) sizes.push_back(format_size(bytes));
+  for (const std::uint64_t bytes : rule.slower_at_bytes) sizes.push_back(units.size(bytes));
   if (!sizes.empty()) {
     row.notes.push_back(
         fmt::format("These apply to all sizes, and were slower at {}.", some_of(sizes)));
@@ -95,7 +100,7 @@ Row rule_row(const TuningRule& rule, bool has_file) {
   return row;
 }
 
-Table rule_table(const Tuning& tuning) {
+Table rule_table(const Tuning& tuning, TableUnits units) {
   Table table{.title = "Recommendations"};
   if (tuning.rules.empty()) {
     const bool disagree = std::ranges::any_of(
@@ -113,7 +118,7 @@ Table rule_table(const Tuning& tuning) {
                    {"algorithm", false},
                    {"speed-up", false}};
   for (const TuningRule& rule : tuning.rules) {
-    table.rows.push_back(rule_row(rule, tuning.rules_file.has_value()));
+    table.rows.push_back(rule_row(rule, tuning.rules_file.has_value(), units));
   }
   return table;
 }
@@ -129,11 +134,16 @@ std::vector<std::vector<const TunedCase*>> sweeps_of(const Tuning& tuning) {
   return sweeps;
 }
 
-std::vector<Table> tuning_tables(const Tuning& tuning) {
-  if (tuning.cases.empty()) return {};
+std::vector<Table> tuning_tables(const Tuning& tuning, TableUnits units) {
   std::vector<Table> tables;
-  for (const auto& cases : sweeps_of(tuning)) tables.push_back(sweep_table(cases));
-  tables.push_back(rule_table(tuning));
+  for (const auto& cases : sweeps_of(tuning)) tables.push_back(sweep_table(cases, units));
+  append(tables, recommendation_tables(tuning, units));
+  return tables;
+}
+
+std::vector<Table> recommendation_tables(const Tuning& tuning, TableUnits units) {
+  if (tuning.cases.empty()) return {};
+  std::vector<Table> tables{rule_table(tuning, units)};
   if (tuning.flags) {
     tables.push_back({.title = "Rules file",
                       .notes = {"Every host must be able to read it."},

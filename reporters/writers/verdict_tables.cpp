@@ -15,16 +15,18 @@
 namespace collbench {
 namespace {
 
-std::string with_unit(double figure, const std::string& unit) {
+std::string with_unit(double figure, const std::string& unit, TableUnits units) {
+  if (!units.are_fixed && unit == "us") return format_time(figure);
+  if (!units.are_fixed && unit == "GB/s") return format_speed(figure, 4);
   const std::string number =
       figure < 1e4 ? fmt::format("{:.4g}", figure) : fmt::format("{:.0f}", figure);
   return unit == "%" ? number + unit : number + " " + unit;
 }
 
-std::string measured_text(const ExpectationResult& expectation) {
+std::string measured_text(const ExpectationResult& expectation, TableUnits units) {
   if (!expectation.measured) return "not measured";
   return expectation.unit == "%" ? fmt::format("{:.1f}%", *expectation.measured)
-                                 : with_unit(*expectation.measured, expectation.unit);
+                                 : with_unit(*expectation.measured, expectation.unit, units);
 }
 
 /// NVLink's rates are estimates, so a share a little over 100% is usual.
@@ -53,7 +55,7 @@ std::string list_text(const List& list) {
 
 }  // namespace
 
-Table ceiling_table(const Report& report) {
+Table ceiling_table(const Report& report, TableUnits units) {
   Table table{.title = "Ceilings"};
   std::map<std::string, std::vector<std::string>> layouts_by_reason;
   std::string_view basis_above;
@@ -70,8 +72,8 @@ Table ceiling_table(const Report& report) {
         std::ranges::none_of(report.ceilings, [&](const SweepCeiling& other) {
           return other.sweep_id == sweep.sweep_id && other.share >= kLowestGoodShare;
         });
-    Row row{{sweep.sweep_id, format_bandwidth(sweep.peak_busbw_gbytes_s),
-             format_bytes(sweep.peak_bytes), format_bandwidth(ceiling.gbytes_s),
+    Row row{{sweep.sweep_id, units.bandwidth(sweep.peak_busbw_gbytes_s),
+             format_nominal_size(sweep.peak_bytes), units.bandwidth(ceiling.gbytes_s),
              format_percent(sweep.share)},
             is_low && sweep.on_plateau ? Tone::warning : Tone::plain};
     if (std::exchange(basis_above, ceiling.basis) != ceiling.basis) {
@@ -83,7 +85,8 @@ Table ceiling_table(const Report& report) {
   }
   if (!table.rows.empty()) {
     table.columns = {{"sweep", false}, {"busbw"}, {"at"}, {"ceiling"}, {"share"}};
-    table.notes.emplace_back("Peak bus bandwidth in GB/s, against the most that the links allow.");
+    table.notes.push_back(fmt::format("Peak bus bandwidth{}, compared with what the links allow.",
+                                      units.in_gbytes_s()));
   }
   for (const auto& [reason, layouts] : layouts_by_reason) {
     table.notes.push_back(fmt::format("No ceiling is known for {}: {}.", some_of(layouts), reason));
@@ -91,23 +94,27 @@ Table ceiling_table(const Report& report) {
   return table;
 }
 
-Row expectation_row(const ExpectationResult& expectation) {
+Row expectation_row(const ExpectationResult& expectation, TableUnits units) {
   Row row{{expectation.subject,
            (expectation.is_upper_limit ? "at most " : "") +
-               with_unit(expectation.required, expectation.unit) +
+               with_unit(expectation.required, expectation.unit, units) +
                (expectation.unit == "%" ? " of the ceiling" : ""),
-           measured_text(expectation), margin_of(expectation), expectation.met ? "met" : "NOT MET"},
+           measured_text(expectation, units), margin_of(expectation),
+           expectation.met ? "met" : "NOT MET"},
           expectation.met ? Tone::plain : Tone::bad};
   if (expectation.unit == "%") remark_on_share(row, expectation.measured.value_or(0) / 100);
   return row;
 }
 
-Table expectation_table(const Report& report) {
-  Table table{
-      .title = "Expectations",
-      .columns = {{"of", false}, {"required"}, {"measured"}, {"margin"}, {"result", false}}};
+Table expectation_table(const Report& report, TableUnits units) {
+  Table table{.title = "Expectations",
+              .columns = {{units.title("of", "subject"), false},
+                          {"required"},
+                          {"measured"},
+                          {"margin"},
+                          {"result", false}}};
   for (const ExpectationResult& expectation : report.expectations) {
-    table.rows.push_back(expectation_row(expectation));
+    table.rows.push_back(expectation_row(expectation, units));
   }
   return table;
 }
@@ -146,8 +153,8 @@ std::string timeline_html(const Report& report) {
     series.points.push_back({start_s.value_or(0) + point.elapsed_s, 100 * point.speed,
                              100 * point.lowest_speed, std::nullopt, point.wrong_cases > 0, tip});
   }
-  return charts_html({{.title = "Speed over time (UTC), in % of the first pass. The band reaches "
-                                "down to the slowest case.",
+  return charts_html({{.title = "Speed over time (UTC), in % of the first pass. The lower edge of "
+                                "the band is the slowest case.",
                        .x_axis = start_s ? XAxis::unix_time_s : XAxis::position,
                        .series = {std::move(series)}}});
 }

@@ -11,14 +11,12 @@
 #include "collectives/core/text.hpp"
 #include "collectives/core/units.hpp"
 #include "collectives/core/utc_time.hpp"
-#include "collectives/results/finding_wording.hpp"
+#include "reporters/writers/finding_groups.hpp"
 #include "reporters/writers/postmortem.hpp"
 #include "reporters/writers/workload.hpp"
 
 namespace collbench {
 namespace {
-
-constexpr std::size_t kMostHostsNamed = 12;
 
 /// "42 cases (40 passed, 2 wrong)".
 template <class Items, class Names, class Field>
@@ -43,13 +41,18 @@ bool all_differ(const std::vector<std::string>& names) {
   return distinct.size() == names.size() && !distinct.contains("");
 }
 
-std::string describe_suspects(const Finding& finding) {
-  std::vector<int> ranks = finding.ranks;
-  std::ranges::sort(ranks);
-  std::vector<std::string> suspects;
-  if (!ranks.empty()) suspects.push_back(describe_ranks(ranks));
-  if (!finding.hosts.empty()) suspects.push_back(join_some(finding.hosts, kMostHostsNamed));
-  return fmt::format("{}", fmt::join(suspects, " on "));
+/// Beside a verdict that is no pass, "passed" would contradict it, unless some case has failed.
+std::string tally_of_results(const Report& report) {
+  auto names = kResultStatuses;
+  if (!passed(report) && std::ranges::none_of(report.results, failed)) {
+    names.at(static_cast<std::size_t>(ResultStatus::passed)).name =
+        report.status == Status::slow ? "with correct data" : "completed";
+  }
+  return tally(report.results, "case", names, &Result::status);
+}
+
+bool has_warning(const Report& report) {
+  return std::ranges::count(report.findings, Severity::warning, &Finding::severity) > 0;
 }
 
 bool known(std::optional<double> number) { return number && std::isfinite(*number); }
@@ -75,9 +78,7 @@ std::optional<double> start_time_s(const Report& report) {
 
 std::string verdict_word(const Report& report) {
   if (report.postmortem && passed(report)) {
-    const bool is_sure =
-        std::ranges::count(report.findings, Severity::warning, &Finding::severity) == 0;
-    return is_sure ? "NO FAULT FOUND" : "INCONCLUSIVE";
+    return has_warning(report) ? "INCONCLUSIVE" : "NO FAULT FOUND";
   }
   if (report.workload && report.results.empty() && passed(report)) {
     return report.workload->times == WorkloadTimes::predicted ? "ESTIMATE" : "NOTHING WAS RUN";
@@ -96,6 +97,13 @@ std::string verdict_word(const Report& report) {
     default:
       return "FAILED";
   }
+}
+
+Tone verdict_tone(const Report& report) {
+  if (!passed(report)) return Tone::bad;
+  const bool is_doubtful = report.health ? report.health->verdict != HealthVerdict::healthy
+                                         : report.postmortem && has_warning(report);
+  return is_doubtful ? Tone::warning : Tone::good;
 }
 
 std::string verdict_summary(const Report& report) {
@@ -118,9 +126,12 @@ std::string verdict_summary(const Report& report) {
   }
   // A comparison has counted the cases already.
   const bool counted_above = is_compared && std::ranges::none_of(report.results, failed);
-  if (!report.results.empty() && !counted_above) {
-    parts.push_back(tally(report.results, "case", kResultStatuses, &Result::status));
+  if (const auto unmet = std::ranges::count(report.expectations, false, &ExpectationResult::met);
+      unmet > 0 && report.status == Status::slow) {
+    parts.push_back(
+        fmt::format("{} of {} not met", unmet, counted(report.expectations.size(), "expectation")));
   }
+  if (!report.results.empty() && !counted_above) parts.push_back(tally_of_results(report));
   if (report.tuning) {
     const auto gains = std::ranges::count_if(
         report.tuning->cases, [](const TunedCase& tuned) { return tuned.recommended.has_value(); });
@@ -128,9 +139,11 @@ std::string verdict_summary(const Report& report) {
   }
   if (report.run.passes > 1U) parts.push_back(fmt::format("{} passes", *report.run.passes));
   if (parts.empty()) parts.emplace_back("nothing was measured");
-  if (report.run.backend) parts.push_back(*report.run.backend + " back end");
+  if (report.run.backend) parts.push_back(*report.run.backend + " backend");
+  const std::vector<FindingGroup> groups = group_findings(report);
   for (const Severity severity : {Severity::error, Severity::warning}) {
-    const auto count = std::ranges::count(report.findings, severity, &Finding::severity);
+    const auto count = std::ranges::count(
+        groups, severity, [](const FindingGroup& group) { return group.first().severity; });
     if (count == 0) continue;
     parts.push_back(counted(static_cast<std::size_t>(count), name_in(kSeverities, severity)));
   }
@@ -207,53 +220,6 @@ std::vector<std::string> report_names(std::span<const Report> reports) {
   return numbered;
 }
 
-std::string finding_title(const Finding& finding) {
-  return fmt::format("{}: {}", name_in(kSeverities, finding.severity),
-                     name_in(kFindingKinds, finding.kind));
-}
-
-std::vector<std::string> finding_details(const Finding& finding, const Finding* above) {
-  std::vector<std::string> details;
-  const auto add = [&](std::string_view label, const std::string& text) {
-    if (!text.empty()) details.push_back(fmt::format("{}: {}", label, text));
-  };
-  if (!message_names(finding, "case")) add("Case", finding.case_id.value_or(""));
-  if (!message_names(finding, "suspects") && !message_names(finding, "hosts")) {
-    add("Suspects", describe_suspects(finding));
-  }
-  add("Affected", join_some(finding.affected_hosts, kMostHostsNamed));
-  for (const auto& cause : evidence_as<EvidenceValue::Texts>(finding.evidence, "likely_causes")) {
-    add("Likely cause", cause);
-  }
-  add("Test", evidence_as<std::string>(finding.evidence, "test"));
-  if (const auto count = evidence_as<std::int64_t>(finding.evidence, "agreeing_tests")) {
-    add("Also shown by", counted(static_cast<std::size_t>(count), "other test"));
-  }
-  add("From", evidence_as<std::string>(finding.evidence, "origin"));
-  add("At", finding.at.value_or(""));
-  const std::string advice = advice_of(finding);
-  if (above == nullptr || advice_of(*above) != advice) add("Next", advice);
-  return details;
-}
-
-std::vector<const Finding*> leading_findings(const Report& report, std::size_t most) {
-  constexpr std::size_t kSureOfEachKind = 2;
-  std::map<std::pair<Severity, FindingKind>, std::size_t> seen;
-  std::vector<std::tuple<bool, Severity, const Finding*>> order;
-  order.reserve(report.findings.size());
-  for (const Finding& finding : report.findings) {
-    const bool repeat = ++seen[{finding.severity, finding.kind}] > kSureOfEachKind;
-    order.emplace_back(repeat, finding.severity, &finding);
-  }
-  std::ranges::sort(order);
-  order.resize(std::min(most, order.size()));
-  std::vector<const Finding*> chosen;
-  chosen.reserve(order.size());
-  for (const auto& entry : order) chosen.push_back(std::get<2>(entry));
-  std::ranges::sort(chosen, {}, [](const Finding* at) { return std::pair(at->severity, at); });
-  return chosen;
-}
-
 std::string more_in_json(std::size_t count, std::string_view noun) {
   return fmt::format("The JSON report has {}.", counted(count, fmt::format("more {}", noun)));
 }
@@ -276,13 +242,6 @@ std::string some_ranks(std::vector<int> ranks) {
 
 std::string format_microseconds(std::optional<double> time_us) { return format_fixed(time_us, 2); }
 
-std::string format_time(std::optional<double> time_us) {
-  if (!time_us || !known(time_us)) return "-";
-  if (*time_us < 999.5) return fmt::format("{:.3g} us", *time_us);
-  if (*time_us < 999.5e3) return fmt::format("{:.3g} ms", *time_us / 1e3);
-  return format_fixed(*time_us / 1e6, *time_us < 100e6 ? 2 : 0) + " s";
-}
-
 std::string format_bandwidth(std::optional<double> gbytes_s) { return format_fixed(gbytes_s, 3); }
 
 std::string format_percent(std::optional<double> fraction) {
@@ -296,6 +255,19 @@ std::string format_size(std::uint64_t bytes) {
   constexpr std::array kUnits{"B", "KiB", "MiB", "GiB", "TiB"};
   for (; bytes >= kKiB && bytes % kKiB == 0 && unit + 1 < kUnits.size(); ++unit) bytes /= kKiB;
   return fmt::format("{} {}", bytes, kUnits.at(unit));
+}
+
+std::string format_nominal_size(std::uint64_t bytes) { return format_bytes(nominal_size(bytes)); }
+
+std::string describe_sizes(std::span<const Result* const> results) {
+  std::set<std::uint64_t> sizes;
+  for (const Result* result : results) {
+    if (result->key.bytes) sizes.insert(*result->key.bytes);
+  }
+  if (sizes.empty()) return {};
+  const std::string smallest = format_nominal_size(*sizes.begin());
+  const std::string largest = format_nominal_size(*sizes.rbegin());
+  return smallest == largest ? smallest : smallest + " to " + largest;
 }
 
 std::string format_strategy(const std::string& strategy,

@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "collectives/core/figures.hpp"
 #include "collectives/results/report.hpp"
+#include "reporters/writers/table.hpp"
 
 namespace collbench {
 
@@ -18,6 +20,7 @@ std::optional<double> start_time_s(const Report& report);
 
 /// "PASSED", "WRONG DATA".
 std::string verdict_word(const Report& report);
+Tone verdict_tone(const Report& report);
 /// "42 cases (40 passed, 2 skipped); 1 warning".
 std::string verdict_summary(const Report& report);
 /// The word, then the summary; or a health check's own line.
@@ -36,15 +39,7 @@ std::string describe_properties(const Properties& properties);
 /// A different short name for each report: its file, or else its start or its number.
 std::vector<std::string> report_names(std::span<const Report> reports);
 
-/// "error: slow_link".
-std::string finding_title(const Finding& finding);
-/// A line each for the fields that the message leaves out; then the advice, unless the finding
-/// `above` gave the same.
-std::vector<std::string> finding_details(const Finding& finding, const Finding* above = nullptr);
-/// Up to `most` findings, the most severe first, chosen so that one kind does not crowd out the
-/// rest.
-std::vector<const Finding*> leading_findings(const Report& report, std::size_t most);
-/// "12 more findings are in the JSON report."
+/// "The JSON report has 12 more rows."
 std::string more_in_json(std::size_t count, std::string_view noun);
 
 /// "a, b, c and 5 more".
@@ -55,13 +50,15 @@ std::string some_ranks(std::vector<int> ranks);
 
 // These give "-" for what is unknown.
 std::string format_microseconds(std::optional<double> time_us);
-/// "812 us", "15.2 ms", "3.40 s".
-std::string format_time(std::optional<double> time_us);
 std::string format_bandwidth(std::optional<double> gbytes_s);
 std::string format_percent(std::optional<double> fraction);
 
 /// "64 KiB" when that is exact and "65532 B" otherwise, so that no two sizes read alike.
 std::string format_size(std::uint64_t bytes);
+/// "1 MiB" for 1048572 too: the size that was asked for.
+std::string format_nominal_size(std::uint64_t bytes);
+/// "1 KiB to 1 MiB". Empty if none of them has a size.
+std::string describe_sizes(std::span<const Result* const> results);
 /// "bucketed 25 MiB".
 std::string format_strategy(const std::string& strategy, std::optional<std::uint64_t> bucket_bytes);
 

@@ -57,7 +57,7 @@ std::string against_the_job(double traced_us, double replayed_us) {
             "rank."
       : replayed_us > kClearlyLonger * traced_us
           ? "These ranks are slower at these calls than those of the job were."
-          : "The job's calls are as fast as the cluster makes them.";
+          : "The job's calls are as fast as this cluster allows.";
   return fmt::format("The job communicated for {}, which is {} of the time here. {}",
                      format_time(traced_us), format_percent(traced_us / replayed_us), meaning);
 }
@@ -102,7 +102,8 @@ Table groups_table(const WorkloadSummary& workload) {
   return std::move(groups.table);
 }
 
-Table calls_table(const WorkloadSummary& workload) {
+Table calls_table(const WorkloadSummary& workload, TableUnits units) {
+  const auto bandwidth = [&](std::optional<double> gbytes_s) { return units.bandwidth(gbytes_s); };
   TableOf calls("By call", workload.calls);
   calls.add({"collective", false}, &WorkloadCall::collective, kAsText);
   calls.add({"group", false}, &WorkloadCall::group, kAsText);
@@ -112,8 +113,8 @@ Table calls_table(const WorkloadSummary& workload) {
   calls.add({"each"}, &WorkloadCall::time_us, format_time);
   calls.add({"in the job"}, &WorkloadCall::traced_us, format_time);
   calls.add({"share"}, &WorkloadCall::share, format_percent);
-  calls.add({"busbw"}, &WorkloadCall::busbw_gbytes_s, format_bandwidth);
-  calls.add({"alone"}, &WorkloadCall::alone_busbw_gbytes_s, format_bandwidth);
+  calls.add({"busbw"}, &WorkloadCall::busbw_gbytes_s, bandwidth);
+  calls.add({"alone"}, &WorkloadCall::alone_busbw_gbytes_s, bandwidth);
   calls.add({"overlap"}, &WorkloadCall::overlap, format_percent);
   for (std::size_t i = 0; i < workload.calls.size(); ++i) {
     const WorkloadCall& call = workload.calls[i];
@@ -122,9 +123,10 @@ Table calls_table(const WorkloadSummary& workload) {
     calls.table.rows[i].notes = {"extrapolated " + *call.extrapolation};
   }
   if (workload.times == WorkloadTimes::measured) {
-    calls.table.notes = {
-        "Bus bandwidth in GB/s, in the step and alone. It is lower in the step where a call shares "
-        "links with others, or waits for a late rank."};
+    calls.table.notes = {fmt::format(
+        "Bus bandwidth{}, in the step and alone. It is lower in the step if a call shares "
+        "links with others, or waits for a late rank.",
+        units.in_gbytes_s())};
   }
   return std::move(calls.table);
 }
@@ -156,11 +158,27 @@ std::string describe_step(const WorkloadSummary& workload) {
   return "a step has " + counted(calls, "call");
 }
 
-std::vector<Table> workload_tables(const WorkloadSummary& workload) {
+std::vector<Table> workload_tables(const WorkloadSummary& workload, TableUnits units) {
   return {step_table(workload),
           groups_table(workload),
-          calls_table(workload),
+          calls_table(workload, units),
           slowest_table(workload),
+          {.title = "Assumptions", .notes = workload.assumptions}};
+}
+
+std::vector<Table> brief_workload_tables(const WorkloadSummary& workload) {
+  Table slowest = slowest_table(workload);
+  std::erase_if(slowest.rows, [](const Row& row) { return row.tone == Tone::plain; });
+  Table step = step_table(workload);
+  const auto guesses = std::ranges::count_if(
+      workload.calls, [](const WorkloadCall& call) { return call.extrapolation.has_value(); });
+  if (guesses > 0) {
+    step.notes.push_back(fmt::format("The times of {} of the {} kinds of call are extrapolated.",
+                                     guesses, workload.calls.size()));
+  }
+  return {std::move(step),
+          groups_table(workload),
+          std::move(slowest),
           {.title = "Assumptions", .notes = workload.assumptions}};
 }
 

@@ -5,6 +5,7 @@
 
 #include "collectives/results/workload_summary.hpp"
 #include "reporters/writers/table.hpp"
+#include "reporters/writers/table_units.hpp"
 
 namespace collbench {
 
@@ -12,7 +13,9 @@ namespace collbench {
 std::string describe_step(const WorkloadSummary& workload);
 
 /// The step and its assumptions, its groups, its calls, and the slowest groups.
-std::vector<Table> workload_tables(const WorkloadSummary& workload);
+std::vector<Table> workload_tables(const WorkloadSummary& workload, TableUnits units);
+/// The step, its groups, and the groups that are clearly slower than the others.
+std::vector<Table> brief_workload_tables(const WorkloadSummary& workload);
 
 /// Empty if there is no timeline.
 std::string workload_timeline_html(const WorkloadSummary& workload);

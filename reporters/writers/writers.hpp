@@ -11,7 +11,6 @@ namespace collbench {
 
 std::string render_markdown(std::span<const Report> reports);
 std::string render_html(std::span<const Report> reports);
-std::string render_acceptance_console(std::span<const Report> reports);
 std::string render_acceptance_markdown(std::span<const Report> reports);
 std::string render_acceptance_html(std::span<const Report> reports);
 std::string render_csv(std::span<const Report> reports);

@@ -64,7 +64,7 @@ class StartReporter {
     };
     if (rank_ != 0) files_.emplace(Outputs());
     SurvivorReport report(run_, end, "", sum_up, *files_);
-    tell_errors(report.errors());
+    tell_errors({.findings = report.errors()});
     for (const std::string& error : report.write_files()) tell(error);
     for (const std::string& error : report.write_pipes()) tell(error);
     return report.exit_code();

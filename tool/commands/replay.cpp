@@ -109,7 +109,7 @@ int replay(const Arguments& flags) {
 
   std::optional<StepSource> source;  // on rank 0
   JobSpec spec{.command = "replay", .options = replay_options()};
-  spec.printer.row = [](const Report&, std::size_t) { return std::string(); };
+  spec.printer.row = [](const Report&, std::size_t, Colour) { return std::string(); };
   if (own_launch.launcher == Launcher::none) {
     source = read_step_source(arguments);
     if (source->ranks > kMostRanksByDefault && !arguments.has("ranks")) {

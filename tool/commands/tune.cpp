@@ -8,6 +8,7 @@
 #include "collectives/job/tuning.hpp"
 #include "tool/commands/job_command.hpp"
 #include "tool/commands/run/dry_run.hpp"
+#include "tool/commands/run/forecast.hpp"
 #include "tool/commands/run/run.hpp"
 #include "tool/io/terminal.hpp"
 #include "tool/options/job_options.hpp"
@@ -109,11 +110,19 @@ int tune(const Arguments& flags) {
     if (!run.dry_run && own_launch.launcher != Launcher::none) return false;
     const Plan plan = plan_for(run, cluster, expectations);
     if (run.dry_run && own_launch.rank == 0) {
-      print(describe_plan(plan, cluster, backend, prints_json));
+      print(describe_plan(plan, cluster, backend, prints_json, std::nullopt));
     }
     return run.dry_run;
   };
-  spec.work = [&](Job& job) { tune_plan(job, plan_for(run, job.cluster, expectations), settings); };
+  Forecast forecast;  // of one algorithm, so it is right only once it has corrected itself
+  spec.printer.time_left = [&](std::size_t done, Seconds elapsed) {
+    return done > 0 ? forecast.time_left(done, elapsed) : std::nullopt;
+  };
+  spec.work = [&](Job& job) {
+    const Plan plan = plan_for(run, job.cluster, expectations);
+    forecast = Forecast(plan, job.cluster);
+    tune_plan(job, plan, settings);
+  };
   spec.judge = [&](Report& report) { judge_expectations(report, expectations, report.results); };
   spec.sum_up = blame_running_algorithm;
   return run_job(flags, spec);

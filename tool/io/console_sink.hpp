@@ -7,15 +7,23 @@
 #include "collectives/job/sinks.hpp"
 #include "reporters/writers/console.hpp"
 #include "tool/io/outputs.hpp"
+#include "tool/io/progress.hpp"
 #include "tool/io/terminal.hpp"
 
 namespace collbench {
 
-/// What stands on standard output in place of the console format, piece by piece.
+/// How a command's job is shown. None of these is called before the report is opened.
 struct Printer {
-  std::function<std::string(const Report&)> opening = console_opening;
-  std::function<std::string(const Report&, std::size_t index)> row = console_row;
-  std::function<std::string(const Report&)> closing = console_closing;
+  // The console format, or what stands in its place, piece by piece.
+  std::function<std::string(const Report&, Colour)> opening = console_opening;
+  std::function<std::string(const Report&, std::size_t index, Colour)> row = console_row;
+  std::function<std::string(const Report&, Colour)> closing = console_closing;
+
+  /// Optional. Whether a terminal gets the summary format by default.
+  std::function<bool()> prefers_summary;
+  /// Optional. `elapsed` counts from the opening of the report.
+  std::function<std::optional<Seconds>(std::size_t cases_done, Seconds elapsed)> time_left;
+  bool logs_progress = true;
 };
 
 /// A job's standard output and standard error.
@@ -37,11 +45,18 @@ class ConsoleSink final : public StreamSink {
 
   Printer printer_;
   bool is_quiet_;
-  bool has_console_format_;
-  const Format* format_;  // null when standard output gets nothing
+  bool has_default_format_;
+  Terminal terminal_;
   ActivityLine activity_;
 
-  std::mutex mutex_;  // keeps the pieces of standard output in order
+  // Only the rank's own thread uses these.
+  std::optional<Clock::time_point> opened_at_;
+  std::size_t cases_done_ = 0;
+  std::size_t cases_failed_ = 0;
+  LogSchedule log_schedule_;
+
+  std::mutex mutex_;      // keeps the pieces of standard output in order
+  const Format* format_;  // null when standard output gets nothing
   bool is_printing_rows_ = false;
   std::size_t printed_rows_ = 0;
   std::atomic<bool> has_finished_ = false;

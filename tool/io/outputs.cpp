@@ -25,16 +25,19 @@ std::filesystem::path resolved(const std::filesystem::path& path) {
 std::vector<Option> output_options() {
   return {
       {"output", Option::Kind::repeated, "FILE",
-       "Write a report; the ending picks the format: .json .md .html .csv .xml .prom", "Output"},
+       "Write a report; the ending picks the format: .json .md .html .csv .xml .prom .summary",
+       "Output"},
       {"format", Option::Kind::value, "NAME",
-       "Standard output: console (default), json, markdown, html, csv, junit, prometheus",
+       "Standard output: summary (one screen), console (every case), json, markdown, html, csv, "
+       "junit, prometheus",
        "Output"},
       {"quiet", Option::Kind::toggle, "", "Print no table and no progress, only errors", "Output"},
   };
 }
 
 Outputs parse_outputs(const Arguments& arguments) {
-  Outputs outputs{.exclude_file = arguments.value("exclude-file")};
+  Outputs outputs{.exclude_file = arguments.value("exclude-file"),
+                  .has_default_format = !arguments.has("format")};
   for (const std::string& path : arguments.values("output")) {
     outputs.files.push_back(
         {path, arguments.blaming("output", [&] { return &format_for_file(path); })});
@@ -74,6 +77,11 @@ void require_own_file(std::string_view flag, const std::filesystem::path& path,
   require_writable(path);
 }
 
+void print_reports(const Format& format, std::span<const Report> reports) {
+  const bool in_colour = format.render_in_colour != nullptr && Terminal().colour() == Colour::on;
+  print(in_colour ? format.render_in_colour(reports) : format.render_all(reports));
+}
+
 void deliver(const Outputs& outputs, std::span<const Report> reports) {
   std::exception_ptr failure;
   for (const OutputFile& file : outputs.files) {
@@ -84,7 +92,7 @@ void deliver(const Outputs& outputs, std::span<const Report> reports) {
       failure = std::current_exception();
     }
   }
-  if (outputs.standard_output != nullptr) print(outputs.standard_output->render_all(reports));
+  if (outputs.standard_output != nullptr) print_reports(*outputs.standard_output, reports);
   if (failure) std::rethrow_exception(failure);
 }
 
@@ -108,7 +116,7 @@ void write_exclude_file(const Outputs& outputs, const Report& report) {
 
 void tell_why_if_quiet(const Outputs& outputs, const Report& report) {
   if (outputs.standard_output != nullptr || report.exit_code == 0) return;
-  tell_errors(report.findings);
+  tell_errors(report);
   const std::optional<std::string>& source = report.run.source;
   tell((source ? *source + ": " : "") + verdict_line(report));
 }

@@ -20,6 +20,7 @@ struct Outputs {
   std::vector<OutputFile> files;
   const Format* standard_output = nullptr;  // null: nothing is printed
   std::optional<std::filesystem::path> exclude_file;
+  bool has_default_format = false;  // no flag or config has chosen that of standard output
 };
 
 /// --output, --format and --quiet.
@@ -31,6 +32,9 @@ void require_writable(const Outputs& outputs, std::span<const std::string> input
 /// The same for one more file that a flag names, which may be none of those that are `taken`.
 void require_own_file(std::string_view flag, const std::filesystem::path& path,
                       std::span<const std::string> taken);
+
+/// On standard output, in colour if that is a terminal.
+void print_reports(const Format& format, std::span<const Report> reports);
 
 /// Writes every file and prints the report. When one cannot be written the rest still are, and
 /// then its EnvironmentError is thrown.

@@ -5,20 +5,30 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
-#include <utility>
 
-#include "collectives/core/text.hpp"
-#include "collectives/results/finding_wording.hpp"
+#include "collectives/core/files.hpp"
+#include "collectives/launch/launcher.hpp"
+#include "collectives/launch/own_mpirun.hpp"
 #include "reporters/escape.hpp"
 
 namespace collbench {
 
 namespace {
 
-/// Not through `stderr`: a blocked write would hold its lock, and stop whoever flushes it at exit.
-void print_error(const std::string& text) { dprintf(STDERR_FILENO, "%s", text.c_str()); }
+bool is_behind_launcher() {
+  if (is_own_mpirun_rank()) return false;  // such a rank takes over its parent's streams
+  try {
+    const Launcher launcher = detect_launch(environment_variable).launcher;
+    return launcher != Launcher::none && launcher != Launcher::own;
+  } catch (const EnvironmentError&) {
+    return true;  // one that we do not know
+  }
+}
 
 }  // namespace
+
+// Not through `stderr`: a blocked write would hold its lock, and stop whoever flushes it at exit.
+void print_error(const std::string& text) { dprintf(STDERR_FILENO, "%s", text.c_str()); }
 
 void print(std::string_view text) {
   // Not `stdout`, which is given over to NCCL's log once that is loaded.
@@ -36,28 +46,32 @@ void tell(std::string_view message) {
   print_error(fmt::format("collbench: {}\n", one_line(message)));
 }
 
-void tell_errors(std::span<const Finding> findings) {
+void tell_errors(const Report& report) {
   constexpr std::size_t kMostTold = 20;
   std::size_t told = 0;
-  for (const Finding& finding : findings) {
+  for (const ShownFinding& finding : show_findings(report, SIZE_MAX).shown) {
     if (finding.severity != Severity::error || ++told > kMostTold) continue;
-    const std::string advice = advice_of(finding);
-    const auto origin = evidence_as<std::string>(finding.evidence, "origin");
-    tell((origin.empty() ? "" : origin + ": ") + message_of(finding) +
-         (advice.empty() ? "" : " Next: " + advice));
+    std::string text = (finding.origin.empty() ? "" : finding.origin + ": ") + finding.message;
+    for (const std::string& line : finding.members) {
+      text += " " + line + (line.ends_with('.') ? "" : ".");
+    }
+    tell(text + (finding.advice.empty() ? "" : " Next: " + finding.advice));
   }
   if (told > kMostTold) tell(fmt::format("and {} more errors.", told - kMostTold));
 }
 
-void ActivityLine::show(std::string_view activity) {
-  constexpr std::size_t kColumns = 79;
-  if (isatty(STDERR_FILENO) == 0) return;
-  shown_ = true;
-  print_error(fmt::format("\r\033[K{}", first_characters(one_line(activity), kColumns)));
+Terminal::Terminal()
+    : is_behind_launcher_(is_behind_launcher()), is_dumb_(environment_variable("TERM") == "dumb") {}
+
+bool Terminal::shows_output() const { return !is_behind_launcher_ && isatty(STDOUT_FILENO) != 0; }
+
+bool Terminal::rewrites_lines() const {
+  return !is_behind_launcher_ && !is_dumb_ && isatty(STDERR_FILENO) != 0;
 }
 
-void ActivityLine::clear() {
-  if (shown_.exchange(false)) print_error("\r\033[K");
+Colour Terminal::colour() const {
+  const bool is_refused = is_dumb_ || !environment_variable("NO_COLOR").value_or("").empty();
+  return shows_output() && !is_refused ? Colour::on : Colour::off;
 }
 
 }  // namespace collbench

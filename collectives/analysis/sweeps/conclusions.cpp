@@ -113,4 +113,23 @@ Conclusions draw_conclusions(std::span<const Result> results) {
   return conclusions;
 }
 
+std::vector<StrategyTime> fastest_strategies(const PatternSummary& pattern,
+                                             std::span<const Result> results) {
+  const auto time_of = [&](const StrategyTime& strategy) {
+    const auto found = std::ranges::find_if(results, [&](const Result& result) {
+      return result.key.strategy == strategy.strategy &&
+             result.key.bucket_bytes == strategy.bucket_bytes &&
+             pattern_id(result.key) == pattern.pattern_id;
+    });
+    return found == results.end() ? TimeStatistics() : found->time_us;
+  };
+  const double highest_us = time_of(pattern.best).ci_high.value_or(pattern.best.step_us);
+  std::vector<StrategyTime> fastest = pattern.strategies;
+  std::erase_if(fastest, [&](const StrategyTime& strategy) {
+    return time_of(strategy).ci_low.value_or(strategy.step_us) > highest_us;
+  });
+  std::ranges::stable_sort(fastest, {}, &StrategyTime::step_us);
+  return fastest;
+}
+
 }  // namespace collbench

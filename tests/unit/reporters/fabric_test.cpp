@@ -59,7 +59,7 @@ void add_loaded(Report& report, int from, int to, int round, double gbytes_s) {
 TEST(PairMatrixBySwitch, SortsHostsByLeafAndPutsUnknownOnesLast) {
   Report report = diagnosed_fabric({});
   report.topology->attachments[0].leaf.reset();
-  const PairMatrix matrix = pair_matrix(report, 10);
+  const PairMatrix matrix = pair_matrix(report, 10, kFixedUnits);
   EXPECT_THAT(matrix.names, ElementsAre("n3", "n5", "n2", "n4", "n6", "n1"));
   EXPECT_THAT(groups_of(matrix), ElementsAre("leaf1 0-2", "leaf2 2-5 suspect", "unknown 5-6"));
   EXPECT_EQ(matrix.at(0, 1).gbytes_s, 40);
@@ -69,7 +69,7 @@ TEST(PairMatrixBySwitch, SortsHostsByLeafAndPutsUnknownOnesLast) {
 }
 
 TEST(PairMatrixBySwitch, GroupsAHostByTheLeavesOfAllItsRails) {
-  EXPECT_THAT(groups_of(pair_matrix(diagnosed_fabric({4, 2, 2}), 10)),
+  EXPECT_THAT(groups_of(pair_matrix(diagnosed_fabric({4, 2, 2}), 10, kFixedUnits)),
               ElementsAre("leaf[1-2] 0-2 suspect", "leaf[3-4] 2-4"));
 }
 
@@ -77,20 +77,20 @@ TEST(PairMatrixBySwitch, KeepsAPodTogetherAndMarksTheLeavesBelowABlamedSpine) {
   Report report = diagnosed_fabric({3, 1, 3});
   report.topology->switches = {{"leaf1", {"a1"}}, {"leaf2", {"b"}}, {"leaf3", {"a1"}}};
   report.findings[0].subject->name = "a[1-2]";
-  EXPECT_THAT(groups_of(pair_matrix(report, 10)),
+  EXPECT_THAT(groups_of(pair_matrix(report, 10, kFixedUnits)),
               ElementsAre("leaf1 0-1 suspect", "leaf3 1-2 suspect", "leaf2 2-3"));
-  EXPECT_EQ(fabric_tables(report, 10).at(0).rows[0].cells.back(), "slow_switch above");
+  EXPECT_EQ(fabric_tables(report, 10, kFixedUnits).at(0).rows[0].cells.back(), "slow_switch above");
 }
 
 TEST(PairMatrixBySwitch, ShowsAffectedHostsAndLeavesRoomForOthers) {
   Report report = diagnosed_fabric({40, 1, 2});
-  const Texts names = pair_matrix(report, 8).names;
+  const Texts names = pair_matrix(report, 8, kFixedUnits).names;
   const auto affected = std::ranges::count_if(names, [&](const std::string& name) {
     return std::ranges::count(report.findings[0].affected_hosts, name) > 0;
   });
   EXPECT_EQ(affected, 4);
   report.findings[0].affected_hosts = {"n40"};
-  EXPECT_THAT(pair_matrix(report, 8).names, Contains("n40"));
+  EXPECT_THAT(pair_matrix(report, 8, kFixedUnits).names, Contains("n40"));
 }
 
 TEST(SettledPairs, AreDeadUnlessALaterProbePassedAfterTheOnlyDeadOne) {
@@ -121,7 +121,7 @@ TEST(SettledPairs, CountProbesUnderLoadOnlyIfTheyFailed) {
 
 TEST(PairsInsideAHost, StayOutOfTheHostMapAndHaveSeriesOfTheirOwn) {
   Report report = diagnosed_fabric({2, 2, 1});
-  const Texts before = lines_of(fabric_tables(report, 10).at(1));
+  const Texts before = lines_of(fabric_tables(report, 10, kFixedUnits).at(1));
   for (const int rank : {0, 1}) {
     report.pairs.push_back({.from = "n1",
                             .to = "n1",
@@ -131,10 +131,10 @@ TEST(PairsInsideAHost, StayOutOfTheHostMapAndHaveSeriesOfTheirOwn) {
                             .test = "probe inside a host",
                             .bandwidth_gbytes_s = 300});
   }
-  const PairMatrix matrix = pair_matrix(report, 10);
+  const PairMatrix matrix = pair_matrix(report, 10, kFixedUnits);
   EXPECT_TRUE(matrix.one_test);
   EXPECT_EQ(matrix.at(0, 0).state, CellState::untested);
-  EXPECT_EQ(lines_of(fabric_tables(report, 10).at(1)), before);
+  EXPECT_EQ(lines_of(fabric_tables(report, 10, kFixedUnits).at(1)), before);
   EXPECT_THAT(format_named("prometheus").render(report),
               AllOf(HasSubstr("a host\",from_rank=\"0\",to_rank=\"1\"} 300000000000\n"),
                     HasSubstr("a host\",from_rank=\"1\",to_rank=\"0\"} 300000000000\n")));
@@ -148,7 +148,7 @@ TEST(FabricTables, GiveEachSwitchItsSpeedsAndFailures) {
   }
   repeat(report, 0, 3, PairStatus::wrong);
   repeat(report, 1, 2, PairStatus::dead);
-  const std::vector<Table> tables = fabric_tables(report, 10);
+  const std::vector<Table> tables = fabric_tables(report, 10, kFixedUnits);
   ASSERT_EQ(tables.size(), 1U);
   EXPECT_THAT(lines_of(tables[0]),
               ElementsAre("switch hosts uplinks inside outward loaded total dead wrong finding",
@@ -162,7 +162,7 @@ TEST(FabricTables, ShowTheSlowerDirectionOutward) {
   for (PairMeasurement& pair : report.pairs) {
     if (*pair.from_rank % 2 == 1) pair.bandwidth_gbytes_s = 40;
   }
-  EXPECT_THAT(lines_of(fabric_tables(report, 10).at(0)),
+  EXPECT_THAT(lines_of(fabric_tables(report, 10, kFixedUnits).at(0)),
               Contains("leaf2 2 4 40.000 10.000 0 0 slow_switch"));
 }
 
@@ -170,11 +170,11 @@ TEST(FabricTables, GiveEachRailARowWithOrWithoutATopology) {
   Report report = diagnosed_fabric({4, 2, 2});
   report.findings = {make_finding(Reason::layer_slow)};
   report.findings[0].subject = {SubjectType::rail, "1"};
-  EXPECT_THAT(lines_of(fabric_tables(report, 10).at(1)),
+  EXPECT_THAT(lines_of(fabric_tables(report, 10, kFixedUnits).at(1)),
               ElementsAre("rail hosts inside outward dead wrong finding", "0 4 40.000 30.000 0 0",
                           "1 4 40.000 10.000 0 0 slow_link"));
   report.topology.reset();
-  EXPECT_THAT(lines_of(fabric_tables(report, 10).at(0)),
+  EXPECT_THAT(lines_of(fabric_tables(report, 10, kFixedUnits).at(0)),
               ElementsAre("rail hosts median dead wrong finding", "0 4 30.000 0 0",
                           "1 4 10.000 0 0 slow_link"));
 }
@@ -183,7 +183,7 @@ TEST(FabricTables, StartWithTheNamedRowsWhenTheyAreCut) {
   Report report = diagnosed_fabric({8, 1, 8});
   report.findings.push_back(make_finding(Reason::slower_tier));
   report.findings.back().subject = {SubjectType::network_switch, "leaf8"};
-  const Table table = fabric_tables(report, 3).at(0);
+  const Table table = fabric_tables(report, 3, kFixedUnits).at(0);
   Texts names;
   for (const Row& row : table.rows) names.push_back(row.cells[0]);
   EXPECT_THAT(names, ElementsAre("leaf2", "leaf8", "leaf1"));
@@ -192,7 +192,7 @@ TEST(FabricTables, StartWithTheNamedRowsWhenTheyAreCut) {
 TEST(FabricTables, NameAnInferredLeafByItsHosts) {
   Report report = diagnosed_fabric({});
   report.topology->source = kInferredTopology;
-  const Row row = fabric_tables(report, 10).at(0).rows.at(1);
+  const Row row = fabric_tables(report, 10, kFixedUnits).at(0).rows.at(1);
   EXPECT_EQ(row.cells[0], "n[2,4,6]");
   EXPECT_EQ(row.tone, Tone::bad);
 }

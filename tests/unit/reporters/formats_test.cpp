@@ -32,8 +32,8 @@ std::size_t occurrences(std::string_view text, std::string_view part) {
   return count;
 }
 
-constexpr std::array kAllFormats{"console", "json",  "markdown",  "html",
-                                 "csv",     "junit", "prometheus"};
+constexpr std::array kAllFormats{"console", "summary", "json",  "markdown",
+                                 "html",    "csv",     "junit", "prometheus"};
 constexpr std::array kFormatsForPeople{"console", "markdown", "html"};
 
 /// All pairs of the hosts n1, n2 and so on at 10 GB/s, but for the last host's at 5.
@@ -77,6 +77,7 @@ TEST(Formats, AreFoundByNameAndByEnding) {
 TEST(Formats, NeverShowAnUnfinishedRunAsPassed) {
   const std::map<std::string, std::pair<std::string, std::string>> signs{
       {"console", {"PASSED", "INCOMPLETE"}},
+      {"summary", {"PASSED", "INCOMPLETE"}},
       {"markdown", {"PASSED", "INCOMPLETE"}},
       {"html", {"PASSED", "INCOMPLETE"}},
       {"csv", {"passed,0,collbench", "incomplete,4,collbench"}},
@@ -158,8 +159,9 @@ TEST(Formats, ShowAnotherToolsMeans) {
     const CaseKey key{.collective = "broadcast", .bytes = bytes};
     report.results.push_back({.case_id = case_id(key), .key = key, .time_us = {.mean = 12.5}});
   }
-  for (const char* format : kFormatsForPeople) {
-    EXPECT_THAT(render(format, report), AllOf(HasSubstr("mean us"), HasSubstr("12.50")));
+  EXPECT_THAT(render("console", report), AllOf(HasSubstr("mean us"), HasSubstr("12.50")));
+  for (const char* format : {"markdown", "html"}) {
+    EXPECT_THAT(render(format, report), AllOf(HasSubstr("mean"), HasSubstr("12.5 us")));
   }
   EXPECT_EQ(occurrences(render("html", report), "<svg"), 2U);
   EXPECT_THAT(render("prometheus", report), HasSubstr("} 1.25e-05\n"));
@@ -187,7 +189,7 @@ TEST(Formats, ShowADiagnosis) {
   EXPECT_THAT(render("console", report),
               AllOf(HasSubstr("10.0  5.00*  n1\n"), EndsWith("n6 <\n\nHosts to drain: n6\n")));
   EXPECT_THAT(render("markdown", report), HasSubstr("Hosts to drain: n6"));
-  EXPECT_THAT(render("html", report), HasSubstr("n6 → n1: 5.000 GB/s, 50.0% of the median"));
+  EXPECT_THAT(render("html", report), HasSubstr("n6 → n1: 5 GB/s, 50.0% of the median"));
   EXPECT_EQ(occurrences(render("csv", report), "\npair,"), 30U);
   EXPECT_THAT(render("junit", report), HasSubstr(R"(name="slow_host n6"><failure)"));
   EXPECT_THAT(render("prometheus", report), AllOf(HasSubstr("host_drain{host=\"n6\"} 1\n"),
@@ -214,7 +216,7 @@ TEST(PairMatrix, ShowsTheBestAttemptOfTheWorstRail) {
   add("n4", PairStatus::wrong, 1, std::nullopt);
   add("n5", PairStatus::dead, 0, 1);
   add("n10", PairStatus::failed, 0, 1);
-  const PairMatrix matrix = pair_matrix(report, 10);
+  const PairMatrix matrix = pair_matrix(report, 10, kFixedUnits);
   EXPECT_EQ(matrix.names.back(), "n10");
   EXPECT_EQ(matrix.at(0, 1).share, 1);
   EXPECT_EQ(matrix.at(0, 2).share, 0.2);
@@ -227,7 +229,7 @@ TEST(PairMatrix, ShowsTheBestAttemptOfTheWorstRail) {
 TEST(PairMatrix, ComparesWithTheHealthyPairsWhenHalfAreSlow) {
   const Report report{.pairs = {{.from = "a", .to = "b", .bandwidth_gbytes_s = 10},
                                 {.from = "b", .to = "a", .bandwidth_gbytes_s = 7.5}}};
-  EXPECT_EQ(pair_matrix(report, 10).at(1, 0).share, 0.75);
+  EXPECT_EQ(pair_matrix(report, 10, kFixedUnits).at(1, 0).share, 0.75);
 }
 
 TEST(PairMatrix, NamesTheRanksOfALoneHost) {
@@ -237,7 +239,7 @@ TEST(PairMatrix, NamesTheRanksOfALoneHost) {
                                  .to_rank = 1,
                                  .directed = false,
                                  .bandwidth_gbytes_s = 3}}};
-  const PairMatrix matrix = pair_matrix(report, 10);
+  const PairMatrix matrix = pair_matrix(report, 10, kFixedUnits);
   EXPECT_THAT(matrix.names, testing::ElementsAre("rank 0", "rank 1"));
   EXPECT_EQ(matrix.at(1, 0).gbytes_s, 3);
 }
@@ -277,20 +279,21 @@ TEST(Html, OverlaysReportsAndDrawsTheirTrend) {
   reports[1].run.started_at = "2026-02-10T09:00:00Z";
   const std::string html = format_named("html").render_all(reports);
   EXPECT_THAT(html, HasSubstr("The latest, 2026-02-20"));
-  EXPECT_THAT(html, HasSubstr("Bus bandwidth, GB/s, at 1 MiB, by start"));
+  EXPECT_THAT(html, HasSubstr("Bus bandwidth, at 1 MiB, by start"));
   EXPECT_EQ(occurrences(html, "<polyline"), 2U + 2 * 3);
 }
 
 TEST(Console, StreamsWhatItRendersWhole) {
   Report report = healthy();
   report.results.push_back(measured(8, 3, "max"));
-  std::string streamed = console_opening(report);
-  for (std::size_t i = 0; i < report.results.size(); ++i) streamed += console_row(report, i);
-  streamed += console_closing(report);
+  std::string streamed = console_opening(report, Colour::off);
+  for (std::size_t i = 0; i < report.results.size(); ++i)
+    streamed += console_row(report, i, Colour::off);
+  streamed += console_closing(report, Colour::off);
   EXPECT_EQ(streamed, render("console", report));
   EXPECT_EQ(occurrences(streamed, "median us"), 2U);
   EXPECT_THAT(streamed, ContainsRegex("1 MiB +200.00 +2.0% .* 5.243 +5.243 +passed"));
-  EXPECT_THAT(streamed, EndsWith("PASSED: 3 cases passed; mpi back end\n"));
+  EXPECT_THAT(streamed, EndsWith("PASSED: 3 cases passed; mpi backend\n"));
 }
 
 TEST(Console, GivesAReasonOnce) {
@@ -316,8 +319,8 @@ TEST(Console, CapsFindingsButKeepsEachKind) {
   EXPECT_THAT(text, HasSubstr("rank 1 is stuck"));
   EXPECT_THAT(text, HasSubstr("80 more findings"));
   EXPECT_THAT(text,
-              EndsWith("WRONG DATA: 2 cases passed; mpi back end; 100 errors; exit code 6\n"));
-  for (const auto line : split(text, '\n')) EXPECT_LE(line.size(), 100U) << line;
+              EndsWith("WRONG DATA: 2 cases completed; mpi backend; 100 errors; exit code 6\n"));
+  for (const auto line : split(text, '\n')) EXPECT_LE(line.size(), 80U) << line;
 }
 
 }  // namespace

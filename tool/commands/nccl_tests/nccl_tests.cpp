@@ -16,10 +16,12 @@ int run_test(const Arguments& arguments) {
   const Translation translation = translate_nccl_tests(arguments, environment_variable);
   const NcclTest& test = translation.test;
   const Printer printer{
-      .opening = [&](const Report& report) { return nccl_tests_opening(test, report); },
-      .row = [&](const Report& report,
-                 std::size_t index) { return nccl_tests_row(test, report, index); },
-      .closing = [&](const Report& report) { return nccl_tests_closing(test, report); }};
+      .opening = [&](const Report& report, Colour) { return nccl_tests_opening(test, report); },
+      .row = [&](const Report& report, std::size_t index,
+                 Colour) { return nccl_tests_row(test, report, index); },
+      .closing = [&](const Report& report, Colour) { return nccl_tests_closing(test, report); },
+      .prefers_summary = [] { return false; },
+      .logs_progress = false};  // its parsers read logs that hold both streams
   return run_sweep(translation.run_flags, printer, [&](Report& report) {
     if (const auto finding = check_min_bandwidth(test, report)) report.findings.push_back(*finding);
   });

@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "collectives/core/figures.hpp"
 #include "collectives/core/text.hpp"
 
 namespace collbench {
 
 std::string describe_plan(const Plan& plan, const Cluster& cluster, std::string_view backend,
-                          bool as_json) {
+                          bool as_json, std::optional<Seconds> duration) {
   const std::size_t ranks = cluster.host_of_rank.size();
   const auto hosts = static_cast<std::size_t>(std::ranges::max(cluster.host_of_rank)) + 1;
   nlohmann::ordered_json cases = nlohmann::ordered_json::array();
@@ -30,17 +31,23 @@ std::string describe_plan(const Plan& plan, const Cluster& cluster, std::string_
     }
   }
   if (!as_json) {
+    table += "\n";
+    if (duration) {
+      table +=
+          fmt::format("Estimated duration: about {}, at typical speeds and without start-up.\n",
+                      format_estimate(*duration));
+    }
     return table +
-           fmt::format(
-               "\n{} on {}, with {} on {}; at most {} of memory per rank. Nothing was run.\n",
-               counted(plan.cases.size(), "case"), backend, counted(ranks, "rank"),
-               counted(hosts, "host"), format_bytes(most_bytes));
+           fmt::format("{} on {}, with {} on {}; at most {} of memory per rank. Nothing was run.\n",
+                       counted(plan.cases.size(), "case"), backend, counted(ranks, "rank"),
+                       counted(hosts, "host"), format_bytes(most_bytes));
   }
-  const nlohmann::ordered_json whole{{"backend", backend},
-                                     {"world_size", ranks},
-                                     {"hosts", hosts},
-                                     {"memory_per_rank_bytes", most_bytes},
-                                     {"cases", std::move(cases)}};
+  nlohmann::ordered_json whole{{"backend", backend},
+                               {"world_size", ranks},
+                               {"hosts", hosts},
+                               {"memory_per_rank_bytes", most_bytes},
+                               {"cases", std::move(cases)}};
+  if (duration) whole["estimated_duration_s"] = duration->count();
   return whole.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
 }
 

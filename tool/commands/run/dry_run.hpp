@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "collectives/workloads/plan/plan.hpp"
@@ -7,7 +8,8 @@
 namespace collbench {
 
 /// The plan's cases with the memory that their buffers take per rank, as a table or as JSON.
+/// `duration` is an estimate, if there is one.
 std::string describe_plan(const Plan& plan, const Cluster& cluster, std::string_view backend,
-                          bool as_json);
+                          bool as_json, std::optional<Seconds> duration);
 
 }  // namespace collbench

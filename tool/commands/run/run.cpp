@@ -10,8 +10,10 @@
 #include "collectives/job/retests.hpp"
 #include "collectives/job/sweep.hpp"
 #include "collectives/reference/hash.hpp"
+#include "reporters/writers/result_tables.hpp"
 #include "tool/commands/job_command.hpp"
 #include "tool/commands/run/dry_run.hpp"
+#include "tool/commands/run/forecast.hpp"
 #include "tool/io/inputs.hpp"
 #include "tool/io/terminal.hpp"
 #include "tool/options/baseline.hpp"
@@ -58,9 +60,17 @@ void require_comparable(Report report, const Plan& plan, const Baselines& baseli
   compare_with_baselines(report, baseline);
 }
 
-void measure_and_judge(Job& job, const RunSettings& settings,
+/// The strategies of a collective are in one table, so they count as one sweep.
+bool has_several_sweeps(const Plan& plan) {
+  const auto table_of = [&](const PlannedCase& planned) {
+    return table_id({.key = key_of(planned.what, plan.layouts[planned.layout].name)});
+  };
+  const std::string first = table_of(plan.cases.front());
+  return std::ranges::any_of(plan.cases, [&](const auto& one) { return table_of(one) != first; });
+}
+
+void measure_and_judge(Job& job, const Plan& plan, const RunSettings& settings,
                        const std::optional<Baselines>& baseline, Seconds retest_time) {
-  const Plan plan = make_plan(settings, job.cluster);
   require_a_case_for_each(job.settings.expectations, plan);
   job.edit_report([&](Report& report) {
     report.layouts = plan.layouts;
@@ -159,11 +169,23 @@ int run_sweep(const Arguments& flags, const Printer& printer,
     const Plan plan = make_plan(settings, cluster);
     require_a_case_for_each(job.expectations, plan);
     if (settings.dry_run && is_leader) {
-      print(describe_plan(plan, cluster, backend, prints_json));
+      print(describe_plan(plan, cluster, backend, prints_json,
+                          Forecast(plan, cluster, settings.repetition).total()));
     }
     return settings.dry_run;
   };
-  spec.work = [&](Job& job) { measure_and_judge(job, settings, baseline, retest_time); };
+  bool is_long = false;
+  Forecast forecast;
+  if (!printer.prefers_summary) spec.printer.prefers_summary = [&] { return is_long; };
+  spec.printer.time_left = std::bind_front(&Forecast::time_left, &forecast);
+  spec.work = [&](Job& job) {
+    const Plan plan = make_plan(settings, job.cluster);
+    if (is_leader) {
+      is_long = has_several_sweeps(plan);
+      forecast = Forecast(plan, job.cluster, settings.repetition);
+    }
+    measure_and_judge(job, plan, settings, baseline, retest_time);
+  };
   spec.judge = [&](Report& report) {
     judge_speed(report, settings, expectations);
     if (judge) judge(report);

@@ -1,0 +1,179 @@
+#include "reporters/writers/finding_groups.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <map>
+#include <set>
+#include <span>
+#include <tuple>
+#include <unordered_map>
+#include <utility>
+
+namespace collbench {
+namespace {
+
+/// Equal for findings with one cause.
+struct Cause {
+  FindingKind kind;
+  Severity severity;
+  std::vector<int> ranks;
+  std::vector<std::string> hosts;
+  std::optional<std::string> case_id;
+  std::map<std::string, decltype(EvidenceValue::value)> evidence;
+
+  bool operator<(const Cause& other) const {
+    const auto fields = [](const Cause& of) {
+      return std::tie(of.kind, of.severity, of.ranks, of.hosts, of.case_id, of.evidence);
+    };
+    return fields(*this) < fields(other);
+  }
+};
+
+/// Empty for a finding that stands alone.
+std::optional<Cause> cause_of(const Finding& finding) {
+  Cause cause{finding.kind, finding.severity};
+  const auto keep = [&](std::initializer_list<const char*> names) {
+    for (const char* name : names) {
+      const auto found = finding.evidence.find(name);
+      if (found != finding.evidence.end()) cause.evidence[name] = found->second.value;
+    }
+  };
+  keep({"origin"});
+  if (is_wrong_case(finding)) {
+    if (finding.evidence.contains("algorithm")) {
+      keep({"algorithm"});
+    } else if (finding.hosts.size() == 1) {
+      cause.hosts = finding.hosts;
+    } else if (!finding.ranks.empty()) {
+      cause.ranks = finding.ranks;
+    } else {
+      keep({"reason"});
+    }
+  } else if (!reason_of(finding)) {
+    return std::nullopt;
+  } else if (finding.kind == FindingKind::cliff) {
+    keep({"reason"});
+    // Collectives round one size differently.
+    cause.evidence["size"] = std::int64_t(std::bit_width(
+        std::uint64_t(evidence_as<std::int64_t>(finding.evidence, "size_bytes") - 1)));
+  } else if (finding.kind == FindingKind::below_expectation && finding.case_id) {
+    keep({"reason", "layout"});
+    cause.hosts = finding.hosts;
+  } else if (finding.subject || !finding.affected_hosts.empty()) {
+    return std::nullopt;
+  } else {
+    cause.case_id = finding.case_id;
+    for (const auto& [name, value] : finding.evidence) cause.evidence[name] = value.value;
+  }
+  return cause;
+}
+
+bool names_suspects(const FindingGroup& group) {
+  return is_wrong_case(group.first()) && !group.first().ranks.empty() &&
+         !group.first().evidence.contains("algorithm");
+}
+
+/// Some wrong results name no suspect, as when only the root of a reduce receives data. This finds
+/// the suspect of other cases that explains such a result.
+class SuspectSearch {
+ public:
+  SuspectSearch(const Report& report, const std::vector<FindingGroup>& groups) : report_(report) {
+    for (std::size_t index = 0; index < groups.size(); ++index) {
+      if (!names_suspects(groups[index])) continue;
+      for (const Finding* member : groups[index].members) {
+        for (const int rank : member->ranks) group_of_rank_.emplace(rank, index);
+        symptoms_.emplace(index, reason_of(*member));
+      }
+    }
+    if (group_of_rank_.empty()) return;
+    for (const Result& result : report.results) {
+      if (failed(result)) layout_of_case_.emplace(result.case_id, result.key.layout);
+    }
+  }
+
+  /// The one group whose suspect took part in the call, if the symptom fits it.
+  std::optional<std::size_t> group_for(const Finding& finding) const {
+    std::set<std::size_t> candidates;
+    for (const int rank : participants(finding)) {
+      const auto found = group_of_rank_.find(rank);
+      if (found != group_of_rank_.end()) candidates.insert(found->second);
+    }
+    if (candidates.size() != 1) return std::nullopt;
+    const std::size_t group = *candidates.begin();
+    const std::optional<Reason> symptom = reason_of(finding);
+    // These two come from the library's arithmetic, unless the suspect showed them too.
+    const bool is_own_cause = symptom == Reason::low_precision || symptom == Reason::nan;
+    if (is_own_cause && !symptoms_.contains({group, symptom})) return std::nullopt;
+    return group;
+  }
+
+ private:
+  std::span<const int> participants(const Finding& finding) const {
+    const auto name = layout_of_case_.find(finding.case_id.value_or(""));
+    if (name == layout_of_case_.end()) return {};
+    const auto layout = std::ranges::find(report_.layouts, name->second, &Layout::name);
+    const auto index = std::size_t(evidence_as<std::int64_t>(finding.evidence, "group"));
+    if (layout == report_.layouts.end() || index >= layout->groups.size()) return {};
+    return layout->groups[index];
+  }
+
+  const Report& report_;
+  std::unordered_map<int, std::size_t> group_of_rank_;
+  std::set<std::pair<std::size_t, std::optional<Reason>>> symptoms_;
+  std::unordered_map<std::string, std::string> layout_of_case_;
+};
+
+void move_to_their_suspects(const Report& report, std::vector<FindingGroup>& groups) {
+  const SuspectSearch search(report, groups);
+  for (FindingGroup& group : groups) {
+    const Finding& first = group.first();
+    if (!is_wrong_case(first) || !first.ranks.empty() || first.evidence.contains("algorithm")) {
+      continue;
+    }
+    for (const Finding* member : std::exchange(group.members, {})) {
+      const std::optional<std::size_t> home = search.group_for(*member);
+      (home ? groups[*home] : group).members.push_back(member);
+    }
+  }
+  std::erase_if(groups, [](const FindingGroup& group) { return group.members.empty(); });
+}
+
+}  // namespace
+
+std::vector<int> FindingGroup::ranks() const {
+  std::set<int> ranks;
+  for (const Finding* member : members) ranks.insert(member->ranks.begin(), member->ranks.end());
+  return {ranks.begin(), ranks.end()};
+}
+
+std::vector<std::string> FindingGroup::hosts() const {
+  std::set<std::string_view> seen;
+  std::vector<std::string> hosts;
+  for (const Finding* member : members) {
+    for (const std::string& host : member->hosts) {
+      if (seen.insert(host).second) hosts.push_back(host);
+    }
+  }
+  return hosts;
+}
+
+bool is_wrong_case(const Finding& finding) {
+  return finding.kind == FindingKind::wrong_data && finding.case_id.has_value();
+}
+
+std::vector<FindingGroup> group_findings(const Report& report) {
+  std::vector<FindingGroup> groups;
+  std::map<Cause, std::size_t> places;
+  for (const Finding& finding : report.findings) {
+    std::size_t place = groups.size();
+    if (std::optional<Cause> cause = cause_of(finding)) {
+      place = places.try_emplace(std::move(*cause), place).first->second;
+    }
+    if (place == groups.size()) groups.emplace_back();
+    groups[place].members.push_back(&finding);
+  }
+  move_to_their_suspects(report, groups);
+  return groups;
+}
+
+}  // namespace collbench

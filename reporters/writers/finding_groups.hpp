@@ -1,0 +1,28 @@
+#pragma once
+
+#include <vector>
+
+#include "collectives/results/report.hpp"
+
+namespace collbench {
+
+/// The findings that have one cause. They point into their report.
+struct FindingGroup {
+  std::vector<const Finding*> members;  // never empty; if any names suspects, the first does
+
+  const Finding& first() const { return *members.front(); }
+  /// The suspects of all members, each once. The ranks are in ascending order.
+  std::vector<int> ranks() const;
+  std::vector<std::string> hosts() const;
+};
+
+/// Whether the finding is about the wrong result of one case.
+bool is_wrong_case(const Finding& finding);
+
+/// In the order of the findings. One group holds:
+/// - the wrong results that point to one host, or that one algorithm gave;
+/// - the cliffs at one size, or the missed expectations of one layout and set of hosts;
+/// - findings that differ only in their suspects, such as one wrong setting on many hosts.
+std::vector<FindingGroup> group_findings(const Report& report);
+
+}  // namespace collbench

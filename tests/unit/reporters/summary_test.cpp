@@ -1,0 +1,210 @@
+#include <gmock/gmock.h>
+
+#include "collectives/analysis/sweeps/conclusions.hpp"
+#include "reporters/formats.hpp"
+#include "sample_reports.hpp"
+
+namespace collbench {
+namespace {
+
+using samples::healthy;
+using samples::measured;
+using testing::AllOf;
+using testing::ContainsRegex;
+using testing::EndsWith;
+using testing::HasSubstr;
+using testing::Not;
+
+std::string summary(const Report& report) { return format_named("summary").render(report); }
+
+void expect_one_screen(const std::string& text) {
+  EXPECT_LE(std::ranges::count(text, '\n'), 40) << text;
+  for (std::size_t start = 0; start < text.size(); start = text.find('\n', start) + 1) {
+    EXPECT_LE(text.find('\n', start) - start, 80U) << text;
+  }
+}
+
+Result renamed(Result result, const std::string& collective, const std::string& layout, int ranks) {
+  result.key.collective = collective;
+  result.key.layout = layout;
+  result.group_size = ranks;
+  result.case_id = case_id(result.key);
+  return result;
+}
+
+/// 512 hosts of 8 ranks, with 16 collectives in 2 ops on 3 layouts.
+Report large_run() {
+  Report report{.run = {.command = "run", .backend = "nccl", .world_size = 4096}};
+  for (int rank = 0; rank < 4096; ++rank) {
+    report.ranks.push_back({.rank = rank, .host = fmt::format("gpu-node-{:03}", rank / 8)});
+  }
+  std::vector<std::string> collectives{"all_reduce", "all_gather", "reduce_scatter", "all_to_all"};
+  while (collectives.size() < 16)
+    collectives.push_back(fmt::format("other_{}", collectives.size()));
+  for (const auto& [layout, ranks] : {std::pair("world", 4096), {"node", 8}, {"rail", 512}}) {
+    for (const std::string& collective : collectives) {
+      for (const char* op : {"sum", "max"}) {
+        for (const std::uint64_t bytes : {8U, 1U << 30}) {
+          report.results.push_back(renamed(measured(bytes, 5e3, op), collective, layout, ranks));
+        }
+      }
+    }
+  }
+  set_status(report);
+  return report;
+}
+
+TEST(Summary, GivesEachSweepOneLine) {
+  Report report = healthy();
+  report.results.push_back(measured(1048572, 150e3, "max"));
+  report.ceilings = {
+      {.sweep_id = sweep_id(report.results[0].key), .on_plateau = true, .share = 0.8}};
+  EXPECT_EQ(summary(report),
+            "collbench run: mpi, 2 ranks on 2 hosts, 2026-01-31T09:00:00Z\n"
+            "\n"
+            "Results for 8 B to 1 MiB\n"
+            "  collective      groups  min latency  peak busbw  of ceiling  status\n"
+            "  all_reduce sum  world          2 us   5.24 GB/s         80%  passed\n"
+            "  all_reduce max  world        150 ms   6.99 MB/s           -  passed\n"
+            "\n"
+            "PASSED: 3 cases passed; mpi backend\n");
+}
+
+TEST(Summary, ShowsNoBandwidthForGroupsOfOneRank) {
+  Report report = healthy();
+  for (const char* collective : {"broadcast", "gather"}) {
+    for (const std::uint64_t bytes : {8U, 1U << 20}) {
+      report.results.push_back(renamed(measured(bytes, 0.004), collective, "halves", 1));
+      report.results.back().busbw_gbytes_s.reset();
+    }
+  }
+  report.conclusions = draw_conclusions(report.results);
+  EXPECT_THAT(summary(report), ContainsRegex("2 collectives +halves \\(1\\) +- +- +passed"));
+  EXPECT_THAT(format_named("console").render(report), HasSubstr("262144.000"));
+  for (const char* format : {"summary", "markdown", "html"}) {
+    EXPECT_THAT(format_named(format).render(report), Not(HasSubstr("262144"))) << format;
+  }
+}
+
+TEST(Summary, KeepsEveryLayoutOfALargeRunOnOneScreen) {
+  const std::string text = summary(large_run());
+  expect_one_screen(text);
+  EXPECT_THAT(text, AllOf(ContainsRegex("all_to_all +rail \\(512\\) +5 ms +215 GB/s"),
+                          ContainsRegex("12 others +node \\(8\\) +- +- +passed")));
+}
+
+TEST(Summary, AlwaysShowsAFailingCase) {
+  Report report = large_run();
+  report.results.back().status = ResultStatus::hung;
+  set_status(report);
+  const std::string text = summary(report);
+  expect_one_screen(text);
+  EXPECT_THAT(text, AllOf(ContainsRegex("other_15 +rail .* 1/4 HUNG"),
+                          HasSubstr("1 case hung: " + report.results.back().case_id)));
+}
+
+TEST(Summary, StaysOneScreenWhenEverythingFails) {
+  Report report = large_run();
+  for (int rank = 0; Result & result : report.results) {
+    result.status = ResultStatus::wrong;
+    report.findings.push_back(
+        make_finding(Reason::bit_flip, {}, {rank}, {report.ranks.at(std::size_t(rank)).host}));
+    report.findings.back().case_id = result.case_id;
+    rank += 16;
+  }
+  set_status(report);
+  const std::string text = summary(report);
+  expect_one_screen(text);
+  EXPECT_THAT(text, AllOf(HasSubstr("rank 0 on gpu-node-000 is probably faulty"),
+                          HasSubstr("more findings"), HasSubstr("192 errors")));
+}
+
+TEST(Summary, FitsEveryKindOfReport) {
+  const Report report = samples::full(std::string(30, 'x'));
+  expect_one_screen(summary(report));
+  expect_one_screen(format_named("summary").render_all(std::vector(100, report)));
+  expect_one_screen(for_acceptance(&format_named("summary"))->render(large_run()));
+}
+
+TEST(Summary, EndsADiagnosisWithTheHostsToDrain) {
+  Report report{.findings = {{.kind = FindingKind::slow_host, .hosts = {"n3"}, .message = "slow"}},
+                .pairs = {{.from = "n1", .to = "n2", .bandwidth_gbytes_s = 10},
+                          {.from = "n2", .to = "n1", .bandwidth_gbytes_s = 10},
+                          {.from = "n3", .to = "n1", .bandwidth_gbytes_s = 0.02}},
+                .diagnosis = Diagnosis{.pairs_tested = 2, .pairs_possible = 3, .drain = {"n3"}}};
+  set_status(report);
+  EXPECT_THAT(summary(report),
+              AllOf(HasSubstr("is 10 GB/s. The lowest is 20 MB/s, from n3 to n1."),
+                    EndsWith("Hosts to drain: n3\n"
+                             "TOO SLOW: 2 of 3 pairs tested; 1 error; exit code 3\n")));
+}
+
+TEST(Verdict, DoesNotSayPassedOfARunThatFailed) {
+  Report report = healthy();
+  report.expectations = {{.unit = "GB/s", .required = 9, .measured = 5}};
+  report.findings = {{.kind = FindingKind::below_expectation}};
+  set_status(report);
+  EXPECT_THAT(summary(report),
+              HasSubstr("TOO SLOW: 1 of 1 expectation not met; 2 cases with correct data;"));
+  report.findings = {{.kind = FindingKind::lost_rank}};
+  set_status(report);
+  EXPECT_THAT(summary(report), HasSubstr("HUNG: 2 cases completed;"));
+}
+
+TEST(Strategies, NoneIsCalledBestWhenTheirIntervalsOverlap) {
+  const auto with_flat_at = [](double time_us) {
+    Report report = healthy();
+    report.results = {measured(64, 100), measured(64, time_us)};
+    for (Result& result : report.results) result.key.collective = "grad_sync";
+    report.results[0].key.strategy = "per_tensor";
+    report.results[1].key.strategy = "flat";
+    report.conclusions = draw_conclusions(report.results);
+    return report;
+  };
+  for (const char* name : {"console", "markdown", "html"}) {
+    const Format& format = format_named(name);
+    EXPECT_THAT(format.render(with_flat_at(50)), HasSubstr("The best is flat, 2.00 times"));
+    EXPECT_THAT(format.render(with_flat_at(98)),
+                AllOf(HasSubstr("No strategy is clearly the fastest"), Not(HasSubstr("The best"))));
+  }
+  EXPECT_THAT(summary(with_flat_at(98)), HasSubstr("tie: flat, per_tensor"));
+}
+
+TEST(Units, AreScaledForPeopleAndFixedInTheConsole) {
+  Report report = healthy();
+  report.results = {measured(1020, 900), measured(1048572, 149935.59)};
+  EXPECT_THAT(format_named("console").render(report),
+              ContainsRegex("1048572 B +149935.59 .* 0.007"));
+  for (const char* name : {"markdown", "html"}) {
+    EXPECT_THAT(format_named(name).render(report),
+                AllOf(HasSubstr("1 KiB"), HasSubstr("1 MiB"), HasSubstr("150 ms"),
+                      HasSubstr("6.99 MB/s"), Not(HasSubstr("1048572 B"))));
+  }
+  EXPECT_THAT(format_named("html").render(report),
+              AllOf(HasSubstr(">10 ms</text>"), HasSubstr(">4 MB/s</text>")));
+  report.results = {measured(1020, 1), measured(1024, 1)};
+  EXPECT_THAT(format_named("markdown").render(report), HasSubstr("| 1020 B |"));
+}
+
+TEST(Console, FitsItsResultsIn80Columns) {
+  Report report = healthy();
+  report.results.push_back(measured(16777212, 25e3));
+  report.results.push_back(measured(1 << 25, 1));
+  report.results.back().status = ResultStatus::skipped;
+  expect_one_screen(format_named("console").render(report));
+}
+
+TEST(Colour, ChangesNothingButTheColour) {
+  const Report report = samples::full("text");
+  for (const char* name : {"console", "summary"}) {
+    std::string text = format_named(name).render_in_colour({&report, 1});
+    EXPECT_THAT(text, HasSubstr("\033[1;31merror: slow_link\033[0m"));
+    for (auto at = text.find('\033'); at != text.npos; at = text.find('\033')) {
+      text.erase(at, text.find('m', at) + 1 - at);
+    }
+    EXPECT_EQ(text, format_named(name).render(report));
+  }
+}
+
+}  // namespace
+}  // namespace collbench
