@@ -55,7 +55,7 @@ const Format& format_for_file(std::string_view path) {
   std::vector<std::string> endings;
   endings.reserve(kFormats.size());
   for (const Format& format : kFormats) endings.emplace_back(format.extension);
-  throw UsageError("the ending of '{}' names no format. End it in {}.", path,
+  throw UsageError("the extension of '{}' names no format. Use {}.", path,
                    join_words(endings, "or"));
 }
 

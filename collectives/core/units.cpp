@@ -89,7 +89,7 @@ Seconds parse_duration(std::string_view text) {
     rest.remove_prefix(unit_text.size());
   } while (!rest.empty());
   if (seconds <= 0 || seconds > kLongest) {
-    throw UsageError("the duration '{}' is out of range. Give more than 0 and at most 365d.", text);
+    throw UsageError("the duration '{}' is out of range. Use more than 0 and at most 365d.", text);
   }
   return Seconds(seconds);
 }
@@ -100,7 +100,7 @@ std::uint64_t parse_whole_number(std::string_view text, std::uint64_t least, std
   std::uint64_t number = 0;
   const auto [end, error] = std::from_chars(digits.data(), last, number);
   if (error != std::errc() || end != last || number < least || number > most) {
-    throw UsageError("'{}' is not allowed. Give a whole number from {} to {}.", text, least, most);
+    throw UsageError("'{}' is not allowed. Use a whole number from {} to {}.", text, least, most);
   }
   return number;
 }
@@ -109,7 +109,7 @@ double parse_positive_number(std::string_view text) {
   std::string_view rest = trim(text);
   const auto number = take_number(rest);
   if (!number || !rest.empty() || *number == 0) {
-    throw UsageError("'{}' is not allowed. Give a number above 0, such as 2.5.", text);
+    throw UsageError("'{}' is not allowed. Use a number above 0, such as 2.5.", text);
   }
   return *number;
 }

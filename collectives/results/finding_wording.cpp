@@ -22,7 +22,8 @@ std::string format_value(std::string_view name, double number) {
   if (name.ends_with("_us")) return format_time(number);
   if (name.ends_with("_s")) return format_duration(Seconds(number));
   if (name.ends_with("_share")) {
-    return fmt::format("{:.{}f}%", 100 * number, number < 0.0995 ? 1 : 0);
+    const bool needs_decimal = number < 0.0995 || (number >= 0.995 && number < 1);
+    return fmt::format("{:.{}f}%", 100 * number, needs_decimal ? 1 : 0);
   }
   return fmt::format("{:.1f}", number);
 }

@@ -144,7 +144,7 @@ Acceptance assess(std::span<const Report> reports) {
       : untested > 0 ? fmt::format("ACCEPTED IN PART: {} criteria met, {} not tested",
                                    std::ssize(rows) - untested, untested)
                      : fmt::format("ACCEPTED: all {} criteria met", rows.size());
-  if (!drain.empty()) document.summary.push_back("Hosts at fault: " + host_list(drain) + ".");
+  if (!drain.empty()) document.summary.push_back("Faulty hosts: " + host_list(drain) + ".");
   return document;
 }
 

@@ -217,7 +217,7 @@ void add_ceiling_rows(std::vector<Row>& rows, Reports reports) {
   });
   const std::set<std::string> unjudged = unjudged_layouts(reports);
   for (const std::string& layout : unjudged) {
-    rows.push_back(untested_row("Bandwidth on " + layout, "50% of the ceiling"));
+    rows.push_back(untested_row("Bandwidth on " + describe_layout(layout), "50% of the ceiling"));
   }
   if (by_layout.empty() && unjudged.empty() && !has_rule) {
     rows.push_back(untested_row("Bandwidth", "50% of the ceiling"));

@@ -128,7 +128,7 @@ std::vector<Table> inventory_tables(std::span<const Report> reports) {
     }
   }
   const std::vector<Column> columns{
-      {"what", false}, {"usual value", false}, {"hosts"}, {"odd ones out", false}};
+      {"what", false}, {"usual value", false}, {"hosts"}, {"hosts that differ", false}};
   std::vector<Table> tables{{.title = "Hardware", .columns = columns},
                             {.title = "Software", .columns = columns}};
   for (const FactSpread& fact : spread_of_facts(hosts)) {

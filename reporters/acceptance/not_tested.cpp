@@ -7,6 +7,7 @@
 #include "collectives/core/units.hpp"
 #include "collectives/results/finding_wording.hpp"
 #include "reporters/acceptance/acceptance.hpp"
+#include "reporters/writers/wording.hpp"
 
 namespace collbench {
 namespace {
@@ -91,10 +92,12 @@ class Gaps {
         unjudged[sweep.layout] = sweep.share ? "the sizes are too small" : sweep.ceiling.basis;
       }
     }
-    if (unjudged.empty()) add("Bandwidth against the hardware's ceiling: no report has a ceiling.");
+    if (unjudged.empty())
+      add("Bandwidth compared with the hardware's ceiling: no report has a ceiling.");
     for (const auto& [layout, why] : unjudged) {
       if (!judged.contains(layout)) {
-        add(fmt::format("Bandwidth against a ceiling, on {}: {}.", layout, why));
+        add(fmt::format("Bandwidth compared with a ceiling, on {}: {}.", describe_layout(layout),
+                        why));
       }
     }
   }
@@ -127,7 +130,7 @@ class Gaps {
     add(longest_s > 0
             ? fmt::format("Load that lasts longer than the burn-in's {}.",
                           format_duration(Seconds(longest_s)))
-            : "Lasting load: no report is from a burn-in ('collbench run --preset soak').");
+            : "Sustained load: no report is from a burn-in ('collbench run --preset soak').");
   }
 
   std::span<const Report> reports_;

@@ -60,15 +60,6 @@ struct Axis {
   }
 };
 
-/// The least of 1, 2 or 5 times a power of ten that is not under the value.
-double round_up(double value) {
-  const double decade = std::pow(10, std::floor(std::log10(value)));
-  for (const double factor : {1, 2, 5}) {
-    if (factor * decade >= value * (1 - 1e-9)) return factor * decade;
-  }
-  return 10 * decade;
-}
-
 std::string number_text(double value) {
   if (value > 999e3) return fmt::format("{:g}M", value / 1e6);
   return value > 9999 ? fmt::format("{:g}k", value / 1e3) : fmt::format("{:g}", std::abs(value));
@@ -218,6 +209,14 @@ std::string chart_html(Chart chart) {
 }
 
 }  // namespace
+
+double round_up(double value) {
+  const double decade = std::pow(10, std::floor(std::log10(value)));
+  for (const double factor : {1, 2, 5}) {
+    if (factor * decade >= value * (1 - 1e-9)) return factor * decade;
+  }
+  return 10 * decade;
+}
 
 ChartSeries& Chart::line(const std::string& name, std::size_t style) {
   const auto found = std::ranges::find(series, name, &ChartSeries::name);

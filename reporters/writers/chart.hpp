@@ -49,6 +49,9 @@ struct Chart {
   ChartSeries& line(const std::string& name, std::size_t style);
 };
 
+/// The least of 1, 2 or 5 times a power of ten that is not under the value: a step for an axis.
+double round_up(double value);
+
 /// Line charts in SVG, side by side under one legend. One whose points do not span its x axis is
 /// left out.
 std::string charts_html(std::vector<Chart> charts);

@@ -55,6 +55,10 @@ std::string tuning_charts_html(std::span<const TunedCase* const> sweep) {
                 *tuned->candidates.front().time_us / *one.time_us);
     }
   }
+  if (std::ranges::none_of(sweep,
+                           [](const TunedCase* tuned) { return tuned->recommended.has_value(); })) {
+    gain.series.clear();
+  }
   return charts_html({std::move(gain), std::move(all)});
 }
 

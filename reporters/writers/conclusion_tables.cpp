@@ -58,6 +58,15 @@ std::string describe_fastest(const PatternSummary& pattern, const std::vector<st
                      some_of(names), beats_baseline ? " They are up to " + gain + "." : "");
 }
 
+/// Its collective alone, if no other pattern has that.
+std::string short_name(const PatternSummary& pattern, const std::vector<PatternSummary>& all) {
+  const auto collective = [](const PatternSummary& of) {
+    return of.pattern_id.substr(0, of.pattern_id.find('/'));
+  };
+  const std::string name = collective(pattern);
+  return std::ranges::count(all, name, collective) == 1 ? name : pattern.pattern_id;
+}
+
 Table pattern_table(const Report& report, const PatternSummary& pattern, TableUnits units) {
   const std::vector<std::string> fastest = fastest_names(report, pattern);
   Table table{.title = "Strategies of " + pattern.pattern_id,
@@ -204,7 +213,7 @@ Table run_table(const Report& report) {
   };
   add("run", describe_run(report));
   add("read from", run.source);
-  add("backend", run.backend_reason);
+  add("backend", describe_backend(run));
   add("launcher", run.launcher);
   if (run.duration_s) add("duration", format_duration(Seconds(*run.duration_s)));
   if (run.passes) add("passes", std::to_string(*run.passes));
@@ -263,8 +272,9 @@ Table fastest_strategies_table(const Report& report) {
     has_tie |= names.size() > 1;
     const std::string name = names.size() == 1 ? names.front() : "tie: " + join_some(names, 2);
     const bool is_faster = std::ranges::count(names, pattern.baseline) == 0;
-    table.rows.push_back({{pattern.pattern_id, name, format_time(pattern.best.step_us),
-                           is_faster ? fmt::format("{:.2f}x", pattern.speedup) : "-"}});
+    table.rows.push_back(
+        {{short_name(pattern, report.conclusions.patterns), name, format_time(pattern.best.step_us),
+          is_faster ? fmt::format("{:.2f}x", pattern.speedup) : "-"}});
   }
   if (has_tie) table.notes = {"In a tie, the intervals of the times overlap."};
   return table;

@@ -51,7 +51,7 @@ std::string console_opening(const Report& report, Colour colour) {
   std::string text = report.health ? verdict_text(report, colour) + "\n" : "";
   text += wrapped(describe_run(report), 0, 4);
   if (run.source) text += wrapped("read from " + *run.source, 2, 4);
-  if (run.backend_reason) text += wrapped("backend: " + *run.backend_reason, 2, 4);
+  if (const auto backend = describe_backend(run)) text += wrapped("backend: " + *backend, 2, 4);
   for (const auto& [name, version] : run.libraries) {
     text += wrapped(fmt::format("{}: {}", name, version), 2, 4);
   }

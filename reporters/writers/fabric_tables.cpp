@@ -271,10 +271,9 @@ Table pair_overview(const Report& report) {
                                       format_speed(bandwidth_of(*slowest)),
                                       describe_path(*slowest)));
   }
-  if (tally.dead + tally.wrong > 0) {
-    table.notes.push_back(
-        fmt::format("Of {}, {} failed to connect or to finish and {} gave wrong data.",
-                    counted(pairs.size(), "path"), tally.dead, tally.wrong));
+  for (const auto& [count, what] : {std::pair(tally.dead, "Dead"), {tally.wrong, "Wrong data"}}) {
+    if (count == 0) continue;
+    table.notes.push_back(fmt::format("{}: {} of {}.", what, count, counted(pairs.size(), "path")));
   }
   if (report.diagnosis) append(table.notes, whole_fabric(*report.diagnosis).notes);
   return table;

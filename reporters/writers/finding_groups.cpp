@@ -4,7 +4,6 @@
 #include <bit>
 #include <map>
 #include <set>
-#include <span>
 #include <tuple>
 #include <unordered_map>
 #include <utility>
@@ -68,22 +67,28 @@ std::optional<Cause> cause_of(const Finding& finding) {
   return cause;
 }
 
-bool names_suspects(const FindingGroup& group) {
-  return is_wrong_case(group.first()) && !group.first().ranks.empty() &&
-         !group.first().evidence.contains("algorithm");
+/// How surely a wrong result names its suspect. Any other finding counts as sure.
+enum class Blame : std::uint8_t {
+  sure,
+  receiver_or_sender,  // only one rank got that data
+  open,                // as when only the root of a reduce receives any
+};
+
+Blame blame_of(const Finding& finding) {
+  if (!is_wrong_case(finding) || finding.evidence.contains("algorithm")) return Blame::sure;
+  if (finding.ranks.empty()) return Blame::open;
+  return finding.evidence.contains("sender") ? Blame::receiver_or_sender : Blame::sure;
 }
 
-/// Some wrong results name no suspect, as when only the root of a reduce receives data. This finds
-/// the suspect of other cases that explains such a result.
+/// Finds the suspect of other wrong results that also explains one whose blame is not sure.
 class SuspectSearch {
  public:
   SuspectSearch(const Report& report, const std::vector<FindingGroup>& groups) : report_(report) {
     for (std::size_t index = 0; index < groups.size(); ++index) {
-      if (!names_suspects(groups[index])) continue;
-      for (const Finding* member : groups[index].members) {
-        for (const int rank : member->ranks) group_of_rank_.emplace(rank, index);
-        symptoms_.emplace(index, reason_of(*member));
-      }
+      const FindingGroup& group = groups[index];
+      if (!is_wrong_case(group.first()) || group.first().evidence.contains("algorithm")) continue;
+      for (const int rank : group.ranks) group_of_rank_.emplace(rank, index);
+      for (const Finding* member : group.members) symptoms_.emplace(index, reason_of(*member));
     }
     if (group_of_rank_.empty()) return;
     for (const Result& result : report.results) {
@@ -91,24 +96,27 @@ class SuspectSearch {
     }
   }
 
-  /// The one group whose suspect took part in the call, if the symptom fits it.
+  /// The one group whose suspect could have caused it, if the symptom fits.
   std::optional<std::size_t> group_for(const Finding& finding) const {
     std::set<std::size_t> candidates;
-    for (const int rank : participants(finding)) {
+    for (const int rank : possible_causes(finding)) {
       const auto found = group_of_rank_.find(rank);
       if (found != group_of_rank_.end()) candidates.insert(found->second);
     }
     if (candidates.size() != 1) return std::nullopt;
     const std::size_t group = *candidates.begin();
     const std::optional<Reason> symptom = reason_of(finding);
-    // These two come from the library's arithmetic, unless the suspect showed them too.
+    // These two may come from the library's arithmetic, unless the suspect showed them too.
     const bool is_own_cause = symptom == Reason::low_precision || symptom == Reason::nan;
     if (is_own_cause && !symptoms_.contains({group, symptom})) return std::nullopt;
     return group;
   }
 
  private:
-  std::span<const int> participants(const Finding& finding) const {
+  std::vector<int> possible_causes(const Finding& finding) const {
+    if (blame_of(finding) == Blame::receiver_or_sender) {
+      return {finding.ranks.front(), int(evidence_as<std::int64_t>(finding.evidence, "sender"))};
+    }
     const auto name = layout_of_case_.find(finding.case_id.value_or(""));
     if (name == layout_of_case_.end()) return {};
     const auto layout = std::ranges::find(report_.layouts, name->second, &Layout::name);
@@ -123,38 +131,14 @@ class SuspectSearch {
   std::unordered_map<std::string, std::string> layout_of_case_;
 };
 
-void move_to_their_suspects(const Report& report, std::vector<FindingGroup>& groups) {
-  const SuspectSearch search(report, groups);
-  for (FindingGroup& group : groups) {
-    const Finding& first = group.first();
-    if (!is_wrong_case(first) || !first.ranks.empty() || first.evidence.contains("algorithm")) {
-      continue;
-    }
-    for (const Finding* member : std::exchange(group.members, {})) {
-      const std::optional<std::size_t> home = search.group_for(*member);
-      (home ? groups[*home] : group).members.push_back(member);
-    }
-  }
-  std::erase_if(groups, [](const FindingGroup& group) { return group.members.empty(); });
-}
-
 }  // namespace
 
-std::vector<int> FindingGroup::ranks() const {
-  std::set<int> ranks;
-  for (const Finding* member : members) ranks.insert(member->ranks.begin(), member->ranks.end());
-  return {ranks.begin(), ranks.end()};
-}
-
-std::vector<std::string> FindingGroup::hosts() const {
-  std::set<std::string_view> seen;
-  std::vector<std::string> hosts;
-  for (const Finding* member : members) {
-    for (const std::string& host : member->hosts) {
-      if (seen.insert(host).second) hosts.push_back(host);
-    }
+void FindingGroup::add(const Finding& finding) {
+  members.push_back(&finding);
+  ranks.insert(finding.ranks.begin(), finding.ranks.end());
+  for (const std::string& host : finding.hosts) {
+    if (std::ranges::find(hosts, host) == hosts.end()) hosts.push_back(host);
   }
-  return hosts;
 }
 
 bool is_wrong_case(const Finding& finding) {
@@ -164,15 +148,23 @@ bool is_wrong_case(const Finding& finding) {
 std::vector<FindingGroup> group_findings(const Report& report) {
   std::vector<FindingGroup> groups;
   std::map<Cause, std::size_t> places;
-  for (const Finding& finding : report.findings) {
-    std::size_t place = groups.size();
-    if (std::optional<Cause> cause = cause_of(finding)) {
-      place = places.try_emplace(std::move(*cause), place).first->second;
+  for (const Blame blame : {Blame::sure, Blame::receiver_or_sender, Blame::open}) {
+    const SuspectSearch search(report, groups);
+    for (const Finding& finding : report.findings) {
+      if (blame_of(finding) != blame) continue;
+      if (const std::optional<std::size_t> explained = search.group_for(finding)) {
+        groups[*explained].members.push_back(&finding);
+        continue;
+      }
+      std::size_t place = groups.size();
+      if (std::optional<Cause> cause = cause_of(finding)) {
+        place = places.try_emplace(std::move(*cause), place).first->second;
+      }
+      if (place == groups.size()) groups.emplace_back();
+      groups[place].add(finding);
     }
-    if (place == groups.size()) groups.emplace_back();
-    groups[place].members.push_back(&finding);
   }
-  move_to_their_suspects(report, groups);
+  std::ranges::sort(groups, {}, [](const FindingGroup& group) { return &group.first(); });
   return groups;
 }
 

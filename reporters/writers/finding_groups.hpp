@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+#include <string>
 #include <vector>
 
 #include "collectives/results/report.hpp"
@@ -9,11 +11,12 @@ namespace collbench {
 /// The findings that have one cause. They point into their report.
 struct FindingGroup {
   std::vector<const Finding*> members;  // never empty; if any names suspects, the first does
+  std::set<int> ranks;                  // the suspects
+  std::vector<std::string> hosts;       // likewise, each once
 
   const Finding& first() const { return *members.front(); }
-  /// The suspects of all members, each once. The ranks are in ascending order.
-  std::vector<int> ranks() const;
-  std::vector<std::string> hosts() const;
+  /// Adds the finding and its suspects.
+  void add(const Finding& finding);
 };
 
 /// Whether the finding is about the wrong result of one case.

@@ -64,7 +64,9 @@ std::string folded(std::string_view summary, std::string_view html, bool bad = f
 
 std::string table_html(const Table& table) {
   std::string html;
-  for (const std::string& note : table.notes) html += element("p", note, "soft");
+  // Where there are no rows, the notes are the content.
+  for (const std::string& note : table.notes)
+    html += element("p", note, table.rows.empty() ? "" : "soft");
   if (table.rows.empty()) return html;
   html += R"(<div class="scroll"><table><tr>)";
   for (const Column& column : table.columns) {
@@ -104,8 +106,8 @@ std::string verdict_html(const Report& report) {
 }
 
 std::string finding_html(const ShownFinding& finding) {
-  std::string html =
-      fmt::format("<p>{} {}</p>", element("b", finding.title), escape_markup(finding.message));
+  std::string html = fmt::format("<p>{} {}</p>", element("b", finding.title + ":"),
+                                 escape_markup(finding.message));
   for (const std::string& line : finding.lines()) html += element("p", line, "soft");
   return fmt::format("<div class=\"finding {}\">{}</div>\n", class_of(finding.tone()), html);
 }
@@ -135,12 +137,13 @@ std::string pairs_html(const Report& report) {
 
 std::string results_html(const Report& report, bool with_charts) {
   if (report.results.empty()) return {};
-  std::string html = element("h2", "Results");
-  if (with_charts) html += element("p", kChartKey, "soft");
+  std::string html;
+  bool has_charts = false;
   std::size_t shown = 0;
   for (auto& results : results_with_failures_first(report)) {
     if (shown >= kMostCases) {
-      return html + element("p", more_in_json(report.results.size() - shown, "case"));
+      html += element("p", more_in_json(report.results.size() - shown, "case"));
+      break;
     }
     shown += results.size();
     Table table = result_table(report, results, kScaledUnits);
@@ -154,10 +157,13 @@ std::string results_html(const Report& report, bool with_charts) {
       html += element("p", note, "soft");
     }
     html += charts;
-    html += charts.empty() || bad ? foldable_table_html(table)
-                                  : folded(describe_statuses(run.results), table_html(table));
+    has_charts |= !charts.empty();
+    // A case that "passed" may have been too slow.
+    const std::string label =
+        passed(report) ? describe_statuses(run.results) : counted(run.results.size(), "case");
+    html += charts.empty() || bad ? foldable_table_html(table) : folded(label, table_html(table));
   }
-  return html;
+  return element("h2", "Results") + (has_charts ? element("p", kChartKey, "soft") : "") + html;
 }
 
 std::string burn_in_html(const Report& report) {
@@ -173,16 +179,16 @@ std::string tuning_html(const Report& report) {
     const std::string charts = tuning_charts_html(sweep);
     if (!charts.empty()) html += element("h3", sweep.front()->sweep_id) + charts;
   }
-  return html.empty() ? "" : element("h2", "Gain over the default") + html;
+  return html.empty() ? "" : element("h2", "Speed of the algorithms") + html;
 }
 
 std::string report_html(const Report& report, bool with_charts) {
   const Table about = run_table(report);
   return verdict_html(report) + findings_html(report) +
+         (report.workload ? workload_timeline_html(*report.workload) : "") +
          summaries_html(comparison_tables(report, kMostRows, kScaledUnits)) + pairs_html(report) +
          summaries_html(fabric_tables(report, kMostRows, kScaledUnits)) + tuning_html(report) +
          summaries_html(conclusion_tables(report, kMostRows, kScaledUnits)) + burn_in_html(report) +
-         (report.workload ? workload_timeline_html(*report.workload) : "") +
          results_html(report, with_charts) + job_groups_html(report) + element("h2", about.title) +
          foldable_table_html(about);
 }
@@ -314,7 +320,7 @@ std::string render_acceptance_html(std::span<const Report> reports) {
     html += "<section>" + pairs_html(*report) + "</section>\n";
   }
   for (const Table& table : document.inventory) html += section(table);
-  if (!document.curves.empty()) html += element("h2", "Key curves");
+  if (!document.curves.empty()) html += element("h2", "Main curves");
   for (const Acceptance::Curve& curve : document.curves) {
     const SweepRun run{.report = curve.report, .results = curve.results};
     html += fmt::format("<section>{}{}{}</section>\n", element("h3", curve.title),

@@ -23,6 +23,15 @@ std::string painted(std::string text, std::size_t length, Tone tone, bool is_bol
   return fmt::format("\033[{}{}m{}", is_bold ? "1;" : "", kCodes.at(std::size_t(tone)), text);
 }
 
+/// A number stays with the word after it, which is often its unit.
+std::size_t end_of_word(std::string_view text, std::size_t start) {
+  std::size_t end = text.find(' ', start);
+  const bool is_number = end != text.npos && end > start && text[end - 1] != '.' &&
+                         text.find_first_not_of("(0123456789.", start) == end;
+  if (is_number) end = text.find(' ', end + 1);
+  return std::min(end, text.size());
+}
+
 }  // namespace
 
 std::string wrapped(std::string_view raw, std::size_t first, std::size_t rest) {
@@ -30,7 +39,7 @@ std::string wrapped(std::string_view raw, std::size_t first, std::size_t rest) {
   std::string lines(first, ' ');
   std::size_t column = first;
   for (std::size_t start = 0; start <= text.size();) {
-    const std::size_t end = std::min(text.find(' ', start), text.size());
+    const std::size_t end = end_of_word(text, start);
     const std::string_view word = std::string_view(text).substr(start, end - start);
     if (start > 0 && column + 1 + text_width(word) > kLineWidth) {
       lines.append(1, '\n').append(rest, ' ');

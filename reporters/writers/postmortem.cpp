@@ -160,7 +160,7 @@ std::string job_groups_html(const Report& report) {
 
   std::string html = fmt::format(
       R"(<h2>Groups</h2><p>{}{}{}{}</p><div class="scroll"><table><tr><th>group</th><th>ranks</th></tr>)",
-      mark_html(Role::culprit, "at fault"), mark_html(Role::missing, "no dump"),
+      mark_html(Role::culprit, "faulty"), mark_html(Role::missing, "no dump"),
       mark_html(Role::waiting, "waits"), mark_html(Role::other, "other"));
   std::size_t shown = 0;
   for (const auto& [role, group] : groups) {

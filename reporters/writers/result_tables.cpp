@@ -142,9 +142,9 @@ std::string table_title(const Result& result) {
   if (key.graph) title += ", graph";
   if (key.registered) title += ", registered";
   if (key.symmetric) title += ", symmetric";
-  title += ", " + key.layout;
+  title += ", " + describe_layout(key.layout);
   if (result.group_size && key.layout != "world") {
-    title += fmt::format(" (group of {})", *result.group_size);
+    title += fmt::format(" ({})", counted(std::size_t(*result.group_size), "rank"));
   }
   return title;
 }

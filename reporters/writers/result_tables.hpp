@@ -14,7 +14,7 @@ namespace collbench {
 /// The same in every report.
 std::string table_id(const Result& result);
 
-/// "all_reduce sum float32, out of place, node (groups of 8)".
+/// "all_reduce sum float32, out of place, node (8 ranks)".
 std::string table_title(const Result& result);
 /// The title, notes and columns of a table that starts with this result.
 Table empty_table(const Report& report, const Result& result, TableUnits units);

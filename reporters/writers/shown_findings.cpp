@@ -65,25 +65,25 @@ ShownFinding show_wrong_cases(const Report& report, const FindingGroup& group) {
   const Finding& first = group.first();
   ShownFinding shown = show_finding(first);
   const std::set<std::string> ids = case_ids_of(group.members);
-  const std::vector<int> ranks = group.ranks();
+  const std::vector<int> ranks(group.ranks.begin(), group.ranks.end());
   const auto algorithm = evidence_as<std::string>(first.evidence, "algorithm");
   if (ids.size() == 1 && (ranks.empty() || !algorithm.empty())) return shown;
 
   const std::string cases = counted(ids.size(), "case");
   const std::string example = std::exchange(shown.message, {});
   if (!algorithm.empty()) {
-    shown.message = fmt::format("the algorithm {} gave wrong data in {}.", algorithm, cases);
+    shown.message = fmt::format("the algorithm {} returned wrong data in {}.", algorithm, cases);
   } else if (ranks.empty()) {
-    shown.message = fmt::format("{} gave wrong data, and no single rank stands out.", cases);
+    shown.message = fmt::format("{} returned wrong data, and no single rank stands out.", cases);
   } else {
-    shown.message = fmt::format("{} {} probably faulty: {} gave wrong data.",
-                                describe_suspects(ranks, group.hosts()),
-                                ranks.size() == 1 ? "is" : "are", cases);
+    shown.message =
+        fmt::format("{} {} probably faulty: {} returned wrong data.",
+                    describe_suspects(ranks, group.hosts), ranks.size() == 1 ? "is" : "are", cases);
   }
   shown.details.clear();
   if (ids.size() > 1) add_line(shown.members, "Cases", cases_text(report, ids));
   add_line(shown.members, ids.size() > 1 ? "Example" : "Case", example);
-  add_line(shown.details, "At", first.at.value_or(""));
+  add_line(shown.members, "At", first.at.value_or(""));
   return shown;
 }
 
@@ -91,14 +91,16 @@ ShownFinding show_group(const Report& report, const FindingGroup& group) {
   if (is_wrong_case(group.first())) return show_wrong_cases(report, group);
   ShownFinding shown = show_finding(group.first());
   if (group.members.size() == 1) return shown;
-  const FindingGroup others{{group.members.begin() + 1, group.members.end()}};
+  FindingGroup others;
+  for (const Finding* member : std::span(group.members).subspan(1)) others.add(*member);
   std::set<std::string> ids = case_ids_of(others.members);
   ids.erase(group.first().case_id.value_or(""));
   if (!ids.empty()) {
     add_line(shown.members, "Also in " + counted(ids.size(), "other case"),
              cases_text(report, ids));
   } else {
-    add_line(shown.members, "The same for", describe_suspects(others.ranks(), others.hosts()));
+    add_line(shown.members, "The same for",
+             describe_suspects({others.ranks.begin(), others.ranks.end()}, others.hosts));
   }
   return shown;
 }
@@ -123,17 +125,17 @@ std::string describe_rest(std::span<const FindingGroup> groups) {
   constexpr std::size_t kMostKinds = 3;
   std::vector<std::string> parts;
   for (const auto& severity : kSeverities) {
-    FindingGroup all;
+    std::vector<std::string> suspects;
     std::vector<std::string> kinds;
     std::size_t count = 0;
     for (const FindingGroup& group : groups) {
       if (group.first().severity != severity.value) continue;
       ++count;
       add_once(kinds, std::string(name_in(kFindingKinds, group.first().kind)));
-      all.members.insert(all.members.end(), group.members.begin(), group.members.end());
+      for (const std::string& host : group.hosts) add_once(suspects, host);
     }
     if (count == 0) continue;
-    const std::string hosts = severity.value == Severity::error ? some_hosts(all.hosts()) : "";
+    const std::string hosts = severity.value == Severity::error ? some_hosts(suspects) : "";
     parts.push_back(fmt::format("{} ({}{}{})", counted(count, severity.name),
                                 join_some(kinds, kMostKinds), hosts.empty() ? "" : " on ", hosts));
   }
@@ -149,8 +151,8 @@ Tone ShownFinding::tone() const {
 }
 
 std::vector<std::string> ShownFinding::lines(const ShownFinding* above) const {
-  std::vector<std::string> all = members;
-  all.insert(all.end(), details.begin(), details.end());
+  std::vector<std::string> all = details;
+  all.insert(all.end(), members.begin(), members.end());
   add_line(all, "From", origin);
   if (!advice.empty() && (above == nullptr || above->advice != advice)) {
     all.push_back("Next: " + advice);
@@ -206,14 +208,14 @@ std::string summarise_cases(std::span<const Result* const> results) {
     if (results.size() <= kMostCasesNamed) ids.push_back(result->case_id);
     add_once(collectives, result->key.collective);
     add_once(layouts, result->key.layout);
-    if (result->key.op) add_once(ops, *result->key.op);
-    if (result->key.dtype) add_once(types, *result->key.dtype);
+    add_once(ops, result->key.op.value_or(""));
+    add_once(types, result->key.dtype.value_or(""));
   }
   if (results.size() <= kMostCasesNamed) return join_words(ids);
   std::vector<std::string> parts{some_of(collectives, kMostCollectives)};
   // An op or a type that all cases share may be the cause.
-  if (ops.size() == 1) parts.push_back(ops.front());
-  if (types.size() == 1) parts.push_back(types.front());
+  if (ops.size() == 1 && !ops.front().empty()) parts.push_back(ops.front());
+  if (types.size() == 1 && !types.front().empty()) parts.push_back(types.front());
   if (std::string sizes = describe_sizes(results); !sizes.empty()) parts.push_back(sizes);
   parts.push_back("in " + some_of(layouts));
   return fmt::format("{}", fmt::join(parts, "; "));

@@ -22,7 +22,7 @@ struct ShownFinding {
   bool operator==(const ShownFinding&) const = default;
 
   Tone tone() const;
-  /// The members and details, then the advice unless the finding `above` gave the same.
+  /// The details and members, then the advice unless the finding `above` gave the same.
   std::vector<std::string> lines(const ShownFinding* above = nullptr) const;
 };
 

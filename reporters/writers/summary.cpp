@@ -29,7 +29,6 @@ namespace {
 
 constexpr std::size_t kScreenLines = 40;
 constexpr std::size_t kMostFindings = 6;
-constexpr std::size_t kMostLinesOfFindings = 20;
 constexpr std::size_t kFewestRows = 3;
 
 std::size_t line_count(const std::string& text) {
@@ -73,44 +72,67 @@ void fit_to_line(Table& table) {
   }
 }
 
-/// As many findings as fit in their share of the screen, and at least one.
-std::string leading_findings_text(const Report& report, Colour colour) {
+/// What a summary holds, from the top down. Its pieces of text are laid out already.
+struct Screen {
+  std::string head;
+  std::optional<SweepOverview> sweeps;
+  std::vector<Table> tables;  // the most important first
+  std::string remarks;
+  const Report* findings = nullptr;
+  std::string verdict;
+};
+
+std::string tables_text(const Screen& screen, std::size_t most_rows, Colour colour) {
+  std::vector<Table> tables = screen.tables;
+  for (Table& table : tables) {
+    cut_to(table, screen.sweeps ? std::max(most_rows / 3, kFewestRows) : most_rows);
+  }
+  if (screen.sweeps) tables.insert(tables.begin(), screen.sweeps->table(most_rows));
+  std::string text;
+  for (Table& table : tables) {
+    fit_to_line(table);
+    text += table_text(std::move(table), colour);
+  }
+  return text;
+}
+
+/// As many as fit, and at least one.
+std::string leading_findings_text(const Report& report, std::size_t most_lines, Colour colour) {
   for (std::size_t most = kMostFindings;; --most) {
     std::string text = findings_text(show_findings(report, most), colour);
-    if (most == 1 || line_count(text) <= kMostLinesOfFindings) return text;
+    if (most == 1 || line_count(text) <= most_lines) return text;
   }
 }
 
-/// The tables get the lines that the rest leaves them. If a few rows each are still too many, the
-/// last tables are left out.
-std::string screen(const std::string& head, const std::optional<SweepOverview>& sweeps,
-                   std::vector<Table> tables, const std::string& tail, Colour colour) {
-  std::erase_if(tables,
+/// The findings get half of the screen, or more if the tables do not need theirs. If a few rows of
+/// each table are still too many for the rest, the last tables are left out.
+std::string screen_text(Screen screen, Colour colour) {
+  std::erase_if(screen.tables,
                 [](const Table& table) { return table.rows.empty() && table.notes.empty(); });
-  for (Table& table : tables) {
-    std::ranges::stable_sort(table.rows, {}, [](const Row& row) { return row.tone != Tone::bad; });
-  }
-  for (std::size_t most_rows = kScreenLines;;) {
-    std::vector<Table> shown = tables;
-    for (Table& table : shown)
-      cut_to(table, sweeps ? std::max(most_rows / 3, kFewestRows) : most_rows);
-    if (sweeps) shown.insert(shown.begin(), sweeps->table(most_rows));
-    std::string text = head;
-    for (Table& table : shown) {
-      fit_to_line(table);
-      text += table_text(std::move(table), colour);
-    }
-    text += tail;
-    if (line_count(text) <= kScreenLines) return text;
+  const auto lines_left = [&](const std::string& text) {
+    const std::size_t taken = line_count(screen.head + text + screen.remarks + screen.verdict) + 1;
+    return kScreenLines - std::min(taken, kScreenLines);
+  };
+  std::size_t most_rows = kScreenLines;
+  std::string tables = tables_text(screen, most_rows, colour);
+  const std::string findings = leading_findings_text(
+      *screen.findings, std::max(lines_left(tables), kScreenLines / 2), colour);
+  while (line_count(tables) > lines_left(findings)) {
     if (most_rows > kFewestRows) {
       --most_rows;
-    } else if (shown.size() > 1) {
-      tables.pop_back();
+    } else if (screen.tables.size() > (screen.sweeps ? 0 : 1)) {
+      screen.tables.pop_back();
       most_rows = kScreenLines;
     } else {
-      return text;
+      break;
     }
+    tables = tables_text(screen, most_rows, colour);
   }
+  return screen.head + tables + screen.remarks + findings + "\n" + screen.verdict;
+}
+
+std::string verdict_text(const std::string& verdict, Tone tone, Colour colour) {
+  return with_coloured_verdict(wrapped(verdict, 0, 2), tone, colour);
 }
 
 Table only_rows_that_stand_out(Table table) {
@@ -179,17 +201,19 @@ std::string one_report(const Report& report, Colour colour) {
   const bool shows_sweeps =
       std::ranges::any_of(report.results, failed) ||
       (!report.results.empty() && !report.workload && report.run.command != "compare");
-  std::string tail = other_cases_text(report) + leading_findings_text(report, colour) + "\n";
-  tail += drain_text(report);
-  tail += with_coloured_verdict(wrapped(verdict_line(report), 0, 2), verdict_tone(report), colour);
-  return screen(head, shows_sweeps ? std::optional(SweepOverview(report)) : std::nullopt,
-                answer_tables(report), tail, colour);
+  return screen_text({.head = head,
+                      .sweeps = shows_sweeps ? std::optional(SweepOverview(report)) : std::nullopt,
+                      .tables = answer_tables(report),
+                      .remarks = other_cases_text(report),
+                      .findings = &report,
+                      .verdict = drain_text(report) +
+                                 verdict_text(verdict_line(report), verdict_tone(report), colour)},
+                     colour);
 }
 
 std::string several_reports(std::span<const Report> reports, Colour colour) {
   Table overview = overview_table(reports);
   const std::string verdict = std::exchange(overview.title, "Reports");
-  const Tone tone = overview_tone(reports);
   overview.columns.pop_back();          // the summaries are too wide
   std::ranges::reverse(overview.rows);  // the latest are usually given last
 
@@ -209,11 +233,12 @@ std::string several_reports(std::span<const Report> reports, Colour colour) {
     overview = only_rows_that_stand_out(std::move(overview));
   }
   tables.push_back(std::move(overview));
-  return screen(wrapped("collbench report: " + counted(reports.size(), "report"), 0, 4),
-                std::nullopt, std::move(tables),
-                leading_findings_text(all, colour) + "\n" +
-                    with_coloured_verdict(wrapped(verdict, 0, 2), tone, colour),
-                colour);
+  return screen_text(
+      {.head = fmt::format("collbench report: {}\n", counted(reports.size(), "report")),
+       .tables = std::move(tables),
+       .findings = &all,
+       .verdict = verdict_text(verdict, overview_tone(reports), colour)},
+      colour);
 }
 
 }  // namespace
@@ -227,10 +252,17 @@ std::string render_acceptance_summary(std::span<const Report> reports, Colour co
   const Acceptance document = assess(reports);
   std::string head;
   for (const std::string& line : document.summary) head += wrapped(line, 0, 2);
-  return screen(head, std::nullopt, {document.criteria},
-                leading_findings_text(document.faults, colour) + "\n" +
-                    with_coloured_verdict(wrapped(document.verdict, 0, 2), document.tone, colour),
-                colour);
+  // The other columns say enough, and the names need the room.
+  Table criteria = document.criteria;
+  const auto margin = std::ranges::find(criteria.columns, "margin", &Column::title);
+  for (Row& row : criteria.rows)
+    row.cells.erase(row.cells.begin() + (margin - criteria.columns.begin()));
+  criteria.columns.erase(margin);
+  return screen_text({.head = head,
+                      .tables = {std::move(criteria)},
+                      .findings = &document.faults,
+                      .verdict = verdict_text(document.verdict, document.tone, colour)},
+                     colour);
 }
 
 }  // namespace collbench

@@ -120,8 +120,8 @@ std::string status_of(const Line& line) {
 }
 
 Row row_of(const Line& line, bool with_share) {
-  Row row{{line.collective + line.variant, line.layout, format_time(line.latency_us),
-           format_speed(line.gbytes_s)}};
+  Row row{{line.collective + line.variant, describe_layout(line.layout),
+           format_time(line.latency_us), format_speed(line.gbytes_s)}};
   if (line.group_size && line.layout != "world") {
     row.cells[1] += fmt::format(" ({})", *line.group_size);
   }

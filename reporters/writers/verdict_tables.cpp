@@ -63,7 +63,8 @@ Table ceiling_table(const Report& report, TableUnits units) {
     const Ceiling& ceiling = sweep.ceiling;
     if (!ceiling.gbytes_s) {
       std::vector<std::string>& layouts = layouts_by_reason[ceiling.basis];
-      if (std::ranges::count(layouts, sweep.layout) == 0) layouts.push_back(sweep.layout);
+      const std::string layout = describe_layout(sweep.layout);
+      if (std::ranges::count(layouts, layout) == 0) layouts.push_back(layout);
       continue;
     }
     // A sweep on two hosts may also be listed as a ring, and its better share counts.

@@ -113,7 +113,7 @@ std::string verdict_summary(const Report& report) {
   if (report.status == Status::incomplete) {
     const bool stopped =
         std::ranges::count(report.findings, FindingKind::interrupted, &Finding::kind) > 0;
-    parts.emplace_back(stopped ? "stopped by a signal" : "still running, or cut off");
+    parts.emplace_back(stopped ? "stopped by a signal" : "still running, or killed");
   }
   if (report.diagnosis) {
     parts.push_back(fmt::format("{} of {} tested", report.diagnosis->pairs_tested,
@@ -135,7 +135,9 @@ std::string verdict_summary(const Report& report) {
   if (report.tuning) {
     const auto gains = std::ranges::count_if(
         report.tuning->cases, [](const TunedCase& tuned) { return tuned.recommended.has_value(); });
-    parts.push_back(fmt::format("{} can be faster", gains));
+    parts.push_back(
+        gains == 0 ? "no faster algorithm found"
+                   : fmt::format("a faster algorithm for {}", counted(std::size_t(gains), "case")));
   }
   if (report.run.passes > 1U) parts.push_back(fmt::format("{} passes", *report.run.passes));
   if (parts.empty()) parts.emplace_back("nothing was measured");
@@ -195,6 +197,15 @@ std::optional<std::string> describe_transport(const Report& report) {
 std::string describe_drain(const Diagnosis& diagnosis) {
   if (diagnosis.drain.empty()) return "Hosts to drain: none";
   return fmt::format("Hosts to drain: {}", fmt::join(diagnosis.drain, ", "));
+}
+
+std::optional<std::string> describe_backend(const RunInfo& run) {
+  if (!run.backend || !run.backend_reason) return run.backend_reason;
+  return fmt::format("{} ({})", *run.backend, *run.backend_reason);
+}
+
+std::string describe_layout(const std::string& layout) {
+  return layout == "cleared" ? "healthy hosts only" : layout;
 }
 
 std::string describe_properties(const Properties& properties) {
@@ -262,7 +273,7 @@ std::string format_nominal_size(std::uint64_t bytes) { return format_bytes(nomin
 std::string describe_sizes(std::span<const Result* const> results) {
   std::set<std::uint64_t> sizes;
   for (const Result* result : results) {
-    if (result->key.bytes) sizes.insert(*result->key.bytes);
+    if (const std::uint64_t bytes = result->key.bytes.value_or(0); bytes > 0) sizes.insert(bytes);
   }
   if (sizes.empty()) return {};
   const std::string smallest = format_nominal_size(*sizes.begin());

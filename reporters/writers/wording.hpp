@@ -34,6 +34,10 @@ std::string describe_run(const Report& report);
 std::optional<std::string> describe_transport(const Report& report);
 /// "Hosts to drain: node1, node7".
 std::string describe_drain(const Diagnosis& diagnosis);
+/// "gloo (set by --backend)". Empty if the reason for the choice is not known.
+std::optional<std::string> describe_backend(const RunInfo& run);
+/// Its name, but for the one that `diagnose` makes of the hosts that are free of errors.
+std::string describe_layout(const std::string& layout);
 /// "name=value, name=value".
 std::string describe_properties(const Properties& properties);
 /// A different short name for each report: its file, or else its start or its number.

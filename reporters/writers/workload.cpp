@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 
 #include "collectives/core/host_list.hpp"
@@ -186,12 +187,12 @@ std::string workload_timeline_html(const WorkloadSummary& workload) {
   constexpr double kLeft = 130;
   constexpr double kWidth = 940;
   constexpr double kLaneHeight = 26;
-  constexpr int kTicks = 5;
+  constexpr double kMostTicks = 10;
   double end_us = 0;
   for (const WorkloadSpan& span : workload.timeline) {
     end_us = std::max(end_us, span.start_us + span.duration_us);
   }
-  if (end_us <= 0) return {};
+  if (end_us <= 0 || !std::isfinite(end_us)) return {};
   std::vector<std::string> lanes;
   std::vector<std::string> collectives;
   const auto place_in = [](std::vector<std::string>& names, const std::string& name) {
@@ -200,12 +201,14 @@ std::string workload_timeline_html(const WorkloadSummary& workload) {
   };
   std::string shapes;
   for (const WorkloadSpan& span : workload.timeline) {
+    // A gap at its end shows where the next call begins.
+    const double width = kWidth * span.duration_us / end_us;
     shapes += fmt::format(
         R"(<rect class="s{}" x="{:.1f}" y="{}" width="{:.1f}" height="{}"><title>{}{}: {}</title></rect>)",
         place_in(collectives, span.collective) % kSeriesColours,
         kLeft + kWidth * span.start_us / end_us,
         kLaneHeight * double(place_in(lanes, span.group)) + 3,
-        std::max(kWidth * span.duration_us / end_us, 0.5), kLaneHeight - 6,
+        std::max(width > 4 ? width - 1.5 : width, 0.5), kLaneHeight - 6,
         escape_markup(span.collective), span.calls > 1 ? fmt::format(" x {}", span.calls) : "",
         format_time(span.duration_us));
   }
@@ -215,12 +218,14 @@ std::string workload_timeline_html(const WorkloadSummary& workload) {
     axes += fmt::format(
         R"(<text x="{}" y="{}" text-anchor="end">{}</text>)", kLeft - 8,
         kLaneHeight * double(lane) + 17,
-        escape_markup(lanes[lane].empty() ? "gaps" : first_characters(lanes[lane], 20)));
+        escape_markup(lanes[lane].empty() ? "compute" : first_characters(lanes[lane], 20)));
   }
-  for (int tick = 0; tick <= kTicks; ++tick) {
+  const double step_us = round_up(end_us / kMostTicks);
+  for (int tick = 0; tick <= kMostTicks && tick * step_us <= end_us; ++tick) {
     axes += fmt::format(
         R"(<path class="grid" d="M{0} 0V{1}"/><text x="{0}" y="{2}" text-anchor="middle">{3}</text>)",
-        kLeft + kWidth * tick / kTicks, bottom, bottom + 14, format_time(end_us * tick / kTicks));
+        kLeft + kWidth * tick * step_us / end_us, bottom, bottom + 14,
+        tick == 0 ? "0" : format_time(tick * step_us));
   }
   std::string legend;
   for (std::size_t i = 0; i < collectives.size(); ++i) {
@@ -228,7 +233,9 @@ std::string workload_timeline_html(const WorkloadSummary& workload) {
                           escape_markup(collectives[i]));
   }
   return fmt::format(
-      "<h2>Timeline</h2><p class=\"soft\">The calls that rank 0 ran in one pass.</p><p "
+      "<h2>Timeline</h2><p class=\"soft\">The calls of rank 0 in one pass, by group. Hover over a "
+      "call for "
+      "its time.</p><p "
       "class=\"legend\">{}</p><svg class=\"timeline\" viewBox=\"0 0 {} {}\" "
       "role=\"img\">{}{}</svg>\n",
       legend, kLeft + kWidth + 40, bottom + 20, axes, shapes);

@@ -113,7 +113,7 @@ def test_a_log_with_nothing_to_read_is_passed_over(examine, dumps, tmp_path, tex
     Job("host", 13, 22).run().write(dumps)
     (tmp_path / "slurm-42.out").write_text(text)
     outcome = examine("slurm-42.out")
-    assert verdict(outcome) == (4, ["call_not_made"], [13]) and "passed over slurm-42.out" in outcome.stderr
+    assert verdict(outcome) == (4, ["call_not_made"], [13]) and "ignored slurm-42.out" in outcome.stderr
 
 
 def test_the_lost_dump_of_a_healthy_rank_never_drains_its_host(examine, dumps):

@@ -93,7 +93,7 @@ std::vector<Report> read_folder(const std::string& folder, const LogFacts& facts
     }
   }
   if (reports.empty()) {
-    throw UsageError("the folder {} holds no report or log. {}", folder,
+    throw UsageError("the folder {} contains no report or log. {}", folder,
                      left_out.size() > earlier ? left_out[earlier].reason
                                                : "Save one there with --output FILE.json.");
   }
@@ -157,8 +157,7 @@ std::vector<Option> log_options() {
       {"timing", Option::Kind::value, "MODE", "pipelined or isolated", kGroup},
       {"started-at", Option::Kind::value, "TIME",
        "When it ran, with Z or an offset: 2026-01-31T09:00:00Z", kGroup},
-      {"complete", Option::Kind::toggle, "", "A table that has no footer did run to its end",
-       kGroup},
+      {"complete", Option::Kind::toggle, "", "Treat a table without a footer as complete", kGroup},
   };
 }
 
@@ -205,7 +204,7 @@ std::vector<Report> read_reports(const std::vector<std::string>& files_or_folder
     if (left_out != nullptr) {
       left_out->push_back(one.reason);
     } else {
-      tell("passed over " + one.reason);
+      tell("ignored " + one.reason);
     }
   }
   return reports;
@@ -217,7 +216,7 @@ std::vector<Report> read_every_run(const std::vector<std::string>& files_or_fold
   std::vector<Report> reports = read_paths(files_or_folders, facts, unreadable);
   for (const Unreadable& one : unreadable) {
     const bool is_run = is_named_like_a_run(one.file);
-    tell((is_run ? "cannot read " : "passed over ") + one.reason);
+    tell((is_run ? "cannot read " : "ignored ") + one.reason);
     if (is_run) reports.push_back(failed_run(one));
   }
   return reports;
@@ -230,7 +229,7 @@ void require_rows(const std::vector<Report>& reports) {
   };
   if (!reports.empty() && std::ranges::all_of(reports, is_blank)) {
     throw UsageError(
-        "{}: it has no rows of results. The test was cut off before its first; run it again.",
+        "{}: it has no rows of results. The test stopped before its first result; run it again.",
         reports.front().run.source.value_or(""));
   }
 }

@@ -54,7 +54,9 @@ Outcome read_one(const std::string& path) {
     JobFile content = read_content(file.get(), path);
     const Trace* trace = std::get_if<Trace>(&content);
     if (trace == nullptr || trace->rank) return {std::move(content)};
-    return {.problem = "neither it nor its name gives a rank, as 'rank_3' would"};
+    return {
+        .problem =
+            "its rank is unknown, as neither its content nor its name (such as 'rank_3') has one"};
   } catch (const pytorch::PickleWithCode& error) {
     return {.problem = error.what()};
   } catch (const UsageError& error) {
@@ -133,7 +135,7 @@ JobFiles read_job_files(const std::vector<std::string>& files_or_folders) {
         "TORCH_FR_BUFFER_SIZE=2000 and TORCH_FR_DUMP_TEMP_FILE=SHARED_FOLDER/rank_.",
         passed_over.empty() ? "" : " (" + some_of(passed_over, 1) + ")");
   }
-  if (!passed_over.empty()) tell("passed over " + some_of(passed_over, 3));
+  if (!passed_over.empty()) tell("ignored " + some_of(passed_over, 3));
   return files;
 }
 

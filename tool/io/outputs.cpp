@@ -25,7 +25,7 @@ std::filesystem::path resolved(const std::filesystem::path& path) {
 std::vector<Option> output_options() {
   return {
       {"output", Option::Kind::repeated, "FILE",
-       "Write a report; the ending picks the format: .json .md .html .csv .xml .prom .summary",
+       "Write a report; its extension sets the format: .json .md .html .csv .xml .prom .summary",
        "Output"},
       {"format", Option::Kind::value, "NAME",
        "Standard output: summary (one screen), console (every case), json, markdown, html, csv, "
@@ -109,7 +109,7 @@ void write_exclude_file(const Outputs& outputs, const Report& report) {
   replace_file(*outputs.exclude_file, names.empty() ? "" : host_list(names) + "\n");
   if (unsafe.empty()) return;
   throw WriteError(
-      "{} leaves out '{}', which Slurm would not read as the name of one host. Drain it yourself, "
+      "{} omits '{}', which Slurm would not read as the name of one host. Drain it yourself, "
       "and correct its --host-name.",
       outputs.exclude_file->string(), fmt::join(unsafe, "' and '"));
 }

@@ -173,7 +173,7 @@ Expectation parse_expectation(std::string_view text) {
   expectation.figure = Figure::share_of_ceiling;
   expectation.required = parse_percentage(figure);
   if (expectation.required > kHighestShare) {
-    throw UsageError("{} of the ceiling cannot be reached. Give a share such as 90%.", figure);
+    throw UsageError("{} of the ceiling cannot be reached. Use a share such as 90%.", figure);
   }
   return expectation;
 }

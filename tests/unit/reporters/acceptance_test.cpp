@@ -49,7 +49,7 @@ TEST_F(AcceptanceOfTwoRuns, GivesEachCriterionItsMarginAndSaysWhatWasNotTested) 
               has_row(StartsWith("all_reduce@world, at 380"), "50% of the ceiling", "95.0%",
                       "+45.0 points", "met"));
   EXPECT_THAT(document.not_tested, Contains(StartsWith("2 of the 3 pairs")));
-  EXPECT_THAT(document.not_tested, Contains(StartsWith("Lasting load")));
+  EXPECT_THAT(document.not_tested, Contains(StartsWith("Sustained load")));
 }
 
 TEST_F(AcceptanceOfTwoRuns, NoErrorOfAnyKindIsAccepted) {

@@ -205,7 +205,7 @@ TEST(FabricTables, AppearInEachFormatForPeopleWithNamesAsText) {
   for (const char* format : {"console", "markdown", "html"}) {
     EXPECT_THAT(format_named(format).render(report),
                 AllOf(HasSubstr("Switches"), HasSubstr("over multi-node NVLink"),
-                      HasSubstr("25.0%"), HasSubstr("12.50 us"), Not(HasSubstr("\x1b"))));
+                      HasSubstr("25.0%"), HasSubstr("12.5 us"), Not(HasSubstr("\x1b"))));
   }
   EXPECT_THAT(format_named("html").render(report), Not(HasSubstr("<script>")));
 }

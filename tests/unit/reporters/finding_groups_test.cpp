@@ -47,7 +47,7 @@ TEST_F(WrongCases, OfOneRankAreOneErrorForPeopleAndManyInJson) {
   add(Reason::bit_flip, 1);
   add(Reason::contribution_missing, 1, "node");
   EXPECT_THAT(messages(),
-              ElementsAre("rank 1 on node1 is probably faulty: 3 cases gave wrong data."));
+              ElementsAre("rank 1 on node1 is probably faulty: 3 cases returned wrong data."));
   for (const char* format : {"summary", "console", "markdown", "html"}) {
     EXPECT_THAT(format_named(format).render(report_),
                 AllOf(HasSubstr("rank 1 on node1 is probably faulty"), HasSubstr("; 1 error;"),
@@ -72,14 +72,24 @@ TEST_F(WrongCases, AreNotBlamedOnARankThatCannotExplainThem) {
   add(Reason::bit_flip, std::nullopt, "node", {{"group", 1}});
   add(Reason::low_precision, std::nullopt);
   add(Reason::low_precision, std::nullopt);
-  EXPECT_THAT(messages(), ElementsAre(HasSubstr("faulty: 1 case"), HasSubstr("group 1"),
-                                      "2 cases gave wrong data, and no single rank stands out."));
+  EXPECT_THAT(messages(),
+              ElementsAre(HasSubstr("faulty: 1 case"), HasSubstr("group 1"),
+                          "2 cases returned wrong data, and no single rank stands out."));
+}
+
+TEST_F(WrongCases, AreBlamedOnTheSenderIfOtherCasesPointToIt) {
+  add(Reason::never_written, 2, "world", {{"only_receiver", 2}, {"sender", 1}});
+  EXPECT_THAT(messages(), ElementsAre(HasSubstr("rank 2 on node2 is")));
+  add(Reason::contribution_missing, 1);
+  add(Reason::never_written, std::nullopt);
+  EXPECT_THAT(messages(),
+              ElementsAre("rank 1 on node1 is probably faulty: 3 cases returned wrong data."));
 }
 
 TEST_F(WrongCases, OfOneAlgorithmBlameNoRank) {
   add(Reason::bit_flip, 1, "world", {{"algorithm", "ring"}});
   add(Reason::nan, 2, "world", {{"algorithm", "ring"}});
-  EXPECT_THAT(messages(), ElementsAre("the algorithm ring gave wrong data in 2 cases."));
+  EXPECT_THAT(messages(), ElementsAre("the algorithm ring returned wrong data in 2 cases."));
 }
 
 TEST(FindingGroups, JoinOneSettingOfManyHostsButNotDifferentMeasurements) {

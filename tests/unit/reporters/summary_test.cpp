@@ -1,6 +1,5 @@
 #include <gmock/gmock.h>
 
-#include "collectives/analysis/sweeps/conclusions.hpp"
 #include "reporters/formats.hpp"
 #include "sample_reports.hpp"
 
@@ -78,7 +77,7 @@ TEST(Summary, ShowsNoBandwidthForGroupsOfOneRank) {
       report.results.back().busbw_gbytes_s.reset();
     }
   }
-  report.conclusions = draw_conclusions(report.results);
+  report.conclusions.sweeps = {{sweep_id(report.results.back().key), 0.004, 262144}};
   EXPECT_THAT(summary(report), ContainsRegex("2 collectives +halves \\(1\\) +- +- +passed"));
   EXPECT_THAT(format_named("console").render(report), HasSubstr("262144.000"));
   for (const char* format : {"summary", "markdown", "html"}) {
@@ -158,7 +157,12 @@ TEST(Strategies, NoneIsCalledBestWhenTheirIntervalsOverlap) {
     for (Result& result : report.results) result.key.collective = "grad_sync";
     report.results[0].key.strategy = "per_tensor";
     report.results[1].key.strategy = "flat";
-    report.conclusions = draw_conclusions(report.results);
+    const StrategyTime flat{"flat", {}, time_us};
+    report.conclusions.patterns = {{.pattern_id = "grad_sync/sum/float32/64/out/world",
+                                    .strategies = {{"per_tensor", {}, 100}, flat},
+                                    .best = flat,
+                                    .baseline = "per_tensor",
+                                    .speedup = 100 / time_us}};
     return report;
   };
   for (const char* name : {"console", "markdown", "html"}) {

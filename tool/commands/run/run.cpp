@@ -118,7 +118,8 @@ std::vector<Option> all_run_options() {
                   exclude_file_option()});
   append(options, baseline_options());
   options.push_back({"retest-time", Option::Kind::value, "TIME",
-                     "How long to go on measuring cases that look slower (15s)", "Comparing"});
+                     "Time limit for measuring again the cases that look slower (default 15s)",
+                     "Comparing"});
   return options;
 }
 
