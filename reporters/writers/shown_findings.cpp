@@ -20,7 +20,7 @@ constexpr std::size_t kMostHostsNamed = 12;
 constexpr std::size_t kMostCasesNamed = 2;
 
 std::string some_hosts(const std::vector<std::string>& hosts) {
-  constexpr std::size_t kLongestList = 120;
+  constexpr std::size_t kLongestList = 64;
   if (hosts.size() <= kMostHostsNamed) return join_some(hosts, kMostHostsNamed);
   const std::string list = host_list(hosts);
   return list.size() <= kLongestList ? list : join_some(hosts, kMostHostsNamed);

@@ -199,7 +199,8 @@ TEST(Formats, ShowADiagnosis) {
 TEST(Formats, StaySmallWith256Hosts) {
   const Report report = diagnosed(256);
   const std::string console = render("console", report);
-  EXPECT_THAT(console, AllOf(HasSubstr("64 of 256"), HasSubstr("...5  n2\n"), HasSubstr("n256 <")));
+  EXPECT_THAT(console,
+              AllOf(ContainsRegex("64 of[ \n]+256"), HasSubstr("...5  n2\n"), HasSubstr("n256 <")));
   for (const auto line : split(console, '\n')) EXPECT_LE(line.size(), 100U) << line;
   EXPECT_LT(render("html", report).size(), 200'000U);
 }
@@ -267,7 +268,7 @@ TEST(Markdown, OpensWithTheVerdictAndFoldsAllButFailures) {
   set_status(report);
   const std::string text = render("markdown", report);
   EXPECT_THAT(text.substr(0, text.find("<details>")),
-              AllOf(testing::StartsWith("## ❌ WRONG DATA"), HasSubstr("| **50000 B** |")));
+              AllOf(testing::StartsWith("## ❌ WRONG DATA"), HasSubstr("| **48.8 KiB** |")));
   EXPECT_LT(text.find("<details>"), 1000U);
   EXPECT_LT(text.size(), 1U << 20);
   EXPECT_NE(text.find("more cases."), text.npos);
