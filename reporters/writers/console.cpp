@@ -27,7 +27,9 @@ std::string tables_text(std::vector<Table> tables, Colour colour) {
   return text;
 }
 
-/// It is never broken, so that a script finds all of it in one line.
+// The verdict, the transport and the hosts to drain are not wrapped, as scripts look for their
+// lines.
+
 std::string verdict_text(const Report& report, Colour colour) {
   return with_coloured_verdict(one_line(verdict_line(report)) + "\n", verdict_tone(report), colour);
 }
@@ -40,7 +42,7 @@ std::string diagnosis_text(const Report& report, Colour colour) {
     text += text_matrix(matrix);
   }
   text += tables_text(fabric_tables(report, kMostFabricRows, kFixedUnits), colour);
-  if (report.diagnosis) text += "\n" + wrapped(describe_drain(*report.diagnosis), 0, 2);
+  if (report.diagnosis) text += "\n" + one_line(describe_drain(*report.diagnosis)) + "\n";
   return text;
 }
 
@@ -72,7 +74,7 @@ std::string console_closing(const Report& report, Colour colour) {
   std::string text = tables_text(conclusion_tables(report, kMostSummaryRows, kFixedUnits), colour);
   text += tables_text(comparison_tables(report, kMostSummaryRows, kFixedUnits), colour);
   if (const auto transport = describe_transport(report)) {
-    text += "\n" + wrapped("Transport: " + *transport, 0, 2);
+    text += "\n" + one_line("Transport: " + *transport) + "\n";
   }
   return text + findings_text(show_findings(report, kMostFindings), colour) + "\n" +
          verdict_text(report, colour) + diagnosis_text(report, colour);

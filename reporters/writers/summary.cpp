@@ -96,10 +96,28 @@ std::string tables_text(const Screen& screen, std::size_t most_rows, Colour colo
   return text;
 }
 
+/// In a large cluster, a finding may list hundreds of hosts or ranks.
+void make_brief(ShownFinding& finding) {
+  constexpr std::size_t kLongestMessage = 6 * kLineWidth;
+  constexpr std::size_t kLongestDetail = 2 * kLineWidth;
+  constexpr std::size_t kMostDetails = 4;
+  const std::string message = one_line(finding.message);
+  finding.message.clear();
+  for (const std::string_view word : split(message, ' ')) {
+    finding.message += shortened(std::string(word), kLineWidth - 2) + " ";
+  }
+  finding.message = shortened(std::string(trim(finding.message)), kLongestMessage);
+  finding.advice = shortened(one_line(finding.advice), kLongestMessage);
+  finding.details.resize(std::min(finding.details.size(), kMostDetails));
+  for (std::string& detail : finding.details) detail = shortened(one_line(detail), kLongestDetail);
+}
+
 /// As many as fit, and at least one.
 std::string leading_findings_text(const Report& report, std::size_t most_lines, Colour colour) {
   for (std::size_t most = kMostFindings;; --most) {
-    std::string text = findings_text(show_findings(report, most), colour);
+    ShownFindings findings = show_findings(report, most);
+    std::ranges::for_each(findings.shown, make_brief);
+    std::string text = findings_text(findings, colour);
     if (most == 1 || line_count(text) <= most_lines) return text;
   }
 }

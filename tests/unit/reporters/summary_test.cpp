@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "reporters/formats.hpp"
+#include "sample_fabric.hpp"
 #include "sample_reports.hpp"
 
 namespace collbench {
@@ -136,6 +137,25 @@ TEST(Summary, EndsADiagnosisWithTheHostsToDrain) {
               AllOf(HasSubstr("is 10 GB/s. The lowest is 20 MB/s, from n3 to n1."),
                     EndsWith("Hosts to drain: n3\n"
                              "TOO SLOW: 2 of 3 pairs tested; 1 error; exit code 3\n")));
+}
+
+TEST(Summary, FitsADiagnosisOf512HostsWithManyFaults) {
+  Report report = samples::diagnosed_fabric({512, 1, 16});
+  Finding scattered = make_finding(Reason::cpus_shared, {{"rank_count", 8}, {"cpu_count", 1}});
+  scattered.severity = Severity::error;
+  for (int host = 1; host <= 512; host += 2) {
+    const std::string name = fmt::format("n{}", host);
+    report.findings.push_back(
+        make_finding(Reason::host_slow, {{"measured_gbytes_s", 0.01 * host}}, {}, {name}));
+    report.diagnosis.value().drain.push_back(name);
+    scattered.ranks.push_back(host);
+    scattered.hosts.push_back(name);
+  }
+  report.findings.insert(report.findings.begin(), scattered);
+  set_status(report);
+  const std::string text = summary(report);
+  expect_one_screen(text);
+  EXPECT_THAT(text, AllOf(HasSubstr("slow_host"), HasSubstr("Hosts to drain: n1, n3,")));
 }
 
 TEST(Verdict, DoesNotSayPassedOfARunThatFailed) {
