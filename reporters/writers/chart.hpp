@@ -35,9 +35,12 @@ struct ChartMark {
 
 enum class XAxis : std::uint8_t { bytes, unix_time_s, position };
 
+enum class YAxis : std::uint8_t { number, time_us, gbytes_s };
+
 struct Chart {
   std::string title;
   XAxis x_axis = XAxis::bytes;
+  YAxis y_axis = YAxis::number;
   bool logarithmic = false;  // the y axis; otherwise it starts at 0
   std::vector<ChartSeries> series;
   std::vector<ChartMark> marks;
@@ -45,6 +48,9 @@ struct Chart {
   /// The series of that name, which is added if it is new.
   ChartSeries& line(const std::string& name, std::size_t style);
 };
+
+/// The least of 1, 2 or 5 times a power of ten that is not under the value: a step for an axis.
+double round_up(double value);
 
 /// Line charts in SVG, side by side under one legend. One whose points do not span its x axis is
 /// left out.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 
 #include "collectives/core/host_list.hpp"
@@ -57,7 +58,7 @@ std::string against_the_job(double traced_us, double replayed_us) {
             "rank."
       : replayed_us > kClearlyLonger * traced_us
           ? "These ranks are slower at these calls than those of the job were."
-          : "The job's calls are as fast as the cluster makes them.";
+          : "The job's calls are as fast as this cluster allows.";
   return fmt::format("The job communicated for {}, which is {} of the time here. {}",
                      format_time(traced_us), format_percent(traced_us / replayed_us), meaning);
 }
@@ -102,7 +103,8 @@ Table groups_table(const WorkloadSummary& workload) {
   return std::move(groups.table);
 }
 
-Table calls_table(const WorkloadSummary& workload) {
+Table calls_table(const WorkloadSummary& workload, TableUnits units) {
+  const auto bandwidth = [&](std::optional<double> gbytes_s) { return units.bandwidth(gbytes_s); };
   TableOf calls("By call", workload.calls);
   calls.add({"collective", false}, &WorkloadCall::collective, kAsText);
   calls.add({"group", false}, &WorkloadCall::group, kAsText);
@@ -112,8 +114,8 @@ Table calls_table(const WorkloadSummary& workload) {
   calls.add({"each"}, &WorkloadCall::time_us, format_time);
   calls.add({"in the job"}, &WorkloadCall::traced_us, format_time);
   calls.add({"share"}, &WorkloadCall::share, format_percent);
-  calls.add({"busbw"}, &WorkloadCall::busbw_gbytes_s, format_bandwidth);
-  calls.add({"alone"}, &WorkloadCall::alone_busbw_gbytes_s, format_bandwidth);
+  calls.add({"busbw"}, &WorkloadCall::busbw_gbytes_s, bandwidth);
+  calls.add({"alone"}, &WorkloadCall::alone_busbw_gbytes_s, bandwidth);
   calls.add({"overlap"}, &WorkloadCall::overlap, format_percent);
   for (std::size_t i = 0; i < workload.calls.size(); ++i) {
     const WorkloadCall& call = workload.calls[i];
@@ -122,9 +124,10 @@ Table calls_table(const WorkloadSummary& workload) {
     calls.table.rows[i].notes = {"extrapolated " + *call.extrapolation};
   }
   if (workload.times == WorkloadTimes::measured) {
-    calls.table.notes = {
-        "Bus bandwidth in GB/s, in the step and alone. It is lower in the step where a call shares "
-        "links with others, or waits for a late rank."};
+    calls.table.notes = {fmt::format(
+        "Bus bandwidth{}, in the step and alone. It is lower in the step if a call shares "
+        "links with others, or waits for a late rank.",
+        units.in_gbytes_s())};
   }
   return std::move(calls.table);
 }
@@ -156,11 +159,27 @@ std::string describe_step(const WorkloadSummary& workload) {
   return "a step has " + counted(calls, "call");
 }
 
-std::vector<Table> workload_tables(const WorkloadSummary& workload) {
+std::vector<Table> workload_tables(const WorkloadSummary& workload, TableUnits units) {
   return {step_table(workload),
           groups_table(workload),
-          calls_table(workload),
+          calls_table(workload, units),
           slowest_table(workload),
+          {.title = "Assumptions", .notes = workload.assumptions}};
+}
+
+std::vector<Table> brief_workload_tables(const WorkloadSummary& workload) {
+  Table slowest = slowest_table(workload);
+  std::erase_if(slowest.rows, [](const Row& row) { return row.tone == Tone::plain; });
+  Table step = step_table(workload);
+  const auto guesses = std::ranges::count_if(
+      workload.calls, [](const WorkloadCall& call) { return call.extrapolation.has_value(); });
+  if (guesses > 0) {
+    step.notes.push_back(fmt::format("The times of {} of the {} kinds of call are extrapolated.",
+                                     guesses, workload.calls.size()));
+  }
+  return {std::move(step),
+          groups_table(workload),
+          std::move(slowest),
           {.title = "Assumptions", .notes = workload.assumptions}};
 }
 
@@ -168,12 +187,12 @@ std::string workload_timeline_html(const WorkloadSummary& workload) {
   constexpr double kLeft = 130;
   constexpr double kWidth = 940;
   constexpr double kLaneHeight = 26;
-  constexpr int kTicks = 5;
+  constexpr double kMostTicks = 10;
   double end_us = 0;
   for (const WorkloadSpan& span : workload.timeline) {
     end_us = std::max(end_us, span.start_us + span.duration_us);
   }
-  if (end_us <= 0) return {};
+  if (end_us <= 0 || !std::isfinite(end_us)) return {};
   std::vector<std::string> lanes;
   std::vector<std::string> collectives;
   const auto place_in = [](std::vector<std::string>& names, const std::string& name) {
@@ -182,12 +201,14 @@ std::string workload_timeline_html(const WorkloadSummary& workload) {
   };
   std::string shapes;
   for (const WorkloadSpan& span : workload.timeline) {
+    // A gap at its end shows where the next call begins.
+    const double width = kWidth * span.duration_us / end_us;
     shapes += fmt::format(
         R"(<rect class="s{}" x="{:.1f}" y="{}" width="{:.1f}" height="{}"><title>{}{}: {}</title></rect>)",
         place_in(collectives, span.collective) % kSeriesColours,
         kLeft + kWidth * span.start_us / end_us,
         kLaneHeight * double(place_in(lanes, span.group)) + 3,
-        std::max(kWidth * span.duration_us / end_us, 0.5), kLaneHeight - 6,
+        std::max(width > 4 ? width - 1.5 : width, 0.5), kLaneHeight - 6,
         escape_markup(span.collective), span.calls > 1 ? fmt::format(" x {}", span.calls) : "",
         format_time(span.duration_us));
   }
@@ -197,12 +218,14 @@ std::string workload_timeline_html(const WorkloadSummary& workload) {
     axes += fmt::format(
         R"(<text x="{}" y="{}" text-anchor="end">{}</text>)", kLeft - 8,
         kLaneHeight * double(lane) + 17,
-        escape_markup(lanes[lane].empty() ? "gaps" : first_characters(lanes[lane], 20)));
+        escape_markup(lanes[lane].empty() ? "compute" : first_characters(lanes[lane], 20)));
   }
-  for (int tick = 0; tick <= kTicks; ++tick) {
+  const double step_us = round_up(end_us / kMostTicks);
+  for (int tick = 0; tick <= kMostTicks && tick * step_us <= end_us; ++tick) {
     axes += fmt::format(
         R"(<path class="grid" d="M{0} 0V{1}"/><text x="{0}" y="{2}" text-anchor="middle">{3}</text>)",
-        kLeft + kWidth * tick / kTicks, bottom, bottom + 14, format_time(end_us * tick / kTicks));
+        kLeft + kWidth * tick * step_us / end_us, bottom, bottom + 14,
+        tick == 0 ? "0" : format_time(tick * step_us));
   }
   std::string legend;
   for (std::size_t i = 0; i < collectives.size(); ++i) {
@@ -210,7 +233,9 @@ std::string workload_timeline_html(const WorkloadSummary& workload) {
                           escape_markup(collectives[i]));
   }
   return fmt::format(
-      "<h2>Timeline</h2><p class=\"soft\">The calls that rank 0 ran in one pass.</p><p "
+      "<h2>Timeline</h2><p class=\"soft\">The calls of rank 0 in one pass, by group. Hover over a "
+      "call for "
+      "its time.</p><p "
       "class=\"legend\">{}</p><svg class=\"timeline\" viewBox=\"0 0 {} {}\" "
       "role=\"img\">{}{}</svg>\n",
       legend, kLeft + kWidth + 40, bottom + 20, axes, shapes);
