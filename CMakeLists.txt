@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 # Only the reference's loops gain from -O3, and they ask for it themselves.
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "Flags of a release build")
-project(collbench VERSION 0.1.0 LANGUAGES C CXX
+project(collbench VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Checks and times collective communication on NCCL, MPI and Gloo")
 
 option(COLLBENCH_MPI "Build the MPI back end when MPI is found" ON)

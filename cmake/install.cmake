@@ -7,8 +7,14 @@ install(DIRECTORY configs/ DESTINATION ${CMAKE_INSTALL_DATADIR}/collbench)
 install(DIRECTORY deploy DESTINATION ${CMAKE_INSTALL_DATADIR}/collbench USE_SOURCE_PERMISSIONS)
 install(FILES scripts/completion.bash RENAME collbench
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
-install(FILES README.md TYPE DOC)
-install(DIRECTORY docs TYPE DOC)
+install(FILES scripts/completion.zsh RENAME _collbench
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
+
+install(CODE "set(source_folder [[${PROJECT_SOURCE_DIR}]])
+              set(doc_folder [[${CMAKE_INSTALL_DOCDIR}]])")
+install(SCRIPT cmake/install_docs.cmake)
+
+install(FILES ${PROJECT_BINARY_DIR}/collbench.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 OPTIONAL)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The collbench maintainers")

@@ -1,7 +1,8 @@
 collbench_part(core core
   PUBLIC formatting Threads::Threads nlohmann_json::nlohmann_json PRIVATE ${CMAKE_DL_LIBS})
 target_link_libraries(collbench_core PRIVATE Iconv::Iconv)
-target_compile_definitions(collbench_core PRIVATE COLLBENCH_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(core/version.cpp PROPERTIES
+  COMPILE_DEFINITIONS COLLBENCH_VERSION="${PROJECT_VERSION}")
 collbench_part(results results PUBLIC collbench_core)
 collbench_part(analysis analysis/sweeps analysis/history analysis/tuning analysis/hangs
   PUBLIC collbench_results)

@@ -29,6 +29,8 @@ constexpr std::array kAcceptanceFormats{
 
 }  // namespace
 
+std::span<const Format> all_formats() { return kFormats; }
+
 const Format& format_named(std::string_view name) { return row_named(kFormats, "format", name); }
 
 const Format* for_acceptance(const Format* format) {

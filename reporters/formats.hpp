@@ -17,6 +17,8 @@ struct Format {
   std::string render(const Report& report) const { return render_all({&report, 1}); }
 };
 
+std::span<const Format> all_formats();
+
 // Both throw UsageError.
 const Format& format_named(std::string_view name);
 const Format& format_for_file(std::string_view path);

@@ -9,7 +9,7 @@ build_packages=(g++ cmake ninja-build ccache libcli11-dev libfmt-dev nlohmann-js
   zlib1g-dev libopenmpi-dev openmpi-bin libgloo-dev git ca-certificates)
 # shellcheck disable=SC2034 # for the scripts that build the tests
 test_packages=("${build_packages[@]}" libgtest-dev libgmock-dev librapidcheck-dev python3-pytest
-  python3-jsonschema)
+  python3-jsonschema zsh man-db)
 
 say() { printf '%s\n' "$*" >&2; }
 

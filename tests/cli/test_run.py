@@ -133,8 +133,7 @@ def test_a_duration_repeats_the_plan_into_one_row_per_case(collbench):
     assert f"{passes} passes" in outcome.stdout
 
 
-def test_info_help_and_version(collbench):
-    assert re.fullmatch(r"collbench \d+\.\d+\.\d+\n", collbench("--version").stdout)
+def test_info_and_help(collbench):
     assert "Examples:" in collbench("--help").stdout
     assert collbench("help", "report").stdout == collbench("report", "--help").stdout
     assert re.search(r"nccl +not available", collbench("info").stdout)

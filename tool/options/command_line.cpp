@@ -4,20 +4,13 @@
 #include <algorithm>
 
 #include "collectives/core/names.hpp"
-#include "collectives/core/version.hpp"
+#include "tool/help/completion.hpp"
+#include "tool/help/man_page.hpp"
+#include "tool/help/overview.hpp"
+#include "tool/help/version_line.hpp"
 
 namespace collbench {
 namespace {
-
-constexpr std::string_view kOverview = R"(Examples:
-  collbench run --preset smoke               a quick check of this host
-  collbench health                           is this host fit for a job?
-  mpirun collbench run --output run.json     the core collectives across a cluster
-  mpirun collbench diagnose                  name the bad host or link
-  collbench compare new.json --baseline history/
-
-Exit codes: 0 passed, 2 bad input, 3 too slow, 4 hang or lost rank, 5 cannot run, 6 wrong data.
-'collbench COMMAND --help' lists a command's flags.)";
 
 void declare(CLI::App& parser, const Option& option) {
   const std::string flag = option.letter != 0 ? fmt::format("-{},--{}", option.letter, option.name)
@@ -96,12 +89,20 @@ Arguments collect(const CLI::App& parser, const Command& command) {
 
 Invocation parse_command_line(const std::vector<Command>& commands,
                               const std::vector<std::string>& words) {
-  CLI::App program("Checks and times collective communication on NCCL, MPI and Gloo.", "collbench");
+  // The completion scripts and the build call these two, so the help does not list them.
+  if (!words.empty() && words[0] == "__complete") {
+    return {.text = completions(commands, std::span(words).subspan(1))};
+  }
+  if (!words.empty() && words[0] == "__man") return {.text = man_page(commands)};
+
+  CLI::App program(fmt::format("{}.", kProgramSummary), "collbench");
   program.allow_extras()->require_subcommand(0, 1);
-  program.set_version_flag("--version", fmt::format("collbench {}", version()));
+  program.set_version_flag("-V,--version", version_line(), "Print the release and the commit");
   program.get_formatter()->column_width(32);
   for (const Command& command : commands) declare(program, command);
-  program.footer(std::string(kOverview));
+  program.footer(
+      fmt::format("Examples:\n{}\n\n{}\n'collbench COMMAND --help' lists a command's flags.",
+                  kProgramExamples, kExitCodes));
 
   try {
     program.parse(std::vector<std::string>(words.rbegin(), words.rend()));

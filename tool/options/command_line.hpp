@@ -10,7 +10,7 @@ namespace collbench {
 struct Invocation {
   const Command* command = nullptr;  // null when the user asked only for `text`
   Arguments arguments;
-  std::string text;  // the help or the version
+  std::string text;  // such as the help or the version
 };
 
 /// Throws UsageError.

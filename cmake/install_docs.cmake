@@ -1,0 +1,31 @@
+# Installs the README and the docs from source_folder into doc_folder, with every file that they
+# link to, so that their relative links still work. It runs as part of `cmake --install`.
+cmake_policy(VERSION 3.22)
+cmake_path(ABSOLUTE_PATH doc_folder BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}/")
+
+file(GLOB_RECURSE pending RELATIVE ${source_folder} ${source_folder}/docs/*)
+list(APPEND pending README.md)
+set(installed "")
+while(pending)
+  list(POP_FRONT pending path)
+  if(path IN_LIST installed OR NOT EXISTS ${source_folder}/${path})
+    continue()
+  endif()
+  list(APPEND installed ${path})
+  cmake_path(GET path PARENT_PATH folder)
+  file(INSTALL ${source_folder}/${path} DESTINATION ${doc_folder}/${folder} USE_SOURCE_PERMISSIONS)
+
+  if(path MATCHES "\\.md$")
+    file(READ ${source_folder}/${path} text)
+    # A CMake list does not split after an unmatched square bracket.
+    string(REPLACE "](" "LINK(" text "${text}")
+    string(REGEX MATCHALL "LINK\\([A-Za-z0-9_./-]+" links "${text}")
+    foreach(link IN LISTS links)
+      string(REPLACE "LINK(" "" target ${link})
+      cmake_path(APPEND folder ${target} OUTPUT_VARIABLE target)
+      cmake_path(NORMAL_PATH target)
+      string(REGEX REPLACE "/$" "" target ${target})
+      list(APPEND pending ${target})
+    endforeach()
+  endif()
+endwhile()

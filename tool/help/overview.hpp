@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string_view>
+
+namespace collbench {
+
+// What both --help and the man page say of the whole program.
+
+inline constexpr std::string_view kProgramSummary =
+    "Checks and times collective communication on NCCL, MPI and Gloo";
+
+inline constexpr std::string_view kProgramExamples =
+    R"(  collbench run --preset smoke               a quick check of this host
+  collbench health                           is this host fit for a job?
+  mpirun collbench run --output run.json     the core collectives on a cluster
+  mpirun collbench diagnose                  find the bad host or link
+  collbench compare new.json --baseline history/)";
+
+inline constexpr std::string_view kExitCodes =
+    "Exit codes: 0 passed, 2 bad input, 3 too slow, 4 hang or lost rank,\n"
+    "5 cannot run, 6 wrong data.";
+
+}  // namespace collbench
