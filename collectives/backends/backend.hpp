@@ -121,7 +121,8 @@ struct Availability {
   std::optional<std::string> problem;  // why it cannot run here, and what to do
   bool host_has_gpu = false;           // even when its driver or library is broken
   std::map<std::string, std::string> versions;
-  std::vector<Gpu> gpus;  // the visible ones
+  std::optional<std::string> library;  // its path, where one is chosen at run time
+  std::vector<Gpu> gpus;               // the visible ones
   GpuAllocation allocation;
 };
 

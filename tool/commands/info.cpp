@@ -29,6 +29,7 @@ Json describe(const Availability& availability) {
   return {{"available", !availability.problem},
           {"reason", availability.problem ? Json(*availability.problem) : Json()},
           {"versions", availability.versions},
+          {"library", availability.library ? Json(*availability.library) : Json()},
           {"gpus", std::move(gpus)}};
 }
 
@@ -58,6 +59,7 @@ std::string backend_lines(std::string_view name, const Availability& availabilit
            availability.problem ? fmt::format("not available{}: {}", found, *availability.problem)
                                 : "available" + found,
            kWidth);
+  if (availability.library) text += line("", "loaded " + *availability.library, kWidth);
   for (const Gpu& gpu : availability.gpus) {
     text += line("",
                  fmt::format("{}, {}, at {}, {}", gpu.name, format_bytes(gpu.memory_bytes),

@@ -72,4 +72,6 @@ std::unique_ptr<Backend> open_gloo(Device& device, const BackendOptions& options
   return std::make_unique<GlooBackend>(device, options, store);
 }
 
+const GlooEntryPoints collbench_gloo_entry_points{probe_gloo, open_gloo};
+
 }  // namespace collbench

@@ -4,7 +4,7 @@ endif()
 
 # Only the header is needed: NCCL is loaded at run time.
 find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${NCCL_ROOT} ENV NCCL_ROOT ENV NCCL_HOME ${CUDA_INCLUDE_DIR}
-          PATH_SUFFIXES include)
+          PATH_SUFFIXES include nvidia/nccl/include)
 if(NOT NCCL_INCLUDE_DIR)
   message(STATUS "No NCCL back end: set NCCL_HOME to find nccl.h")
   return()

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "collectives/core/files.hpp"
+#include "collectives/core/installation.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/core/version.hpp"
 
@@ -40,25 +41,6 @@ std::vector<std::string> files_matching(const std::string& pattern) {
   return files;
 }
 
-SharedLibrary open_usual() {
-  std::string problem;
-  // The loader would put an RPATH first, and conda's compiler leaves one to its own NCCL.
-  const std::string library_path = environment_variable("LD_LIBRARY_PATH").value_or("");
-  for (const fs::path folder : split(library_path, ':')) {
-    if (folder.empty()) continue;
-    if (auto library = SharedLibrary::open(folder / kFileName, problem)) return *library;
-  }
-  if (auto library = SharedLibrary::open(kFileName, problem)) return *library;
-  for (const std::string& folder : usual_folders()) {
-    for (const std::string& file : files_matching(folder + "/" + kFileName)) {
-      if (auto library = SharedLibrary::open(file, problem)) return *library;
-    }
-  }
-  throw EnvironmentError(
-      "no NCCL library was found ({}). Install NCCL, or name one with --nccl-library PATH.",
-      problem);
-}
-
 SharedLibrary open_named(const fs::path& given) {
   std::error_code error;
   // The loader would search for a bare name rather than take it from the working folder.
@@ -69,6 +51,31 @@ SharedLibrary open_named(const fs::path& given) {
   throw EnvironmentError(
       "the NCCL library cannot be loaded ({}). Give --nccl-library the path of {} or its folder.",
       problem, kFileName);
+}
+
+SharedLibrary open_usual() {
+  std::string problem;
+  // The loader would put an RPATH first, and conda's compiler leaves one to its own NCCL.
+  const std::string library_path = environment_variable("LD_LIBRARY_PATH").value_or("");
+  for (const fs::path folder : split(library_path, ':')) {
+    if (folder.empty()) continue;
+    if (auto library = SharedLibrary::open(folder / kFileName, problem)) return *library;
+  }
+  // A job in the same Python environment loads this one, not the system's.
+  if (const auto packages = own_site_packages()) {
+    const fs::path file = *packages / "nvidia/nccl/lib" / kFileName;
+    std::error_code unreadable;
+    if (fs::exists(file, unreadable)) return open_named(file);
+  }
+  if (auto library = SharedLibrary::open(kFileName, problem)) return *library;
+  for (const std::string& folder : usual_folders()) {
+    for (const std::string& file : files_matching(folder + "/" + kFileName)) {
+      if (auto library = SharedLibrary::open(file, problem)) return *library;
+    }
+  }
+  throw EnvironmentError(
+      "no NCCL library was found ({}). Install NCCL, or name one with --nccl-library PATH.",
+      problem);
 }
 
 }  // namespace

@@ -223,7 +223,11 @@ Availability probe_nccl(const BackendOptions& options) {
     }
   };
   attempt([&] { nccl::probe_driver(found); });
-  attempt([&] { found.versions["nccl"] = nccl_version_name(nccl::load_nccl(options).version); });
+  attempt([&] {
+    const nccl::NcclApi api = nccl::load_nccl(options);
+    found.versions["nccl"] = nccl_version_name(api.version);
+    found.library = api.library.path();
+  });
   return found;
 }
 
