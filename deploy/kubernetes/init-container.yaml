@@ -8,7 +8,7 @@ spec:
   restartPolicy: Never
   initContainers:
     - name: collbench-health
-      image: YOUR_IMAGE  # Change: it needs collbench, NCCL and the RDMA libraries.
+      image: YOUR_IMAGE  # Change: your build of collbench's Containerfile.
       # In Slurm's style, only a fault of the host gives an exit code other than 0.
       command: [collbench, health, --exit-style, slurm, --quiet, --expect-gpus, "8"]
       terminationMessagePolicy: FallbackToLogsOnError

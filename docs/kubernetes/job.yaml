@@ -29,7 +29,7 @@ spec:
       restartPolicy: Never
       containers:
         - name: collbench
-          image: YOUR_IMAGE  # Change: it needs collbench, NCCL and the RDMA libraries.
+          image: YOUR_IMAGE  # Change: your build of collbench's Containerfile.
           command: [collbench, diagnose, --ranks-per-host, auto, --host-name, $(NODE_NAME)]
           env:
             - name: RANK

@@ -20,8 +20,7 @@ spec:
         spec:
           containers:
             - name: launcher
-              # Change, here and below: it needs collbench, the Open MPI that it was built with,
-              # sshd, NCCL and the RDMA libraries.
+              # Change, here and below: your build of collbench's Containerfile.
               image: YOUR_IMAGE
               command: [mpirun, --allow-run-as-root, --bind-to, none, -x, PATH, -x, LD_LIBRARY_PATH]
               args: [sh, -c, 'exec collbench diagnose --host-name "$(cat /tmp/node-name)"']
@@ -33,7 +32,8 @@ spec:
             - name: worker
               image: YOUR_IMAGE
               # The ranks are started through ssh, and so do not get this container's variables.
-              command: [sh, -c, 'echo "$NODE_NAME" > /tmp/node-name && exec /usr/sbin/sshd -De']
+              command: [sh, -c]
+              args: ['echo "$NODE_NAME" > /tmp/node-name && ssh-keygen -A && exec /usr/sbin/sshd -De']
               env:
                 - name: NODE_NAME
                   valueFrom:
