@@ -4,9 +4,9 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "Flags of a release buil
 project(collbench VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Checks and times collective communication on NCCL, MPI and Gloo")
 
-option(COLLBENCH_MPI "Build the MPI back end when MPI is found" ON)
-option(COLLBENCH_GLOO "Build the Gloo back end when Gloo is found" ON)
-option(COLLBENCH_NCCL "Build the NCCL back end when the CUDA and NCCL headers are found" ON)
+option(COLLBENCH_MPI "Build the MPI backend when MPI is found" ON)
+option(COLLBENCH_GLOO "Build the Gloo backend when Gloo is found" ON)
+option(COLLBENCH_NCCL "Build the NCCL backend when the CUDA and NCCL headers are found" ON)
 option(COLLBENCH_PORTABLE "Do without the shared library of fmt, and without an RPATH" OFF)
 option(COLLBENCH_TESTS "Build the tests and benchmarks" OFF)
 option(COLLBENCH_STRICT "Treat strict warnings as errors" OFF)

@@ -16,7 +16,7 @@ dependencies:
   - nlohmann_json
   - zlib
   - openmpi >=5
-  # The headers of the NCCL back end.
+  # The headers of the NCCL backend.
   - cuda-crt
   - cuda-cudart-dev
   - nccl

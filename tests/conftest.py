@@ -25,7 +25,7 @@ def collbench(tmp_path):
 
 @pytest.fixture(params=["mpi", "gloo", "nccl"])
 def backend(request):
-    """Each back end in this build, NCCL on the stand-ins."""
+    """Each backend in this build, NCCL on the stand-ins."""
     require(request.param)
     return request.param
 

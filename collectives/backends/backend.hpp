@@ -97,14 +97,14 @@ class Backend {
   /// What this rank has connected so far. Empty for a library that does not say.
   virtual std::optional<Transport> transport() { return std::nullopt; }
 
-  /// Null unless the back end has algorithms to choose from and was opened with `tunes`.
+  /// Null unless the backend has algorithms to choose from and was opened with `tunes`.
   virtual Tuner* tuner() { return nullptr; }
 
   /// Decided without calling the library. Ranks may differ; the least support counts for all.
   virtual Support support(const Request& request) const = 0;
 
   /// Called by the listed world ranks alone, in the order of their ranks in the group. `id` is the
-  /// same on all of them and is used once in a job. The back end owns the result.
+  /// same on all of them and is used once in a job. The backend owns the result.
   virtual Communicator& communicator(const std::vector<int>& ranks, std::uint32_t id) = 0;
   /// Called by this rank and the world rank `peer`, with an `id` as above.
   virtual std::unique_ptr<Link> link(int peer, std::uint32_t id, Deadline deadline) = 0;
@@ -116,7 +116,7 @@ class Backend {
   virtual void abort() noexcept {}
 };
 
-/// What a back end finds on this host without starting.
+/// What a backend finds on this host without starting.
 struct Availability {
   std::optional<std::string> problem;  // why it cannot run here, and what to do
   bool host_has_gpu = false;           // even when its driver or library is broken

@@ -11,8 +11,8 @@ namespace collbench {
 /// on every rank.
 enum class Registration : std::uint8_t { none, local, symmetric };
 
-/// What a back end can do and what it needs. Code above the back ends asks this, and never tests a
-/// back end's name.
+/// What a backend can do and what it needs. Code above the backends asks this, and never tests a
+/// backend's name.
 struct Capabilities {
   bool uses_gpus = false;
   bool has_graphs = false;

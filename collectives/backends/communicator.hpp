@@ -8,7 +8,7 @@
 
 namespace collbench {
 
-/// The collectives of one group of ranks, on memory of the back end's Device. Ranks and roots
+/// The collectives of one group of ranks, on memory of the backend's Device. Ranks and roots
 /// count from 0 within the group. Failures throw CommunicationError. Calls run in the order in
 /// which they were made, even on different queues.
 ///

@@ -80,7 +80,7 @@ inline constexpr std::array<Named<ReduceOp>, 5> kReduceOps{{
 
 constexpr std::string_view name_of(ReduceOp op) { return name_in(kReduceOps, op); }
 
-/// How a back end computes a floating mean. An integer mean always divides the sum.
+/// How a backend computes a floating mean. An integer mean always divides the sum.
 enum class MeanArithmetic : std::uint8_t {
   divide_sum,
   scale_inputs,  // rounds 1/n to the element type, multiplies each input by it, then sums

@@ -36,7 +36,7 @@ class Device {
   /// Lets the work of all queues advance for a moment. Throws if some of it has failed.
   virtual void poll() = 0;
 
-  /// The orderly end, after the back end's. No destructor does this, as it waits for all work.
+  /// The orderly end, after the backend's. No destructor does this, as it waits for all work.
   virtual void close() = 0;
 };
 

@@ -17,7 +17,7 @@
 namespace collbench {
 namespace {
 
-/// What suits a kind of back end.
+/// What suits a kind of backend.
 struct Defaults {
   Seconds probe_timeout;  // NCCL takes seconds to connect two ranks
   std::uint64_t most_probe_bytes;

@@ -9,7 +9,7 @@
 
 namespace collbench {
 
-/// The back end that `run` would choose here, and what it finds.
+/// The backend that `run` would choose here, and what it finds.
 struct BackendProbe {
   RankFacts facts;
   std::vector<Gpu> gpus;  // the visible ones

@@ -7,7 +7,7 @@ namespace collbench {
 // The tests that move data. Each is a `collbench run` in processes of its own, and adds its results
 // to the host's report. An error names the host only when the host is at fault for it.
 
-/// Over all visible GPUs, or on the CPU back end.
+/// Over all visible GPUs, or on the CPU backend.
 void test_all_reduce(Report& report, const HealthSettings& settings, const BackendProbe& backend,
                      Deadline deadline);
 

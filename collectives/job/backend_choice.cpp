@@ -8,7 +8,7 @@ namespace {
 constexpr const char* kChoiceVariable = "COLLBENCH_BACKEND_CHOICE";
 
 BackendChoice take(std::string_view name, std::string reason, const JobSettings& settings) {
-  const BackendEntry& entry = row_named(all_backends(), "back end", name);
+  const BackendEntry& entry = row_named(all_backends(), "backend", name);
   BackendChoice choice{&entry, std::move(reason), entry.probe(settings.backend_options)};
   if (auto& problem = choice.availability.problem) {
     problem = fmt::format("the {} backend cannot run: {}", entry.name, *problem);

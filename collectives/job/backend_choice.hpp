@@ -23,7 +23,7 @@ BackendChoice choose_backend(const JobSettings& settings, const Launch& launch);
 /// Whether MPI_Init would make one world of the ranks that the launcher started.
 bool mpi_spans_ranks(const Launch& launch);
 
-/// Why the MPI back end cannot run under this launcher, and what to do.
+/// Why the MPI backend cannot run under this launcher, and what to do.
 std::string describe_wrong_launcher(const Launch& launch);
 
 }  // namespace collbench

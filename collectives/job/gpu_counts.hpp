@@ -15,7 +15,7 @@ struct HostGpus {
   std::vector<int> ranks;
   std::string model;
   int visible = 0;  // to one rank
-  int used = 0;     // by all its ranks, once their back ends are open
+  int used = 0;     // by all its ranks, once their backends are open
   GpuAllocation allocation;
 };
 

@@ -32,7 +32,7 @@ struct RankFacts {
   bool has_low_limits = false;
 };
 
-/// Once its back end is open.
+/// Once its backend is open.
 struct BackendFacts {
   std::optional<RankError> error;
   std::optional<Gpu> gpu;
@@ -69,7 +69,7 @@ class Handshake {
 
   /// Why the job cannot start, by all that is known so far.
   std::vector<Finding> errors() const;
-  /// What is worth knowing, once the back ends are open.
+  /// What is worth knowing, once the backends are open.
   std::vector<Finding> warnings(bool backend_is_named) const;
 
   std::vector<RankInfo> roster() const;

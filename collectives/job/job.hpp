@@ -6,7 +6,7 @@
 
 namespace collbench {
 
-/// One rank of a job whose ranks have all joined, agree on their settings and have their back end
+/// One rank of a job whose ranks have all joined, agree on their settings and have their backend
 /// open. The report already holds the ranks, the hosts and the warnings about them.
 struct Job {
   const JobSettings& settings;

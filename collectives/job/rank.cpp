@@ -259,7 +259,7 @@ class Rank {
       device_ = std::make_unique<CpuDevice>();
       backend_ = std::make_unique<IdleBackend>(*device_, launch_.rank);
     }
-    // A host whose back end did not open has been left out since.
+    // A host whose backend did not open has been left out since.
     const auto last = session_.broadcast(
         handshake ? std::vector{handshake->host_of_rank(), handshake->absent_ranks()} : hosts);
     return {last[0], capabilities_, memory_bytes, last[1]};

@@ -16,7 +16,7 @@ struct TuneSettings {
 };
 
 /// Tries the library's algorithms on each case of the plan, and opens and fills the report. A row
-/// holds the default's time. The back end must have a tuner. Throws UsageError for an excluded
+/// holds the default's time. The backend must have a tuner. Throws UsageError for an excluded
 /// algorithm that it does not know.
 void tune_plan(Job& job, const Plan& plan, const TuneSettings& settings);
 

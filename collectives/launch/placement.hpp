@@ -18,7 +18,7 @@ struct RankOffer {
   bool has_bad_input = false;
   bool has_gpu = false;
   std::string backend;
-  std::string backend_variable;  // which hands its back end on to ranks
+  std::string backend_variable;  // which hands its backend on to ranks
 };
 void fields(auto& wire, RankOffer& it) {
   wire(it.ranks, it.has_bad_input, it.has_gpu, it.backend, it.backend_variable);

@@ -12,7 +12,7 @@ std::unique_ptr<Pattern> make_random_pattern(const PatternSpec& spec);
 std::unique_ptr<Pattern> make_edge_pattern(const PatternSpec& spec);
 std::unique_ptr<Pattern> make_non_finite_pattern(const PatternSpec& spec);
 
-/// What a floating mean multiplies the sum by: 1/n, as the back end rounds it.
+/// What a floating mean multiplies the sum by: 1/n, as the backend rounds it.
 Value mean_factor(const PatternSpec& spec);
 
 }  // namespace collbench

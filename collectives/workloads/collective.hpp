@@ -38,7 +38,7 @@ struct Extent {
 /// One rank's buffers for one call, in elements. The input is the start of that rank's stream.
 struct BufferPlan {
   Primitive primitive = Primitive::barrier;
-  std::uint64_t call_count = 0;  // the largest count that the back end is handed
+  std::uint64_t call_count = 0;  // the largest count that the backend is handed
   std::uint64_t input = 0;
   std::vector<Segment> output;
   std::uint64_t unchecked_output = 0;  // room that the call needs, but leaves no result in

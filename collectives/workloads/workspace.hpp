@@ -82,7 +82,7 @@ class BufferOperation : public Operation {
   Workspace workspace_;
 };
 
-/// The arguments of a collective that is a single call to the back end.
+/// The arguments of a collective that is a single call to the backend.
 struct Call {
   Communicator& communicator;
   Queue& queue;

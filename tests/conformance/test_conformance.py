@@ -1,4 +1,4 @@
-"""One suite for every back end: a healthy library passes everything, and the figures add up."""
+"""One suite for every backend: a healthy library passes everything, and the figures add up."""
 
 import pytest
 from support.program import QUICK, built_with_open_mpi, require

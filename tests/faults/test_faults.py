@@ -1,4 +1,4 @@
-"""Every fault, injected below each back end, must fail the run with the right blame."""
+"""Every fault, injected below each backend, must fail the run with the right blame."""
 
 import json
 
@@ -124,7 +124,7 @@ def test_wrong_data_on_one_receiver(inject, sweep, backend, fault, cause):
 
 
 def test_a_write_past_the_end(inject, sweep, backend):
-    # Gloo's reduce_scatter is an all_reduce into the back end's own memory, which has no guard.
+    # Gloo's reduce_scatter is an all_reduce into the backend's own memory, which has no guard.
     collectives = WITH_DATA - ({"reduce_scatter"} if backend == "gloo" else set())
     expect(
         inject("write_past_end", LAST, *sweep(collectives, 0, LAST)),

@@ -1,4 +1,4 @@
-"""Replays on every back end, healthy and with faults."""
+"""Replays on every backend, healthy and with faults."""
 
 import pytest
 from support.program import QUICK, environment, fault_shim, read_report, require

@@ -1,4 +1,4 @@
-// The back end's rules of failure, on the stand-ins. Its collectives are tested through the
+// The backend's rules of failure, on the stand-ins. Its collectives are tested through the
 // program.
 
 #include <gmock/gmock.h>

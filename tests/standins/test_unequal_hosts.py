@@ -173,7 +173,7 @@ def test_auto_warns_of_gpus_that_the_job_was_not_given(collbench, four_on_the_bu
     assert warning["evidence"] == {"reason": "gpus_withheld", "given_gpus": 0, "installed_gpus": 4, "ran_on_cpus": True}
     backend = outcome.report["run"]["backend"]
     (verdict,) = [line for line in outcome.stdout.splitlines() if line.startswith("PASSED")]
-    assert backend != "nccl" and f"{backend} back end" in verdict
+    assert backend != "nccl" and f"{backend} backend" in verdict
     assert run("--fail-on", "warning").code == 5
     assert not run("--backend", backend).findings("unused_gpus")
     assert not collbench.with_report("run", *ONE_CASE).findings("unused_gpus")

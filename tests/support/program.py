@@ -48,7 +48,7 @@ def environment(backend=None, **variables):
 
 @functools.cache
 def backends():
-    """What `info` says of each back end, with NCCL on the stand-ins."""
+    """What `info` says of each backend, with NCCL on the stand-ins."""
     info = subprocess.run(
         [PROGRAM, "info", "--format", "json"],
         env=environment("nccl"), capture_output=True, text=True, check=True,

@@ -167,7 +167,7 @@ int start_job(const Arguments& flags, const JobSpec& spec, StartReporter& report
     own.tell = tell;
     return start_own_ranks(own, launch);
   };
-  // Several parents meet first. With no launcher, one rank is enough to report a back end that
+  // Several parents meet first. With no launcher, one rank is enough to report a backend that
   // cannot run.
   if (local_ranks == 1 || launch.world_size > 1 ||
       (backend.availability.problem && !has_launcher)) {

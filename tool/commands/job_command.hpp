@@ -14,7 +14,7 @@ struct JobSpec {
   std::string_view command;
   std::vector<Option> options;  // the keys that its config file may have
   Arguments defaults;
-  /// Go on after --start-timeout with the ranks that have joined, if the back end can.
+  /// Go on after --start-timeout with the ranks that have joined, if the backend can.
   bool start_without_absent = false;
   bool makes_links = false;
   bool tunes = false;

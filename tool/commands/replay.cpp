@@ -61,7 +61,7 @@ WorkloadSummary predicted(const Script& script, const ReplayPlan& plan, int rank
   return summary;
 }
 
-/// It needs no back end, so it works for any number of ranks.
+/// It needs no backend, so it works for any number of ranks.
 int describe_without_running(const Arguments& arguments, const Launch& launch) {
   if (launch.rank != 0) return 0;
   StepSource source = read_step_source(arguments);

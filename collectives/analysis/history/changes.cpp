@@ -25,7 +25,7 @@ Properties environment_of(const Report& report) {
     if (value) seen[what].insert(*value);
   };
   note(run.tool + " version", run.tool_version);
-  note("back end", run.backend);
+  note("backend", run.backend);
   note("launcher", run.launcher);
   for (const auto& [name, version] : run.libraries) note("library " + name, version);
   for (const auto& [name, value] : run.variables) note(std::string(kVariable) + name, value);

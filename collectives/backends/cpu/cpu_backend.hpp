@@ -9,7 +9,7 @@
 
 namespace collbench {
 
-/// What the back ends on a CpuDevice share.
+/// What the backends on a CpuDevice share.
 class CpuBackend : public Backend {
  public:
   CpuBackend(Device& device, int world_rank)

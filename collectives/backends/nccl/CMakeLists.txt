@@ -6,7 +6,7 @@ endif()
 find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${NCCL_ROOT} ENV NCCL_ROOT ENV NCCL_HOME ${CUDA_INCLUDE_DIR}
           PATH_SUFFIXES include nvidia/nccl/include)
 if(NOT NCCL_INCLUDE_DIR)
-  message(STATUS "No NCCL back end: set NCCL_HOME to find nccl.h")
+  message(STATUS "No NCCL backend: set NCCL_HOME to find nccl.h")
   return()
 endif()
 

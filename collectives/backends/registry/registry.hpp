@@ -22,13 +22,13 @@ struct BackendEntry {
 
 std::span<const BackendEntry> all_backends();
 
-/// What MPI offers besides its back end.
+/// What MPI offers besides its backend.
 struct MpiServices {
   std::string library;   // "Open MPI v4.1.4"
   std::string launcher;  // the path of its mpiexec
   /// Starts MPI and gives every rank the text of rank 0.
   std::string (*share)(const BackendOptions& options, const std::string& text);
-  /// Ends MPI, if `share` started it and its back end has not ended it.
+  /// Ends MPI, if `share` started it and its backend has not ended it.
   void (*finish)();
 
   bool is_open_mpi() const { return library.starts_with("Open MPI"); }

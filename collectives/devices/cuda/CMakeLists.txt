@@ -8,7 +8,7 @@ find_path(CUDA_INCLUDE_DIR cuda_runtime.h HINTS ${toolkit_hints} PATHS /usr/loca
           PATH_SUFFIXES include targets/x86_64-linux/include targets/sbsa-linux/include
                         nvidia/cu13/include)
 if(NOT CUDA_INCLUDE_DIR)
-  message(STATUS "No NCCL back end: set CUDA_HOME to find cuda_runtime.h")
+  message(STATUS "No NCCL backend: set CUDA_HOME to find cuda_runtime.h")
   return()
 endif()
 

@@ -25,8 +25,8 @@ struct RunSettings {
   std::vector<const Collective*> collectives;
   std::vector<ReduceOp> ops;
   std::vector<DataType> types;
-  bool all_types = false;   // takes in float8 where the back end has it
-  std::vector<Size> sizes;  // empty: the back end's default
+  bool all_types = false;   // takes in float8 where the backend has it
+  std::vector<Size> sizes;  // empty: the backend's default
   std::vector<LayoutSpec> layouts;
   std::optional<Parallelism> parallelism;
   std::vector<bool> placements;  // whether in place
@@ -45,7 +45,7 @@ struct RunSettings {
   std::uint64_t span_bytes = 0;  // of the memory that timed calls move through
 
   Method method;
-  std::optional<Seconds> budget;  // empty: the back end's default
+  std::optional<Seconds> budget;  // empty: the backend's default
   Repetition repetition;
   bool dry_run = false;
 };

@@ -6,7 +6,7 @@
 #include <typeinfo>
 #include <vector>
 
-/// Makes a library's calls go wrong, below the back ends. It is steered by variables:
+/// Makes a library's calls go wrong, below the backends. It is steered by variables:
 ///
 ///   FAULT            what goes wrong: a name from the table in engine.cpp
 ///   FAULT_RANK       the victim's rank in its communicator (1)

@@ -74,7 +74,7 @@ class FakeCommunicator final : public Communicator {
   int calls_ = 0;
 };
 
-/// How one rank's back end behaves, and what was done to it.
+/// How one rank's backend behaves, and what was done to it.
 struct FakeLibrary {
   BeforeCall before_call;
   std::size_t memory_bytes = SIZE_MAX;

@@ -62,7 +62,7 @@ class RecordingSinks final : public FileSink, public StreamSink {
 /// Thrown on a rank's thread, it ends that rank without a word, as a crash would.
 struct Crash {};
 
-/// A job whose ranks are threads, with their real sessions on loopback and a fake back end.
+/// A job whose ranks are threads, with their real sessions on loopback and a fake backend.
 class InProcessJob {
  public:
   struct Rank {
