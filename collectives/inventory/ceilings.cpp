@@ -9,7 +9,6 @@
 #include "collectives/core/units.hpp"
 #include "collectives/inventory/affinity.hpp"
 #include "collectives/inventory/gpu_links.hpp"
-#include "collectives/inventory/host_index.hpp"
 #include "collectives/inventory/pci.hpp"
 
 namespace collbench {
@@ -210,19 +209,15 @@ class Derivation {
   std::map<std::pair<std::string_view, std::string>, int> groups_by_adapter_;  // by host and name
 };
 
-std::optional<Ceiling> derive(const Report& report, const HostIndex& index, const Layout& layout,
-                              const CaseKey& key, const CeilingOptions& options) {
+}  // namespace
+
+std::optional<Ceiling> derive_ceiling(const Report& report, const HostIndex& index,
+                                      const Layout& layout, const CaseKey& key,
+                                      const CeilingOptions& options) {
   const auto* const traffic = find_named(kTraffic, key.collective);
   if (traffic == nullptr) return std::nullopt;
   return Derivation(report, index, layout, traffic->value, may_use_nvls(report, key), options)
       .of_slowest_group();
-}
-
-}  // namespace
-
-std::optional<Ceiling> derive_ceiling(const Report& report, const Layout& layout,
-                                      const CaseKey& key, const CeilingOptions& options) {
-  return derive(report, HostIndex(report), layout, key, options);
 }
 
 void add_ceilings(Report& report, const CeilingOptions& options) {
@@ -235,8 +230,8 @@ void add_ceilings(Report& report, const CeilingOptions& options) {
         known.try_emplace({key.collective, key.layout, may_use_nvls(report, key), reduces_by_host});
     const auto layout = std::ranges::find(report.layouts, key.layout, &Layout::name);
     if (is_new && layout != report.layouts.end()) {
-      entry->second =
-          derive(report, index, *layout, key, {options.link_rate_gbytes_s, reduces_by_host});
+      entry->second = derive_ceiling(report, index, *layout, key,
+                                     {options.link_rate_gbytes_s, reduces_by_host});
     }
     return entry->second;
   };

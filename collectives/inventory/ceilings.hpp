@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "collectives/inventory/host_index.hpp"
 #include "collectives/results/report.hpp"
 
 namespace collbench {
@@ -13,8 +14,9 @@ struct CeilingOptions {
 
 /// From the report's hardware alone; docs/ceilings.md has the formulas. Empty for a collective that
 /// has no formula, and for groups of one rank.
-std::optional<Ceiling> derive_ceiling(const Report& report, const Layout& layout,
-                                      const CaseKey& key, const CeilingOptions& options);
+std::optional<Ceiling> derive_ceiling(const Report& report, const HostIndex& index,
+                                      const Layout& layout, const CaseKey& key,
+                                      const CeilingOptions& options);
 
 /// Sets the results' ceilings, and the report's list of each sweep's peak against its ceiling.
 void add_ceilings(Report& report, const CeilingOptions& options);

@@ -10,15 +10,8 @@ namespace collbench::nvml {
 
 enum class Status : int {
   success = 0,
-  uninitialized = 1,
-  invalid_argument = 2,
-  not_supported = 3,
-  no_permission = 4,
-  not_found = 6,
   insufficient_size = 7,
   insufficient_power = 8,
-  driver_not_loaded = 9,
-  timeout = 10,
   irq_issue = 11,
   function_not_found = 13,
   gpu_is_lost = 15,

@@ -3,7 +3,6 @@
 // What the ranks say of themselves at the start, and what rank 0 makes of it.
 
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 

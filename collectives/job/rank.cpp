@@ -1,7 +1,6 @@
 #include "collectives/job/rank.hpp"
 
 #include <atomic>
-#include <future>
 #include <system_error>
 
 #include "collectives/control/event_loop.hpp"

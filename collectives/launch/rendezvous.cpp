@@ -8,7 +8,6 @@
 #include <memory>
 #include <thread>
 
-#include "collectives/control/network.hpp"
 #include "collectives/core/errors.hpp"
 #include "collectives/core/files.hpp"
 #include "collectives/core/units.hpp"

@@ -144,7 +144,7 @@ Support arithmetic_support(const Request& request, std::string_view library) {
     return {Support::Level::unsupported, fmt::format("{} has no float8 types", library)};
   }
   Support support;
-  if (is_half(request.type)) {
+  if (size_of(request.type) == 2) {
     add_emulation(support, request.op ? "16-bit floats are reduced by collbench's own function"
                                       : "16-bit floats are moved as two-byte elements");
   }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
 #include <string>
 
 #include "collectives/backends/backend.hpp"
@@ -17,8 +16,6 @@ Combine combiner(DataType type, ReduceOp op);
 /// Turns sums into means, if that is the op. Integers truncate toward zero.
 void finish_reduction(std::byte* elements, std::size_t count, DataType type, ReduceOp op,
                       int ranks);
-
-constexpr bool is_half(DataType type) { return size_of(type) == 2; }
 
 /// What a library with no mean and no narrow floats makes of a request's type and op.
 Support arithmetic_support(const Request& request, std::string_view library);

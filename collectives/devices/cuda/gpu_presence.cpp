@@ -43,15 +43,14 @@ bool is_nvidia_controller(const fs::path& device) {
          read_small_file(device / "class").value_or("").starts_with("0x03") && !kept_for_a_guest;
 }
 
-}  // namespace
-
-bool gpus_are_hidden() {
-  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
-  if (visible == nullptr) return false;
+/// Whether this value of CUDA_VISIBLE_DEVICES hides every GPU on purpose.
+bool hides_all_gpus(std::string_view visible) {
   const std::string value = lowercase(trim(visible));
   // Slurm writes NoDevFiles for a job without GPUs.
   return value.empty() || value.starts_with('-') || value == "none" || value == "nodevfiles";
 }
+
+}  // namespace
 
 GpuAllocation gpu_allocation(const fs::path& root) {
   std::vector<fs::path> nodes = entries_of(root / "dev");
@@ -68,9 +67,10 @@ GpuAllocation gpu_allocation(const fs::path& root) {
     limit_to(std::ssize(nodes) - withheld);
   }
   if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES")) {
-    limit_to(gpus_are_hidden() ? 0 : std::ranges::count_if(split(visible, ','), [](auto item) {
-      return !item.empty();
-    }));
+    limit_to(hides_all_gpus(visible) ? 0
+                                     : std::ranges::count_if(split(visible, ','), [](auto item) {
+                                         return !item.empty();
+                                       }));
     // CUDA stops at the first name that it does not know. Only the driver knows the UUIDs.
     char* end = nullptr;
     const long first = std::strtol(visible, &end, 10);

@@ -6,9 +6,6 @@
 
 namespace collbench {
 
-/// Whether CUDA_VISIBLE_DEVICES hides every GPU on purpose.
-bool gpus_are_hidden();
-
 /// From CUDA_VISIBLE_DEVICES and the files under `root`.
 GpuAllocation gpu_allocation(const std::filesystem::path& root);
 

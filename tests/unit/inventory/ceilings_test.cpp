@@ -18,7 +18,8 @@ Ceiling ceiling_of(const Report& report, const char* collective = "all_reduce",
                    int (*group_of)(const RankInfo&) = world,
                    const CeilingOptions& options = kNccl) {
   const CaseKey key{.collective = collective, .op = "sum", .dtype = "float32"};
-  return derive_ceiling(report, layout_by(report, group_of), key, options).value();
+  return derive_ceiling(report, HostIndex(report), layout_by(report, group_of), key, options)
+      .value();
 }
 
 template <class... Arguments>
@@ -59,8 +60,9 @@ TEST(Ceilings, NvlsCountsOnlyWhereItCanBeUsed) {
   EXPECT_NEAR(gbytes_s_of(report, "all_gather"), 370.8, 0.1);
   EXPECT_NEAR(gbytes_s_of(cluster_of(1, {.gpus = 2})), 370.8, 0.1);
   const CaseKey product{.collective = "all_reduce", .op = "product", .dtype = "float32"};
-  EXPECT_NEAR(*derive_ceiling(report, layout_by(report, world), product, kNccl)->gbytes_s, 370.8,
-              0.1);
+  EXPECT_NEAR(*derive_ceiling(report, HostIndex(report), layout_by(report, world), product, kNccl)
+                   ->gbytes_s,
+              370.8, 0.1);
   for (const auto& [name, value] :
        {std::pair("NCCL_NVLS_ENABLE", "0"), {"NCCL_ALGO", "Ring"}, {"NCCL_ALGO", "^NVLS"}}) {
     report.run.variables = {{name, value}};
@@ -102,9 +104,11 @@ TEST(Ceilings, FollowEachCollectivesTraffic) {
   EXPECT_DOUBLE_EQ(gbytes_s_of(report, "gather"), 50.0 * 31 / 24);
   EXPECT_DOUBLE_EQ(gbytes_s_of(report, "send_recv"), 50);
   EXPECT_DOUBLE_EQ(gbytes_s_of(report, "all_reduce", rail), 50);
-  EXPECT_FALSE(derive_ceiling(report, layout_by(report, world), {.collective = "barrier"}, kNccl));
+  EXPECT_FALSE(derive_ceiling(report, HostIndex(report), layout_by(report, world),
+                              {.collective = "barrier"}, kNccl));
   const Report lone = cluster_of(1, kH100);
-  EXPECT_FALSE(derive_ceiling(lone, layout_by(lone, rail), {.collective = "all_reduce"}, kNccl));
+  EXPECT_FALSE(derive_ceiling(lone, HostIndex(lone), layout_by(lone, rail),
+                              {.collective = "all_reduce"}, kNccl));
 }
 
 TEST(Ceilings, GroupsShareAnAdapter) {
