@@ -19,8 +19,9 @@ double quantile(std::vector<double> values, double share) {
   const auto below =
       values.begin() + static_cast<std::ptrdiff_t>(share * double(values.size() - 1));
   std::ranges::nth_element(values, below);
-  if (below + 1 != values.end())
+  if (below + 1 != values.end()) {
     std::iter_swap(below + 1, std::min_element(below + 1, values.end()));
+  }
   return quantile_of_sorted(values, share);
 }
 

@@ -152,9 +152,11 @@ void check_errors(const Part& part, const GpuState& gpu) {
   if (gpu.row_remapping == "pending") part.add(Reason::gpu_remapping_pending);
   for (const int xid : gpu.xids) {
     const auto* const kind = std::ranges::find(kXids, xid, &XidKind::xid);
-    kind == kXids.end()
-        ? part.add(Reason::gpu_xid, {{"xid", xid}}, Severity::warning)
-        : part.add(Reason::gpu_xid, {{"xid", xid}, {"meaning", kind->meaning}}, kind->severity);
+    if (kind == kXids.end()) {
+      part.add(Reason::gpu_xid, {{"xid", xid}}, Severity::warning);
+    } else {
+      part.add(Reason::gpu_xid, {{"xid", xid}, {"meaning", kind->meaning}}, kind->severity);
+    }
   }
   if (gpu.recovery_action) part.add(Reason::gpu_needs_recovery, {{"action", gpu.recovery_action}});
 }

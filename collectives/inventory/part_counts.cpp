@@ -47,7 +47,11 @@ void expect_adapters(Report& report, int expected, const HostInfo& host) {
   int active = 0;
   std::vector<std::string> down;
   for (const Adapter* adapter : counted_adapters(host.hardware, report.run.variables)) {
-    adapter->active ? static_cast<void>(++active) : down.push_back(adapter->name);
+    if (adapter->active) {
+      ++active;
+    } else {
+      down.push_back(adapter->name);
+    }
   }
   report.expectations.push_back(count_outcome("adapters", "adapters", expected, active));
   if (active >= expected) return;

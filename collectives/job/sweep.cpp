@@ -138,7 +138,11 @@ class SweepRunner {
 
 void measure_plan(Job& job, const Plan& plan, const Repetition& repetition) {
   SweepRunner sweep(job, plan);
-  repetition.duration || repetition.passes ? sweep.run_passes(repetition) : sweep.run_once();
+  if (repetition.duration || repetition.passes) {
+    sweep.run_passes(repetition);
+  } else {
+    sweep.run_once();
+  }
 }
 
 }  // namespace collbench

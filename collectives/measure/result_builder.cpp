@@ -114,7 +114,10 @@ void ResultBuilder::add_inspection(const Instruction& done, int rank, const Insp
     }
   }
   if (member.failed) return;
-  member = {member.total_us, member.group, seen.failed(), seen.has_output, seen.call, seen.digest};
+  member.failed = seen.failed();
+  member.has_output = seen.has_output;
+  member.call = seen.call;
+  member.digest = seen.digest;
   if (!member.failed) return;
   failures_.emplace(rank, seen);
   group.wrong = true;

@@ -148,8 +148,9 @@ Support arithmetic_support(const Request& request, std::string_view library) {
     add_emulation(support, request.op ? "16-bit floats are reduced by collbench's own function"
                                       : "16-bit floats are moved as two-byte elements");
   }
-  if (request.op == ReduceOp::mean)
+  if (request.op == ReduceOp::mean) {
     add_emulation(support, "mean is computed as a sum followed by a division");
+  }
   return support;
 }
 

@@ -67,7 +67,7 @@ class GlooCommunicator final : public CpuCommunicator {
       const std::size_t bytes = count * size_of(type);
       whole_result_.resize(all(bytes));
       reduce_everywhere(in, whole_result_.data(), all(count), type, op);
-      std::copy_n(&whole_result_[static_cast<std::size_t>(rank()) * bytes], bytes, out);
+      std::copy_n(whole_result_.data() + static_cast<std::size_t>(rank()) * bytes, bytes, out);
     });
   }
 
