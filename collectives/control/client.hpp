@@ -29,7 +29,7 @@ class Client {
   /// These return the port, or throw std::system_error.
   std::uint16_t open_hub(const std::string& token, bool loopback_only, std::uint16_t port);
   std::uint16_t open_relay(const std::string& token, bool loopback_only);
-  /// Sets what this rank says it is waiting for until a hub welcomes it.
+  /// Sets whom this rank names in its notices, until a hub has accepted it.
   void expect(std::string whom, bool leader);
   /// Answers in `welcomed`, also when it fails.
   void connect_to_leader(const std::string& address, std::uint16_t port, const std::string& token);

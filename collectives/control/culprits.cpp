@@ -108,7 +108,7 @@ class RankTable {
     return ranks;
   }
 
-  /// By the latest heartbeat of a rank that is still there. Empty during start-up.
+  /// From the latest heartbeat of a rank that is present. Empty during start-up.
   std::optional<std::string> step() const {
     std::vector<int> ranks = busy();
     if (ranks.empty()) ranks = with(Presence::present);

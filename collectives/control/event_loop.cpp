@@ -118,7 +118,7 @@ std::shared_ptr<asio::steady_timer> after(const asio::any_io_executor& executor,
 
 void accept(const std::shared_ptr<tcp::acceptor>& acceptor, const ConnectionHandler& on_accept) {
   acceptor->async_accept([=](asio::error_code error, tcp::socket socket) {
-    if (error) {  // out of file descriptors, until unknown_peers are dropped
+    if (error) {  // out of file descriptors, until unknown peers are dropped
       after(acceptor->get_executor(), Seconds(0.1), [=] { accept(acceptor, on_accept); });
       return;
     }

@@ -24,7 +24,7 @@ class Connection {
   virtual void start(Handlers handlers) = 0;
   /// Takes the result of encode_frame, shared so that a broadcast is stored once.
   virtual void send(std::shared_ptr<const std::string> frame) = 0;
-  /// Lifts the size limit that applies to unknown_peers.
+  /// Lifts the size limit that applies to unknown peers.
   virtual void trust() = 0;
   virtual void close() = 0;
 

@@ -10,7 +10,7 @@
 
 namespace collbench {
 
-/// New types go last, as another release must still understand the first and the last message.
+/// New types go last, as another release must still understand `hello` and `exit_message`.
 enum class FrameType : std::uint8_t {
   // From a rank to a hub.
   hello,

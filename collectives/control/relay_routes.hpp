@@ -24,7 +24,7 @@ class RelayRoutes {
   /// Returns the rank's relay, which may be the rank itself, or 0 if it has none.
   int add(int rank);
 
-  /// The relay has shown that it reaches this rank. Throws MalformedMessage if that is not its job.
+  /// Notes that the relay reaches this rank. Throws MalformedMessage if it is not the rank's relay.
   void arrived_through(int relay, int rank);
   bool is_relayed(std::size_t rank) const { return routes_[rank].is_relayed; }
 

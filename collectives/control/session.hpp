@@ -23,7 +23,7 @@ struct SessionOptions {
   std::string interface;
   Timeouts timeouts;
   bool start_without_absent = false;  // after the start time-out, go on with those who joined
-  bool speaks_for_host = true;        // says so while it waits for rank 0
+  bool speaks_for_host = true;        // prints notices while it waits for rank 0
   int absent_ranks = 0;               // that are known not to come, and are not waited for
   int ranks_per_relay = kRanksPerRelay;
 };

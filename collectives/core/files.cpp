@@ -25,7 +25,7 @@ struct FileCloser {
 };
 using File = std::unique_ptr<std::FILE, FileCloser>;
 
-/// Such an error says nothing about the path, and so is no bad input.
+/// Such an error says nothing about the path, so it is not a usage error.
 bool is_shortage(int error) {
   return error == EMFILE || error == ENFILE || error == ENOMEM || error == ENOSPC ||
          error == EDQUOT;

@@ -19,7 +19,7 @@ struct Named {
 /// Whether the text is the name or one of its aliases, ignoring case, '-' and '_'.
 bool names_match(std::string_view text, std::string_view name, std::string_view aliases = {});
 
-/// The closest of the names, if one is close enough to be a slip of the hand.
+/// The closest of the names, if one is close enough to be a typing error.
 std::optional<std::string> nearest_name(std::string_view text,
                                         const std::vector<std::string>& names);
 

@@ -45,7 +45,7 @@ struct Position {
   bool operator==(const Position&) const = default;
 };
 
-/// One thread counts at next to no cost, and another may read.
+/// Only one thread counts, so no atomic addition is needed. Another thread may read.
 class CallCounter {
  public:
   explicit CallCounter(std::string communicator) : communicator_(std::move(communicator)) {}

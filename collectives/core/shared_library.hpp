@@ -7,7 +7,7 @@
 
 namespace collbench {
 
-/// A library that stays loaded for good, as its threads may outlive any owner.
+/// A library that is never unloaded, as its threads may outlive any owner.
 class SharedLibrary {
  public:
   /// Takes a path, or a name for the loader to search. On failure `problem` says why.

@@ -103,7 +103,7 @@ class HealthCheck {
     test_all_reduce(report_, settings_, backend, end_of_tests);
     const bool passed = !report_.results.empty() && std::ranges::none_of(report_.results, failed);
     if (backend.uses_gpus && passed) test_adapters(report_, settings_, end_of_tests);
-    // A test that outlasts its deadline may still hold its GPUs, and would pass for a job.
+    // A test that outlasts its deadline may still hold its GPUs, and would look like a job.
     const bool tests_have_ended = Clock::now() < end_of_tests;
     keep_last_reading(monitor.last_reading());
     if (const auto busy = busy_gpus(backend); busy && tests_have_ended) {
@@ -111,7 +111,7 @@ class HealthCheck {
     }
   }
 
-  /// Takes the blame off the host for the faults that `cause` may explain, and puts that first.
+  /// Stops blaming the host for the faults that `cause` may explain, and lists `cause` first.
   void excuse(bool (*is_explained)(const Finding&), const Finding& cause) {
     bool has_excused = false;
     for (Finding& finding : report_.findings) {

@@ -16,7 +16,7 @@ struct HealthSettings {
   JobSettings job;
   Seconds timeout{25};
   std::optional<int> expected_adapters;
-  std::string program;                               // this one
+  std::string program;                               // the path of this program
   std::function<Report(const std::string&)> decode;  // a JSON report; throws UsageError
 };
 

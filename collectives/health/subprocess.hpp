@@ -11,7 +11,7 @@
 
 namespace collbench {
 
-/// A child that may hang for good inside a driver, where no signal ends it. So nothing here waits
+/// A child that may hang for ever inside a driver, where no signal ends it. So nothing here waits
 /// past a deadline, and it holds none of this process's standard streams, whose readers would wait
 /// for it. The caller must have no other thread.
 class Subprocess {

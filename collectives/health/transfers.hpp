@@ -11,8 +11,8 @@ namespace collbench {
 void test_all_reduce(Report& report, const HealthSettings& settings, const BackendProbe& backend,
                      Deadline deadline);
 
-/// Through each RDMA port that NCCL may use, all at once. Two ranks on the port's nearest GPU pass
-/// for different hosts, so the data leaves and comes back through that port's adapter.
+/// Through each RDMA port that NCCL may use, all at once. Two ranks on the port's nearest GPU act
+/// as different hosts, so the data leaves and comes back through that port's adapter.
 void test_adapters(Report& report, const HealthSettings& settings, Deadline deadline);
 
 }  // namespace collbench

@@ -27,7 +27,7 @@ std::string where(const Finding& finding, const Report& report) {
   return gpus.empty() ? "" : " on " + describe_numbered("GPU", gpus);
 }
 
-/// The first sentence of its message, less the host's name, which whoever reads this knows.
+/// The first sentence of its message, without the host's name, which the reader knows.
 std::string headline(Finding finding, const Report& report) {
   if (finding.case_id && finding.kind == FindingKind::wrong_data) {
     return "all_reduce returned wrong data" + where(finding, report);

@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Seldom enough that the driver's lock does not show in the times.
+/// Long enough that waiting for the driver's lock does not affect the measured times.
 constexpr std::chrono::milliseconds kSampleInterval{250};
 
 /// NVML knows the link better than sysfs does, above all in a virtual machine, but not its slot.

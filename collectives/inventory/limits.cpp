@@ -83,7 +83,7 @@ std::optional<LowLimit> low_shared_memory(JobSize job, std::uint64_t least_bytes
                   .is_advised = job.connects_gpus};
 }
 
-/// When NCCL does reach it, it says so.
+/// Never marked as used up, because NCCL's log says when it reaches this limit.
 std::optional<LowLimit> low_memlock() {
   const auto bytes = low_memlock_bytes();
   const auto is_active = [](const Port& port) { return rdma_state(port) == "ACTIVE"; };

@@ -130,7 +130,7 @@ NvmlGpu::NvmlGpu(std::shared_ptr<const NvmlApi> api, Status found, Device device
 
 GpuState NvmlGpu::read() const {
   GpuState gpu{.index = static_cast<int>(index_), .is_read = true, .xids = take_xids()};
-  // The identity is cached, so it takes a question to the GPU itself to find that it is lost.
+  // The identity is cached, so only a query of the GPU itself shows that it is lost.
   unsigned width = 0;
   Status status = found_;
   if (status == Status::success) {

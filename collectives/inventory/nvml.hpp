@@ -14,7 +14,7 @@ struct NvmlApi;
 
 /// What changes with a GPU's load.
 struct GpuSample {
-  std::vector<std::string> throttling;  // less what is normal, such as a power cap
+  std::vector<std::string> throttling;  // without normal causes, such as a power cap
   std::optional<int> pcie_generation;   // this and the next are empty while it is idle
   std::optional<int> pcie_width;
 };

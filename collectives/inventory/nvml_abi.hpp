@@ -3,8 +3,8 @@
 #include <array>
 #include <cstdint>
 
-// The part of NVML's binary interface that collbench calls, so that no build lacks GPU health for
-// want of nvml.h. tests/standins/nvml_abi_test.cpp compares it with that header.
+// The part of NVML's binary interface that collbench calls, so that a build without nvml.h can
+// read GPU health. tests/standins/nvml_abi_test.cpp compares it with that header.
 
 namespace collbench::nvml {
 
@@ -87,7 +87,7 @@ inline constexpr int kUncorrected = 1;
 inline constexpr int kVolatile = 0;
 inline constexpr int kSwitch = 2;
 inline constexpr unsigned kLinkActive = 1;
-inline constexpr unsigned kLinkAsleep = 2;  // a sound link that saves power while it is idle
+inline constexpr unsigned kLinkAsleep = 2;  // a healthy link that saves power while it is idle
 inline constexpr unsigned char kNoFabric = 0;
 inline constexpr unsigned char kFabricComplete = 3;
 inline constexpr unsigned kFabricBandwidthBits = 0x3;

@@ -55,7 +55,7 @@ void expect_adapters(Report& report, int expected, const HostInfo& host) {
   }
   report.expectations.push_back(count_outcome("adapters", "adapters", expected, active));
   if (active >= expected) return;
-  // A slip in NCCL_IB_HCA is no fault of the host.
+  // A mistake in NCCL_IB_HCA is not a fault of the host.
   const bool are_left_out =
       down.empty() &&
       std::ranges::count_if(counted_adapters(host.hardware, {}), &Adapter::active) >= expected;

@@ -13,7 +13,7 @@ namespace collbench {
 std::optional<std::uint64_t> leading_number(std::string_view text);
 std::optional<std::uint64_t> read_number(const std::filesystem::path& file);
 
-/// The rest of the first line that starts with `name`, less any colon.
+/// The rest of the first line that starts with `name`, without a leading colon.
 std::optional<std::string> read_field(const std::filesystem::path& file, std::string_view name);
 /// The whole number that starts such a field.
 std::optional<std::uint64_t> read_number(const std::filesystem::path& file, std::string_view name);
@@ -26,7 +26,7 @@ struct Port {
   std::filesystem::path folder;
 };
 
-/// Less loopback and what containers and virtual machines add, which differs from host to host.
+/// Without loopback and what containers and virtual machines add, which differs from host to host.
 std::vector<Port> network_interfaces(const std::filesystem::path& root);
 std::vector<Port> rdma_ports(const std::filesystem::path& root);
 

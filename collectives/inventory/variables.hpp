@@ -7,7 +7,7 @@
 
 namespace collbench {
 
-/// The variables that affect collectives, by allow-list, less anything that looks like a secret.
+/// The variables that affect collectives, by allow-list, without any that look like secrets.
 /// Those of NCCL's configuration files under `root` are among them.
 Properties collective_variables(const std::filesystem::path& root = "/");
 

@@ -7,8 +7,8 @@
 
 namespace collbench {
 
-/// The hosts' error counters, from its making to `check`. Every rank has one, and one
-/// rank of each host reads them.
+/// Watches the hosts' error counters from its construction until `check`. Every rank has a watch,
+/// and one rank of each host reads the counters.
 class CounterWatch {
  public:
   explicit CounterWatch(bool reports_for_host);

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the ranks say of themselves at the start, and what rank 0 makes of it.
+// The facts that the ranks send at the start, and rank 0's checks of them.
 
 #include <optional>
 #include <string>
@@ -68,7 +68,7 @@ class Handshake {
 
   /// Why the job cannot start, by all that is known so far.
   std::vector<Finding> errors() const;
-  /// What is worth knowing, once the backends are open.
+  /// Call it once the backends are open.
   std::vector<Finding> warnings(bool backend_is_named) const;
 
   std::vector<RankInfo> roster() const;

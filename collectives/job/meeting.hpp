@@ -6,7 +6,7 @@
 
 namespace collbench {
 
-/// A failure that needs no more looking into: rank 0 has found it, or every rank has.
+/// A failure that needs no further analysis: rank 0 has found it, or every rank has.
 struct KnownFailure {
   EarlyEnd end;
 };

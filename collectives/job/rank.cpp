@@ -133,7 +133,7 @@ class Rank {
     return shutdown_.fail(failure.end, exit_code_after(failure.end));
   }
 
-  /// A failure is told in the handshake, or the other ranks would wait for this one.
+  /// A failure is reported in the handshake, or else the other ranks would wait for this one.
   void claim_files() {
     try {
       if (report_ && !setup_.bad_input) report_->claim_files();

@@ -21,7 +21,7 @@ struct RankSetup {
   int ranks_to_start = 1;  // in its own place, once it has met the launcher's other processes
   /// Go on without the ranks that miss the start time-out or cannot run, if the backend can.
   bool start_without_absent = false;
-  /// Optional. Draws what follows from the report so far, when the job ends early.
+  /// Optional. Adds the conclusions of the report so far, when the job ends early.
   ReportBuilder::Change sum_up;
   /// Optional. Judges a finished job, once the report has its hardware's health and its ceilings.
   ReportBuilder::Change judge;

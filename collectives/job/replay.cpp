@@ -14,7 +14,7 @@
 namespace collbench {
 namespace {
 
-/// Its id has a digest of the calls, so that `compare` never sets one workload against another.
+/// Its id has a digest of the calls, so that `compare` never compares different workloads.
 Result unmeasured_step(const Workload& workload, int world_size) {
   std::vector<std::uint64_t> layouts;
   for (const Layout& layout : workload.layouts) {
@@ -34,7 +34,7 @@ Result unmeasured_step(const Workload& workload, int world_size) {
   return step;
 }
 
-/// It is as good as the worst of its calls.
+/// The step gets the worst status of its calls.
 Result step_result(Result step, const WorkloadMeasurement& measured) {
   constexpr std::array kWorstFirst{ResultStatus::wrong, ResultStatus::skipped,
                                    ResultStatus::unchecked, ResultStatus::passed};

@@ -21,7 +21,7 @@ class ReportBuilder {
 
   /// Null once the job has ended early.
   const Report* report();
-  /// Returns what `report` then does.
+  /// Returns the changed report, or null once the job has ended early.
   const Report* edit(const Change& change);
 
   /// If the job hangs before the next edit, this is the row that hung.
@@ -58,7 +58,7 @@ void name_hosts(Report& report);
 void add_findings(Report& report, const EarlyEnd& end,
                   const std::optional<std::string>& case_id = std::nullopt);
 
-/// Lets `sum_up` draw what follows from an early end, and finalises the report.
+/// Lets `sum_up` add the conclusions of an early end, and finalises the report.
 void conclude_early(Report& report, const EarlyEnd& end, const ReportBuilder::Change& sum_up);
 
 /// The report's errors that are not among the earlier findings.

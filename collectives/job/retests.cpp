@@ -9,7 +9,7 @@ namespace collbench {
 namespace {
 
 constexpr int kFewestRounds = 2;
-/// While the ranks sleep, the kernel or a hypervisor may place them anew.
+/// While the ranks sleep, the kernel or a hypervisor may move them to other CPUs.
 constexpr Seconds kPause{0.2};
 
 std::vector<std::size_t> rows_to_retest(const Report& report, const Baselines& baselines) {

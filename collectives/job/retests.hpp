@@ -7,7 +7,7 @@
 
 namespace collbench {
 
-/// Other load and slow modes seldom last so long.
+/// Longer than most passing slowdowns, such as those from other load on the host.
 inline constexpr Seconds kDefaultRetestTime{15};
 
 /// After the plan has run, measures the cases that look slower than their baselines again, until

@@ -30,7 +30,7 @@ std::optional<Shutdown::Step> Shutdown::advance(const ChannelState& channel) {
   return step_;
 }
 
-/// And neither rank 0 nor the standby rank can be expected to send an exit message any more.
+/// True only once the standby rank has also had its time to send an exit message.
 bool Shutdown::leader_is_lost(const ChannelState& channel) const {
   if (!channel.leader_heard_at) return false;
   if (channel.leader_closed_at) {

@@ -40,7 +40,7 @@ class ShutdownDriver {
   int finish(int exit_code);
   /// Lets the watchdog decide, as the cause may lie on another rank.
   int report_error(const RankError& error);
-  /// For a failure that needs no more looking into. Only rank 0 reports it.
+  /// For a failure that needs no further analysis. Only rank 0 reports it.
   int fail(const EarlyEnd& end, int exit_code);
 
  private:

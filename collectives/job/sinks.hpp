@@ -19,8 +19,8 @@ class FileSink {
  public:
   virtual ~FileSink() = default;
 
-  /// Marks every file as incomplete, or else removes it, so that no earlier pass stands for this
-  /// run.
+  /// Marks every file as incomplete, or else removes it, so that an earlier run's result cannot be
+  /// taken for this run's.
   virtual void claim(const Report& report) = 0;
   /// Undoes `claim` for bad input, which comes before any `update`.
   virtual void restore() = 0;
@@ -50,7 +50,7 @@ class StreamSink {
   virtual void update(const Report& report) = 0;
   /// Prints a row of a later pass over the plan. `pass` holds the results of that pass alone.
   virtual void repeat_row(const Report& pass, std::size_t index) = 0;
-  /// Prints the rest, once. Unless `errors_are_told`, it sees to it that the errors show somewhere.
+  /// Prints the rest, once. Unless `errors_are_told`, it also makes sure that the errors are shown.
   virtual void finish(const Report& report, bool errors_are_told) = 0;
 
   /// What is going on, until the next call.

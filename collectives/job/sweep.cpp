@@ -67,7 +67,7 @@ class SweepRunner {
     }
   }
 
-  /// The first pass is always whole.
+  /// The first pass always runs to its end.
   void run_passes(const Repetition& repetition) {
     const Deadline end = repetition.duration ? deadline_in(*repetition.duration) : Deadline::max();
     Soak soak;

@@ -18,7 +18,7 @@ class Children {
   struct Exit {
     std::optional<int> code;
     int signal = 0;       // when there is no code
-    bool forced = false;  // it was asked to end because it stayed behind
+    bool forced = false;  // it was sent SIGTERM because it did not end in time
   };
 
   Children();

@@ -116,7 +116,7 @@ void hide_death_from_hydra() {
   if (!environment_variable(kHideDeathVariable)) return;
   std::signal(SIGCHLD, SIG_DFL);
   const pid_t rank = fork();
-  if (rank <= 0) return;  // without a parent to hide it, a death is only reported less well
+  if (rank <= 0) return;  // if the fork failed, a death only gets a less exact report
   // Hydra sends SIGTERM to the rank too, and would kill every rank if this process died first.
   std::signal(SIGTERM, SIG_IGN);
   int status = 0;

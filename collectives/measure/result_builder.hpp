@@ -27,8 +27,8 @@ class ResultBuilder {
  private:
   struct Group {
     std::vector<double> samples_us;
-    std::optional<double> known_median_us;  // of those, once it has been needed
-    std::vector<PhaseTime> phases;          // each of the rank that took longest over it
+    std::optional<double> known_median_us;  // of `samples_us`, once it has been computed
+    std::vector<PhaseTime> phases;          // each one from its slowest rank
     bool wrong = false;
     // Of the current round.
     std::vector<std::uint64_t> slowest_ns;

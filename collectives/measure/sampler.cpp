@@ -68,7 +68,7 @@ void Sampler::warm_up(std::uint64_t calls) {
   }
 }
 
-/// Of a single case.
+/// Only for a workload of one case.
 void Sampler::profile() {
   constexpr int kCalls = 3;
   const bool every = method_.check == CheckMode::every;
@@ -102,8 +102,8 @@ void Sampler::sample(std::uint64_t samples, std::uint64_t calls) {
   inspect();
 }
 
-/// Of a single case. Only a mark lies between two samples, so the checked call follows the others
-/// directly.
+/// Only for a workload of one case. Nothing but a timestamp lies between two samples, so the
+/// checked call follows the others directly.
 void Sampler::sample_back_to_back(std::uint64_t samples, std::uint64_t calls) {
   const std::vector<const Queue::Work*> round = round_of(samples, calls);
   stopwatch_.reserve(samples + 1);

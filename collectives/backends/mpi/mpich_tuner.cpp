@@ -32,7 +32,7 @@ std::string variable_of(Primitive primitive, std::string_view ending) {
 }
 
 /// MPICH lists a variable's values only in its description, as "name - what it does" in the order
-/// of their numbers. Nothing parts a name from the text before it, so it must be a known one.
+/// of their numbers. Nothing separates a name from the text before it, so it must be a known one.
 std::vector<std::string> listed_names(std::string_view description) {
   constexpr std::string_view kDash = " - ";
   std::vector<std::string> names;

@@ -113,8 +113,8 @@ class OpenMpiTuner final : public Tuner {
   }
 
  private:
-  /// Blocks and rules of algorithm 0 fence in what was measured: the first block holds for smaller
-  /// communicators too, and each rule for all larger sizes.
+  /// Blocks and rules of algorithm 0 limit the file to what was measured. They are needed because
+  /// the first block also applies to smaller communicators, and each rule to all larger sizes.
   std::string section(const TunedCollective& collective,
                       std::span<const AlgorithmRule> rules) const {
     const int fan_out =

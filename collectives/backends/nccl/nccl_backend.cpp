@@ -120,7 +120,7 @@ class NcclBackend : public Backend {
     const Membership membership{.id = share_id(ranks.front(), id, deadline_in(24h)),
                                 .size = static_cast<int>(ranks.size()),
                                 .rank = rank};
-    // A forced algorithm may be unable to run the all_reduce that stands for a barrier.
+    // A forced algorithm may be unable to run the all_reduce that emulates a barrier.
     Communicator* const for_barriers = tuner_.is_forcing() ? unforced_.at(ranks) : nullptr;
     Communicator& made = *communicators_.emplace_back(
         make_communicator(*runtime_, membership, barrier_byte_.get(), for_barriers));

@@ -35,7 +35,7 @@ class CudaContext : public std::enable_shared_from_this<CudaContext> {
   CUstream add_queue_stream();
   void remove_queue_stream(CUstream stream) noexcept;
 
-  /// Makes a library or graph call while keeping an abort away. Throws once one has begun.
+  /// Makes a library or graph call while no abort can run. Throws once one has begun.
   template <class Call>
   auto guarded(const Call& call) {
     const std::lock_guard lock(calls_mutex_);

@@ -34,8 +34,8 @@ void CudaQueue::read(const std::byte* source, std::size_t bytes, const Consumer&
   staging_.read(source, bytes, consume);
 }
 
-// A copy of pageable memory blocks behind the stream's work, beyond the reach of an error, so
-// these two wait first.
+// A copy of pageable memory blocks until the stream's earlier work is done, and no error can end
+// that. So these two first wait for the stream, which does check for errors.
 
 void CudaQueue::upload(std::byte* target, std::span<const std::byte> source) {
   wait();
@@ -112,7 +112,7 @@ CUgraph CudaQueue::record_graph(const Work& work) {
 
 Queue::Work CudaQueue::capture(const Work& work) {
   wait();
-  // An abort must find every graph that holds a communicator, so it is kept away throughout.
+  // An abort must find every graph that holds a communicator, so none may run meanwhile.
   const auto graph = context_.guarded([&] {
     CUgraph recorded = record_graph(work);
     CUgraphExec instance = nullptr;
