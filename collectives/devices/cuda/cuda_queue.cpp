@@ -112,7 +112,7 @@ CUgraph CudaQueue::record_graph(const Work& work) {
 
 Queue::Work CudaQueue::capture(const Work& work) {
   wait();
-  // An abort must find every graph that holds a communicator, so none may run meanwhile.
+  // An abort must find every graph that holds a communicator, so no abort may run meanwhile.
   const auto graph = context_.guarded([&] {
     CUgraph recorded = record_graph(work);
     CUgraphExec instance = nullptr;

@@ -67,10 +67,8 @@ GpuAllocation gpu_allocation(const fs::path& root) {
     limit_to(std::ssize(nodes) - withheld);
   }
   if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES")) {
-    limit_to(hides_all_gpus(visible) ? 0
-                                     : std::ranges::count_if(split(visible, ','), [](auto item) {
-                                         return !item.empty();
-                                       }));
+    const auto is_name = [](std::string_view item) { return !item.empty(); };
+    limit_to(hides_all_gpus(visible) ? 0 : std::ranges::count_if(split(visible, ','), is_name));
     // CUDA stops at the first name that it does not know. Only the driver knows the UUIDs.
     char* end = nullptr;
     const long first = std::strtol(visible, &end, 10);
