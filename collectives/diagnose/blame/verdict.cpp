@@ -11,6 +11,7 @@
 #include "collectives/diagnose/blame/fault_findings.hpp"
 #include "collectives/diagnose/blame/inside.hpp"
 #include "collectives/diagnose/blame/remarks.hpp"
+#include "collectives/results/drain.hpp"
 
 namespace collbench {
 namespace {
@@ -19,12 +20,19 @@ bool is_cause(const Finding& finding) {
   return finding.kind >= FindingKind::slow_host && finding.kind <= FindingKind::corrupt_switch;
 }
 
+/// Whether `limits_of` made this note. One with no reason is from release 0.1.0.
+bool is_limit_of_verdict(const Finding& finding) {
+  if (finding.kind != FindingKind::limited || finding.severity != Severity::note) return false;
+  const std::optional<Reason> reason = reason_of(finding);
+  return !reason || reason == Reason::only_two_sites || reason == Reason::pairs_untested ||
+         reason == Reason::judged_from_logs;
+}
+
 /// By kind, as release 0.1.0 saved no reasons.
 bool is_from_verdict(const Finding& finding) {
-  const bool is_remark =
-      finding.kind == FindingKind::tiers || finding.kind == FindingKind::noisy ||
-      finding.kind == FindingKind::topology_mismatch ||
-      (finding.kind == FindingKind::limited && finding.severity == Severity::note);
+  const bool is_remark = finding.kind == FindingKind::tiers || finding.kind == FindingKind::noisy ||
+                         finding.kind == FindingKind::topology_mismatch ||
+                         is_limit_of_verdict(finding);
   return is_cause(finding) || (is_remark && !finding.case_id);
 }
 
@@ -220,7 +228,7 @@ void update_drain_list(Report& report) {
   std::set<std::string, decltype(&host_order)> drain(host_order);
   for (const Finding& finding : report.findings) {
     if (finding.severity != Severity::error) continue;
-    if (finding.evidence.contains("drained") || finding.kind == FindingKind::lost_gpus) {
+    if (finding.evidence.contains("drained") || is_hardware_fault(finding)) {
       drain.insert(finding.hosts.begin(), finding.hosts.end());
     }
     if (finding.kind != FindingKind::lost_rank && finding.kind != FindingKind::hang &&

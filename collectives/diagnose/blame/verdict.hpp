@@ -15,7 +15,7 @@ inline constexpr std::string_view kInsideTest = "probe inside a host";
 void judge_pairs(Report& report);
 
 /// Lists in the report's `diagnosis` each host that an error blames alone: by the verdict, or for a
-/// lost rank, a hang or wrong data.
+/// hardware fault, a lost rank, a hang or wrong data.
 void update_drain_list(Report& report);
 
 /// Those of the report's topology; or else one for each of its ranks, or for each host of its logs.

@@ -123,6 +123,18 @@ TEST(Saved, AHostThatWasShortOfCpuInsideIsNotDrained) {
   EXPECT_THAT(drain(diagnose_saved({report}, {})), IsEmpty());
 }
 
+TEST(Saved, HardwareFaultsStillDrainAndOtherNotesAreKept) {
+  Report saved = verdict_on({});
+  saved.findings = {make_finding(Reason::gpu_ecc_errors, {}, {}, {"node0003"}),
+                    make_finding(Reason::pcie_replays, {}, {}, {"node0004"}),
+                    make_finding(Reason::gpu_health_unread), make_finding(Reason::pairs_untested)};
+  const Report report = diagnose_saved({saved}, {});
+  EXPECT_THAT(drain(report), ElementsAre("node0003"));
+  EXPECT_THAT(report.findings,
+              ElementsAre(has_reason(Reason::gpu_ecc_errors), has_reason(Reason::pcie_replays),
+                          has_reason(Reason::gpu_health_unread)));
+}
+
 TEST(Saved, NothingMeasuredIsNoPass) {
   EXPECT_THROW(diagnose_saved({log_of({"a", "b", "c"}, 1)}, {}), UsageError);
   Report log = log_of({"a", "b"}, 1);
