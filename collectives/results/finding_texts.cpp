@@ -17,6 +17,8 @@ constexpr std::string_view kSlowHostAdvice =
     "Run 'collbench diagnose' on these hosts to find the slow one.";
 constexpr std::string_view kFailedTestAdvice =
     "Run 'collbench diagnose' on these hosts to find the cause.";
+constexpr std::string_view kPairLogAdvice =
+    "Run the same test, with the same sizes and rank count, on each pair of hosts.";
 
 constexpr FindingText cause(Reason reason, std::string_view words) {
   return {reason, words,
@@ -532,10 +534,6 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "{expected_gbytes_s}[. The groups are {groups}]",
      "The slower pairs were compared only with each other. If the fabric was not designed this "
      "way, check [rail {rail}'s switches and adapters|the links between the groups]."},
-    {Reason::fast_minority,
-     "{fast_group} reach each other at {measured_gbytes_s}, and the other pairs at "
-     "{expected_gbytes_s}",
-     "This is normal if they share a faster path. If they do not, all the other pairs are slow."},
     {Reason::as_slow_as_a_tier,
      "{&port} reaches every peer at only {measured_gbytes_s}, the speed between groups of hosts",
      "This is normal if it is the only tested host on its switch. Otherwise the host is slow, or "
@@ -575,6 +573,22 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "probes between hosts went over multi-node NVLink, so the adapters and switches there were "
      "not tested",
      "Run again with NCCL_MNNVL_ENABLE=0 to test the network."},
+    // Saved diagnoses, and logs of pairs of hosts.
+    {Reason::pair_test_died, "{detail}",
+     "A failed test does not show the link's speed. Run this pair again."},
+    {Reason::host_tests_died,
+     "the tests of {hosts} died with {failed_count} of its {peer_count:peer}",
+     "Check that host first, and run its pairs again."},
+    {Reason::all_tests_died, "every test died, so nothing was measured",
+     "Run 'collbench diagnose' on the cluster."},
+    {Reason::logs_lack_pairs,
+     "these files were ignored, because they have no bandwidth between two named hosts: {files}",
+     kPairLogAdvice},
+    {Reason::tests_not_compared,
+     "these pairs were not compared, because no other pair ran the same test: {pairs}",
+     kPairLogAdvice},
+    {Reason::diagnosis_incomplete, "the saved diagnosis is incomplete",
+     "Run 'collbench diagnose' on the cluster."},
     // Comparisons with baselines.
     {Reason::case_regressed,
      "{case} is {slowdown_share} slower than the baseline: {time_us} compared with {baseline_us}[ "

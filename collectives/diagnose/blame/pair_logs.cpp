@@ -127,14 +127,6 @@ void add_measurements(const std::string& test, std::span<const Sweep> sweeps,
   }
 }
 
-Finding left_out(const std::vector<std::string>& what, std::string_view why) {
-  return {
-      .kind = FindingKind::limited,
-      .severity = Severity::warning,
-      .message = fmt::format("{}: {}", why, some_of(what)),
-      .advice = "Run the same test, with the same sizes and rank count, on each pair of hosts."};
-}
-
 std::vector<std::string> tests_run_once(std::span<const PairMeasurement> pairs) {
   std::map<std::string, std::set<std::string>> ends;
   for (const PairMeasurement& pair : pairs) {
@@ -157,14 +149,6 @@ PairMeasurement outcome_of(const Report& log, const Hosts& hosts) {
     pair.detail = fmt::format("{}: {}", file_of(log), message_of(*failure));
   }
   return pair;
-}
-
-Finding failed_test(const PairMeasurement& pair) {
-  return {.kind = FindingKind::failed_test,
-          .severity = Severity::warning,
-          .hosts = {pair.from, pair.to},
-          .message = pair.detail.value_or(""),
-          .advice = "A failed test does not show the link's speed. Run this pair again."};
 }
 
 /// A log that gives no pair still shows that something corrupts data.
@@ -193,12 +177,9 @@ std::vector<Finding> hosts_whose_tests_die(std::span<const PairMeasurement> pair
       return !partner.second && witnesses.contains(partner.first);
     });
     if (deaths < 2 || 2 * deaths <= std::ssize(partners)) continue;
-    findings.push_back({.kind = FindingKind::failed_test,
-                        .severity = Severity::warning,
-                        .hosts = {host},
-                        .message = fmt::format("the tests of {} died with {} of its {} peers", host,
-                                               deaths, partners.size()),
-                        .advice = "Check that host first, and run its pairs again."});
+    findings.push_back(make_finding(Reason::host_tests_died,
+                                    {{"failed_count", deaths}, {"peer_count", partners.size()}}, {},
+                                    {host}));
   }
   return findings;
 }
@@ -224,7 +205,8 @@ LoggedPairs pairs_in_logs(std::span<const Report> logs) {
     auto sweeps = sweeps_in(log, pair);
     if (pair.status == PairStatus::failed) {
       sweeps.clear();
-      logged.findings.push_back(failed_test(pair));
+      logged.findings.push_back(make_finding(Reason::pair_test_died, {{"detail", pair.detail}}, {},
+                                             {pair.from, pair.to}));
     }
     if (sweeps.empty() && pair.detail) logged.pairs.push_back(pair);
     if (sweeps.empty() && !pair.detail) unusable.insert(file_of(log));
@@ -236,13 +218,12 @@ LoggedPairs pairs_in_logs(std::span<const Report> logs) {
   logged.findings.insert(logged.findings.begin(), dying.begin(), dying.end());
 
   if (!unusable.empty()) {
-    logged.findings.push_back(
-        left_out({unusable.begin(), unusable.end()},
-                 "ignored, because they have no bandwidth between two named hosts"));
+    logged.findings.push_back(make_finding(
+        Reason::logs_lack_pairs, {{"files", some_of({unusable.begin(), unusable.end()})}}));
   }
   if (const auto alone = tests_run_once(logged.pairs); !alone.empty()) {
     logged.findings.push_back(
-        left_out(alone, "not compared, because no other pair ran the same test"));
+        make_finding(Reason::tests_not_compared, {{"pairs", some_of(alone)}}));
   }
   return logged;
 }

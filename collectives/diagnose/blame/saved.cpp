@@ -58,13 +58,11 @@ void judge(Report& report, std::optional<double> threshold, const std::optional<
   if (fabric) report.topology = place_in(*fabric, attachments_of(report), report.run.node_names);
   judge_pairs(report);
 
-  const bool unfinished = report.status == Status::incomplete;
   const auto died = [](const PairMeasurement& pair) { return pair.status == PairStatus::failed; };
-  if (unfinished || (!report.pairs.empty() && std::ranges::all_of(report.pairs, died))) {
-    report.findings.push_back({.kind = FindingKind::failed_test,
-                               .message = unfinished ? "the saved diagnosis is incomplete"
-                                                     : "every test died, so nothing was measured",
-                               .advice = "Run 'collbench diagnose' on the cluster."});
+  if (report.status == Status::incomplete) {
+    report.findings.push_back(make_finding(Reason::diagnosis_incomplete));
+  } else if (!report.pairs.empty() && std::ranges::all_of(report.pairs, died)) {
+    report.findings.push_back(make_finding(Reason::all_tests_died));
   }
 }
 
