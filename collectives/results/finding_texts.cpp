@@ -30,6 +30,9 @@ constexpr FindingText cause(Reason reason, std::string_view words) {
 }
 
 constexpr auto kPhrases = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"during", "[ during {step}| during start-up]"},
+    {"reporters", "[{reporting_ranks}[ ({reporting_hosts})]|every rank]"},
+    {"location", "[PCI address: {pci_address}[, serial number: {serial}]. ]"},
     {"port", "[adapter {adapter} of ][rank {rank} on ]{hosts}"},
     {"link",
      "the link [{one_way}from {first_end} to {second_end}|between {first_end} and {second_end}][ "
@@ -41,17 +44,17 @@ constexpr auto kPhrases = std::to_array<std::pair<std::string_view, std::string_
      "[rail {rail}[{between_leaves} between leaf switches]|{between_leaves}the fabric between leaf "
      "switches|the whole fabric]"},
     {"way", "[{sending} when sending|{receiving} when receiving]"},
-    {"doubt",
+    {"caveats",
      "[. The cause could also be {alternative}, so no host is drained][{unconfirmed}. Retests have "
      "not confirmed this][. Bad periods: {spells}]"},
-    {"failures", " in {failed_samples} of {samples:probe}[ ({detail})]{&doubt}"},
+    {"failures", " in {failed_samples} of {samples:probe}[ ({detail})]{&caveats}"},
     {"slowness",
      "[{lossy} loses packets|{unsteady} is intermittently slow|{laggard} has high latency| is "
      "slow]{&way}[{under_load} under load]: "
      "[{lossy}{retransmissions:retransmission}|{laggard}{latency_us}, compared with "
      "{expected_latency_us} for comparable pairs|{measured_gbytes_s}, {shortfall_share} below the "
      "{expected_gbytes_s} of comparable [{under_load}switches|pairs]][, in {failed_samples} of "
-     "{samples:probe}][, with {link_errors:link error}][. It has {uplinks:uplink}]{&doubt}"},
+     "{samples:probe}][, with {link_errors:link error}][. It has {uplinks:uplink}]{&caveats}"},
     {"drain",
      "[{unconfirmed}Run again on these hosts with --depth full. |{drained}Drain the host. ]"},
 });
@@ -82,16 +85,15 @@ constexpr auto kTexts = std::to_array<FindingText>({
           "the values are close but not exact, as if reduced at lower precision"),
     cause(Reason::wrong_result, "the result is wrong"),
     // Lost ranks and hangs.
-    {Reason::rank_died,
-     "{suspects} died[ during {step}| during start-up].[ Its groups: {own_groups}.]",
+    {Reason::rank_died, "{suspects} died{&during}.[ Its groups: {own_groups}.]",
      "Look in the launcher's output and the host's kernel log for a crash or an out-of-memory "
      "kill."},
     {Reason::died_starting_library, "{suspects} died while the library was starting.",
      "The library may have rejected a setting. Check its output above and its environment "
      "variables."},
     {Reason::rank_silent,
-     "{suspects} stopped responding[ during {step}| during start-up]. The cause may also be a bad "
-     "link to rank {observer_rank}.[ Its groups: {own_groups}.]",
+     "{suspects} stopped responding{&during}. The cause may also be a bad link to rank "
+     "{observer_rank}.[ Its groups: {own_groups}.]",
      "Check whether the process is stopped or its host is down. Run 'collbench diagnose' to find "
      "the host or link."},
     {Reason::never_joined,
@@ -108,34 +110,28 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "response.",
      kJoinAdvice},
     {Reason::rank_behind,
-     "no progress for {timeout_s}[ during {step}| during start-up]: the other ranks are waiting "
-     "for {suspects}[ in {communicators}], {activity}.",
+     "no progress for {timeout_s}{&during}: the other ranks are waiting for {suspects}[ in "
+     "{communicators}], {activity}.",
      kHangAdvice},
     {Reason::rank_stuck,
-     "no progress for {timeout_s}[ during {step}| during start-up]: the job is waiting for "
-     "{suspects}, {activity}. No other rank takes part in that call.",
+     "no progress for {timeout_s}{&during}: the job is waiting for {suspects}, {activity}. No "
+     "other rank takes part in that call.",
      "Check that rank's device and library. If a call really needs this long, raise --timeout."},
     {Reason::circular_wait,
-     "no progress for {timeout_s}[ during {step}| during start-up]: {suspects} wait for each other "
-     "in different groups.",
+     "no progress for {timeout_s}{&during}: {suspects} wait for each other in different groups.",
      "Every rank must call its groups in the same order."},
     {Reason::same_call,
-     "no progress for {timeout_s}[ during {step}| during start-up]: all ranks respond, and [all "
+     "no progress for {timeout_s}{&during}: all ranks respond, and [all "
      "are{all_ranks}|{affected_ranks} are] inside the same call[ of {communicators}] ({activity}). "
      "The likely cause is a dead link or a fault in the library.",
      kHangAdvice},
-    {Reason::no_progress, "no progress for {timeout_s}[ during {step}| during start-up].",
-     kHangAdvice},
-    {Reason::call_failed,
-     "on [{reporting_ranks}[ ({reporting_hosts})]|every rank][ during {step}| during start-up]: "
-     "{error}",
+    {Reason::no_progress, "no progress for {timeout_s}{&during}.", kHangAdvice},
+    {Reason::call_failed, "on {&reporters}{&during}: {error}",
      "Run 'collbench diagnose' to find the host or link."},
     {Reason::driver_timed_out,
      "the drivers and libraries of {observer_host} did not respond within {timeout_s}.",
      "Check whether nvidia-smi hangs too. To wait longer, raise --start-timeout."},
-    {Reason::signal,
-     "[{reporting_ranks}[ ({reporting_hosts})]|every rank] got signal {signal} ({signal_name})[ "
-     "during {step}| during start-up].",
+    {Reason::signal, "{&reporters} got signal {signal} ({signal_name}){&during}.",
      "The report contains the results measured before the signal."},
     // Training jobs, from their dumps, traces and logs.
     {Reason::call_not_made,
@@ -179,8 +175,8 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "same order, and skip no call."},
     {Reason::all_inside_call,
      "[most members{some_finished}|all members] of group {group} are inside {call}[, at "
-     "{source}].[ The same is true of {other_count:other call}.] No rank is behind, so the likely "
-     "cause is the fabric between {affected_ranks}.",
+     "{source}].[ The same is true of {other_count:other call}.] No rank is behind the others, so "
+     "the likely cause is the fabric between {affected_ranks}.",
      "[A stuck GPU has the same symptoms, unless the job sets TORCH_NCCL_ENABLE_TIMING=1. "
      "{lacks_starts}]Test these hosts: {command}"},
     {Reason::culprit_unknown,
@@ -231,25 +227,27 @@ constexpr auto kTexts = std::to_array<FindingText>({
     {Reason::stragglers_unknown,
      "[there is too little data to find a slow rank: at least two steps are needed from most "
      "members of a group.{lacks_steps}|the others seem to wait for {late_ranks} at every call, but "
-     "the cause may also be a clock that is ahead.|there is no readable trace of {missing_ranks}, "
-     "so a slow rank may be missed.|a slow rank may be missed, because the dumps do not say how "
-     "long each call took.]",
+     "a host clock that runs ahead would look the same.|there is no readable trace of "
+     "{missing_ranks}, so a slow rank may be missed.|a slow rank may be missed, because the dumps "
+     "do not say how long each call took.]",
      "Add a profiler trace of a few steps from every rank, or set TORCH_NCCL_ENABLE_TIMING=1 for "
      "the dumps."},
     {Reason::first_logged_error, "the first error in {file}: {error}"},
     // Ranks that do not form one job.
     {Reason::release_differs,
      "rank {joining_rank} ({joining_host}) runs collbench {value}, but rank 0 runs "
-     "{leader_value}.[ Most ranks differ from rank 0 in this way.{most_ranks_differ}]",
+     "{leader_value}.[ Most ranks differ from rank 0, so check rank 0 first.{most_ranks_differ}]",
      "Install the same release on every host."},
     {Reason::world_size_differs,
      "rank {joining_rank} ({joining_host}) was given a world size of {value}, but rank 0 was given "
-     "{leader_value}.[ Most ranks differ from rank 0 in this way.{most_ranks_differ}]",
-     "Give every rank the same WORLD_SIZE. Jobs that share a port each need a COLLBENCH_JOB_ID."},
+     "{leader_value}.[ Most ranks differ from rank 0, so check rank 0 first.{most_ranks_differ}]",
+     "Give every rank the same WORLD_SIZE. If several jobs share a port, give each its own "
+     "COLLBENCH_JOB_ID."},
     {Reason::rank_repeated,
      "rank {joining_rank} ({joining_host}) is a duplicate: a process on {other_host} has the same "
      "rank.",
-     "Give each process its own RANK. Jobs that share a port each need a COLLBENCH_JOB_ID."},
+     "Give each process its own RANK. If several jobs share a port, give each its own "
+     "COLLBENCH_JOB_ID."},
     {Reason::join_refused, "a running job refused this rank: {error}",
      "Give each job its own port or COLLBENCH_JOB_ID, and each process its own rank."},
     {Reason::wrong_launcher, "[on {suspects}: ]{error}"},
@@ -323,23 +321,19 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "Request all the GPUs from the scheduler, check CUDA_VISIBLE_DEVICES, or lower "
      "--expect-gpus."},
     {Reason::gpu_lost, "[{hosts}: ]{part} is lost: {error}.",
-     "[PCI address: {pci_address}[, serial number: {serial}]. ]Reboot the host. If it happens "
-     "again, reseat or replace the GPU."},
+     "{&location}Reboot the host. If it happens again, reseat or replace the GPU."},
     {Reason::gpu_ecc_errors, "[{hosts}: ]{part} has {error_count:uncorrected ECC error}.",
-     "[PCI address: {pci_address}[, serial number: {serial}]. ]Reset the GPU (nvidia-smi -r). If "
-     "the errors return, replace it."},
+     "{&location}Reset the GPU (nvidia-smi -r). If the errors return, replace it."},
     {Reason::gpu_remapping_pending,
      "[{hosts}: ]{part} has bad memory rows that are not remapped yet.",
-     "[PCI address: {pci_address}[, serial number: {serial}]. ]Reset the GPU (nvidia-smi -r), "
-     "which remaps them."},
+     "{&location}Reset the GPU (nvidia-smi -r), which remaps them."},
     {Reason::gpu_remapping_failed, "[{hosts}: ]{part} failed to remap bad memory rows.",
-     "[PCI address: {pci_address}[, serial number: {serial}]. ]Replace the GPU."},
+     "{&location}Replace the GPU."},
     {Reason::gpu_needs_recovery, "[{hosts}: ]{part} needs recovery: the driver asks for {action}.",
-     "[PCI address: {pci_address}[, serial number: {serial}]. ]Do this after the jobs on this host "
-     "have ended."},
+     "{&location}Wait until the jobs on this host have ended, then do what the driver asks for."},
     {Reason::gpu_xid, "[{hosts}: ]{part} raised Xid {xid}[ ({meaning})].",
-     "[PCI address: {pci_address}[, serial number: {serial}]. ]Read the kernel log (dmesg), and "
-     "look up the number in NVIDIA's list of Xid errors."},
+     "{&location}Read the kernel log (dmesg), and look up the number in NVIDIA's list of Xid "
+     "errors."},
     {Reason::gpu_fabric_not_ready,
      "[{hosts}: ]{part} [failed to join{has_failed}|has not joined] the NVLink fabric.",
      "Check that nvidia-fabricmanager is running, and read its log."},
@@ -347,35 +341,31 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "Check the NVLink switches, and the fabric manager's log."},
     {Reason::gpu_throttled,
      "[{hosts}: ]{part} is throttled {throttled_share} of the time: {throttling}.",
-     "[PCI address: {pci_address}[, serial number: {serial}]. ]Check its cooling and the host's "
-     "power supplies (nvidia-smi -q -d PERFORMANCE,TEMPERATURE)."},
+     "{&location}Check its cooling and the host's power supplies (nvidia-smi -q -d "
+     "PERFORMANCE,TEMPERATURE)."},
     {Reason::nvlinks_down,
      "[{hosts}: ]{part} has {active_links:active NVLink}[; the others have {peer_links}| of "
      "{link_count}].",
-     "[PCI address: {pci_address}[, serial number: {serial}]. ]Check `nvidia-smi nvlink -s`, and "
-     "reset the GPUs. If links stay down, ask your vendor to check the GPU board."},
+     "{&location}Check `nvidia-smi nvlink -s`, and reset the GPUs. If links stay down, ask your "
+     "vendor to check the GPU board."},
     {Reason::nvlink_errors,
      "[{hosts}: ]{part} had [{recovery_count:NVLink outage}|{error_count:NVLink error}] in "
      "{watched_s}.",
-     "[PCI address: {pci_address}[, serial number: {serial}]. ]Check `nvidia-smi nvlink -e`. If "
-     "the counts keep rising, ask your vendor to check the GPU board."},
+     "{&location}Check `nvidia-smi nvlink -e`. If the counts keep rising, ask your vendor to check "
+     "the GPU board."},
     {Reason::pcie_narrow,
      "[{hosts}: ]{part} runs at PCIe x{width}[; the others run at x{peer_width}|, but supports "
      "x{max_width}].",
-     "[PCI address: {pci_address}[, serial number: {serial}]. ]Reseat the card and its riser, and "
-     "check the slot's settings in the BIOS."},
+     "{&location}Reseat the card and its riser, and check the slot's settings in the BIOS."},
     {Reason::pcie_slow,
      "[{hosts}: ]{part} runs at PCIe Gen{generation}[; the others run at Gen{peer_generation}|, "
      "but supports Gen{max_generation}].",
-     "[PCI address: {pci_address}[, serial number: {serial}]. ]Reseat the card and its riser, and "
-     "check the slot's settings in the BIOS."},
+     "{&location}Reseat the card and its riser, and check the slot's settings in the BIOS."},
     {Reason::port_slow,
      "[{hosts}: ]{part} runs at {port_rate}; the others run at {peer_port_rate}.",
-     "[PCI address: {pci_address}. ]Check its cable and its switch port. `ibstat` shows only "
-     "{port_rate}."},
+     "{&location}Check its cable and its switch port. `ibstat` shows the rate of each port."},
     {Reason::pcie_replays, "[{hosts}: ]{part} had {replay_count:PCIe replay} in {watched_s}.",
-     "[PCI address: {pci_address}[, serial number: {serial}]. ]Reseat the card and its riser, and "
-     "check the slot's settings in the BIOS."},
+     "{&location}Reseat the card and its riser, and check the slot's settings in the BIOS."},
     {Reason::acs_enabled, "[{hosts}: ]ACS is on between {gpus} and the adapters, at {bridges}.",
      "ACS sends GPUDirect traffic through the CPU. Unless the adapters use ATS, turn ACS off in "
      "the BIOS or with setpci."},
@@ -449,7 +439,7 @@ constexpr auto kTexts = std::to_array<FindingText>({
     {Reason::below_ceiling,
      "{collective}@{layout} reaches only {ceiling_share} of its ceiling. The peak is "
      "{measured_gbytes_s} at {size_bytes}, but the links allow {ceiling_gbytes_s} ({basis}).[ Also "
-     "below 50%: {other_collectives}.]",
+     "below half of the ceiling: {other_collectives}.]",
      "[On the same links, {good_collective} reaches {good_share} of its ceiling. Check the "
      "library's algorithm, and look for congestion between switches.|Likely causes: [a fallback to "
      "TCP, no GPUDirect RDMA, ACS, unused adapters{over_network}{on_gpus}|one TCP stream that "
@@ -469,7 +459,7 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "Set --link-rate, or write the rule in GB/s."},
     {Reason::expectation_off_plateau,
      "{collective}@{layout} should reach {expected_share} of its ceiling, but the sizes are too "
-     "small to test this: {size_bytes} reaches {ceiling_share}.",
+     "small to test this. The best size, {size_bytes}, reaches {ceiling_share}.",
      "Add larger --sizes."},
     {Reason::below_min_bandwidth,
      "The mean bus bandwidth is {measured_gbytes_s}, below 90% of the {expected_gbytes_s} in "
@@ -526,7 +516,7 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "library, the driver and their environment variables.]"},
     {Reason::slow_inside,
      "{hosts} is slow among its own ranks: {measured_gbytes_s}, {shortfall_share} below the "
-     "{expected_gbytes_s} of comparable hosts ({inside_test}){&doubt}",
+     "{expected_gbytes_s} of comparable hosts ({inside_test}){&caveats}",
      "{&drain}Check its NVLinks, PCIe links and clocks, and other load on the host."},
     {Reason::slower_tier,
      "[rail {rail} is slower than the other rails|traffic between groups of hosts[ on rail "
@@ -535,13 +525,14 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "The slower pairs were compared only with each other. If the fabric was not designed this "
      "way, check [rail {rail}'s switches and adapters|the links between the groups]."},
     {Reason::as_slow_as_a_tier,
-     "{&port} reaches every peer at only {measured_gbytes_s}, the speed between groups of hosts",
+     "{&port} reaches every peer at only {measured_gbytes_s}, which is the usual speed between "
+     "different groups of hosts",
      "This is normal if it is the only tested host on its switch. Otherwise the host is slow, or "
      "cabled to another switch."},
     {Reason::cabled_elsewhere,
      "the topology lists {hosts} under {listed_switch}, but the measurements show it under "
      "{measured_switch}",
-     "Check the cable, or correct the topology. The verdict uses the measured location."},
+     "Check the cable, or correct the topology. This diagnosis uses the measured location."},
     {Reason::hosts_not_in_topology, "the topology in {source} does not list {missing_hosts}",
      "These hosts were tested, but their switches are unknown. Add them to the topology, with the "
      "names that this report uses."},
@@ -615,7 +606,7 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "Keep five or more runs in a folder, and pass the folder to --baseline."},
     {Reason::baseline_cases_missing,
      "The new run did not measure {case_count:case} of the baseline, such as {first_case}.",
-     "Run the same cases, if they still matter."},
+     "To compare these cases too, add them to the new run."},
     {Reason::baseline_incomplete,
      "The baseline {baseline} is incomplete, so only its finished cases were used.",
      "If the run finished and only the last lines of its log are missing, add --complete."},
@@ -668,7 +659,7 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "Add '--mca coll_tuned_priority 100' to mpirun, for this run and for jobs that use the "
      "rules."},
     {Reason::no_rules_file, "{file} was not written, because only Open MPI reads a rules file.",
-     "Use the settings in the recommendations."},
+     "Use the settings that the report recommends."},
     // What a job could not do or show.
     {Reason::cannot_run, "[on {suspects}: ]{error}"},
     {Reason::cannot_write, "{error}"},
@@ -681,9 +672,9 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "{limit} is only {left_bytes}[ on {affected_ranks}], and NCCL fails if it needs more.",
      "Raise the limit to at least {wanted_bytes}, in the shell, the container or the scheduler "
      "that starts the ranks."},
-    {Reason::limit_reached, "on [{reporting_ranks}[ ({reporting_hosts})]|every rank]: {error}"},
+    {Reason::limit_reached, "on {&reporters}: {error}"},
     {Reason::bad_input, "[on {suspects}: ]{error}"},
-    {Reason::bug, "on [{reporting_ranks}[ ({reporting_hosts})]|every rank]: {error}",
+    {Reason::bug, "on {&reporters}: {error}",
      "This is a bug in collbench. Please report it with this output."},
     {Reason::nothing_measured,
      "nothing was measured: {case_count:case} skipped.[ The reason for the first: "
