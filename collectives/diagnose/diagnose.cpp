@@ -7,7 +7,6 @@
 #include "collectives/analysis/sweeps/ceiling_checks.hpp"
 #include "collectives/core/append.hpp"
 #include "collectives/core/statistics.hpp"
-#include "collectives/core/text.hpp"
 #include "collectives/core/utc_time.hpp"
 #include "collectives/diagnose/blame/inside.hpp"
 #include "collectives/diagnose/blame/verdict.hpp"

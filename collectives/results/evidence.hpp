@@ -35,6 +35,11 @@ struct EvidenceValue {
   std::variant<std::monostate, bool, std::int64_t, double, std::string, Numbers, Texts> value;
 };
 
+/// An empty text counts as unknown.
+inline EvidenceValue unless_empty(const std::string& text) {
+  return text.empty() ? EvidenceValue() : text;
+}
+
 /// By name. A name ends in its unit, if it has one: `_us`, `_s`, `_bytes`, `_gbytes_s` or `_share`.
 using Evidence = std::map<std::string, EvidenceValue, std::less<>>;
 

@@ -31,7 +31,7 @@ constexpr FindingText cause(Reason reason, std::string_view words) {
 
 constexpr auto kPhrases = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"during", "[ during {step}| during start-up]"},
-    {"reporters", "[{reporting_ranks}[ ({reporting_hosts})]|every rank]"},
+    {"who", "[{reporting_ranks}[ ({reporting_hosts})]|every rank]"},
     {"location", "[PCI address: {pci_address}[, serial number: {serial}]. ]"},
     {"port", "[adapter {adapter} of ][rank {rank} on ]{hosts}"},
     {"link",
@@ -126,12 +126,12 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "The likely cause is a dead link or a fault in the library.",
      kHangAdvice},
     {Reason::no_progress, "no progress for {timeout_s}{&during}.", kHangAdvice},
-    {Reason::call_failed, "on {&reporters}{&during}: {error}",
+    {Reason::call_failed, "on {&who}{&during}: {error}",
      "Run 'collbench diagnose' to find the host or link."},
     {Reason::driver_timed_out,
      "the drivers and libraries of {observer_host} did not respond within {timeout_s}.",
      "Check whether nvidia-smi hangs too. To wait longer, raise --start-timeout."},
-    {Reason::signal, "{&reporters} got signal {signal} ({signal_name}){&during}.",
+    {Reason::signal, "{&who} got signal {signal} ({signal_name}){&during}.",
      "The report contains the results measured before the signal."},
     // Training jobs, from their dumps, traces and logs.
     {Reason::call_not_made,
@@ -672,9 +672,9 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "{limit} is only {left_bytes}[ on {affected_ranks}], and NCCL fails if it needs more.",
      "Raise the limit to at least {wanted_bytes}, in the shell, the container or the scheduler "
      "that starts the ranks."},
-    {Reason::limit_reached, "on {&reporters}: {error}"},
+    {Reason::limit_reached, "on {&who}: {error}"},
     {Reason::bad_input, "[on {suspects}: ]{error}"},
-    {Reason::bug, "on {&reporters}: {error}",
+    {Reason::bug, "on {&who}: {error}",
      "This is a bug in collbench. Please report it with this output."},
     {Reason::nothing_measured,
      "nothing was measured: {case_count:case} skipped.[ The reason for the first: "

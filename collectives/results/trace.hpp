@@ -7,6 +7,9 @@
 
 namespace collbench {
 
+inline constexpr double kSecondsPerNanosecond = 1e-9;
+inline constexpr double kMicrosecondsPerNanosecond = 1e-3;
+
 /// A process group as one rank knows it.
 struct TracedGroup {
   std::string name;  // the same on all members; empty where the file does not name a call's group

@@ -9,9 +9,17 @@
 namespace collbench {
 namespace {
 
-constexpr double kNanosecond = 1e-9;
 constexpr double kNever = std::numeric_limits<double>::infinity();
 constexpr double kClockDrift = 50e-6;  // of a clock that nothing corrects
+
+/// Whether these parts are of one call, and tell who was last.
+bool shows_last_member(const JobCalls& job, std::span<const CallRef> parts) {
+  const CallSite& first = job.site(parts.front());
+  return parts.size() > 1 && synchronises(first) &&
+         std::ranges::all_of(parts, [&](const CallRef& part) {
+           return job.site(part).collective == first.collective;
+         });
+}
 
 /// How long the call lasted on this rank, or a negative number.
 std::int64_t length_ns(const Trace& trace, std::size_t index, WaitMeasure measure) {
@@ -32,7 +40,7 @@ std::vector<double> lengths_s(const JobCalls& job, std::span<const CallRef> part
   for (const CallRef& part : parts) {
     const std::int64_t length = length_ns(job.trace(part.rank), part.index, measure);
     if (length < 0) return {};
-    lengths.push_back(static_cast<double>(length) * kNanosecond);
+    lengths.push_back(static_cast<double>(length) * kSecondsPerNanosecond);
   }
   return lengths;
 }
@@ -57,7 +65,7 @@ double spread_after_s(const JobCalls& job, std::span<const CallRef> parts) {
   });
   const std::int64_t apart_ns = job.trace(last.rank).calls[last.index + 1].issued_ns -
                                 job.trace(first.rank).calls[first.index + 1].issued_ns;
-  return std::min(spread_s, static_cast<double>(apart_ns) * kNanosecond);
+  return std::min(spread_s, static_cast<double>(apart_ns) * kSecondsPerNanosecond);
 }
 
 /// Aligns at the collective of all ranks that gives the least slack. With only two ranks, calls
@@ -113,7 +121,8 @@ std::vector<double> leads_s(const JobCalls& job, std::span<const CallRef> parts,
   times.reserve(parts.size());
   for (const CallRef& part : parts) {
     const std::int64_t moment_ns = alignment.moments_ns[static_cast<std::size_t>(part.rank)];
-    times.push_back(static_cast<double>(job.call(part).issued_ns - moment_ns) * kNanosecond);
+    times.push_back(static_cast<double>(job.call(part).issued_ns - moment_ns) *
+                    kSecondsPerNanosecond);
   }
   const double last_s = std::ranges::max(times);
   const double slack_s = alignment.slack_s + kClockDrift * std::abs(last_s);
@@ -130,21 +139,14 @@ void count_overlaps_once(const Trace& trace, WaitMeasure measure, std::vector<fl
         measure == WaitMeasure::duration ? call.started_ns : call.issued_ns;
     if (begin_ns < 0 || waits[i] == 0) continue;
     const double end_s =
-        static_cast<double>(begin_ns - trace.calls.front().issued_ns) * kNanosecond + waits[i];
+        static_cast<double>(begin_ns - trace.calls.front().issued_ns) * kSecondsPerNanosecond +
+        waits[i];
     waits[i] = static_cast<float>(std::clamp<double>(end_s - covered_s, 0, waits[i]));
     covered_s = std::max(covered_s, end_s);
   }
 }
 
 }  // namespace
-
-bool shows_last_member(const JobCalls& job, std::span<const CallRef> parts) {
-  const CallSite& first = job.site(parts.front());
-  return parts.size() > 1 && synchronises(first) &&
-         std::ranges::all_of(parts, [&](const CallRef& part) {
-           return job.site(part).collective == first.collective;
-         });
-}
 
 CallWaits measure_waits(const JobCalls& job, WaitMeasure measure) {
   std::optional<Alignment> alignment;
@@ -182,7 +184,7 @@ CallWaits measure_waits(const JobCalls& job, WaitMeasure measure) {
       if (trace.calls[i].batch != i) continue;
       const auto length =
           static_cast<double>(std::max<std::int64_t>(length_ns(trace, i, measure), 0));
-      of_rank(rank)[i] = static_cast<float>(length * kNanosecond);
+      of_rank(rank)[i] = static_cast<float>(length * kSecondsPerNanosecond);
     }
     count_overlaps_once(trace, measure, of_rank(rank));
   }

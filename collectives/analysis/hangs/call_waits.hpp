@@ -27,7 +27,4 @@ using CallWaits = std::vector<std::vector<float>>;
 /// Empty if the traces lack what the measure needs.
 CallWaits measure_waits(const JobCalls& job, WaitMeasure measure);
 
-/// Whether these parts are of one call, and tell who was last.
-bool shows_last_member(const JobCalls& job, std::span<const CallRef> parts);
-
 }  // namespace collbench

@@ -8,8 +8,6 @@
 namespace collbench {
 namespace {
 
-constexpr double kMicrosecondsInNanosecond = 1e-3;
-
 struct Totals {
   std::uint64_t calls = 0;
   double bytes = 0;
@@ -83,7 +81,7 @@ std::vector<CollectiveUse> uses_of(const JobCalls& job) {
     }
     CollectiveUse use{std::get<0>(key), std::get<1>(key), std::get<2>(key), busiest.calls};
     if (busiest.bytes > 0) use.bytes = static_cast<std::uint64_t>(std::min(busiest.bytes, 0x1p63));
-    if (busiest.time_ns > 0) use.time_us = busiest.time_ns * kMicrosecondsInNanosecond;
+    if (busiest.time_ns > 0) use.time_us = busiest.time_ns * kMicrosecondsPerNanosecond;
     if (all.timed_bytes > 0 && all.transfer_ns > 0) {
       use.algbw_gbytes_s = all.timed_bytes / all.transfer_ns;
     }
@@ -96,7 +94,7 @@ std::vector<CollectiveUse> uses_of(const JobCalls& job) {
 double length_us(const std::vector<TimeSpan>& spans) {
   double total_ns = 0;
   for (const TimeSpan& span : spans) total_ns += static_cast<double>(span.end_ns - span.begin_ns);
-  return total_ns * kMicrosecondsInNanosecond;
+  return total_ns * kMicrosecondsPerNanosecond;
 }
 
 }  // namespace

@@ -10,16 +10,10 @@
 namespace collbench {
 namespace {
 
-EvidenceValue known(const std::string& text) { return text.empty() ? EvidenceValue() : text; }
-
 class Blame {
  public:
   Blame(const JobCalls& job, const WaitGraph& graph, const std::set<int>& survivors)
-      : job_(job), graph_(graph), survivors_(survivors) {
-    for (int rank = 0; rank < job.world_size(); ++rank) {
-      if (!job.has(rank)) missing_.push_back(rank);
-    }
-  }
+      : job_(job), graph_(graph), survivors_(survivors), missing_(job.missing_ranks()) {}
 
   std::vector<Finding> findings() && {
     if (!graph_.waits.is_cycle) blame_ranks_behind();
@@ -34,7 +28,7 @@ class Blame {
   Evidence about(int rank, const TracedCall& call) const {
     return {{"call", describe_call(job_, rank, call)},
             {"group", job_.group_of(rank, call).label()},
-            {"source", known(job_.trace(rank).site_of(call).source)}};
+            {"source", unless_empty(job_.trace(rank).site_of(call).source)}};
   }
 
   Evidence about(const StoppedCall& stopped) const {
@@ -64,7 +58,7 @@ class Blame {
       const TracedCall& last = trace.calls.back();
       evidence["last_call"] = describe_call(job_, rank, last);
       evidence["last_group"] = job_.group_of(rank, last).label();
-      evidence["last_source"] = known(trace.site_of(last).source);
+      evidence["last_source"] = unless_empty(trace.site_of(last).source);
     }
     blame(Reason::call_not_made, rank, std::move(evidence));
   }

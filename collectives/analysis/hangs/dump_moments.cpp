@@ -11,7 +11,9 @@ namespace {
 constexpr double kLeastHangSeconds = 1;
 constexpr double kLongestDumpSeconds = 120;
 
-double seconds(std::int64_t nanoseconds) { return static_cast<double>(nanoseconds) * 1e-9; }
+double seconds(std::int64_t nanoseconds) {
+  return static_cast<double>(nanoseconds) * kSecondsPerNanosecond;
+}
 
 /// In the later half of the calls, as a job's start has long pauses.
 double longest_pause_s(const Trace& trace) {

@@ -119,6 +119,14 @@ void JobCalls::add_member(std::size_t group, int rank, std::size_t own_group) {
   places_[place(rank)].push_back(group);
 }
 
+std::vector<int> JobCalls::missing_ranks() const {
+  std::vector<int> missing;
+  for (int rank = 0; rank < world_size(); ++rank) {
+    if (!has(rank)) missing.push_back(rank);
+  }
+  return missing;
+}
+
 const Group& JobCalls::group_of(int rank, const TracedCall& call) const {
   return groups_[places_[place(rank)][trace(rank).site_of(call).group]];
 }

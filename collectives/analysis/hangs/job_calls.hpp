@@ -48,6 +48,7 @@ class JobCalls {
 
   int world_size() const { return static_cast<int>(traces_.size()); }
   const std::vector<int>& ranks() const { return ranks_; }  // those with a trace
+  std::vector<int> missing_ranks() const;
   bool has(int rank) const { return rank < world_size() && traces_[place(rank)] != nullptr; }
   const Trace& trace(int rank) const { return *traces_[place(rank)]; }
   const TracedCall& call(const CallRef& ref) const { return trace(ref.rank).calls[ref.index]; }

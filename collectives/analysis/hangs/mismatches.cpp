@@ -90,10 +90,7 @@ Finding mismatch_finding(const JobCalls& job, const Group& group, std::vector<Si
     append(suspects, side.ranks);
   }
   std::ranges::sort(suspects);
-  const auto source = [&](const Side& side) {
-    const std::string& text = job.site(side.first).source;
-    return text.empty() ? EvidenceValue() : text;
-  };
+  const auto source = [&](const Side& side) { return unless_empty(job.site(side.first).source); };
   return make_finding(Reason::calls_differ,
                       {{"group", group.label()},
                        {"sequence", sides[0].first.sequence},

@@ -14,7 +14,6 @@ namespace {
 constexpr double kLeastShare = 0.1;          // of the job's time
 constexpr double kLeastLossSeconds = 0.005;  // in a step; a scheduler causes less
 constexpr std::size_t kMostWindows = 8;
-constexpr double kNanosecond = 1e-9;
 
 /// Consecutive calls of one group, of whole steps if steps are known. A straggler is late in at
 /// least half of the windows, so one pause for a checkpoint does not make one.
@@ -36,14 +35,6 @@ std::set<int> stage_of(const JobCalls& job, int rank) {
   return distances;
 }
 
-std::vector<int> missing_ranks(const JobCalls& job) {
-  std::vector<int> missing;
-  for (int rank = 0; rank < job.world_size(); ++rank) {
-    if (!job.has(rank)) missing.push_back(rank);
-  }
-  return missing;
-}
-
 /// The ranks without a file that could hold this one up, unseen by its peers in `late_in`. In that
 /// group, or in one of all ranks, they would hold up those peers as much.
 std::vector<int> unseen_partners(const JobCalls& job, int rank, const Group& late_in) {
@@ -53,7 +44,7 @@ std::vector<int> unseen_partners(const JobCalls& job, int rank, const Group& lat
     if (&group == &late_in && !group.name.empty()) continue;
     if (std::ssize(group.members) == job.world_size() && !group.has_sends) continue;
     if (!group.are_members_listed && group.members.size() != group.likely_size) {
-      return missing_ranks(job);
+      return job.missing_ranks();
     }
     for (const int member : group.members) {
       if (!job.has(member)) partners.insert(member);
@@ -142,7 +133,8 @@ class Search {
   double seconds_between(const CallRef& first, const CallRef& last) const {
     const bool has_starts = job_.call(first).started_ns >= 0 && job_.call(last).started_ns >= 0;
     const auto time = has_starts ? &TracedCall::started_ns : &TracedCall::issued_ns;
-    return static_cast<double>(job_.call(last).*time - job_.call(first).*time) * kNanosecond;
+    return static_cast<double>(job_.call(last).*time - job_.call(first).*time) *
+           kSecondsPerNanosecond;
   }
 
   std::optional<double> step_s(int rank) const {
@@ -150,12 +142,12 @@ class Search {
     std::vector<double> steps_s;
     steps_s.reserve(trace.steps.size());
     for (const TimeSpan& step : trace.steps) {
-      steps_s.push_back(static_cast<double>(step.end_ns - step.begin_ns) * kNanosecond);
+      steps_s.push_back(static_cast<double>(step.end_ns - step.begin_ns) * kSecondsPerNanosecond);
     }
     const auto period = steps_s.empty() ? calls_per_step(trace) : std::nullopt;
     for (std::size_t i = 0; period && i + *period < trace.calls.size(); i += *period) {
       const std::int64_t length_ns = trace.calls[i + *period].issued_ns - trace.calls[i].issued_ns;
-      steps_s.push_back(static_cast<double>(length_ns) * kNanosecond);
+      steps_s.push_back(static_cast<double>(length_ns) * kSecondsPerNanosecond);
     }
     const double typical_s = median_of(steps_s);
     return typical_s > 0 ? std::optional(typical_s) : std::nullopt;
@@ -223,7 +215,8 @@ class Search {
     std::vector<double> lengths_s;
     for (const TracedCall& call : job_.trace(rank).calls) {
       if (call.seen_done_ns < 0) continue;
-      lengths_s.push_back(static_cast<double>(call.seen_done_ns - call.issued_ns) * kNanosecond);
+      lengths_s.push_back(static_cast<double>(call.seen_done_ns - call.issued_ns) *
+                          kSecondsPerNanosecond);
     }
     return std::max(kLeastLossSeconds, 2 * median_of(lengths_s));
   }
@@ -281,7 +274,7 @@ class Search {
 
 /// The slow rank may be one of them. Missing dumps have their own warning.
 std::vector<Finding> warn_of_missing_traces(const JobCalls& job) {
-  const std::vector<int> missing = missing_ranks(job);
+  const std::vector<int> missing = job.missing_ranks();
   if (missing.empty() || job.trace(job.ranks().front()).kind != TraceKind::profiler) return {};
   Finding unknown = make_finding(Reason::stragglers_unknown, {{"missing_ranks", missing}});
   unknown.severity = Severity::warning;

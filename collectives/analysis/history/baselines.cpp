@@ -229,8 +229,9 @@ BaselineChoice fitting_runs(std::span<const Report> fresh, const Baselines& base
         std::ranges::find_if(taken, [&](const Report* used) { return is_copy_of(*used); });
     std::optional<std::string> reason = unfitness(run, conditions);
     if (!reason && baselines.are_a_history) reason = other_cluster(run, fresh.front());
-    if (!reason && original != taken.end())
+    if (!reason && original != taken.end()) {
       reason = "it is a duplicate of " + launch_name(**original);
+    }
     if (!reason && std::ranges::any_of(fresh, is_copy_of)) reason = "it is the new run";
     if (reason) return choice.left_out.push_back(fmt::format("{}: {}", launch_name(run), *reason));
     taken.push_back(&run);

@@ -7,6 +7,7 @@
 #include <optional>
 #include <tuple>
 
+#include "collectives/analysis/history/noise.hpp"
 #include "collectives/core/statistics.hpp"
 
 namespace collbench {
@@ -14,7 +15,6 @@ namespace {
 
 constexpr std::size_t kShortestLevel = 3;
 constexpr std::size_t kShortestRamp = 12;
-constexpr double kMedianToDeviation = 1.4826;
 
 using Values = std::span<const double>;
 

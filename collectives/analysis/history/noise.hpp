@@ -5,6 +5,9 @@
 
 namespace collbench {
 
+/// The standard deviation of normal noise over its median absolute deviation.
+inline constexpr double kMedianToDeviation = 1.4826;
+
 /// What a few launches show of one quantity's noise, in logarithms of time.
 struct Scatter {
   double sum_of_squares = 0;

@@ -63,7 +63,6 @@ double log_change(const CaseTimes& times) {
 /// next: a true change mostly moves a range of sizes together.
 double jitter_of_changes(std::span<const CaseTimes> cases) {
   constexpr std::size_t kFewestCases = 8;
-  constexpr double kMedianToDeviation = 1.4826;
   if (cases.size() < kFewestCases) return 0;
   std::vector<double> jumps;
   for (std::size_t i = 1; i < cases.size(); ++i) {

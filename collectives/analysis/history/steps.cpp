@@ -160,13 +160,10 @@ class ChangeFinder {
     for (std::size_t index = 0; index < cases.size(); ++index) {
       if (cases[index].times.size() < kFewestRuns) continue;
       std::vector<std::size_t> runs;
-      Vector values;
-      for (const LaunchTime& time : cases[index].times) {
-        runs.push_back(time.launch);
-        values.push_back(std::log(time.time_us));
-      }
-      cases_.emplace(index,
-                     Series(std::move(runs), std::move(values), cases.size(), latest_change));
+      runs.reserve(cases[index].times.size());
+      for (const LaunchTime& time : cases[index].times) runs.push_back(time.launch);
+      cases_.emplace(index, Series(std::move(runs), log_times(cases[index].times), cases.size(),
+                                   latest_change));
     }
     make_pools(cases);
   }

@@ -1,7 +1,5 @@
 #include "collectives/analysis/sweeps/expectation.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <cctype>

@@ -40,8 +40,7 @@ inline constexpr ModeSet kAlways = 0x1;
 inline constexpr ModeSet kSomePaths = 0x1E;
 inline constexpr ModeSet kAtTimes = 0x3FE0;
 inline constexpr ModeSet kRarely = 0x3E10;  // those of the two above with a share under a tenth
-
-inline constexpr ModeSet kOften = 0x60;  // those of kAtTimes with a share of a half or more
+inline constexpr ModeSet kOften = 0x60;     // those of kAtTimes with a share of a half or more
 
 /// Bit 0 is the way out of a part, and bit 1 the way in.
 using Ways = std::uint8_t;

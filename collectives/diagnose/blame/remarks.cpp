@@ -3,7 +3,6 @@
 #include <numeric>
 #include <set>
 
-#include "collectives/core/append.hpp"
 #include "collectives/core/statistics.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/diagnose/blame/fault_findings.hpp"

@@ -141,6 +141,16 @@ Index class_of(const Fabric& fabric, const Sample& sample) {
   return fabric.hosts.size() > 1 ? fabric.ports[low].rail << 16 | fabric.ports[high].rail : 0;
 }
 
+/// The speed of the healthy ones, as long as a fifth of them are healthy.
+double usual_speed(std::vector<double> speeds, double threshold) {
+  std::ranges::sort(speeds);
+  double usual = upper_quantile(speeds, 0.8);
+  for (int step = 0; step < 3; ++step) {
+    usual = upper_median({std::ranges::lower_bound(speeds, (1 - threshold) * usual), speeds.end()});
+  }
+  return usual;
+}
+
 /// The usual speed at each distance. Between leaves it needs quiet probes from three rounds, and
 /// each two leaves count once, so that retests of a slow leaf do not lower it.
 std::map<std::size_t, double> speeds_by_distance(const Samples& samples,
@@ -251,15 +261,6 @@ void mark_short_of_cpu(Samples& samples) {
 }
 
 }  // namespace
-
-double usual_speed(std::vector<double> speeds, double threshold) {
-  std::ranges::sort(speeds);
-  double usual = upper_quantile(speeds, 0.8);
-  for (int step = 0; step < 3; ++step) {
-    usual = upper_median({std::ranges::lower_bound(speeds, (1 - threshold) * usual), speeds.end()});
-  }
-  return usual;
-}
 
 std::vector<Ways> Samples::proven_ways() const {
   std::vector<Ways> proven(fabric.ports.size());

@@ -63,9 +63,6 @@ struct Samples {
   std::vector<Miscabled> miscabled;
 };
 
-/// The speed of the healthy ones, as long as a fifth of them are healthy.
-double usual_speed(std::vector<double> speeds, double threshold);
-
 /// The most pairs in a round that leave uplinks free, when the switches are not known.
 inline std::size_t most_quiet_pairs(std::size_t sites) {
   return std::max<std::size_t>(sites / 32, 1);

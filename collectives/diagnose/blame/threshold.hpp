@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <vector>
+
 #include "collectives/core/statistics.hpp"
 
 namespace collbench {

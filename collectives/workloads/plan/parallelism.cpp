@@ -60,8 +60,9 @@ Parallelism parse_parallelism(std::string_view sizes) {
     if (parallelism.sizes.at(place(axis))) reject_repeat(axis);
     const std::uint64_t size = parse_whole_number(sides[1], 1, kMostRanks);
     ranks *= size;
-    if (ranks > kMostRanks)
+    if (ranks > kMostRanks) {
       throw UsageError("these sizes need more than {} ranks. Use smaller sizes.", kMostRanks);
+    }
     parallelism.sizes.at(place(axis)) = static_cast<int>(size);
   }
   return parallelism;

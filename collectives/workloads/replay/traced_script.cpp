@@ -14,13 +14,11 @@
 namespace collbench {
 namespace {
 
-constexpr double kMicrosecondsInNanosecond = 1e-3;
-
 std::optional<double> mean_us(const std::vector<std::int64_t>& times_ns) {
   if (times_ns.empty()) return std::nullopt;
   double total_ns = 0;
   for (const std::int64_t time_ns : times_ns) total_ns += static_cast<double>(time_ns);
-  return std::round(total_ns / static_cast<double>(times_ns.size())) * kMicrosecondsInNanosecond;
+  return std::round(total_ns / static_cast<double>(times_ns.size())) * kMicrosecondsPerNanosecond;
 }
 
 bool lacks_groups(const Trace& trace) {

@@ -5,7 +5,6 @@
 
 #include "collectives/core/errors.hpp"
 #include "collectives/core/json_record.hpp"
-#include "collectives/core/text.hpp"
 
 namespace collbench {
 namespace {
