@@ -109,7 +109,7 @@ class ClusterDiagnosis {
     return std::max(std::bit_floor(job_.cluster.memory_per_rank_bytes / 8), kKiB);
   }
 
-  /// Small probes ask for a small diagnosis throughout.
+  /// A small --probe-size also limits the sizes of the other stages.
   std::uint64_t fitting(std::uint64_t bytes) const {
     return std::min(
         {bytes, room_bytes(), 16 * std::bit_floor(settings_.probe_bytes.value_or(bytes))});

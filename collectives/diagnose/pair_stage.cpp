@@ -119,7 +119,7 @@ class PairStage {
       if (is_kept) keep(measured);
       append(rows, std::move(measured));
     }
-    // A library with a call still pending may never finish its orderly end.
+    // A library with a call still pending may never finish shutting down.
     job_.skip_teardown |= any_has(rows, PairStatus::dead);
     return rows;
   }

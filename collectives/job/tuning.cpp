@@ -143,7 +143,7 @@ class TuneRunner {
   Result lead(const PlannedCase& planned, const Result& unmeasured) {
     RaceRules rules{settings_.threshold, plan_.method.budget,
                     plan_.method.real_timing() == Timing::pipelined};
-    if (!tuning_.cases.empty()) rules.favourite = tuning_.cases.back().recommended;
+    if (!tuning_.cases.empty()) rules.previous_winner = tuning_.cases.back().recommended;
     TunedCase tuned = start_case(unmeasured);
     job_.edit_report([&](Report& report) { report.tuning.value().cases.push_back(tuned); });
     Result row = unmeasured;

@@ -11,7 +11,7 @@ namespace {
 
 /// One rank holds `carrier`, and all the rest hold `others`.
 template <class Number>
-struct Scene {
+struct EdgeCase {
   Number carrier;
   Number others;
   Number result;
@@ -32,25 +32,25 @@ std::vector<Value> corners(DataType type) {
   return values;
 }
 
-void add_scenes(std::vector<Scene<Value>>& scenes, const PatternSpec& spec, Value value) {
+void add_cases(std::vector<EdgeCase<Value>>& cases, const PatternSpec& spec, Value value) {
   const Value zero = std::copysign(0.0L, value);
   if (spec.op == ReduceOp::sum) {
-    scenes.push_back({value, zero, value});
-    if (value == 0 && spec.ranks > 1) scenes.push_back({value, -zero, 0});
+    cases.push_back({value, zero, value});
+    if (value == 0 && spec.ranks > 1) cases.push_back({value, -zero, 0});
   } else if (spec.op == ReduceOp::product) {
-    scenes.push_back({value, 1, value});
+    cases.push_back({value, 1, value});
   } else if (spec.op == ReduceOp::mean) {
     // Other floating means are rounded. Whole numbers divide exactly, less the remainder.
     if (!info(spec.type).is_float()) {
-      scenes.push_back({value, 0, (value - std::fmod(value, spec.ranks)) / spec.ranks});
+      cases.push_back({value, 0, (value - std::fmod(value, spec.ranks)) / spec.ranks});
     } else if (value == 0 || std::isinf(value)) {
-      scenes.push_back({value, zero, value});
+      cases.push_back({value, zero, value});
     }
   } else {
     // A strict order leaves out the two zeros against each other, which is not defined.
     for (const Value loser : corners(spec.type)) {
       if (spec.op == ReduceOp::min ? value < loser : value > loser) {
-        scenes.push_back({value, loser, value});
+        cases.push_back({value, loser, value});
       }
     }
   }
@@ -59,11 +59,11 @@ void add_scenes(std::vector<Scene<Value>>& scenes, const PatternSpec& spec, Valu
 class EdgePattern final : public Pattern {
  public:
   explicit EdgePattern(const PatternSpec& spec) : Pattern(spec) {
-    std::vector<Scene<Value>> scenes;
-    for (const Value value : corners(spec.type)) add_scenes(scenes, spec, value);
-    for (const Scene<Value>& scene : scenes) {
-      scenes_.push_back({encode(spec.type, scene.carrier), encode(spec.type, scene.others),
-                         encode(spec.type, scene.result)});
+    std::vector<EdgeCase<Value>> cases;
+    for (const Value value : corners(spec.type)) add_cases(cases, spec, value);
+    for (const EdgeCase<Value>& edge : cases) {
+      cases_.push_back({encode(spec.type, edge.carrier), encode(spec.type, edge.others),
+                        encode(spec.type, edge.result)});
     }
   }
 
@@ -72,15 +72,15 @@ class EdgePattern final : public Pattern {
     const BlockNoise noise(spec().key, block);
     const auto ranks = static_cast<std::uint64_t>(spec().ranks);
     for (std::size_t i = 0; i < kBlockElements; ++i) {
-      const Scene<Bits>& scene = scenes_[noise.at(i) % scenes_.size()];
+      const EdgeCase<Bits>& edge = cases_[noise.at(i) % cases_.size()];
       const auto carrier = static_cast<int>((block * kBlockElements + i + spec().key / 2) % ranks);
-      const Bits input = source == carrier ? scene.carrier : scene.others;
+      const Bits input = source == carrier ? edge.carrier : edge.others;
       store(spec().type, {out, kBlockElements * size_of(spec().type)}, i,
-            source == kReduced ? scene.result : input);
+            source == kReduced ? edge.result : input);
     }
   }
 
-  std::vector<Scene<Bits>> scenes_;
+  std::vector<EdgeCase<Bits>> cases_;
 };
 
 }  // namespace

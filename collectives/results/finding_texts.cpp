@@ -46,12 +46,12 @@ constexpr auto kPhrases = std::to_array<std::pair<std::string_view, std::string_
     {"way", "[{sending} when sending|{receiving} when receiving]"},
     {"caveats",
      "[. The cause could also be {alternative}, so no host is drained][{unconfirmed}. Retests have "
-     "not confirmed this][. Bad periods: {spells}]"},
+     "not confirmed this][. Bad periods: {bad_periods}]"},
     {"failures", " in {failed_samples} of {samples:probe}[ ({detail})]{&caveats}"},
     {"slowness",
-     "[{lossy} loses packets|{unsteady} is intermittently slow|{laggard} has high latency| is "
+     "[{lossy} loses packets|{unsteady} is intermittently slow|{high_latency} has high latency| is "
      "slow]{&way}[{under_load} under load]: "
-     "[{lossy}{retransmissions:retransmission}|{laggard}{latency_us}, compared with "
+     "[{lossy}{retransmissions:retransmission}|{high_latency}{latency_us}, compared with "
      "{expected_latency_us} for comparable pairs|{measured_gbytes_s}, {shortfall_share} below the "
      "{expected_gbytes_s} of comparable [{under_load}switches|pairs]][, in {failed_samples} of "
      "{samples:probe}][, with {link_errors:link error}][. It has {uplinks:uplink}]{&caveats}"},
@@ -495,8 +495,8 @@ constexpr auto kTexts = std::to_array<FindingText>({
      "Check what these paths share: the switches and their routes, the interface (--interface), "
      "firewall rules, the library and its environment variables."},
     {Reason::host_slow, "{&port}{&slowness}",
-     "{&drain}[{laggard}Check its power saving and CPU binding|Check its port's rate, its cable, "
-     "the PCIe link's width and speed], and other load on the host."},
+     "{&drain}[{high_latency}Check its power saving and CPU binding|Check its port's rate, its "
+     "cable, the PCIe link's width and speed], and other load on the host."},
     {Reason::rank_slow,
      "{&port}{&slowness}[. {sharing_ranks} share one adapter, so another adapter may be down]",
      "{&drain}Check this rank's GPU and adapter: PCIe width and speed, NVLinks, port rate, cable "

@@ -79,9 +79,10 @@ Evidence values_of(const Finding& finding) {
   values["values_by_host"] = some_of(paired(evidence_as<Texts>(values, "values"), " on ",
                                             evidence_as<Texts>(values, "hosts_by_value")),
                                      kMostValuesShown);
-  if (values.contains("spells_began_at")) {
-    values["spells"] = some_of(paired(evidence_as<Texts>(values, "spells_began_at"), " to ",
-                                      evidence_as<Texts>(values, "spells_ended_at")));
+  if (values.contains("bad_periods_began_at")) {
+    values["bad_periods"] =
+        some_of(paired(evidence_as<Texts>(values, "bad_periods_began_at"), " to ",
+                       evidence_as<Texts>(values, "bad_periods_ended_at")));
   }
   values["counter_rises"] =
       paired(evidence_as<Texts>(values, "counters"), " by ", evidence_as<Numbers>(values, "rises"));

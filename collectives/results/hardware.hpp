@@ -7,8 +7,8 @@
 
 namespace collbench {
 
-// What a host's GPUs and adapters say of themselves. What cannot be read is empty, and an error
-// count is its rise during the run.
+// What a host's GPUs and adapters report. What cannot be read is empty, and an error count is its
+// rise during the run.
 
 /// A device's place on the PCI bus, and its link.
 struct PciDevice {

@@ -81,7 +81,7 @@ struct Layout {
 
 struct Report {
   Status status = Status::incomplete;
-  /// A run that has not ended is no pass, so until `set_status` this is what a lost rank gives.
+  /// An unfinished run must not pass, so until `set_status` this is the code of a lost rank.
   int exit_code = static_cast<int>(ExitCode::hang);
   RunInfo run;
   std::vector<RankInfo> ranks;

@@ -105,7 +105,7 @@ struct Result {
   std::optional<std::uint64_t> wrong_elements;  // over all ranks
   std::optional<int> tolerance_ulps;            // 0: compared bit for bit
   TimeStatistics time_us;
-  std::vector<double> retests_us;  // medians of later measurements, as it looked slower than before
+  std::vector<double> retests_us;  // medians of the repeats of a case that looked slow
   std::optional<RankMeans> rank_means_us;
   std::optional<double> first_call_us;
   std::optional<double> algbw_gbytes_s;

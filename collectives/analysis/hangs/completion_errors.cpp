@@ -69,8 +69,8 @@ struct SharedEnd {
   std::size_t peers = 0;
 };
 
-/// The end with more different peers than any other, if it is in most of the different links. How
-/// often a link complains says nothing.
+/// The end with more different peers than any other, if it is in most of the different links. The
+/// number of errors on one link does not matter.
 std::optional<SharedEnd> shared_end(const std::vector<Link>& links, bool by_adapter) {
   std::set<Link> distinct;
   for (Link link : links) {

@@ -4,7 +4,7 @@
 #include <deque>
 #include <set>
 
-#include "collectives/analysis/hangs/routine.hpp"
+#include "collectives/analysis/hangs/repetition.hpp"
 #include "collectives/core/append.hpp"
 
 namespace collbench {
@@ -112,8 +112,8 @@ class Blame {
   }
 
   /// The missing ranks that may just be waiting for a culprit, where nobody else would show it.
-  std::set<int> excused_ranks() const {
-    std::set<int> excused;
+  std::set<int> ranks_that_may_wait() const {
+    std::set<int> may_wait;
     const auto is_blamed = [&](int rank) { return blamed_.contains(rank); };
     for (const Group& group : job_.groups()) {
       const auto is_blamed_or_missing = [&](int rank) {
@@ -122,14 +122,14 @@ class Blame {
       if (std::ranges::none_of(group.members, is_blamed)) continue;
       if (!std::ranges::all_of(group.members, is_blamed_or_missing)) continue;
       const std::vector<int>& members = group.are_members_listed ? group.members : missing_;
-      excused.insert(members.begin(), members.end());
+      may_wait.insert(members.begin(), members.end());
     }
     for (const StoppedCall& stopped : graph_.calls) {
       if (std::ssize(stopped.group->members) == job_.world_size()) continue;
       if (std::ranges::none_of(stopped.absent, is_blamed)) continue;
-      excused.insert(missing_members(stopped).begin(), missing_members(stopped).end());
+      may_wait.insert(missing_members(stopped).begin(), missing_members(stopped).end());
     }
-    return excused;
+    return may_wait;
   }
 
   /// The missing ranks whose peers all have a call queued, which nobody else is known to hold up.
@@ -150,7 +150,7 @@ class Blame {
   }
 
   /// By the dumps alone, a missing rank may as well be inside the call, or waiting in another. It
-  /// is dead if its peers logged their failure and it gave no sign of life.
+  /// is dead if its peers logged their failure and it left no log line or file.
   bool has_died(int rank, const StoppedCall& stopped) const {
     const auto has_survived = [&](int member) { return survivors_.contains(member); };
     return !has_survived(rank) &&
@@ -159,7 +159,7 @@ class Blame {
 
   void blame_missing_ranks() {
     const std::set<int> others = blamed_;
-    const std::set<int> excused = excused_ranks();
+    const std::set<int> may_wait = ranks_that_may_wait();
     const std::set<int> lacking = lacking_in_queued_calls();
     for (const StoppedCall& stopped : graph_.calls) {
       const auto is_other = [&](int rank) { return others.contains(rank); };
@@ -172,7 +172,7 @@ class Blame {
       const bool is_explained =
           !std::ranges::all_of(stopped.absent, [&](int rank) { return is_logged(rank); });
       for (const int rank : missing_members(stopped)) {
-        if (is_explained ? !lacking.contains(rank) : excused.contains(rank)) continue;
+        if (is_explained ? !lacking.contains(rank) : may_wait.contains(rank)) continue;
         Evidence evidence = about(stopped);
         evidence["from_logs"] = from_logs;
         evidence["has_other_fault"] = !others.empty();
@@ -193,7 +193,7 @@ class Blame {
       repeated.push_back(repeated_calls(trace, static_cast<std::size_t>(index)));
     }
     std::vector<int> suspects;
-    for (const std::size_t place : routine_breakers(repeated)) suspects.push_back(cycle[place]);
+    for (const std::size_t place : pattern_breakers(repeated)) suspects.push_back(cycle[place]);
     const bool is_decided = !suspects.empty() && 2 * suspects.size() <= cycle.size();
     Evidence evidence =
         is_decided ? about(suspects[0], *graph_.stops.at(suspects[0]).call) : Evidence();

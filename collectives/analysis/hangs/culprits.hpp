@@ -10,7 +10,7 @@
 namespace collbench {
 
 /// Why a job has stopped: a finding for each culprit, or else one that names none. A finding whose
-/// ranks may be innocent has the evidence `is_uncertain`. The survivors are the ranks that are
+/// ranks may not be at fault has the evidence `is_uncertain`. The survivors are the ranks that are
 /// known, other than by a readable dump, to have been alive when the job stopped.
 std::vector<Finding> blame_stop(const JobCalls& job, const WaitGraph& graph,
                                 const std::set<int>& survivors);
@@ -19,7 +19,7 @@ std::vector<Finding> blame_stop(const JobCalls& job, const WaitGraph& graph,
 std::vector<JobWait> chain_to(const std::vector<int>& culprits, const JobCalls& job,
                               const WaitGraph& graph);
 
-/// Whether so few ranks are missing that their absence is a sign, and not just a lack of files.
+/// Whether so few ranks are missing that their absence suggests a fault, not uncollected files.
 bool are_few(std::size_t missing, int world_size);
 
 }  // namespace collbench

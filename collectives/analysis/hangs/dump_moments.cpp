@@ -98,31 +98,31 @@ std::vector<int> ranks_with_old_calls(std::span<Trace* const> traces) {
   return old;
 }
 
-std::vector<int> misfits_among(const std::vector<int>& ranks, const JobCalls& job) {
-  const std::set<int> doubted(ranks.begin(), ranks.end());
-  std::set<int> misfits;
+std::vector<int> inconsistent_ranks(const std::vector<int>& ranks, const JobCalls& job) {
+  const std::set<int> candidates(ranks.begin(), ranks.end());
+  std::set<int> inconsistent;
   for (const Group& group : job.groups()) {
     if (group.has_sends || group.name.empty()) continue;
     std::int64_t least_issued = INT64_MAX;
     for (const auto& [rank, issued] : group.issued) {
-      if (!doubted.contains(rank)) least_issued = std::min(least_issued, issued);
+      if (!candidates.contains(rank)) least_issued = std::min(least_issued, issued);
     }
     std::int64_t most_finished = 0;
     for (const CallRef& ref : group.collectives) {
       const TracedCall& call = job.call(ref);
       if (call.state != CallState::finished || !synchronises(job.site(ref))) continue;
       if (may_have_failed(job.trace(ref.rank), call)) continue;
-      if (!doubted.contains(ref.rank)) {
+      if (!candidates.contains(ref.rank)) {
         most_finished = ref.sequence;
       } else if (ref.sequence > least_issued) {
-        misfits.insert(ref.rank);
+        inconsistent.insert(ref.rank);
       }
     }
     for (const auto& [rank, issued] : group.issued) {
-      if (doubted.contains(rank) && issued < most_finished) misfits.insert(rank);
+      if (candidates.contains(rank) && issued < most_finished) inconsistent.insert(rank);
     }
   }
-  return {misfits.begin(), misfits.end()};
+  return {inconsistent.begin(), inconsistent.end()};
 }
 
 bool may_have_failed(const Trace& trace, const TracedCall& call) {

@@ -30,7 +30,7 @@ std::vector<int> ranks_with_old_calls(std::span<Trace* const> traces);
 
 /// Those of the ranks that cannot have run with the other ranks: one side has finished a collective
 /// that the other has not issued.
-std::vector<int> misfits_among(const std::vector<int>& ranks, const JobCalls& job);
+std::vector<int> inconsistent_ranks(const std::vector<int>& ranks, const JobCalls& job);
 
 /// Whether this may be a failed call that is recorded as finished.
 bool may_have_failed(const Trace& trace, const TracedCall& call);

@@ -72,7 +72,7 @@ JobCalls::JobCalls(std::vector<const Trace*> traces)
   }
 }
 
-/// The groups that one split makes can share a name, so a group goes by its name and its members.
+/// The groups that one split makes can share a name, so both name and members identify a group.
 void JobCalls::join_groups() {
   std::map<std::pair<std::string_view, int>, std::size_t> by_name_and_member;
   std::map<std::string_view, std::size_t> unlisted;

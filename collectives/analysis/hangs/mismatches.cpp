@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "collectives/analysis/hangs/routine.hpp"
+#include "collectives/analysis/hangs/repetition.hpp"
 #include "collectives/core/append.hpp"
 #include "collectives/core/text.hpp"
 
@@ -71,7 +71,7 @@ std::vector<Side> sides_of(const JobCalls& job, std::span<const CallRef> parts) 
   return sides;
 }
 
-/// The largest side is right. Between equal ones, that which kept its routine is.
+/// The largest side is right. In a tie, the side that repeats its earlier calls is right.
 Finding mismatch_finding(const JobCalls& job, const Group& group, std::vector<Side> sides) {
   std::ranges::stable_sort(sides, std::greater(), [](const Side& one) { return one.ranks.size(); });
   bool is_decided = sides[0].ranks.size() > sides[1].ranks.size();
@@ -81,7 +81,7 @@ Finding mismatch_finding(const JobCalls& job, const Group& group, std::vector<Si
     for (const Side& side : sides) {
       repeated.push_back(repeated_calls(job.trace(side.first.rank), side.first.index));
     }
-    is_decided = routine_breakers(repeated).size() + 1 == sides.size();
+    is_decided = pattern_breakers(repeated).size() + 1 == sides.size();
     const auto right = std::ranges::max_element(repeated) - repeated.begin();
     if (is_decided) std::iter_swap(sides.begin(), sides.begin() + right);
   }

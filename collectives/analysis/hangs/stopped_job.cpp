@@ -136,15 +136,16 @@ class Examination {
       if (!mismatches.explain_stop) {
         std::vector<Finding> from_calls = blame_stop(*job_, graph, survivors);
         drop_handled(failures, graph, from_calls);
-        append(causes, weigh(std::move(from_calls), find_deaths(failures.all), std::move(fabric)));
+        append(causes, without_effects(std::move(from_calls), find_deaths(failures.all),
+                                       std::move(fabric)));
       }
       describe_waits(graph, causes);
     } else if (!failures.all.empty()) {
       const RankFailure& first = failures.all.begin()->second;
-      doubt_ = make_finding(Reason::hang_undecided,
-                            {{"raising_rank", first.rank}, {"error", first.error}});
+      undecided_ = make_finding(Reason::hang_undecided,
+                                {{"raising_rank", first.rank}, {"error", first.error}});
     }
-    if (doubt_ && causes.empty()) report_.findings.push_back(std::move(*doubt_));
+    if (undecided_ && causes.empty()) report_.findings.push_back(std::move(*undecided_));
     for (Finding& cause : causes) {
       if (is_wait_short_) cause.evidence["is_uncertain"] = true;
     }
@@ -160,9 +161,9 @@ class Examination {
   void drop_leftover_dumps() {
     const std::vector<int> old = ranks_with_old_calls(traces_);
     if (old.empty() || !are_few(old.size(), world_size_)) return;
-    const std::vector<int> misfits = misfits_among(old, calls_without({}));
-    if (misfits.empty() || !dump_moments(calls_without(misfits)).outdated.empty()) return;
-    for (const int rank : misfits) drop_dump(rank);
+    const std::vector<int> inconsistent = inconsistent_ranks(old, calls_without({}));
+    if (inconsistent.empty() || !dump_moments(calls_without(inconsistent)).outdated.empty()) return;
+    for (const int rank : inconsistent) drop_dump(rank);
   }
 
   JobCalls calls_without(const std::vector<int>& ranks) const {
@@ -195,8 +196,8 @@ class Examination {
     if (!logs_show_failure && !has_unfinished && !has_awaited) return false;
 
     if (!logs_show_failure && !moments.has_timed_out) {
-      doubt_ = doubt_of_stop(moments);
-      if (doubt_) return false;
+      undecided_ = why_undecided(moments);
+      if (undecided_) return false;
       is_wait_short_ = moments.is_fresh;
     }
     reopen_failed_calls();
@@ -211,7 +212,7 @@ class Examination {
   }
 
   /// For a job with unfinished calls that is not known to have timed out.
-  std::optional<Finding> doubt_of_stop(const DumpMoments& moments) const {
+  std::optional<Finding> why_undecided(const DumpMoments& moments) const {
     if (!moments.outdated.empty() || moments.were_most_active) {
       // The job went on after those dumps, but may have stopped since. A running job leaves many.
       const bool are_rare = std::ssize(moments.outdated) <= std::max(1, world_size_ / 8);
@@ -276,8 +277,9 @@ class Examination {
 
   /// Keeps the causes and drops their effects. A death makes transfers fail, and failed transfers
   /// leave ranks inside calls; but neither keeps a living rank from making a call.
-  static std::vector<Finding> weigh(std::vector<Finding> from_calls, std::vector<Finding> deaths,
-                                    std::optional<Finding> fabric) {
+  static std::vector<Finding> without_effects(std::vector<Finding> from_calls,
+                                              std::vector<Finding> deaths,
+                                              std::optional<Finding> fabric) {
     if (deaths.empty() && !fabric) return from_calls;
     if (deaths.empty() && evidence_as<bool>(fabric->evidence, "is_uncertain")) {
       // Either may be the other's effect.
@@ -349,7 +351,7 @@ class Examination {
   int world_size_;
   std::vector<Trace*> traces_;
   std::optional<JobCalls> job_;
-  std::optional<Finding> doubt_;
+  std::optional<Finding> undecided_;
   bool is_wait_short_ = false;  // so the job may have been running after all
 };
 

@@ -5,7 +5,7 @@
 
 #include "collectives/analysis/hangs/call_waits.hpp"
 #include "collectives/analysis/hangs/culprits.hpp"
-#include "collectives/analysis/hangs/routine.hpp"
+#include "collectives/analysis/hangs/repetition.hpp"
 #include "collectives/core/statistics.hpp"
 
 namespace collbench {

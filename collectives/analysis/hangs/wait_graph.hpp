@@ -35,8 +35,8 @@ struct WaitGraph {
 WaitGraph wait_graph_of(const JobCalls& job);
 
 /// Whether the graph is more like a moment of a running job than like a job that its culprits have
-/// brought to rest: nobody waits for them, other calls could go on, or more ranks than one fault
-/// would explain are just about to finish theirs.
+/// stopped: nobody waits for them, other calls could go on, or more ranks than one fault would
+/// explain are just about to finish theirs.
 bool looks_like_running(const WaitGraph& graph);
 
 }  // namespace collbench

@@ -75,7 +75,7 @@ class Conditions {
   std::unordered_map<std::string_view, const Result*> cases_;
 };
 
-std::optional<std::string> unfitness(const Report& baseline, const Conditions& conditions) {
+std::optional<std::string> why_unusable(const Report& baseline, const Conditions& conditions) {
   const Status status = baseline.status;
   if (status == Status::wrong || status == Status::hung || status == Status::failed) {
     return fmt::format("its status is {}", name_in(kStatuses, status));
@@ -227,7 +227,7 @@ BaselineChoice fitting_runs(std::span<const Report> fresh, const Baselines& base
     const auto is_copy_of = [&](const Report& other) { return same_launch(run, other); };
     const auto original =
         std::ranges::find_if(taken, [&](const Report* used) { return is_copy_of(*used); });
-    std::optional<std::string> reason = unfitness(run, conditions);
+    std::optional<std::string> reason = why_unusable(run, conditions);
     if (!reason && baselines.are_a_history) reason = other_cluster(run, fresh.front());
     if (!reason && original != taken.end()) {
       reason = "it is a duplicate of " + launch_name(**original);

@@ -32,7 +32,7 @@ double loss(Values values, double level, double noise) {
   return sum;
 }
 
-/// A level is no surprise where the longer side visits it too, whatever the shape of the noise.
+/// Limits the evidence for a level that the longer side also reaches, whatever its noise is like.
 double most_evidence(Values shorter, double its_level, Values longer, double other_level) {
   const auto visits = std::ranges::count_if(longer, [&](double value) {
     return std::abs(value - its_level) < std::abs(value - other_level);
@@ -115,7 +115,7 @@ class Segmenter {
 
   /// Looks in windows of every scale, as one cut of the whole would miss a brief change.
   void search(std::size_t begin, std::size_t end) {
-    ChangePoint best{.evidence = penalty_ / 2};  // `prune` has the last word
+    ChangePoint best{.evidence = penalty_ / 2};  // `prune` applies the full penalty
     for (std::size_t width = end - begin; width >= 2 * kShortestLevel; width = width * 2 / 3) {
       for (std::size_t start = begin; start + width / 2 < end; start += width / 2) {
         const std::size_t stop = std::min(start + width, end);
@@ -175,8 +175,8 @@ class Segmenter {
     return {shift, total};
   }
 
-  /// A ramp in place of these cuts, if one fits better. A single step gets the benefit of the
-  /// doubt.
+  /// A ramp in place of these cuts, if one fits better. A ramp must fit clearly better than
+  /// a single step.
   std::optional<ChangePoint> ramp_over(std::size_t first_cut, std::size_t last_cut) const {
     constexpr double kCostOfRamp = 9;
     constexpr double kCostOfStep = 5;

@@ -57,9 +57,9 @@ class UsualRange {
   double width_ = 0;
 };
 
-/// What a run owes to luck: a faster level that was brief, after which the case went back.
-double luck_at(std::span<const OwnChange> changes, std::size_t run, const LaunchTime& fresh,
-               double threshold) {
+/// The shift of a faster level that the run is in, if that level was brief and the case went back.
+double brief_gain_at(std::span<const OwnChange> changes, std::size_t run, const LaunchTime& fresh,
+                     double threshold) {
   constexpr std::size_t kRunsToKeepAGain = 7;
   const auto next = std::ranges::find_if(
       changes, [&](const OwnChange& change) { return change.when.first > run; });
@@ -68,9 +68,9 @@ double luck_at(std::span<const OwnChange> changes, std::size_t run, const Launch
   const LaunchTime after =
       next == changes.end() ? fresh
                             : LaunchTime{next->when.first, next->before_us * std::exp(next->shift)};
-  const bool was_luck = gain.shift < 0 && after.launch < gain.when.first + kRunsToKeepAGain &&
-                        after.time_us * (1 + threshold) > gain.before_us;
-  return was_luck ? gain.shift : 0;
+  const bool was_brief = gain.shift < 0 && after.launch < gain.when.first + kRunsToKeepAGain &&
+                         after.time_us * (1 + threshold) > gain.before_us;
+  return was_brief ? gain.shift : 0;
 }
 
 /// Compares with the best level that the history has had, so that a slowdown never becomes normal.
@@ -84,9 +84,9 @@ Reference at_best_level(const CaseHistory& history, std::span<const OwnChange> c
   }
   double best = HUGE_VAL;
   for (const LaunchTime& time : baseline) {
-    best =
-        std::min(best, level_at(changes, time.launch) -
-                           luck_at(changes, time.launch, reference.times.fresh.front(), threshold));
+    best = std::min(
+        best, level_at(changes, time.launch) -
+                  brief_gain_at(changes, time.launch, reference.times.fresh.front(), threshold));
   }
   std::size_t last_at_best = 0;
   for (LaunchTime& time : baseline) {

@@ -11,7 +11,7 @@
 namespace collbench {
 namespace {
 
-/// Spent once on whole launches, and once more on all the cases together.
+/// Applies once to whole launches, and once more to all the cases together.
 constexpr double kFalseAlarmRate = 0.01;
 
 using Side = std::span<const LaunchTime>;
@@ -59,7 +59,7 @@ double log_change(const CaseTimes& times) {
   return mean_of(times.fresh, log_time) - mean_of(times.baseline, log_time);
 }
 
-/// With one launch a side, all there is to go by is how the change jumps from one size to the
+/// With one launch a side, the only sign of noise is how the change jumps from one size to the
 /// next: a true change mostly moves a range of sizes together.
 double jitter_of_changes(std::span<const CaseTimes> cases) {
   constexpr std::size_t kFewestCases = 8;

@@ -13,7 +13,7 @@
 namespace collbench {
 namespace {
 
-/// Of a history, spent on its single cases and again on each way of pooling them.
+/// For one history. It applies to the single cases, and again to each way of pooling them.
 constexpr double kFalseAlarmRate = 0.002;
 constexpr double kLeastShift = 0.045;
 constexpr std::size_t kMostTransitions = 100;

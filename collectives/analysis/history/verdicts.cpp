@@ -11,10 +11,10 @@
 namespace collbench {
 namespace {
 
-/// Logarithms must not tip a change of exactly the threshold over it.
+/// Rounding in logarithms must not push a change of exactly the threshold over it.
 constexpr double kRounding = 1 + 1e-9;
 
-double bar_of(const Shift& shift, double threshold) {
+double limit_ratio(const Shift& shift, double threshold) {
   return (1 + std::max(threshold, shift.noise)) * kRounding;
 }
 
@@ -22,7 +22,7 @@ CaseVerdict verdict_of(const Shift& shift, double threshold) {
   const double ratio = shift.new_us / shift.baseline_us;
   const double size = std::max(ratio, 1 / ratio);
   if (size <= (1 + threshold) * kRounding) return CaseVerdict::unchanged;
-  if (size <= bar_of(shift, threshold)) return CaseVerdict::inconclusive;
+  if (size <= limit_ratio(shift, threshold)) return CaseVerdict::inconclusive;
   return ratio > 1 ? CaseVerdict::regressed : CaseVerdict::improved;
 }
 
@@ -77,7 +77,7 @@ std::optional<std::size_t> start_of_slowdown(const CaseHistory& history, const C
     length = time.launch < stay->launch && is_slow(time) ? length + 1 : 0;
     longest = std::max(longest, length);
   }
-  // Several new launches are one night's.
+  // Several new launches count as one run.
   return is_a_slowdown(launches + 1 - times.fresh.size(), longest, latest_change >= stay->launch)
              ? std::optional(stay->launch)
              : std::nullopt;
@@ -124,7 +124,9 @@ class Judge {
     const ModeShift in_mode =
         start || (modes && lasts) ? ModeShift{of_fast_mode_[index]} : shift_of(index);
     const Shift& shift = in_mode.shift;
-    const auto limit_us = [&](const Shift& of) { return of.baseline_us * bar_of(of, threshold_); };
+    const auto limit_us = [&](const Shift& of) {
+      return of.baseline_us * limit_ratio(of, threshold_);
+    };
     return {
         {.case_id = result.case_id,
          .verdict = lasts ? CaseVerdict::regressed : verdict_of(shift, threshold_),
@@ -282,13 +284,13 @@ void compare_with_neighbours(std::vector<Judgement>& judgements, double threshol
 }
 
 /// A slow mode and a slowdown to its level look alike, so passing against it decides nothing.
-void doubt_slow_mode(Judgement& judgement, double threshold) {
+void compare_with_fast_mode(Judgement& judgement, double threshold) {
   CaseComparison& compared = judgement.compared;
   if (!judgement.slow_mode || compared.verdict == CaseVerdict::regressed) return;
   const double factor = *judgement.slow_mode;
-  const double bar = 1 + std::max(threshold, compared.detectable_slowdown.value());
+  const double limit = 1 + std::max(threshold, compared.detectable_slowdown.value());
   const Shift shift{compared.baseline_us.value() / factor, compared.new_us.value(),
-                    bar * factor - 1};
+                    limit * factor - 1};
   compared.change = shift.new_us / shift.baseline_us - 1;
   compared.verdict =
       compared.change > threshold ? CaseVerdict::inconclusive : CaseVerdict::unchanged;
@@ -318,7 +320,7 @@ std::vector<Judgement> judge_cases(std::span<const CaseHistory> cases,
   if (environment_changes(*runs.back(), {runs.begin(), runs.begin() + earlier}).empty()) {
     compare_with_neighbours(judgements, threshold);
   }
-  for (Judgement& judgement : judgements) doubt_slow_mode(judgement, threshold);
+  for (Judgement& judgement : judgements) compare_with_fast_mode(judgement, threshold);
   return judgements;
 }
 

@@ -116,7 +116,8 @@ class Race {
       if (time && *time * (1 + rules_.threshold) < candidate(kDefault).time_us) faster.push_back(i);
     }
     std::ranges::stable_sort(faster, {}, [&](std::size_t i) {
-      return candidate(i).time_us.value() / (candidate(i).algorithm == rules_.favourite ? kTie : 1);
+      return candidate(i).time_us.value() /
+             (candidate(i).algorithm == rules_.previous_winner ? kTie : 1);
     });
     return faster;
   }

@@ -24,7 +24,7 @@ struct RaceRules {
   Seconds budget{0.03};     // of a measurement
   bool is_pipelined = true;
   /// The winner at the last size. It wins a tie, so that one rule can cover both sizes.
-  std::optional<std::string> favourite;
+  std::optional<std::string> previous_winner;
 };
 
 /// Measures the candidates that are not skipped in turns, drops the clear losers, and recommends

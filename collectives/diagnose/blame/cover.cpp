@@ -34,14 +34,14 @@ struct State {
   }
 
   double log_likelihood() const {
-    constexpr double kLuckOnBadPath = 0.01;
+    constexpr double kGoodSampleOnBadPath = 0.01;
     const auto given = [&](double chance, double good) {
       return std::log(chance) + bad * std::log1p(-good) + (samples - bad) * std::log(good);
     };
     const double clear = std::exp(-1e-6 * static_cast<double>(path_hazard));
     const double good = std::exp(-1e-6 * static_cast<double>(sample_hazard));
     const auto [low, high] =
-        std::minmax({given(clear, good), given(1 - clear, good * kLuckOnBadPath)});
+        std::minmax({given(clear, good), given(1 - clear, good * kGoodSampleOnBadPath)});
     return high + std::log1p(std::exp(low - high));
   }
 };
@@ -67,10 +67,11 @@ class Search {
     });
   }
 
-  /// One wide cause, once chosen, leaves too little to gain for the narrow ones that it stands in
-  /// for. So the search is made twice, the second time with the narrow ones first.
-  std::vector<LikelyCause> run(double lead_margin) && {
-    constexpr std::size_t kMostStandIns = 4;  // more of them only fit the details of a wide fault
+  /// One wide cause, once chosen, leaves too little to gain for the narrow ones that it
+  /// replaces. So the search is made twice, the second time with the narrow ones first.
+  std::vector<LikelyCause> run(double tentative_margin) && {
+    // More of them only fit the details of a wide fault.
+    constexpr std::size_t kMostExtraCauses = 4;
     settle();
     const std::vector<Choice> first = chosen_;
     const double first_score = score_;
@@ -79,7 +80,9 @@ class Search {
       replace_all({});
       add_causes(/*wide_too=*/false);
       settle();
-      if (score_ < first_score || chosen_.size() > first.size() + kMostStandIns) replace_all(first);
+      if (score_ < first_score || chosen_.size() > first.size() + kMostExtraCauses) {
+        replace_all(first);
+      }
     }
     std::vector<LikelyCause> causes;
     for (const Choice& choice : chosen_) {
@@ -88,10 +91,10 @@ class Search {
       apply(choice, 1);
     }
     for (std::size_t candidate = 0; candidate < candidates_.size(); ++candidate) {
-      const Choice lead = best_form(candidate);
-      if (is_chosen_[candidate] || net(lead) <= -lead_margin) continue;
-      causes.push_back({static_cast<int>(candidate), lead.ways, static_cast<int>(lead.mode),
-                        std::min(net(lead), 0.0)});
+      const Choice form = best_form(candidate);
+      if (is_chosen_[candidate] || net(form) <= -tentative_margin) continue;
+      causes.push_back({static_cast<int>(candidate), form.ways, static_cast<int>(form.mode),
+                        std::min(net(form), 0.0)});
     }
     return causes;
   }
@@ -299,8 +302,8 @@ class Search {
 
 std::vector<LikelyCause> find_causes(std::span<const PathCounts> paths,
                                      std::span<const SuspectPart> candidates, double base_rate,
-                                     double lead_margin) {
-  return Search(paths, candidates, base_rate).run(lead_margin);
+                                     double tentative_margin) {
+  return Search(paths, candidates, base_rate).run(tentative_margin);
 }
 
 }  // namespace collbench

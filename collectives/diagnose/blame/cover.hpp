@@ -67,15 +67,15 @@ struct LikelyCause {
   int candidate = 0;
   Ways ways = kBothWays;
   int mode = 0;
-  double score = 0;          // against noise alone; under 0 for a lead, which explains nothing yet
+  double score = 0;          // against noise alone; under 0 for a tentative cause
   std::optional<int> rival;  // the other fault that comes closest
   double lead_over_rival = 0;
 };
 
 /// `base_rate` is the share of bad samples that needs no cause. Candidates that fall short by less
-/// than `lead_margin` are returned too.
+/// than `tentative_margin` are returned too.
 std::vector<LikelyCause> find_causes(std::span<const PathCounts> paths,
                                      std::span<const SuspectPart> candidates, double base_rate,
-                                     double lead_margin);
+                                     double tentative_margin);
 
 }  // namespace collbench

@@ -7,7 +7,7 @@
 #include "collectives/core/append.hpp"
 #include "collectives/core/host_list.hpp"
 #include "collectives/core/statistics.hpp"
-#include "collectives/diagnose/blame/spells.hpp"
+#include "collectives/diagnose/blame/bad_periods.hpp"
 #include "collectives/diagnose/blame/symptoms.hpp"
 
 namespace collbench {
@@ -75,7 +75,7 @@ void describe_host(Finding& finding, const Fabric& fabric, const Part& part) {
 
 void describe_switch(Finding& finding, const Fabric& fabric, const Fault& fault) {
   if (fault.is_shared) {
-    finding.affected_hosts = fabric.hosts_of(fault.fellows);
+    finding.affected_hosts = fabric.hosts_of(fault.co_suspects);
     finding.subject = {SubjectType::network_switch, host_list(finding.affected_hosts)};
     finding.evidence.insert({{"inferred", true}, {"alternative", "each of these hosts"}});
     return;
@@ -120,7 +120,7 @@ Evidence figures_of(const Samples& samples, const Fault& fault) {
                    {"under_load", fault.is_under_load},
                    {"unsteady", fault.symptom == Symptom::unsteady},
                    {"lossy", fault.symptom == Symptom::lossy},
-                   {"laggard", fault.symptom == Symptom::laggard}};
+                   {"high_latency", fault.symptom == Symptom::high_latency}};
   if (link_errors > 0) figures["link_errors"] = link_errors;
   if (retransmissions > 0 || fault.symptom == Symptom::lossy) {
     figures["retransmissions"] = retransmissions;
@@ -128,7 +128,7 @@ Evidence figures_of(const Samples& samples, const Fault& fault) {
   const Path& path = fault.bad[0]->path;
   if (!is_timing(fault.symptom)) {
     figures["detail"] = fault.bad[0]->row->detail;
-  } else if (fault.symptom == Symptom::laggard) {
+  } else if (fault.symptom == Symptom::high_latency) {
     figures["latency_us"] = upper_median(std::move(latencies_us));
     figures["expected_latency_us"] =
         usual_latencies_us(samples)[samples.fabric.distance(path.from, path.to)];
@@ -173,7 +173,7 @@ Severity severity_of(const Assessment& assessment, const Fault& fault) {
   const bool never_passed =
       fault.symptom == Symptom::dead && fault.bad.size() == fault.samples.size();
   if (fault.symptom == Symptom::corrupt || never_passed) return Severity::error;
-  if (fault.standing == Standing::unconfirmed || fault.symptom == Symptom::laggard) {
+  if (fault.confidence == Confidence::unconfirmed || fault.symptom == Symptom::high_latency) {
     return Severity::warning;
   }
   if (fault.symptom == Symptom::dead) return Severity::error;
@@ -190,7 +190,7 @@ Severity severity_of(const Assessment& assessment, const Fault& fault) {
   }
   if (fault.symptom == Symptom::lossy || fault.symptom == Symptom::unsteady) return Severity::error;
   const bool is_slow_enough = fault.speed < (1 - assessment.samples.threshold) * fault.usual;
-  return is_slow_enough && !fault.is_only_a_sign() ? Severity::error : Severity::warning;
+  return is_slow_enough && !fault.is_weak_evidence() ? Severity::error : Severity::warning;
 }
 
 Finding finding_of(const Assessment& assessment, const Fault& fault) {
@@ -210,15 +210,15 @@ Finding finding_of(const Assessment& assessment, const Fault& fault) {
   }
   Evidence& evidence = finding.evidence;
   evidence["inside_host"] = fabric.inside_hosts;
-  evidence["unconfirmed"] = fault.standing == Standing::unconfirmed;
-  if (fault.standing == Standing::ambiguous && !fabric.inside_hosts) {
+  evidence["unconfirmed"] = fault.confidence == Confidence::unconfirmed;
+  if (fault.confidence == Confidence::ambiguous && !fabric.inside_hosts) {
     evidence.emplace("alternative", fault.rival ? name_of(fabric, *fault.rival)
                                                 : "a switch that it shares with other suspects");
   }
   // Every part of a path inside a host is that host's.
-  evidence["drained"] =
-      finding.severity == Severity::error && !finding.hosts.empty() &&
-      (fabric.inside_hosts || (fault.part.is_of_a_host() && fault.standing == Standing::confirmed));
+  evidence["drained"] = finding.severity == Severity::error && !finding.hosts.empty() &&
+                        (fabric.inside_hosts ||
+                         (fault.part.is_of_a_host() && fault.confidence == Confidence::confirmed));
   std::erase_if(evidence, [](const auto& item) {
     return item.second == EvidenceValue(false) || item.second == EvidenceValue();
   });
@@ -244,10 +244,10 @@ std::vector<Finding> fault_findings(
   std::vector<Finding> findings;
   for (const Fault& fault : assessment.faults) {
     const bool is_mild = fault.symptom >= Symptom::slightly_slow ||
-                         (fault.is_only_a_sign() && 2 * fault.bad.size() < fault.samples.size());
-    if (fault.standing < (is_mild ? Standing::ambiguous : Standing::unconfirmed)) continue;
+                         (fault.is_weak_evidence() && 2 * fault.bad.size() < fault.samples.size());
+    if (fault.confidence < (is_mild ? Confidence::ambiguous : Confidence::unconfirmed)) continue;
     Finding& finding = findings.emplace_back(finding_of(assessment, fault));
-    if (started_at) add_spells(finding, fault, *started_at);
+    if (started_at) add_bad_periods(finding, fault, *started_at);
   }
   return findings;
 }

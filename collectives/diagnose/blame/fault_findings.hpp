@@ -7,7 +7,7 @@
 
 namespace collbench {
 
-/// One finding for each fault that is worth reporting. `started_at` dates the bad spells.
+/// One finding for each fault that is worth reporting. `started_at` dates the bad periods.
 std::vector<Finding> fault_findings(
     const Assessment& assessment, std::optional<std::chrono::system_clock::time_point> started_at);
 

@@ -18,7 +18,7 @@ constexpr double kOddsToDrain = 7;  // a thousand to one
 constexpr double kOddsToName = 3;   // twenty to one
 
 /// A host that falls short of being a cause by less than this is watched for longer.
-constexpr double kLeadMargin = 4;
+constexpr double kTentativeMargin = 4;
 
 std::int64_t key_of(const Part& part) {
   constexpr std::int64_t kMask = (1 << 28) - 1;
@@ -39,7 +39,7 @@ class SymptomSearch {
     list_candidates();
   }
 
-  /// Uplinks of many leaves that all fail at times are the uneven reach of one spine.
+  /// If the uplinks of many leaves all fail at times, the cause is one spine that they share.
   std::vector<Fault> faults() && {
     const auto is_partial_uplinks = [](const Fault& fault) {
       return fault.part.kind == PartKind::uplinks && !fault.is_steady && !is_timing(fault.symptom);
@@ -57,16 +57,17 @@ class SymptomSearch {
     // Each wrong byte and each bad log needs a cause. A deadline can be missed by chance.
     const double base_rate = is_logged_ || symptom_ == Symptom::corrupt ? 1e-6 : 2e-4;
     std::vector<Fault> found;
-    for (const LikelyCause& cause : find_causes(counts_, candidates_, base_rate, kLeadMargin)) {
+    for (const LikelyCause& cause :
+         find_causes(counts_, candidates_, base_rate, kTentativeMargin)) {
       const SuspectPart& candidate = candidates_[static_cast<std::size_t>(cause.candidate)];
       const Part& part = parts_[static_cast<std::size_t>(cause.candidate)];
       // A rare delay anywhere in the fabric is noise, as is a rare missed deadline on any path.
-      const bool is_blip =
+      const bool is_noise =
           (kRarely >> cause.mode & 1) != 0 &&
           (is_timing(symptom_) ? part.is_a_layer()
                                : symptom_ == Symptom::dead && part.kind == PartKind::everything);
       const bool is_worth_probing = symptom_ == Symptom::unsteady && part.is_of_a_host();
-      if (candidate.is_benign || is_blip || (cause.score <= 0 && !is_worth_probing)) continue;
+      if (candidate.is_benign || is_noise || (cause.score <= 0 && !is_worth_probing)) continue;
       found.push_back(fault_of(cause, candidate, part));
     }
     std::ranges::sort(found, {}, [](const Fault& fault) {
@@ -99,7 +100,7 @@ class SymptomSearch {
 
   /// Passing on a slower tier does not show that a host has its full speed. Switches are judged by
   /// quiet probes here, and under load by `slow_under_load`.
-  bool speaks_of(std::size_t path, const Part& part) const {
+  bool is_evidence_for(std::size_t path, const Part& part) const {
     if (!is_timing(symptom_)) return true;
     if (part.is_of_a_host()) {
       return counts_[path].bad > 0 || !paths_[path].samples[0].is_in_slower_tier;
@@ -116,7 +117,7 @@ class SymptomSearch {
       if (counts_[i].bad == 0) continue;
       const Path& path = paths_[i].path;
       fabric_.for_each_part(path, [&](const Part& part, Ways) {
-        if (!speaks_of(i, part)) return;
+        if (!is_evidence_for(i, part)) return;
         const auto [entry, is_new] = index_of.try_emplace(key_of(part), parts_.size());
         if (is_new) parts_.push_back(part);
         bad_pairs.resize(parts_.size());
@@ -131,7 +132,7 @@ class SymptomSearch {
     for (std::size_t i = 0; i < paths_.size(); ++i) {
       fabric_.for_each_part(paths_[i].path, [&](const Part& part, Ways way) {
         const auto found = index_of.find(key_of(part));
-        if (found == index_of.end() || !speaks_of(i, part)) return;
+        if (found == index_of.end() || !is_evidence_for(i, part)) return;
         candidates_[found->second].paths[way == kIn ? 1 : 0].push_back(static_cast<int>(i));
       });
     }
@@ -147,12 +148,11 @@ class SymptomSearch {
     if (part.is_of_a_host()) {
       return is_mild || (is_logged_ && is_timing(symptom_)) ? kAlways : kAlways | kAtTimes;
     }
-    // Four hosts on what may be one switch have too few paths to tell a share of them from a
-    // host's.
+    // Four hosts have too few paths to tell a fault on some routes from a fault of one host.
     const bool has_routes = part.kind != PartKind::everything || fabric_.ports.size() > 4;
     if (!is_timing(symptom_)) return kAlways | (has_routes ? kSomePaths : 0) | kAtTimes;
     if (part.kind == PartKind::congestion) return kAlways | kAtTimes;
-    // Noise that spoilt most probes would have widened the threshold.
+    // Noise that affected most probes would have widened the threshold.
     if (part.kind == PartKind::everything) {
       return is_logged_ ? 0 : symptom_ == Symptom::lossy ? kAlways | kAtTimes : kAtTimes & ~kOften;
     }
@@ -226,9 +226,9 @@ class SymptomSearch {
                                       !is_logged_ && fault.bad.size() < fault.samples.size();
     if (cause.score <= (is_one_rail ? 2 * kOddsToDrain : 0) || has_shown_full_speed) return fault;
     if ((is_logged_ || cause.score >= odds) && is_repeated(fault)) {
-      fault.standing = fault.rival ? Standing::ambiguous : Standing::confirmed;
+      fault.confidence = fault.rival ? Confidence::ambiguous : Confidence::confirmed;
     } else {
-      fault.standing = Standing::unconfirmed;
+      fault.confidence = Confidence::unconfirmed;
     }
     return fault;
   }
@@ -273,7 +273,7 @@ class SymptomSearch {
   const Fabric& fabric_;
   Symptom symptom_;
   std::span<const Reading> readings_;
-  bool is_logged_;  // logs have no retests, so each has to be believed
+  bool is_logged_;  // logs have no retests, so each result is taken as true
   std::vector<CountedPath> paths_;
   std::vector<PathCounts> counts_;
   std::vector<Part> parts_;
@@ -287,7 +287,7 @@ bool stands_out(const Fault& narrow, const Fault& wide) {
 /// A fault on hashed routes hits some paths more than others, which can look like narrower faults.
 bool is_part_of(const Fault& narrow, const Fault& wide, const Fabric& fabric) {
   if (narrow.is_under_load || wide.part.kind <= PartKind::host ||
-      wide.samples.size() <= narrow.samples.size() || wide.standing < Standing::ambiguous) {
+      wide.samples.size() <= narrow.samples.size() || wide.confidence < Confidence::ambiguous) {
     return false;
   }
   const bool is_link = narrow.part.kind == PartKind::link;
@@ -310,25 +310,25 @@ std::vector<Fault> without_parts_of_others(const std::vector<Fault>& faults, con
 
 /// A host that is cabled to another leaf than the topology says crosses the spines where it should
 /// not. So one that fails no more often than faulty spines do may be healthy.
-void doubt_hosts_beside_faulty_spines(std::vector<Fault>& faults) {
+void consider_faulty_spines(std::vector<Fault>& faults) {
   const auto spines = std::ranges::find_if(faults, [](const Fault& fault) {
     return fault.part.kind == PartKind::spines && !is_timing(fault.symptom);
   });
   if (spines == faults.end()) return;
   for (Fault& fault : faults) {
     if (!fault.part.is_of_a_host() || fault.is_steady || stands_out(fault, *spines)) continue;
-    fault.standing = std::min(fault.standing, Standing::ambiguous);
+    fault.confidence = std::min(fault.confidence, Confidence::ambiguous);
     fault.rival = spines->part;
   }
 }
 
-/// A host or a link is dead, or slow in one way. A switch that is slow hides what else is slow
-/// behind it.
+/// A host or a link is reported for its most severe symptom only. A slow switch hides what else is
+/// slow behind it.
 bool hides_later_symptoms(const Fault& fault) {
-  if (fault.standing < Standing::ambiguous || fault.symptom == Symptom::corrupt) return false;
+  if (fault.confidence < Confidence::ambiguous || fault.symptom == Symptom::corrupt) return false;
   if (fault.part.is_a_layer() && !fault.is_steady) return false;
   if (fault.part.kind > PartKind::host) return is_timing(fault.symptom);
-  return !fault.is_only_a_sign();
+  return !fault.is_weak_evidence();
 }
 
 void mark_explained(Assessment& assessment, std::span<const Fault> faults) {
@@ -337,7 +337,7 @@ void mark_explained(Assessment& assessment, std::span<const Fault> faults) {
     if (!hides_later_symptoms(fault)) continue;
     parts.insert(fault.part);
     if (!fault.is_shared) continue;
-    for (const Index port : fault.fellows) {
+    for (const Index port : fault.co_suspects) {
       parts.insert({PartKind::host, assessment.samples.fabric.ports[port].host});
     }
   }
@@ -364,8 +364,8 @@ Assessment::Assessment(std::span<const PairMeasurement* const> rows, const Topol
     if (std::ranges::count(readings, Reading::bad) > 0) {
       found =
           without_parts_of_others(SymptomSearch(*this, symptom, readings).faults(), samples.fabric);
-      doubt_unplaced_hosts(*this, readings, found);
-      doubt_hosts_beside_faulty_spines(found);
+      consider_shared_switches(*this, readings, found);
+      consider_faulty_spines(found);
       mark_explained(*this, found);
     }
     if (symptom == Symptom::slow) {
@@ -374,7 +374,7 @@ Assessment::Assessment(std::span<const PairMeasurement* const> rows, const Topol
       mark_explained(*this, found);
     }
     for (const Fault& fault : found) {
-      if (fault.standing == Standing::lead) continue;
+      if (fault.confidence == Confidence::tentative) continue;
       for (const Sample* sample : fault.bad) {
         readings[static_cast<std::size_t>(sample - samples.all.data())] = Reading::none;
       }

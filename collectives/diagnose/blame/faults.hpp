@@ -7,13 +7,21 @@
 
 namespace collbench {
 
-/// The gravest first: the samples of a fault are not judged again for later symptoms.
-enum class Symptom : std::uint8_t { corrupt, dead, slow, lossy, unsteady, slightly_slow, laggard };
+/// The most severe first: the samples of a fault are not judged again for later symptoms.
+enum class Symptom : std::uint8_t {
+  corrupt,
+  dead,
+  slow,
+  lossy,
+  unsteady,
+  slightly_slow,
+  high_latency
+};
 
 constexpr bool is_timing(Symptom symptom) { return symptom >= Symptom::slow; }
 
-enum class Standing : std::uint8_t {
-  lead,         // worth more probes, but not worth reporting
+enum class Confidence : std::uint8_t {
+  tentative,    // worth more probes, but not worth reporting
   unconfirmed,  // likelier than noise, but not by enough, or not seen often enough
   ambiguous,    // it is no noise, but another fault fits as well
   confirmed,
@@ -23,11 +31,11 @@ struct Fault {
   Symptom symptom = Symptom::slow;
   Part part;
   Ways ways = kBothWays;
-  Standing standing = Standing::lead;
+  Confidence confidence = Confidence::tentative;
   std::optional<Part> rival;  // the next best explanation, unless it is ruled out
   /// Without a topology: the ports of other suspects, with which it may share a switch.
-  std::vector<Index> fellows;
-  bool is_shared = false;  // it stands for all its fellows, which fail alike
+  std::vector<Index> co_suspects;
+  bool is_shared = false;  // it represents all `co_suspects`, which fail alike
   bool is_steady = false;  // nearly all its samples are bad
   bool is_under_load = false;
   std::vector<const Sample*> samples;  // all that cross it and could show the symptom
@@ -35,8 +43,9 @@ struct Fault {
   double speed = 0;  // in GB/s, for the symptoms that have one
   double usual = 0;
 
-  /// Deep falls are judged as `unsteady`, and the others are too much like noise to blame a host.
-  bool is_only_a_sign() const {
+  /// A host that is only sometimes slow. Large drops are judged as `unsteady`, and small ones are
+  /// too much like noise to blame the host.
+  bool is_weak_evidence() const {
     return symptom == Symptom::slow && part.is_of_a_host() && !is_steady && !is_shared;
   }
 };
@@ -45,13 +54,13 @@ struct Fault {
 struct Assessment {
   /// Judges the symptoms up to `last`.
   Assessment(std::span<const PairMeasurement* const> rows, const Topology& topology,
-             double threshold, Symptom last = Symptom::laggard);
+             double threshold, Symptom last = Symptom::high_latency);
   Assessment(Assessment&&) = default;
 
   Samples samples;
   double given_threshold;
   std::vector<Fault> faults;
-  std::vector<bool> is_explained;  // by sample: a fault is in its way
+  std::vector<bool> is_explained;  // by sample: a known fault is on its path
   // Bad samples that no fault explains.
   std::vector<const Sample*> timed_out;
   std::vector<const Sample*> slow;

@@ -22,13 +22,13 @@ Finding corrupt_inside(const PairMeasurement& wrong, const std::vector<std::stri
                       {}, hosts);
 }
 
-struct Yardstick {
+struct Expected {
   double gbytes_s;
   double threshold;
 };
 
 /// Hosts that differ are not noise as long as half of them agree with the middle one.
-Yardstick yardstick_for(std::vector<double> speeds, double threshold) {
+Expected expected_from(std::vector<double> speeds, double threshold) {
   constexpr double kDeviationsOfNoise = 4;
   if (speeds.empty()) return {0, threshold};
   std::ranges::sort(speeds);
@@ -57,19 +57,18 @@ void compare(const std::string& test, const Insides& hosts, double threshold,
   for (const auto& [host, inside] : hosts) {
     if (!inside.speeds_gbytes_s.empty()) speeds.push_back(std::ranges::max(inside.speeds_gbytes_s));
   }
-  const Yardstick yardstick = yardstick_for(std::move(speeds), threshold);
-  const double expected = yardstick.gbytes_s;
-  if (yardstick.threshold > threshold) {
-    findings.push_back(
-        make_finding(Reason::figures_scatter, {{"inside_test", test},
-                                               {"widened_share", yardstick.threshold},
-                                               {"threshold_share", threshold}}));
+  const Expected usual = expected_from(std::move(speeds), threshold);
+  const double expected = usual.gbytes_s;
+  if (usual.threshold > threshold) {
+    findings.push_back(make_finding(Reason::figures_scatter, {{"inside_test", test},
+                                                              {"widened_share", usual.threshold},
+                                                              {"threshold_share", threshold}}));
   }
   for (const auto& [host, inside] : hosts) {
     if (inside.wrong != nullptr) findings.push_back(corrupt_inside(*inside.wrong, {host}));
     if (inside.wrong != nullptr || inside.speeds_gbytes_s.empty()) continue;
     const double gbytes_s = std::ranges::max(inside.speeds_gbytes_s);
-    if (gbytes_s >= (1 - yardstick.threshold) * expected) continue;
+    if (gbytes_s >= (1 - usual.threshold) * expected) continue;
     if (inside.short_of_cpu > 0) {
       findings.push_back(make_finding(Reason::short_of_cpu, {{"samples", inside.short_of_cpu},
                                                              {"busy_hosts", std::vector{host}}}));

@@ -43,28 +43,29 @@ std::vector<Edge> edges_of(const Fabric& fabric, std::span<const Sample> samples
   return edges;
 }
 
-/// For each port, the lowest port that it reaches through links at full speed.
-std::vector<Index> islands_of(std::size_t ports, std::span<const Edge> edges, double threshold) {
-  std::vector<Index> island(ports);
-  std::iota(island.begin(), island.end(), 0);
+/// For each port, its connected component over links at full speed, named by the lowest port in it.
+std::vector<Index> components_of(std::size_t ports, std::span<const Edge> edges, double threshold) {
+  std::vector<Index> component(ports);
+  std::iota(component.begin(), component.end(), 0);
   const auto root = [&](Index port) {
-    while (island[port] != port) port = island[port] = island[island[port]];
+    while (component[port] != port) port = component[port] = component[component[port]];
     return port;
   };
   for (const Edge& edge : edges) {
     if (edge.share < 1 - threshold) continue;
     const auto [low, high] = std::minmax({root(edge.low), root(edge.high)});
-    island[high] = low;
+    component[high] = low;
   }
-  for (Index port = 0; port < ports; ++port) island[port] = root(port);
-  return island;
+  for (Index port = 0; port < ports; ++port) component[port] = root(port);
+  return component;
 }
 
 /// The leaves of one rail. A port that reaches nobody at full speed is a faulty member of the leaf
 /// that it reaches best. It has no leaf if it reaches all as leaves reach each other, or if half
 /// of the ports are like it: a fast minority is likelier than so many faults.
 std::vector<std::vector<Index>> leaves_among(std::span<const Edge> edges,
-                                             const std::vector<Index>& island, double threshold) {
+                                             const std::vector<Index>& component,
+                                             double threshold) {
   std::map<Index, std::vector<Index>> members;
   std::map<Index, std::pair<double, Index>> best;  // by port: its best share, and with whom
   for (const Edge& edge : edges) {
@@ -72,30 +73,31 @@ std::vector<std::vector<Index>> leaves_among(std::span<const Edge> edges,
     best[edge.high] = std::max(best[edge.high], {edge.share, edge.low});
   }
   for (const auto& [port, partner] : best) {
-    if (partner.first >= 1 - threshold) members[island[port]].push_back(port);
+    if (partner.first >= 1 - threshold) members[component[port]].push_back(port);
   }
   if (members.empty()) return {};
   std::vector<double> between;
   for (const Edge& edge : edges) {
-    if (island[edge.low] != island[edge.high] && members.contains(island[edge.low]) &&
-        members.contains(island[edge.high])) {
+    if (component[edge.low] != component[edge.high] && members.contains(component[edge.low]) &&
+        members.contains(component[edge.high])) {
       between.push_back(edge.share);
     }
   }
   const double far_share = upper_median(std::move(between));
-  const auto is_stray = [&](const auto& port) { return port.second.first < 1 - threshold; };
+  const auto is_isolated = [&](const auto& port) { return port.second.first < 1 - threshold; };
   const auto slow = std::ranges::count_if(
-      best, [&](const auto& port) { return is_stray(port) && port.second.first > 0; });
+      best, [&](const auto& port) { return is_isolated(port) && port.second.first > 0; });
   const bool is_minority = 2 * slow >= std::ssize(best);
   const auto size_of = [](const auto& leaf) { return leaf.second.size(); };
   const Index largest = std::ranges::max_element(members, {}, size_of)->first;
   for (const auto& entry : best) {
     const auto [share, partner] = entry.second;
-    if (!is_stray(entry) || is_minority || (far_share > 0 && share < (1 + threshold) * far_share)) {
+    if (!is_isolated(entry) || is_minority ||
+        (far_share > 0 && share < (1 + threshold) * far_share)) {
       continue;
     }
-    const bool has_home = share > 0 && members.contains(island[partner]);
-    members[has_home ? island[partner] : largest].push_back(entry.first);
+    const bool has_leaf = share > 0 && members.contains(component[partner]);
+    members[has_leaf ? component[partner] : largest].push_back(entry.first);
   }
   std::vector<std::vector<Index>> leaves;
   leaves.reserve(members.size());
@@ -103,15 +105,15 @@ std::vector<std::vector<Index>> leaves_among(std::span<const Edge> edges,
   return leaves;
 }
 
-void infer(Fabric& fabric, std::vector<Edge> edges, const std::vector<Index>& island,
+void infer(Fabric& fabric, std::vector<Edge> edges, const std::vector<Index>& component,
            double threshold) {
   std::ranges::stable_sort(edges, {}, &Edge::rail);
   std::vector<std::vector<Index>> leaves;
   bool is_divided = false;
   for_each_run(std::span(edges), std::mem_fn(&Edge::rail), [&](std::span<const Edge> of_rail) {
-    std::vector<Index> leaf_of(island.size());
+    std::vector<Index> leaf_of(component.size());
     Index number = 0;
-    for (std::vector<Index>& leaf : leaves_among(of_rail, island, threshold)) {
+    for (std::vector<Index>& leaf : leaves_among(of_rail, component, threshold)) {
       ++number;
       for (const Index port : leaf) leaf_of[port] = number;
       leaves.push_back(std::move(leaf));
@@ -123,43 +125,45 @@ void infer(Fabric& fabric, std::vector<Edge> edges, const std::vector<Index>& is
   if (is_divided) fabric.infer_leaves(leaves);
 }
 
-/// A port is under another leaf if it is outside the island of most of its own leaf, was probed
-/// with that leaf, and is in the island of most of another.
+/// A port is under another leaf if it is outside the component of most of its own leaf, was probed
+/// with that leaf, and is in the component of most of another.
 std::vector<Miscabled> move_miscabled(Fabric& fabric, std::span<const Edge> edges,
-                                      const std::vector<Index>& island) {
+                                      const std::vector<Index>& component) {
   using LeafOnRail = std::pair<Index, Index>;
-  std::map<LeafOnRail, std::vector<Index>> islands;
-  for (Index port = 0; port < island.size(); ++port) {
+  std::map<LeafOnRail, std::vector<Index>> components;
+  for (Index port = 0; port < component.size(); ++port) {
     const PathEnd& at = fabric.ports[port];
-    if (!at.groups.empty()) islands[{at.groups[0], at.rail}].push_back(island[port]);
+    if (!at.groups.empty()) components[{at.groups[0], at.rail}].push_back(component[port]);
   }
-  std::map<LeafOnRail, Index> home;
+  std::map<LeafOnRail, Index> main_component;
   std::map<Index, std::vector<Index>> leaves_in;
-  for (auto& [leaf, list] : islands) {
+  for (auto& [leaf, list] : components) {
     std::ranges::sort(list);
     const Index middle = list[list.size() / 2];
     const auto count = std::ranges::count(list, middle);
     if (count < 2 || 2 * count <= std::ssize(list)) continue;
-    leaves_in[home[leaf] = middle].push_back(leaf.first);
+    leaves_in[main_component[leaf] = middle].push_back(leaf.first);
   }
-  std::vector<int> slow_mates(island.size());
+  std::vector<int> slow_leaf_peers(component.size());
   for (const Edge& edge : edges) {
-    if (fabric.distance(edge.low, edge.high) > 0 || island[edge.low] == island[edge.high]) continue;
-    ++slow_mates[edge.low];
-    ++slow_mates[edge.high];
+    if (fabric.distance(edge.low, edge.high) > 0 || component[edge.low] == component[edge.high]) {
+      continue;
+    }
+    ++slow_leaf_peers[edge.low];
+    ++slow_leaf_peers[edge.high];
   }
   std::vector<Miscabled> moved;
-  for (Index port = 0; port < island.size(); ++port) {
-    if (slow_mates[port] < 2 || !leaves_in.contains(island[port])) continue;
+  for (Index port = 0; port < component.size(); ++port) {
+    if (slow_leaf_peers[port] < 2 || !leaves_in.contains(component[port])) continue;
     const Index listed = fabric.ports[port].groups[0];
-    const auto own = home.find({listed, fabric.ports[port].rail});
-    if (own != home.end() && own->second != island[port]) {
-      moved.push_back({port, listed, leaves_in[island[port]]});
+    const auto own = main_component.find({listed, fabric.ports[port].rail});
+    if (own != main_component.end() && own->second != component[port]) {
+      moved.push_back({port, listed, leaves_in[component[port]]});
     }
   }
   for (const auto& [port, listed, measured] : moved) {
-    const Index mate = fabric.groups[measured[0]].ports[0];
-    fabric.move_port(port, measured.size() == 1 ? fabric.ports[mate].groups : std::vector<Index>());
+    const Index peer = fabric.groups[measured[0]].ports[0];
+    fabric.move_port(port, measured.size() == 1 ? fabric.ports[peer].groups : std::vector<Index>());
   }
   return moved;
 }
@@ -170,9 +174,9 @@ std::vector<Miscabled> measure_leaves(Fabric& fabric, std::span<const Sample> sa
                                       double threshold) {
   if (fabric.inside_hosts && fabric.hosts.size() > 1) return {};
   std::vector<Edge> edges = edges_of(fabric, samples);
-  const std::vector<Index> island = islands_of(fabric.ports.size(), edges, threshold);
-  if (!fabric.is_inferred) return move_miscabled(fabric, edges, island);
-  infer(fabric, std::move(edges), island, threshold);
+  const std::vector<Index> component = components_of(fabric.ports.size(), edges, threshold);
+  if (!fabric.is_inferred) return move_miscabled(fabric, edges, component);
+  infer(fabric, std::move(edges), component, threshold);
   return {};
 }
 

@@ -160,21 +160,21 @@ void keep_wrong_data(const Report& log, std::vector<Finding>& findings) {
   kept.ranks.clear();  // they are numbered in that log alone
 }
 
-/// A partner whose own tests all died is no witness.
+/// A failure with a partner whose own tests all died does not count against a host.
 std::vector<Finding> hosts_whose_tests_die(std::span<const PairMeasurement> pairs) {
   std::map<std::string, std::map<std::string, bool>> finished_with;
-  std::set<std::string> witnesses;
+  std::set<std::string> working_hosts;
   for (const PairMeasurement& pair : pairs) {
     if (pair.from == pair.to) continue;
     const bool finished = pair.status != PairStatus::failed;
     finished_with[pair.from][pair.to] |= finished;
     finished_with[pair.to][pair.from] |= finished;
-    if (finished) witnesses.insert({pair.from, pair.to});
+    if (finished) working_hosts.insert({pair.from, pair.to});
   }
   std::vector<Finding> findings;
   for (const auto& [host, partners] : finished_with) {
     const auto deaths = std::ranges::count_if(partners, [&](const auto& partner) {
-      return !partner.second && witnesses.contains(partner.first);
+      return !partner.second && working_hosts.contains(partner.first);
     });
     if (deaths < 2 || 2 * deaths <= std::ssize(partners)) continue;
     findings.push_back(make_finding(Reason::host_tests_died,

@@ -24,12 +24,12 @@ double speed_at(const PairMeasurement& row, double time_us) {
   return time_us > 0 ? speed * median_of(row.samples_us) / time_us : speed;
 }
 
-/// Ranks that share an adapter divide it unevenly, but the last to finish has had just its share.
+/// Ranks that share an adapter divide it unevenly. The slowest one's speed is the fair share.
 Sample pooled(std::span<const Sample> sharers) {
-  const auto gravity = [](const Sample& one) {
+  const auto severity = [](const Sample& one) {
     return std::pair(one.row->status == PairStatus::wrong, one.row->status == PairStatus::dead);
   };
-  Sample sample = *std::ranges::max_element(sharers, {}, gravity);
+  Sample sample = *std::ranges::max_element(sharers, {}, severity);
   if (sharers.size() == 1 || !sample.row->round) return sample;
   for (const Sample& one : sharers) {
     const double count = std::max(static_cast<double>(one.row->samples_us.size()), 1.0);
@@ -221,7 +221,7 @@ void set_usual_speeds(Samples& samples) {
 }
 
 /// Flows that are hashed onto one uplink slow each other on a healthy fabric. How much is seen
-/// between ports that have shown their full speed; the square leaves room for the unluckiest.
+/// between ports that have shown their full speed; the square allows for the worst collisions.
 double crowded_floor_of(const Samples& samples) {
   const std::vector<Ways> proven = samples.proven_ways();
   std::vector<double> shares;

@@ -24,21 +24,23 @@ std::set<Index> sites_in(const Fabric& fabric, std::span<Fault* const> faults) {
 void join(const Fabric& fabric, std::span<Fault* const> alike) {
   Fault& joined = *alike.front();
   for (Fault* fault : alike) {
-    joined.fellows.push_back(port_in(fabric, *fault));
-    joined.standing = std::max(joined.standing, std::min(fault->standing, Standing::ambiguous));
+    joined.co_suspects.push_back(port_in(fabric, *fault));
+    joined.confidence =
+        std::max(joined.confidence, std::min(fault->confidence, Confidence::ambiguous));
     if (fault == &joined) continue;
     append(joined.samples, std::move(fault->samples));
     append(joined.bad, std::exchange(fault->bad, {}));
   }
-  joined.standing = std::min(joined.standing, Standing::ambiguous);
+  joined.confidence = std::min(joined.confidence, Confidence::ambiguous);
   joined.is_shared = true;
 }
 
 /// A host behind a faulty uplink reaches the others behind it. So a suspect must fail with two
 /// other suspects, and with each group that has a faulty way out. Returns the ports that it has to
 /// try.
-std::vector<Index> untried_fellows(const Fabric& fabric, const Fault& suspect,
-                                   std::span<Fault* const> steady, std::span<const Fault> faults) {
+std::vector<Index> untried_co_suspects(const Fabric& fabric, const Fault& suspect,
+                                       std::span<Fault* const> steady,
+                                       std::span<const Fault> faults) {
   std::set<Index> tried;
   for (const Sample* sample : suspect.bad) {
     tried.insert({fabric.site_of(sample->path.from), fabric.site_of(sample->path.to)});
@@ -72,14 +74,14 @@ std::ptrdiff_t on_slow_routes(std::span<const Fault> known) {
 
 }  // namespace
 
-void doubt_unplaced_hosts(const Assessment& so_far, std::span<const Reading> readings,
-                          std::vector<Fault>& faults) {
+void consider_shared_switches(const Assessment& so_far, std::span<const Reading> readings,
+                              std::vector<Fault>& faults) {
   const Fabric& fabric = so_far.samples.fabric;
   std::vector<Fault*> steady, partial;
   auto loose = std::ranges::count(readings, Reading::bad) + on_slow_routes(so_far.faults);
   for (Fault& fault : faults) {
     if (fault.is_steady) loose -= fault.part.kind == PartKind::link ? 0 : std::ssize(fault.bad);
-    if (fault.part.is_of_a_host() && fault.standing > Standing::lead &&
+    if (fault.part.is_of_a_host() && fault.confidence > Confidence::tentative &&
         !fabric.is_placed(port_in(fabric, fault))) {
       (fault.is_steady ? steady : partial).push_back(&fault);
     }
@@ -106,16 +108,18 @@ void doubt_unplaced_hosts(const Assessment& so_far, std::span<const Reading> rea
   });
   for (Fault* fault : steady) {
     if (fault->bad.front()->row->round) {
-      fault->fellows = untried_fellows(fabric, *fault, steady, faults);
+      fault->co_suspects = untried_co_suspects(fabric, *fault, steady, faults);
     }
-    if (!fault->fellows.empty()) fault->standing = std::min(fault->standing, Standing::ambiguous);
+    if (!fault->co_suspects.empty()) {
+      fault->confidence = std::min(fault->confidence, Confidence::ambiguous);
+    }
   }
   // A fault that comes and goes is one host's only if few bad samples lie elsewhere.
   if (many_are_partial || many_are_broken) {
     join(fabric, partial);
   } else if (!partial.empty() && 3 * std::ssize(partial[0]->bad) < 2 * loose) {
     for (Fault* fault : partial) {
-      fault->standing = std::min(fault->standing, Standing::ambiguous);
+      fault->confidence = std::min(fault->confidence, Confidence::ambiguous);
       fault->rival = Part{PartKind::spines};
     }
   }
@@ -125,7 +129,7 @@ void doubt_unplaced_hosts(const Assessment& so_far, std::span<const Reading> rea
   append(partial, steady);
   for (Fault* fault : partial) {
     if (fabric.is_inferred || named == faults.end()) break;
-    fault->standing = std::min(fault->standing, Standing::ambiguous);
+    fault->confidence = std::min(fault->confidence, Confidence::ambiguous);
     fault->rival = named->part;
   }
   std::erase_if(faults, [](const Fault& fault) { return fault.bad.empty(); });

@@ -32,9 +32,9 @@ Reading read_losses(const Samples& samples, const Sample& sample) {
   return losses > most && !may_be_congestion && !sample.lacked_cpu ? Reading::bad : Reading::none;
 }
 
-/// A host that stops for a moment slows all its rails, which is one event. The rails take turns to
-/// stand for it.
-void count_each_spell_once(const Samples& samples, std::span<Reading> readings) {
+/// A host that stops for a moment slows all its rails, which is one event. It is counted on one
+/// rail, and on a different one in each round.
+void count_each_stall_once(const Samples& samples, std::span<Reading> readings) {
   std::map<std::pair<Index, int>, std::vector<std::size_t>> by_sender;
   for (std::size_t i = 0; i < readings.size(); ++i) {
     const Sample& sample = samples.all[i];
@@ -69,7 +69,7 @@ std::vector<Reading> read_samples(const Assessment& assessment, Symptom symptom)
   const double slight = std::max(assessment.given_threshold / 2, samples.noise);
   const double stall = std::max(0.5, (1 + samples.threshold) / 2);
   std::map<std::size_t, double> usual_us;
-  if (symptom == Symptom::laggard) usual_us = usual_latencies_us(samples);
+  if (symptom == Symptom::high_latency) usual_us = usual_latencies_us(samples);
 
   const auto read = [&](const Sample& sample) {
     const PairMeasurement& row = *sample.row;
@@ -87,7 +87,7 @@ std::vector<Reading> read_samples(const Assessment& assessment, Symptom symptom)
         return read_speed(samples, sample, sample.low_speed, stall);
       case Symptom::slightly_slow:
         return read_speed(samples, sample, sample.speed, slight);
-      case Symptom::laggard:
+      case Symptom::high_latency:
         break;
     }
     if (!row.latency_us) return Reading::none;
@@ -99,7 +99,7 @@ std::vector<Reading> read_samples(const Assessment& assessment, Symptom symptom)
     if (!assessment.is_explained[i]) readings[i] = read(samples.all[i]);
   }
   if (symptom == Symptom::unsteady && samples.all.front().row->round) {
-    count_each_spell_once(samples, readings);
+    count_each_stall_once(samples, readings);
   }
   return readings;
 }

@@ -130,10 +130,11 @@ std::optional<Fault> judge(const Assessment& assessment, std::span<const Load* c
     return std::nullopt;
   }
   // With only one partner, either could be the slow one.
-  fault.standing = errors < 4.5 || leaves.size() < 3 || 2 * fault.bad.size() <= fault.samples.size()
-                       ? Standing::lead
-                   : errors < 6 ? Standing::unconfirmed
-                                : Standing::confirmed;
+  fault.confidence =
+      errors < 4.5 || leaves.size() < 3 || 2 * fault.bad.size() <= fault.samples.size()
+          ? Confidence::tentative
+      : errors < 6 ? Confidence::unconfirmed
+                   : Confidence::confirmed;
   fault.speed /= static_cast<double>(own.size());
   fault.usual /= static_cast<double>(own.size());
   return fault;
@@ -151,7 +152,7 @@ std::vector<Fault> slow_under_load(const Assessment& assessment) {
   open.reserve(loads.size());
   for (const Load& load : loads) open.push_back(&load);
 
-  // By how little each carries: beside its flows' usual speed, and beside the busiest leaves.
+  // Each load's share of its usual speed, relative to that of comparable leaves.
   std::map<Part, std::vector<double>> ratios;
   std::map<std::tuple<bool, std::size_t, double, double>, double> expected;
   for (const Load& load : loads) {
@@ -182,7 +183,7 @@ std::vector<Fault> slow_under_load(const Assessment& assessment) {
       }
     }
     if (auto fault = own.empty() ? std::nullopt : judge(assessment, own, others)) {
-      if (fault->standing > Standing::lead) open = std::move(others);
+      if (fault->confidence > Confidence::tentative) open = std::move(others);
       faults.push_back(std::move(*fault));
     }
   }

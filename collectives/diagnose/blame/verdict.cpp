@@ -122,7 +122,7 @@ std::vector<Finding> limits_of(const Diagnosis& diagnosis, const Topology& topol
 void keep_inferred_groups(Topology& topology, const Assessment& assessment) {
   const Fabric& fabric = assessment.samples.fabric;
   const auto is_about_groups = [](const Fault& fault) {
-    return fault.part.is_a_switch() && fault.standing >= Standing::ambiguous;
+    return fault.part.is_a_switch() && fault.confidence >= Confidence::ambiguous;
   };
   if (topology.source || fabric.inside_hosts || fabric.groups.empty() ||
       (assessment.samples.tiers.empty() &&
@@ -146,7 +146,7 @@ Topology given_topology(const Report& report) {
 }
 
 /// NVLink may be any number of times faster than the network.
-void excuse_tiers(std::vector<Finding>& findings) {
+void make_tiers_warnings(std::vector<Finding>& findings) {
   for (Finding& finding : findings) {
     if (finding.kind == FindingKind::tiers) finding.severity = Severity::warning;
   }
@@ -211,7 +211,7 @@ void judge_pairs(Report& report) {
     if (!diagnosis.bisection) diagnosis.bisection = bisection_of(assessment, report.pairs);
     keep_inferred_groups(*report.topology, assessment);
   }
-  if (diagnosis.path == ProbePath::nvlink) excuse_tiers(findings);
+  if (diagnosis.path == ProbePath::nvlink) make_tiers_warnings(findings);
 
   std::ranges::sort(tested);
   const std::vector<std::string> sites = sites_of(given.attachments);

@@ -18,16 +18,18 @@ std::size_t retests_of(const Fault& fault) {
 /// A fault that comes and goes is watched for longer each time that it shows. No host is drained
 /// without a retest.
 bool is_open(const Fault& fault) {
-  constexpr std::size_t kRetestsForEachSign = 10;
+  constexpr std::size_t kRetestsForEachBadSample = 10;
   constexpr std::size_t kRetestsOfASteadyFault = 8;
   const std::size_t retests = retests_of(fault);
-  if (fault.is_only_a_sign()) return false;
+  if (fault.is_weak_evidence()) return false;
   // Several hosts that fail at times look much like a fabric that does.
   const bool may_be_hosts = fault.part.kind == PartKind::everything && !fault.is_steady;
-  if (fault.standing == Standing::confirmed && !may_be_hosts) {
+  if (fault.confidence == Confidence::confirmed && !may_be_hosts) {
     return fault.part.is_of_a_host() && retests == 0;
   }
-  if (fault.symptom == Symptom::unsteady) return retests < kRetestsForEachSign * fault.bad.size();
+  if (fault.symptom == Symptom::unsteady) {
+    return retests < kRetestsForEachBadSample * fault.bad.size();
+  }
   return retests < kRetestsOfASteadyFault;
 }
 
@@ -36,9 +38,9 @@ Question question_about(const Fabric& fabric, const Fault& fault) {
   Question question{part,
                     fault.rival,
                     {},
-                    fault.fellows,
+                    fault.co_suspects,
                     is_timing(fault.symptom) && (fault.is_steady || !part.is_of_a_host()),
-                    fault.standing == Standing::ambiguous && fault.is_steady,
+                    fault.confidence == Confidence::ambiguous && fault.is_steady,
                     !fault.bad.empty() && !fault.is_steady && !fault.is_under_load,
                     fault.is_under_load};
   if (part.is_a_switch()) {
@@ -58,7 +60,8 @@ Question question_about(const Fabric& fabric, const Fault& fault) {
 }
 
 /// Inferred groups that are cut off may be parts of one leaf.
-void add_other_islands(const Assessment& assessment, const Fault& fault, Question& question) {
+void add_other_isolated_groups(const Assessment& assessment, const Fault& fault,
+                               Question& question) {
   const Fabric& fabric = assessment.samples.fabric;
   if (!fabric.is_inferred || fault.part.kind != PartKind::uplinks) return;
   const auto has_met = [&](const Fault& other) {
@@ -67,7 +70,7 @@ void add_other_islands(const Assessment& assessment, const Fault& fault, Questio
   };
   for (const Fault& other : assessment.faults) {
     if (other.part.kind == PartKind::uplinks && other.part.index > 0 && !has_met(other)) {
-      append(question.fellows, fabric.groups[other.part.index].ports);
+      append(question.co_suspects, fabric.groups[other.part.index].ports);
     }
   }
 }
@@ -148,15 +151,16 @@ std::vector<Question> open_questions(const Assessment& assessment) {
   faults.reserve(assessment.faults.size());
   for (const Fault& fault : assessment.faults) faults.push_back(&fault);
   std::ranges::stable_sort(faults, {}, [](const Fault* fault) {
-    return std::pair(fault->standing == Standing::lead, fault->part.kind == PartKind::link);
+    return std::pair(fault->confidence == Confidence::tentative,
+                     fault->part.kind == PartKind::link);
   });
   std::vector<Question> questions;
   for (const Fault* fault : faults) {
     Question question = question_about(assessment.samples.fabric, *fault);
-    add_other_islands(assessment, *fault, question);
+    add_other_isolated_groups(assessment, *fault, question);
     question.is_decided |= !is_open(*fault);
     if (fault->is_shared) continue;
-    if (is_open(*fault) || !question.fellows.empty()) questions.push_back(std::move(question));
+    if (is_open(*fault) || !question.co_suspects.empty()) questions.push_back(std::move(question));
   }
   add_unproven_parts(assessment, questions);
   add_bad_links(assessment, questions);

@@ -4,16 +4,16 @@
 
 namespace collbench {
 
-/// A part of which more has to be known.
+/// A part that needs more probes.
 struct Question {
   Part part;
-  std::optional<Part> rival;    // a probe should cross one of the two, and not the other
-  std::vector<Index> anchors;   // ports of which a probe should have one
-  std::vector<Index> fellows;   // ports to prefer as the partner
-  bool needs_quiet = false;     // no other pair may use the same uplinks
-  bool is_decided = false;      // so only a probe that can rule something out is of use
-  bool needs_controls = false;  // it comes and goes, so it shows only beside the other hosts
-  bool needs_load = false;      // all the anchors have to send at once
+  std::optional<Part> rival;       // a probe should cross one of the two, and not the other
+  std::vector<Index> anchors;      // ports of which a probe should have one
+  std::vector<Index> co_suspects;  // ports to prefer as the partner
+  bool needs_quiet = false;        // no other pair may use the same uplinks
+  bool is_decided = false;         // so only a probe that can rule something out is of use
+  bool needs_controls = false;     // it is intermittent, so other hosts are probed for comparison
+  bool needs_load = false;         // all the anchors have to send at once
 };
 
 /// The most pressing first: faults that are not settled, then parts that have not shown their full

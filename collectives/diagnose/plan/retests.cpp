@@ -16,7 +16,8 @@ class RetestRound {
         is_busy_(fabric_.inside_hosts ? fabric_.ports.size() : fabric_.hosts.size()),
         uses_(fabric_.groups.size()) {
     for (const Fault& fault : assessment.faults) {
-      if (fault.standing > Standing::lead && (fault.is_steady || !fault.part.is_a_layer())) {
+      if (fault.confidence > Confidence::tentative &&
+          (fault.is_steady || !fault.part.is_a_layer())) {
         faulty_.insert(fault.part);
       }
       if (fault.part.kind != PartKind::link || fault.symptom != Symptom::slow) continue;
@@ -110,11 +111,11 @@ class RetestRound {
       const PathEnd& port = fabric_.ports[index];
       const Index site = fabric_.site_of(index);
       if (is_busy_[site] || (!fabric_.inside_hosts && port.rail > 0)) continue;
-      const auto [mate, is_first] =
+      const auto [peer, is_first] =
           waiting.try_emplace(fabric_.inside_hosts ? std::vector{port.host} : port.groups, site);
       if (is_first) continue;
-      Pairing pairing{mate->second, site};
-      waiting.erase(mate);
+      Pairing pairing{peer->second, site};
+      waiting.erase(peer);
       if (has_room(pairing, false) && dead_.narrow(pairing)) add(std::move(pairing), false);
     }
   }
@@ -135,7 +136,7 @@ class RetestRound {
     return found;
   }
 
-  /// The other end of a link, some fellows, some of its own leaf and some from anywhere.
+  /// The other end of a link, some other suspects, some of its own leaf and some from anywhere.
   std::vector<Index> partners_of(Index anchor, const Question& question) {
     const PathEnd& port = fabric_.ports[anchor];
     if (fabric_.inside_hosts) return fabric_.hosts[port.host].ports;
@@ -144,7 +145,7 @@ class RetestRound {
       for (const Index other : some_free(ports, 4)) hosts.push_back(fabric_.ports[other].host);
     };
     add_hosts(question.anchors);
-    add_hosts(question.fellows);
+    add_hosts(question.co_suspects);
     if (!port.groups.empty()) add_hosts(fabric_.groups[port.groups[0]].ports);
     const std::size_t start = random_() % fabric_.hosts.size();
     const std::size_t tries = std::min<std::size_t>(fabric_.hosts.size(), 24);
@@ -173,13 +174,16 @@ class RetestRound {
             part != question.part && part != question.rival && faulty_.contains(part);
       });
     }
-    const bool meets_fellow =
-        crosses_part && std::ranges::any_of(question.fellows, [&](Index port) {
+    const bool meets_co_suspect =
+        crosses_part && std::ranges::any_of(question.co_suspects, [&](Index port) {
           return fabric_.site_of(port) == fabric_.site_of(path.to);
         });
     const bool separates = question.rival && crosses_part != crosses_rival;
-    double value = meets_fellow ? 4 : separates ? 2 : crosses_part && !question.is_decided ? 1 : 0;
-    if (crosses_other_fault && !meets_fellow) {
+    double value = meets_co_suspect                       ? 4
+                   : separates                            ? 2
+                   : crosses_part && !question.is_decided ? 1
+                                                          : 0;
+    if (crosses_other_fault && !meets_co_suspect) {
       value = faulty_.contains(question.part) ? value / 8 : 0;
     }
     const auto probes = probes_.find(sites_of(path));

@@ -20,7 +20,7 @@ DeadParts::DeadParts(const Assessment& assessment) {
     // it.
     std::set<int> rounds;
     for (const Sample* sample : fault.bad) rounds.insert(sample->round());
-    if (fault.standing == Standing::confirmed || rounds.size() >= 4) parts_.insert(fault.part);
+    if (fault.confidence == Confidence::confirmed || rounds.size() >= 4) parts_.insert(fault.part);
   }
   if (!parts_.empty()) fabric_ = assessment.samples.fabric;
 }

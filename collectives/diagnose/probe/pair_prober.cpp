@@ -19,7 +19,7 @@ constexpr double kShortestSampleUs = 25'000;
 constexpr double kLeastBudgetS = 0.6;
 constexpr std::uint64_t kFirstProbeBytes = 256 * kKiB;
 
-/// Digits below these say nothing, and would double the size of a large report.
+/// Further digits are only noise, and would double the size of a large report.
 double rounded(double value, double steps_in_one) {
   return std::round(value * steps_in_one) / steps_in_one;
 }

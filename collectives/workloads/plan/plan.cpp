@@ -147,7 +147,7 @@ class Planner {
       the_case.bytes = size.bytes;
       if (collective.extent != nullptr) the_case.bytes = collective.extent(the_case, ranks).bytes;
       if (the_case.bytes == last_bytes) continue;
-      // Nobody asked for the default sizes, so those that do not fit a GPU are not even skipped.
+      // Default sizes that do not fit a GPU are left out, and are not listed as skipped.
       const bool by_default = last_bytes && settings_.sizes.empty() && cluster_.backend.uses_gpus;
       if (by_default && reason_to_skip(the_case, layout, settings_.method.check, cluster_)) return;
       if (plan.cases.size() >= kMostCases) reject_huge_plan();

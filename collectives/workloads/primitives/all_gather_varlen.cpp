@@ -133,8 +133,8 @@ class AllGatherVarlen final : public Operation {
   MetadataExchange shapes_;
   GuardedBuffer padded_;
   GuardedBuffer gathered_;
-  Workspace
-      workspace_;  // last, as its size differs by rank and would shift the others in the arena
+  // Last, as its size differs by rank and would shift the others in the arena.
+  Workspace workspace_;
 };
 
 }  // namespace

@@ -182,14 +182,14 @@ class Planner {
   /// Any call may block its rank, on whichever queue it is: NCCL connects two ranks in their first.
   void require_no_deadlock() const {
     const std::vector<RankKind> kinds = rank_kinds(plan_.workload);
-    std::map<std::pair<std::size_t, std::size_t>, std::size_t> numbers;  // by step and company
+    std::map<std::pair<std::size_t, std::size_t>, std::size_t> numbers;  // by step and class
     std::vector<std::map<std::size_t, std::size_t>> steps_by_number(kinds.size());
     std::vector<std::vector<std::size_t>> calls_by_kind(kinds.size());
     for (std::size_t kind = 0; kind < kinds.size(); ++kind) {
       for (const std::size_t step : kinds[kind].steps) {
         if (is_compute(calls_[step].what)) continue;
         const std::pair call(std::min(step, plan_.step_partners[step].value_or(step)),
-                             kinds[kind].company.at(calls_[step].layout));
+                             kinds[kind].group_class.at(calls_[step].layout));
         const std::size_t number = numbers.try_emplace(call, numbers.size()).first->second;
         calls_by_kind[kind].push_back(number);
         steps_by_number[kind][number] = step;
@@ -290,13 +290,15 @@ std::vector<RankKind> rank_kinds(const Workload& workload) {
       }
     }
   }
-  std::map<std::set<std::size_t>, std::size_t> companies;
+  std::map<std::set<std::size_t>, std::size_t> classes;
   for (std::size_t layout = 0; layout < workload.layouts.size(); ++layout) {
     for (const std::vector<int>& group : workload.layouts[layout].groups) {
       std::set<std::size_t> members;
       for (const int rank : group) members.insert(kind_by_rank[rank]);
-      const std::size_t company = companies.try_emplace(members, companies.size()).first->second;
-      for (const std::size_t kind : members) kinds[kind].company.try_emplace(layout, company);
+      const std::size_t group_class = classes.try_emplace(members, classes.size()).first->second;
+      for (const std::size_t kind : members) {
+        kinds[kind].group_class.try_emplace(layout, group_class);
+      }
     }
   }
   return kinds;

@@ -31,8 +31,8 @@ ReplayPlan plan_replay(const Script& script, std::span<const int> host_of_rank, 
 struct RankKind {
   int first_rank = 0;
   std::vector<std::size_t> steps;
-  /// By layout: a number that the kinds which meet in a group have in common.
-  std::map<std::size_t, std::size_t> company;
+  /// By layout: a number that is equal for the kinds which share a group.
+  std::map<std::size_t, std::size_t> group_class;
 };
 
 std::vector<RankKind> rank_kinds(const Workload& workload);

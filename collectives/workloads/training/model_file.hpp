@@ -6,8 +6,9 @@
 
 namespace collbench {
 
-/// A built-in model, a JSON list of names and shapes, a .safetensors file, or the index of a
-/// sharded one. Of tensor files only the headers are read. Throws UsageError.
+/// A built-in model, a Hugging Face config.json, a JSON list of names and shapes, a .safetensors
+/// file, or the index of a sharded one. Only the headers of tensor files are read. Throws
+/// UsageError.
 Model load_model(const std::string& name_or_path);
 
 }  // namespace collbench

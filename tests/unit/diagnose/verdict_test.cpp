@@ -83,17 +83,18 @@ TEST(Verdict, LostPacketsNameTheHostAtFullSpeed) {
   EXPECT_THAT(messages(report), HasSubstr("node0005 loses packets when sending"));
 }
 
-TEST(Verdict, AFlappingHostIsNamedWithTheTimesOfItsSpells) {
+TEST(Verdict, AFlappingHostIsNamedWithItsBadPeriods) {
   const Report report =
       verdict_on({.faults = {flapping_host(5, 0.1, {.period_s = 4, .bad_s = 1, .start_s = 1})}});
   ASSERT_THAT(named(report), ElementsAre("slow_host node0005"));
   const auto began =
-      evidence_as<EvidenceValue::Texts>(report.findings[0].evidence, "spells_began_at");
+      evidence_as<EvidenceValue::Texts>(report.findings[0].evidence, "bad_periods_began_at");
   ASSERT_GE(began.size(), 3U);
   EXPECT_EQ(began[0], "2026-01-01T00:00:01Z");
   EXPECT_EQ(began[1], "2026-01-01T00:00:05Z");
-  EXPECT_EQ(evidence_as<EvidenceValue::Texts>(report.findings[0].evidence, "spells_ended_at")[0],
-            "2026-01-01T00:00:02Z");
+  EXPECT_EQ(
+      evidence_as<EvidenceValue::Texts>(report.findings[0].evidence, "bad_periods_ended_at")[0],
+      "2026-01-01T00:00:02Z");
 }
 
 TEST(Verdict, HighLatencyIsAWarning) {

@@ -1,4 +1,4 @@
-#include "collectives/analysis/hangs/routine.hpp"
+#include "collectives/analysis/hangs/repetition.hpp"
 
 #include <algorithm>
 
@@ -32,7 +32,7 @@ std::size_t repeated_calls(const Trace& trace, std::size_t call) {
   return std::ranges::max(matches_by_distance(trace, call));
 }
 
-std::vector<std::size_t> routine_breakers(const std::vector<std::size_t>& repeated) {
+std::vector<std::size_t> pattern_breakers(const std::vector<std::size_t>& repeated) {
   std::vector<std::size_t> breakers;
   const std::size_t most = std::ranges::max(repeated);
   for (std::size_t i = 0; i < repeated.size(); ++i) {
