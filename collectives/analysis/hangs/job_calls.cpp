@@ -72,7 +72,7 @@ JobCalls::JobCalls(std::vector<const Trace*> traces)
   }
 }
 
-/// The groups that one split makes can share a name, so a group goes by its name and its members.
+/// The groups that one split makes can share a name, so both name and members identify a group.
 void JobCalls::join_groups() {
   std::map<std::pair<std::string_view, int>, std::size_t> by_name_and_member;
   std::map<std::string_view, std::size_t> unlisted;
@@ -117,6 +117,14 @@ void JobCalls::add_member(std::size_t group, int rank, std::size_t own_group) {
   joined.has_sends |= own.has_sends;
   joined.likely_size = std::max(joined.likely_size, own.likely_size);
   places_[place(rank)].push_back(group);
+}
+
+std::vector<int> JobCalls::missing_ranks() const {
+  std::vector<int> missing;
+  for (int rank = 0; rank < world_size(); ++rank) {
+    if (!has(rank)) missing.push_back(rank);
+  }
+  return missing;
 }
 
 const Group& JobCalls::group_of(int rank, const TracedCall& call) const {

@@ -40,8 +40,7 @@ inline constexpr ModeSet kAlways = 0x1;
 inline constexpr ModeSet kSomePaths = 0x1E;
 inline constexpr ModeSet kAtTimes = 0x3FE0;
 inline constexpr ModeSet kRarely = 0x3E10;  // those of the two above with a share under a tenth
-
-inline constexpr ModeSet kOften = 0x60;  // those of kAtTimes with a share of a half or more
+inline constexpr ModeSet kOften = 0x60;     // those of kAtTimes with a share of a half or more
 
 /// Bit 0 is the way out of a part, and bit 1 the way in.
 using Ways = std::uint8_t;
@@ -68,15 +67,15 @@ struct LikelyCause {
   int candidate = 0;
   Ways ways = kBothWays;
   int mode = 0;
-  double score = 0;          // against noise alone; under 0 for a lead, which explains nothing yet
+  double score = 0;          // against noise alone; under 0 for a tentative cause
   std::optional<int> rival;  // the other fault that comes closest
   double lead_over_rival = 0;
 };
 
 /// `base_rate` is the share of bad samples that needs no cause. Candidates that fall short by less
-/// than `lead_margin` are returned too.
+/// than `tentative_margin` are returned too.
 std::vector<LikelyCause> find_causes(std::span<const PathCounts> paths,
                                      std::span<const SuspectPart> candidates, double base_rate,
-                                     double lead_margin);
+                                     double tentative_margin);
 
 }  // namespace collbench

@@ -127,14 +127,6 @@ void add_measurements(const std::string& test, std::span<const Sweep> sweeps,
   }
 }
 
-Finding left_out(const std::vector<std::string>& what, std::string_view why) {
-  return {
-      .kind = FindingKind::limited,
-      .severity = Severity::warning,
-      .message = fmt::format("{}: {}", why, some_of(what)),
-      .advice = "Run the same test, with the same sizes and rank count, on each pair of hosts."};
-}
-
 std::vector<std::string> tests_run_once(std::span<const PairMeasurement> pairs) {
   std::map<std::string, std::set<std::string>> ends;
   for (const PairMeasurement& pair : pairs) {
@@ -159,14 +151,6 @@ PairMeasurement outcome_of(const Report& log, const Hosts& hosts) {
   return pair;
 }
 
-Finding failed_test(const PairMeasurement& pair) {
-  return {.kind = FindingKind::failed_test,
-          .severity = Severity::warning,
-          .hosts = {pair.from, pair.to},
-          .message = pair.detail.value_or(""),
-          .advice = "A failed test does not show the link's speed. Run this pair again."};
-}
-
 /// A log that gives no pair still shows that something corrupts data.
 void keep_wrong_data(const Report& log, std::vector<Finding>& findings) {
   const auto wrong = std::ranges::find(log.findings, FindingKind::wrong_data, &Finding::kind);
@@ -176,29 +160,26 @@ void keep_wrong_data(const Report& log, std::vector<Finding>& findings) {
   kept.ranks.clear();  // they are numbered in that log alone
 }
 
-/// A partner whose own tests all died is no witness.
+/// A failure with a partner whose own tests all died does not count against a host.
 std::vector<Finding> hosts_whose_tests_die(std::span<const PairMeasurement> pairs) {
   std::map<std::string, std::map<std::string, bool>> finished_with;
-  std::set<std::string> witnesses;
+  std::set<std::string> working_hosts;
   for (const PairMeasurement& pair : pairs) {
     if (pair.from == pair.to) continue;
     const bool finished = pair.status != PairStatus::failed;
     finished_with[pair.from][pair.to] |= finished;
     finished_with[pair.to][pair.from] |= finished;
-    if (finished) witnesses.insert({pair.from, pair.to});
+    if (finished) working_hosts.insert({pair.from, pair.to});
   }
   std::vector<Finding> findings;
   for (const auto& [host, partners] : finished_with) {
     const auto deaths = std::ranges::count_if(partners, [&](const auto& partner) {
-      return !partner.second && witnesses.contains(partner.first);
+      return !partner.second && working_hosts.contains(partner.first);
     });
     if (deaths < 2 || 2 * deaths <= std::ssize(partners)) continue;
-    findings.push_back({.kind = FindingKind::failed_test,
-                        .severity = Severity::warning,
-                        .hosts = {host},
-                        .message = fmt::format("the tests of {} died with {} of its {} peers", host,
-                                               deaths, partners.size()),
-                        .advice = "Check that host first, and run its pairs again."});
+    findings.push_back(make_finding(Reason::host_tests_died,
+                                    {{"failed_count", deaths}, {"peer_count", partners.size()}}, {},
+                                    {host}));
   }
   return findings;
 }
@@ -224,7 +205,8 @@ LoggedPairs pairs_in_logs(std::span<const Report> logs) {
     auto sweeps = sweeps_in(log, pair);
     if (pair.status == PairStatus::failed) {
       sweeps.clear();
-      logged.findings.push_back(failed_test(pair));
+      logged.findings.push_back(make_finding(Reason::pair_test_died, {{"detail", pair.detail}}, {},
+                                             {pair.from, pair.to}));
     }
     if (sweeps.empty() && pair.detail) logged.pairs.push_back(pair);
     if (sweeps.empty() && !pair.detail) unusable.insert(file_of(log));
@@ -236,13 +218,12 @@ LoggedPairs pairs_in_logs(std::span<const Report> logs) {
   logged.findings.insert(logged.findings.begin(), dying.begin(), dying.end());
 
   if (!unusable.empty()) {
-    logged.findings.push_back(
-        left_out({unusable.begin(), unusable.end()},
-                 "ignored, because they have no bandwidth between two named hosts"));
+    logged.findings.push_back(make_finding(
+        Reason::logs_lack_pairs, {{"files", some_of({unusable.begin(), unusable.end()})}}));
   }
   if (const auto alone = tests_run_once(logged.pairs); !alone.empty()) {
     logged.findings.push_back(
-        left_out(alone, "not compared, because no other pair ran the same test"));
+        make_finding(Reason::tests_not_compared, {{"pairs", some_of(alone)}}));
   }
   return logged;
 }

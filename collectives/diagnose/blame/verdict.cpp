@@ -11,6 +11,7 @@
 #include "collectives/diagnose/blame/fault_findings.hpp"
 #include "collectives/diagnose/blame/inside.hpp"
 #include "collectives/diagnose/blame/remarks.hpp"
+#include "collectives/results/drain.hpp"
 
 namespace collbench {
 namespace {
@@ -19,12 +20,19 @@ bool is_cause(const Finding& finding) {
   return finding.kind >= FindingKind::slow_host && finding.kind <= FindingKind::corrupt_switch;
 }
 
+/// Whether `limits_of` made this note. One with no reason is from release 0.1.0.
+bool is_limit_of_verdict(const Finding& finding) {
+  if (finding.kind != FindingKind::limited || finding.severity != Severity::note) return false;
+  const std::optional<Reason> reason = reason_of(finding);
+  return !reason || reason == Reason::only_two_sites || reason == Reason::pairs_untested ||
+         reason == Reason::judged_from_logs;
+}
+
 /// By kind, as release 0.1.0 saved no reasons.
 bool is_from_verdict(const Finding& finding) {
-  const bool is_remark =
-      finding.kind == FindingKind::tiers || finding.kind == FindingKind::noisy ||
-      finding.kind == FindingKind::topology_mismatch ||
-      (finding.kind == FindingKind::limited && finding.severity == Severity::note);
+  const bool is_remark = finding.kind == FindingKind::tiers || finding.kind == FindingKind::noisy ||
+                         finding.kind == FindingKind::topology_mismatch ||
+                         is_limit_of_verdict(finding);
   return is_cause(finding) || (is_remark && !finding.case_id);
 }
 
@@ -114,7 +122,7 @@ std::vector<Finding> limits_of(const Diagnosis& diagnosis, const Topology& topol
 void keep_inferred_groups(Topology& topology, const Assessment& assessment) {
   const Fabric& fabric = assessment.samples.fabric;
   const auto is_about_groups = [](const Fault& fault) {
-    return fault.part.is_a_switch() && fault.standing >= Standing::ambiguous;
+    return fault.part.is_a_switch() && fault.confidence >= Confidence::ambiguous;
   };
   if (topology.source || fabric.inside_hosts || fabric.groups.empty() ||
       (assessment.samples.tiers.empty() &&
@@ -138,7 +146,7 @@ Topology given_topology(const Report& report) {
 }
 
 /// NVLink may be any number of times faster than the network.
-void excuse_tiers(std::vector<Finding>& findings) {
+void make_tiers_warnings(std::vector<Finding>& findings) {
   for (Finding& finding : findings) {
     if (finding.kind == FindingKind::tiers) finding.severity = Severity::warning;
   }
@@ -203,7 +211,7 @@ void judge_pairs(Report& report) {
     if (!diagnosis.bisection) diagnosis.bisection = bisection_of(assessment, report.pairs);
     keep_inferred_groups(*report.topology, assessment);
   }
-  if (diagnosis.path == ProbePath::nvlink) excuse_tiers(findings);
+  if (diagnosis.path == ProbePath::nvlink) make_tiers_warnings(findings);
 
   std::ranges::sort(tested);
   const std::vector<std::string> sites = sites_of(given.attachments);
@@ -220,7 +228,7 @@ void update_drain_list(Report& report) {
   std::set<std::string, decltype(&host_order)> drain(host_order);
   for (const Finding& finding : report.findings) {
     if (finding.severity != Severity::error) continue;
-    if (finding.evidence.contains("drained") || finding.kind == FindingKind::lost_gpus) {
+    if (finding.evidence.contains("drained") || is_hardware_fault(finding)) {
       drain.insert(finding.hosts.begin(), finding.hosts.end());
     }
     if (finding.kind != FindingKind::lost_rank && finding.kind != FindingKind::hang &&
