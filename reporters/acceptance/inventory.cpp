@@ -13,7 +13,7 @@
 namespace collbench {
 namespace {
 
-constexpr std::size_t kMostRows = 60;
+constexpr std::size_t kMostInventoryRows = 60;
 
 /// "7 x Gen5 x16 and 1 x Gen5 x8".
 std::string tally(const std::map<std::string, int>& counts) {
@@ -138,7 +138,7 @@ std::vector<Table> inventory_tables(std::span<const Report> reports) {
   for (Table& table : tables) {
     std::stable_partition(table.rows.begin(), table.rows.end(),
                           [](const Row& row) { return row.tone == Tone::warning; });
-    cut_to(table, kMostRows);
+    cut_to(table, kMostInventoryRows);
   }
   std::erase_if(tables, [](const Table& table) { return table.rows.empty(); });
   return tables;

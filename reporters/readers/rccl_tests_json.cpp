@@ -15,7 +15,7 @@ std::optional<int> rank_count(const Json& row) {
   return process_count(std::to_string(ranks));
 }
 
-bool read_row(const Json& row, LoggedTest& test) {
+bool read_rccl_row(const Json& row, LoggedTest& test) {
   const auto size = number_at<std::uint64_t>(row, "size");
   const std::string placement = text_of(at(row, "inPlace"));
   RowHalf figures{placement == "1" || placement == "true", number_at<double>(row, "time"),
@@ -47,7 +47,7 @@ LoggedTest read_rccl_tests_json(std::string_view json) {
     const std::size_t end = json.find('}', start);
     const std::string_view row =
         json.substr(start, end == std::string_view::npos ? end : end - start + 1);
-    if (!read_row(Json::parse(row, nullptr, false), test)) ++test.broken_rows;
+    if (!read_rccl_row(Json::parse(row, nullptr, false), test)) ++test.broken_rows;
     start = json.find('{', start + row.size());
   }
   if (test.cases.results().empty() && test.broken_rows > 0) {

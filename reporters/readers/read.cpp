@@ -13,9 +13,8 @@
 #include "reporters/readers/rccl_tests_json.hpp"
 
 namespace collbench {
+namespace logs {
 namespace {
-
-using namespace logs;
 
 /// Figures, of which one has decimals, and at most a label before them and a verdict after.
 bool looks_like_a_row(Words words) {
@@ -106,6 +105,7 @@ std::vector<Report> reports_in(const std::string& text, const LogFacts& facts) {
 }
 
 }  // namespace
+}  // namespace logs
 
 // A log may start with a bracket too: "[1,0]<stdout>:".
 bool is_json(std::string_view text) {
@@ -116,7 +116,7 @@ bool is_json(std::string_view text) {
 
 std::vector<Report> parse_reports(std::string_view bytes, const LogFacts& facts) {
   try {
-    return reports_in(decode_text(bytes), facts);
+    return logs::reports_in(decode_text(bytes), facts);
   } catch (const UsageError&) {
     if (bytes.starts_with("\x1F\x8B")) {
       throw UsageError(

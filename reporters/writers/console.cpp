@@ -17,8 +17,8 @@
 namespace collbench {
 namespace {
 
-constexpr std::size_t kMostFindings = 20;
-constexpr std::size_t kMostSummaryRows = 30;
+constexpr std::size_t kMostConsoleFindings = 20;
+constexpr std::size_t kMostConclusionRows = 30;
 constexpr std::size_t kMostFabricRows = 10;
 
 std::string tables_text(std::vector<Table> tables, Colour colour) {
@@ -30,7 +30,7 @@ std::string tables_text(std::vector<Table> tables, Colour colour) {
 // The verdict, the transport and the hosts to drain are not wrapped, as scripts look for their
 // lines.
 
-std::string verdict_text(const Report& report, Colour colour) {
+std::string unwrapped_verdict(const Report& report, Colour colour) {
   return with_coloured_verdict(one_line(verdict_line(report)) + "\n", verdict_tone(report), colour);
 }
 
@@ -50,7 +50,7 @@ std::string diagnosis_text(const Report& report, Colour colour) {
 
 std::string console_opening(const Report& report, Colour colour) {
   const RunInfo& run = report.run;
-  std::string text = report.health ? verdict_text(report, colour) + "\n" : "";
+  std::string text = report.health ? unwrapped_verdict(report, colour) + "\n" : "";
   text += wrapped(describe_run(report), 0, 4);
   if (run.source) text += wrapped("read from " + *run.source, 2, 4);
   if (const auto backend = describe_backend(run)) text += wrapped("backend: " + *backend, 2, 4);
@@ -71,13 +71,14 @@ std::string console_row(const Report& report, std::size_t index, Colour colour) 
 }
 
 std::string console_closing(const Report& report, Colour colour) {
-  std::string text = tables_text(conclusion_tables(report, kMostSummaryRows, kFixedUnits), colour);
-  text += tables_text(comparison_tables(report, kMostSummaryRows, kFixedUnits), colour);
+  std::string text =
+      tables_text(conclusion_tables(report, kMostConclusionRows, kFixedUnits), colour);
+  text += tables_text(comparison_tables(report, kMostConclusionRows, kFixedUnits), colour);
   if (const auto transport = describe_transport(report)) {
     text += "\n" + one_line("Transport: " + *transport) + "\n";
   }
-  return text + findings_text(show_findings(report, kMostFindings), colour) + "\n" +
-         verdict_text(report, colour) + diagnosis_text(report, colour);
+  return text + findings_text(show_findings(report, kMostConsoleFindings), colour) + "\n" +
+         unwrapped_verdict(report, colour) + diagnosis_text(report, colour);
 }
 
 std::string render_acceptance_console(std::span<const Report> reports, Colour colour) {
@@ -85,7 +86,7 @@ std::string render_acceptance_console(std::span<const Report> reports, Colour co
   std::string text = with_coloured_verdict(wrapped(document.verdict, 0, 2), document.tone, colour);
   for (const std::string& line : document.summary) text += wrapped(line, 2, 4);
   return text + table_text(document.criteria, colour) +
-         findings_text(show_findings(document.faults, kMostFindings), colour) +
+         findings_text(show_findings(document.faults, kMostConsoleFindings), colour) +
          heading_text({.title = "Not tested", .notes = document.not_tested}, colour);
 }
 

@@ -68,16 +68,16 @@ std::optional<Cause> cause_of(const Finding& finding) {
 }
 
 /// How surely a wrong result names its suspect. Any other finding counts as sure.
-enum class Blame : std::uint8_t {
+enum class Certainty : std::uint8_t {
   sure,
   receiver_or_sender,  // only one rank got that data
   open,                // as when only the root of a reduce receives any
 };
 
-Blame blame_of(const Finding& finding) {
-  if (!is_wrong_case(finding) || finding.evidence.contains("algorithm")) return Blame::sure;
-  if (finding.ranks.empty()) return Blame::open;
-  return finding.evidence.contains("sender") ? Blame::receiver_or_sender : Blame::sure;
+Certainty certainty_of(const Finding& finding) {
+  if (!is_wrong_case(finding) || finding.evidence.contains("algorithm")) return Certainty::sure;
+  if (finding.ranks.empty()) return Certainty::open;
+  return finding.evidence.contains("sender") ? Certainty::receiver_or_sender : Certainty::sure;
 }
 
 /// Finds the suspect of other wrong results that also explains one whose blame is not sure.
@@ -114,7 +114,7 @@ class SuspectSearch {
 
  private:
   std::vector<int> possible_causes(const Finding& finding) const {
-    if (blame_of(finding) == Blame::receiver_or_sender) {
+    if (certainty_of(finding) == Certainty::receiver_or_sender) {
       return {finding.ranks.front(), int(evidence_as<std::int64_t>(finding.evidence, "sender"))};
     }
     const auto name = layout_of_case_.find(finding.case_id.value_or(""));
@@ -148,10 +148,11 @@ bool is_wrong_case(const Finding& finding) {
 std::vector<FindingGroup> group_findings(const Report& report) {
   std::vector<FindingGroup> groups;
   std::map<Cause, std::size_t> places;
-  for (const Blame blame : {Blame::sure, Blame::receiver_or_sender, Blame::open}) {
+  for (const Certainty certainty :
+       {Certainty::sure, Certainty::receiver_or_sender, Certainty::open}) {
     const SuspectSearch search(report, groups);
     for (const Finding& finding : report.findings) {
-      if (blame_of(finding) != blame) continue;
+      if (certainty_of(finding) != certainty) continue;
       if (const std::optional<std::size_t> explained = search.group_for(finding)) {
         groups[*explained].members.push_back(&finding);
         continue;

@@ -28,13 +28,12 @@ namespace collbench {
 namespace {
 
 // These keep the page quick to open, whatever was run.
-constexpr std::size_t kMostFindings = 100;
-constexpr std::size_t kMostRows = 1000;
+constexpr std::size_t kMostHtmlFindings = 100;
+constexpr std::size_t kMostHtmlRows = 1000;
 constexpr std::size_t kMostCases = 20'000;
 constexpr std::size_t kMostHosts = 460;
 constexpr std::size_t kMostReportsInFull = 6;
 constexpr std::size_t kMostTrendsDrawn = 8;
-constexpr std::size_t kMostUnfoldedRows = 30;
 constexpr std::size_t kMostUnfoldedReports = 12;
 constexpr std::size_t kMostUnfoldedFindings = 10;
 // A page of several reports takes no more charts, and no more reports, past these sizes.
@@ -57,7 +56,7 @@ std::string element(std::string_view tag, std::string_view text, std::string_vie
   return fmt::format("<{0}{1}>{2}</{0}>", tag, attribute, escape_markup(text));
 }
 
-std::string folded(std::string_view summary, std::string_view html, bool bad = false) {
+std::string folded_html(std::string_view summary, std::string_view html, bool bad = false) {
   return fmt::format("<details>{}\n{}</details>\n", element("summary", summary, bad ? "bad" : ""),
                      html);
 }
@@ -83,10 +82,9 @@ std::string table_html(const Table& table) {
   return html + "</tr></table></div>\n";
 }
 
-/// Open when it is short or shows a failure.
 std::string foldable_table_html(const Table& table) {
-  if (table.rows.size() <= kMostUnfoldedRows || shows_failure(table)) return table_html(table);
-  return folded(counted(table.rows.size(), "row"), table_html(table));
+  if (!starts_folded(table)) return table_html(table);
+  return folded_html(counted(table.rows.size(), "row"), table_html(table));
 }
 
 std::string summaries_html(const std::vector<Table>& tables) {
@@ -118,13 +116,13 @@ std::string findings_html(const Report& report) {
   std::string html = element("h2", "Findings");
   for (const ShownFinding& finding : first.shown) html += finding_html(finding);
   if (first.left_out == 0) return html;
-  const ShownFindings all = show_findings(report, kMostFindings);
+  const ShownFindings all = show_findings(report, kMostHtmlFindings);
   std::string rest;
   for (const ShownFinding& finding : all.shown) {
     if (std::ranges::count(first.shown, finding) == 0) rest += finding_html(finding);
   }
   if (all.left_out > 0) rest += element("p", all.rest);
-  return html + folded(counted(first.left_out, "more finding"), rest);
+  return html + folded_html(counted(first.left_out, "more finding"), rest);
 }
 
 std::string pairs_html(const Report& report) {
@@ -147,12 +145,12 @@ std::string results_html(const Report& report, bool with_charts) {
     }
     shown += results.size();
     Table table = result_table(report, results, kScaledUnits);
-    cut_to(table, kMostRows);
+    cut_to(table, kMostHtmlRows);
     const SweepRun run{.report = &report, .results = std::move(results)};
     const std::string charts = with_charts ? size_charts_html({&run, 1}) : "";
     const bool bad = shows_failure(table);
     html += element("h3", table.title, bad ? "bad" : "");
-    // The notes stay in sight when the table is folded.
+    // The notes stay in sight when the table is folded_html.
     for (const std::string& note : std::exchange(table.notes, {})) {
       html += element("p", note, "soft");
     }
@@ -161,7 +159,8 @@ std::string results_html(const Report& report, bool with_charts) {
     // A case that "passed" may have been too slow.
     const std::string label =
         passed(report) ? describe_statuses(run.results) : counted(run.results.size(), "case");
-    html += charts.empty() || bad ? foldable_table_html(table) : folded(label, table_html(table));
+    html +=
+        charts.empty() || bad ? foldable_table_html(table) : folded_html(label, table_html(table));
   }
   return element("h2", "Results") + (has_charts ? element("p", kChartKey, "soft") : "") + html;
 }
@@ -186,17 +185,18 @@ std::string report_html(const Report& report, bool with_charts) {
   const Table about = run_table(report);
   return verdict_html(report) + findings_html(report) +
          (report.workload ? workload_timeline_html(*report.workload) : "") +
-         summaries_html(comparison_tables(report, kMostRows, kScaledUnits)) + pairs_html(report) +
-         summaries_html(fabric_tables(report, kMostRows, kScaledUnits)) + tuning_html(report) +
-         summaries_html(conclusion_tables(report, kMostRows, kScaledUnits)) + burn_in_html(report) +
-         results_html(report, with_charts) + job_groups_html(report) + element("h2", about.title) +
-         foldable_table_html(about);
+         summaries_html(comparison_tables(report, kMostHtmlRows, kScaledUnits)) +
+         pairs_html(report) + summaries_html(fabric_tables(report, kMostHtmlRows, kScaledUnits)) +
+         tuning_html(report) +
+         summaries_html(conclusion_tables(report, kMostHtmlRows, kScaledUnits)) +
+         burn_in_html(report) + results_html(report, with_charts) + job_groups_html(report) +
+         element("h2", about.title) + foldable_table_html(about);
 }
 
 std::string trends_html(std::span<const Report> reports, const TrendCharts& charts) {
   const std::vector<Trend> trends = trends_of(reports);
   std::string html, rest;
-  for (std::size_t i = 0; i < std::min(trends.size(), kMostFindings); ++i) {
+  for (std::size_t i = 0; i < std::min(trends.size(), kMostHtmlFindings); ++i) {
     const bool is_drawn = i < kMostTrendsDrawn;
     (is_drawn ? html : rest) += finding_html(show_finding(*trends[i].finding));
     if (is_drawn) {
@@ -206,9 +206,10 @@ std::string trends_html(std::span<const Report> reports, const TrendCharts& char
   if (!html.empty()) {
     html = element("h2", "Steps and drift") + element("p", kMarkKey, "soft") + html;
   }
-  if (!rest.empty()) html += folded(fmt::format("{} more", trends.size() - kMostTrendsDrawn), rest);
+  if (!rest.empty())
+    html += folded_html(fmt::format("{} more", trends.size() - kMostTrendsDrawn), rest);
   Table changes = environment_table(reports);
-  cut_to(changes, kMostFindings);
+  cut_to(changes, kMostHtmlFindings);
   return changes.rows.empty() ? html : html + summaries_html({changes});
 }
 
@@ -216,7 +217,7 @@ std::string side_by_side_html(const SideBySide& sides) {
   std::string html;
   for (const auto sweep : sweeps_of(sides)) {
     Table table = side_by_side_table(sides, sweep, kScaledUnits);
-    cut_to(table, kMostRows);
+    cut_to(table, kMostHtmlRows);
     html += element("h2", table.title) + side_by_side_charts_html(sides, sweep) + table_html(table);
   }
   return html;
@@ -244,7 +245,7 @@ std::string overview_html(const Table& overview) {
   std::erase_if(failures.rows, [](const Row& row) { return row.tone != Tone::bad; });
   failures.rows.resize(std::min(failures.rows.size(), kMostUnfoldedReports));
   return table_html(failures) +
-         folded("All " + counted(overview.rows.size(), "report"), table_html(overview));
+         folded_html("All " + counted(overview.rows.size(), "report"), table_html(overview));
 }
 
 std::string several_html(std::span<const Report> reports, const Table& overview) {
@@ -276,7 +277,7 @@ std::string several_html(std::span<const Report> reports, const Table& overview)
                                              counted(order.size() - age, "older report")));
     }
     const std::string& name = overview.rows[order[age]].cells.front();
-    html += folded(name + ": " + verdict_word(report), body, !passed(report));
+    html += folded_html(name + ": " + verdict_word(report), body, !passed(report));
   }
   return html;
 }
@@ -310,9 +311,9 @@ std::string render_acceptance_html(std::span<const Report> reports) {
   for (const std::string& line : document.summary) head += element("p", line);
   std::string html =
       fmt::format("<header class=\"{}\">{}</header>\n", class_of(document.tone), head);
-  // Nothing is folded, as a printed page cannot be opened.
+  // Nothing is folded_html, as a printed page cannot be opened.
   html += table_html(document.criteria) + element("h2", "Faults");
-  const ShownFindings faults = show_findings(document.faults, kMostFindings);
+  const ShownFindings faults = show_findings(document.faults, kMostHtmlFindings);
   for (const ShownFinding& finding : faults.shown) html += finding_html(finding);
   if (faults.shown.empty()) html += element("p", "None.");
   if (faults.left_out > 0) html += element("p", faults.rest);

@@ -22,7 +22,7 @@ struct TestCase {
   std::vector<std::string> lines;
 };
 
-class Tally {
+class OutcomeCounts {
  public:
   void add(Outcome outcome) { ++counts_[outcome]; }
 
@@ -130,15 +130,15 @@ std::string test_xml(const TestCase& test) {
                      escape_markup(test.group), escape_markup(test.name), element, message, body);
 }
 
-std::string suite_xml(const Report& report, const std::string& name, Tally& all) {
-  Tally tally;
+std::string suite_xml(const Report& report, const std::string& name, OutcomeCounts& all) {
+  OutcomeCounts counts;
   std::string body;
   for (const TestCase& test : tests_of(report)) {
-    tally.add(test.outcome);
+    counts.add(test.outcome);
     all.add(test.outcome);
     body += test_xml(test);
   }
-  std::string attributes = fmt::format(R"(name="{}" {})", escape_markup(name), tally.attributes());
+  std::string attributes = fmt::format(R"(name="{}" {})", escape_markup(name), counts.attributes());
   const RunInfo& run = report.run;
   if (run.duration_s) attributes += fmt::format(R"( time="{:.3f}")", *run.duration_s);
   if (run.started_at && start_time_s(report)) {
@@ -160,7 +160,7 @@ std::string suite_xml(const Report& report, const std::string& name, Tally& all)
 
 std::string render_junit(std::span<const Report> reports) {
   const std::vector<std::string> names = report_names(reports);
-  Tally all;
+  OutcomeCounts all;
   std::string suites;
   for (std::size_t i = 0; i < reports.size(); ++i) {
     suites += suite_xml(reports[i], reports.size() == 1 ? "collbench" : names[i], all);

@@ -19,9 +19,8 @@
 namespace collbench {
 namespace {
 
-constexpr std::size_t kMostFindings = 30;
-constexpr std::size_t kMostRows = 200;
-constexpr std::size_t kMostUnfoldedRows = 30;
+constexpr std::size_t kMostMarkdownFindings = 30;
+constexpr std::size_t kMostMarkdownRows = 200;
 constexpr std::size_t kMostUnfoldedResults = 30;
 // GitHub drops a step summary of over 1 MiB.
 constexpr std::size_t kMostBytesOfResults = 700'000;
@@ -92,7 +91,7 @@ std::string section(const Table& table, bool fold) {
 std::string summaries(const std::vector<Table>& tables) {
   std::string text;
   for (const Table& table : tables) {
-    text += section(table, table.rows.size() > kMostUnfoldedRows && !shows_failure(table));
+    text += section(table, starts_folded(table));
   }
   return text;
 }
@@ -121,7 +120,7 @@ std::string across(std::span<const Report> reports) {
 std::string findings(const Report& report, std::string_view title = "Findings") {
   if (report.findings.empty()) return {};
   std::string text = fmt::format("### {}\n\n", title);
-  const ShownFindings findings = show_findings(report, kMostFindings);
+  const ShownFindings findings = show_findings(report, kMostMarkdownFindings);
   const ShownFinding* above = nullptr;
   for (const ShownFinding& finding : findings.shown) {
     text += finding_item(finding, std::exchange(above, &finding));
@@ -147,7 +146,7 @@ std::string results(const Report& report, std::size_t most_bytes) {
       continue;
     }
     Table table = result_table(report, sweep, kScaledUnits);
-    cut_to(table, kMostRows);
+    cut_to(table, kMostMarkdownRows);
     const bool unfolded = open.size() < most_bytes / 100 && shows_failure(table);
     (many && !unfolded ? closed : open) += section(table, false);
   }
@@ -160,11 +159,11 @@ std::string report_text(const Report& report, std::size_t most_bytes) {
       fmt::format("## {} {}\n\n", passed(report) ? "✅" : "❌", escaped(verdict_line(report)));
   text += "From " + escaped(describe_run(report)) + "\n\n";
   if (report.diagnosis) text += escaped(describe_drain(*report.diagnosis)) + "\n\n";
-  text += findings(report) + summaries(comparison_tables(report, kMostRows, kScaledUnits)) +
+  text += findings(report) + summaries(comparison_tables(report, kMostMarkdownRows, kScaledUnits)) +
           pairs(report);
-  text += summaries(fabric_tables(report, kMostRows, kScaledUnits));
-  text +=
-      summaries(conclusion_tables(report, kMostRows, kScaledUnits)) + results(report, most_bytes);
+  text += summaries(fabric_tables(report, kMostMarkdownRows, kScaledUnits));
+  text += summaries(conclusion_tables(report, kMostMarkdownRows, kScaledUnits)) +
+          results(report, most_bytes);
   const Table about = run_table(report);
   return text + folded(about.title, table_body(about));
 }
@@ -182,7 +181,7 @@ std::string render_acceptance_markdown(std::span<const Report> reports) {
   for (const Acceptance::Curve& curve : document.curves) {
     Table table = result_table(*curve.report, curve.results, kScaledUnits);
     if (!curve.note.empty()) table.notes.push_back(curve.note);
-    cut_to(table, kMostRows);
+    cut_to(table, kMostMarkdownRows);
     text += section(table, false);
   }
   text += "### Not tested\n\n";

@@ -28,7 +28,7 @@ namespace collbench {
 namespace {
 
 constexpr std::size_t kScreenLines = 40;
-constexpr std::size_t kMostFindings = 6;
+constexpr std::size_t kMostSummaryFindings = 6;
 constexpr std::size_t kFewestRows = 3;
 
 std::size_t line_count(const std::string& text) {
@@ -114,7 +114,7 @@ void make_brief(ShownFinding& finding) {
 
 /// As many as fit, and at least one.
 std::string leading_findings_text(const Report& report, std::size_t most_lines, Colour colour) {
-  for (std::size_t most = kMostFindings;; --most) {
+  for (std::size_t most = kMostSummaryFindings;; --most) {
     ShownFindings findings = show_findings(report, most);
     std::ranges::for_each(findings.shown, make_brief);
     std::string text = findings_text(findings, colour);

@@ -45,7 +45,7 @@ std::string joined(const std::string& first, const std::string& second) {
 }
 
 /// What a point belongs to, besides its strategy.
-struct Line {
+struct RunLine {
   std::string name;
   std::size_t style = 0;
   bool has_failed = false;  // the point's run
@@ -68,12 +68,13 @@ class ChartPair {
     for (const SweepRun& run : runs) run_styles_ = std::max(run_styles_, run.style + 1);
   }
 
-  void add_bandwidth(const Line& line, const Result& result, double x, const std::string& place) {
+  void add_bandwidth(const RunLine& line, const Result& result, double x,
+                     const std::string& place) {
     if (result.group_size == 1) return;  // it moves no data
     add(bandwidth, line, result, bandwidth_point(result, x, place, bus_));
   }
 
-  void add_time(const Line& line, const Result& result, double x, const std::string& place) {
+  void add_time(const RunLine& line, const Result& result, double x, const std::string& place) {
     add(time, line, result, time_point(result, x, place));
   }
 
@@ -93,7 +94,7 @@ class ChartPair {
   Chart time;
 
  private:
-  void add(Chart& chart, const Line& line, const Result& result, ChartPoint point) {
+  void add(Chart& chart, const RunLine& line, const Result& result, ChartPoint point) {
     const std::string strategy = strategy_of(result.key);
     const std::size_t place = strategies_.try_emplace(strategy, strategies_.size()).first->second;
     point.failed = point.failed || line.has_failed;
@@ -153,7 +154,7 @@ std::string size_charts_html(std::span<const SweepRun> runs) {
       // A pattern's size comes from its model, so it has no curve.
       if (result->key.model || result->key.collective == "metric_sync") continue;
       const std::uint64_t bytes = result->key.bytes.value_or(0);
-      const Line line{run.name, run.style};
+      const RunLine line{run.name, run.style};
       const std::string place =
           joined(joined(run.name, strategy_of(result->key)), format_nominal_size(bytes));
       charts.add_bandwidth(line, *result, static_cast<double>(bytes), place);
@@ -177,7 +178,7 @@ std::string trend_charts_html(std::span<const SweepRun> runs) {
   std::map<std::string, double> positions;
   for (const SweepRun& run : runs) {
     const double x = dated ? start_of(run) : ++positions[run.series];
-    const Line line{run.series, run.style, !passed(*run.report)};
+    const RunLine line{run.series, run.style, !passed(*run.report)};
     const std::string place = joined(run.name, line.has_failed ? verdict_word(*run.report) : "");
     for (const Result* result : run.results) {
       const std::uint64_t bytes = result->key.bytes.value_or(0);

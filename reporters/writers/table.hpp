@@ -32,6 +32,9 @@ struct Table {
 
 bool shows_failure(const Table& table);
 
+/// In Markdown and HTML, a long table is folded unless it shows a failure.
+bool starts_folded(const Table& table);
+
 /// Drops rows, those that show a failure last, and says so in a note.
 void cut_to(Table& table, std::size_t most_rows);
 

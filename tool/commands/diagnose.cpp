@@ -20,7 +20,7 @@
 namespace collbench {
 namespace {
 
-constexpr std::string_view kExamples =
+constexpr std::string_view kDiagnoseExamples =
     R"(  srun -N 8 --ntasks-per-node 8 --gpus-per-node 8 --cpus-per-task 4 \
     collbench diagnose --output diagnosis.html --exclude-file drain.txt
   mpirun collbench diagnose --depth quick --expect-busbw all_reduce@node=450
@@ -128,7 +128,7 @@ Command diagnose_command() {
                   "Analyse saved reports or pairwise nccl-tests logs, without running tests"});
   return {.name = "diagnose",
           .summary = "Test pairs of hosts, and find the faulty host, adapter, link, switch or rail",
-          .examples = kExamples,
+          .examples = kDiagnoseExamples,
           .options = std::move(options),
           .run = [](const Arguments& flags) {
             return flags.has("from") ? diagnose_files(flags) : diagnose_live(flags);

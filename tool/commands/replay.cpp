@@ -16,7 +16,7 @@
 namespace collbench {
 namespace {
 
-constexpr std::string_view kExamples =
+constexpr std::string_view kReplayExamples =
     R"(  collbench replay --model config.json --parallel tp=8,pp=4,dp=16 --dry-run
   collbench replay --model config.json --parallel tp=8,pp=4,dp=16 --predict-from run.json
   srun -N 8 --ntasks-per-node 8 --gpus-per-node 8 --cpus-per-task 4 \
@@ -167,7 +167,7 @@ Command replay_command() {
   return {
       .name = "replay",
       .summary = "Check and time the communication of one training step, from a model or a trace",
-      .examples = kExamples,
+      .examples = kReplayExamples,
       .options = replay_options(),
       .run = replay};
 }

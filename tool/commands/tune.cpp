@@ -17,7 +17,7 @@
 namespace collbench {
 namespace {
 
-constexpr std::string_view kExamples =
+constexpr std::string_view kTuneExamples =
     R"(  mpirun collbench tune --write rules.conf --output tuning.html
   mpirun collbench tune --collectives all_reduce,broadcast --sizes 64K:4M:x4
   srun -N 2 --ntasks-per-node 8 --gpus-per-node 8 collbench tune --dtypes bfloat16)";
@@ -135,7 +135,7 @@ Command tune_command() {
   return {.name = "tune",
           .summary =
               "Try the library's algorithms, and recommend those that are faster than its default",
-          .examples = kExamples,
+          .examples = kTuneExamples,
           .options = tune_options(),
           .run = tune};
 }

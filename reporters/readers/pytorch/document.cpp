@@ -96,4 +96,11 @@ std::optional<std::int64_t> Document::whole(Value dictionary, std::string_view k
   return value.type == Value::Type::text ? logs::number<std::int64_t>(text(value)) : value.whole();
 }
 
+void require_room_to_nest(std::size_t open_containers) {
+  constexpr std::size_t kDeepest = 64;
+  if (open_containers >= kDeepest) {
+    throw UsageError("it is nested more than {} levels deep", kDeepest);
+  }
+}
+
 }  // namespace collbench::pytorch

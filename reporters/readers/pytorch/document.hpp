@@ -69,4 +69,7 @@ class Document {
   mutable std::size_t used_ = 0;
 };
 
+/// For a parser that is about to open one more container. Throws UsageError.
+void require_room_to_nest(std::size_t open_containers);
+
 }  // namespace collbench::pytorch

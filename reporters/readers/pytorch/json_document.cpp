@@ -12,7 +12,6 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr std::size_t kDeepestNesting = 64;
 constexpr std::size_t kStreamedDepth = 2;
 
 class Builder final : public Json::json_sax_t {
@@ -79,9 +78,7 @@ class Builder final : public Json::json_sax_t {
   }
 
   bool open() {
-    if (firsts_.size() == kDeepestNesting) {
-      throw UsageError("it is nested more than {} levels deep", kDeepestNesting);
-    }
+    require_room_to_nest(firsts_.size());
     firsts_.push_back(values_.size());
     return true;
   }

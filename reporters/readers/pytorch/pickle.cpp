@@ -5,8 +5,6 @@
 namespace collbench::pytorch {
 namespace {
 
-constexpr std::size_t kDeepestNesting = 64;
-
 /// Under the names that Python's pickletools gives them.
 enum class Opcode : std::uint8_t {
   mark = '(',
@@ -155,9 +153,7 @@ class Unpickler {
   }
 
   void set_mark() {
-    if (marks_.size() == kDeepestNesting) {
-      throw UsageError("it is nested more than {} levels deep", kDeepestNesting);
-    }
+    require_room_to_nest(marks_.size());
     marks_.push_back(stack_.size());
   }
 

@@ -16,7 +16,7 @@
 namespace collbench {
 namespace {
 
-constexpr std::string_view kExamples =
+constexpr std::string_view kHealthExamples =
     R"(  collbench health
   collbench health --expect-gpus 8 --expect-adapters 8 --exit-style slurm --quiet
   collbench health --expect-busbw all_reduce=80% --output /var/log/collbench-health.json)";
@@ -113,7 +113,7 @@ int run_health(const Arguments& flags) {
 Command health_command() {
   return {.name = "health",
           .summary = "Test this host's GPUs and network adapters, and say whether it can run jobs",
-          .examples = kExamples,
+          .examples = kHealthExamples,
           .options = health_options(),
           .run = run_health};
 }

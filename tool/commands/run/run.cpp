@@ -23,7 +23,7 @@
 namespace collbench {
 namespace {
 
-constexpr std::string_view kExamples =
+constexpr std::string_view kRunExamples =
     R"(  collbench run --preset smoke
   collbench run --ranks 4 --collectives all_reduce --ops all --sizes 1K:64M:x4
   mpirun collbench run --groups world,node,rail --output run.json --output run.md
@@ -197,7 +197,7 @@ int run_sweep(const Arguments& flags, const Printer& printer,
 Command run_command() {
   return {.name = "run",
           .summary = "Check and time collectives across sizes and groups",
-          .examples = kExamples,
+          .examples = kRunExamples,
           .options = all_run_options(),
           .run = [](const Arguments& flags) { return run_sweep(flags, {}); }};
 }
