@@ -39,7 +39,7 @@ std::optional<Cause> cause_of(const Finding& finding) {
   };
   keep({"origin"});
   if (is_wrong_case(finding)) {
-    if (finding.evidence.contains("algorithm")) {
+    if (!blamed_algorithm(finding).empty()) {
       keep({"algorithm"});
     } else if (finding.hosts.size() == 1) {
       cause.hosts = finding.hosts;
@@ -75,7 +75,7 @@ enum class Certainty : std::uint8_t {
 };
 
 Certainty certainty_of(const Finding& finding) {
-  if (!is_wrong_case(finding) || finding.evidence.contains("algorithm")) return Certainty::sure;
+  if (!is_wrong_case(finding) || !blamed_algorithm(finding).empty()) return Certainty::sure;
   if (finding.ranks.empty()) return Certainty::open;
   return finding.evidence.contains("sender") ? Certainty::receiver_or_sender : Certainty::sure;
 }
@@ -86,8 +86,9 @@ class SuspectSearch {
   SuspectSearch(const Report& report, const std::vector<FindingGroup>& groups) : report_(report) {
     for (std::size_t index = 0; index < groups.size(); ++index) {
       const FindingGroup& group = groups[index];
-      if (!is_wrong_case(group.first()) || group.first().evidence.contains("algorithm")) continue;
-      for (const int rank : group.ranks) group_of_rank_.emplace(rank, index);
+      if (!is_wrong_case(group.first()) || !blamed_algorithm(group.first()).empty()) continue;
+      for (const int rank : group.ranks)
+        group_of_rank_.emplace(rank_in(group.first(), rank), index);
       for (const Finding* member : group.members) symptoms_.emplace(index, reason_of(*member));
     }
     if (group_of_rank_.empty()) return;
@@ -100,7 +101,7 @@ class SuspectSearch {
   std::optional<std::size_t> group_for(const Finding& finding) const {
     std::set<std::size_t> candidates;
     for (const int rank : possible_causes(finding)) {
-      const auto found = group_of_rank_.find(rank);
+      const auto found = group_of_rank_.find(rank_in(finding, rank));
       if (found != group_of_rank_.end()) candidates.insert(found->second);
     }
     if (candidates.size() != 1) return std::nullopt;
@@ -113,6 +114,13 @@ class SuspectSearch {
   }
 
  private:
+  /// The findings may come from several reports, and a rank's number holds only within one.
+  using Rank = std::pair<std::string, int>;
+
+  static Rank rank_in(const Finding& finding, int rank) {
+    return {evidence_as<std::string>(finding.evidence, "origin"), rank};
+  }
+
   std::vector<int> possible_causes(const Finding& finding) const {
     if (certainty_of(finding) == Certainty::receiver_or_sender) {
       return {finding.ranks.front(), int(evidence_as<std::int64_t>(finding.evidence, "sender"))};
@@ -126,7 +134,7 @@ class SuspectSearch {
   }
 
   const Report& report_;
-  std::unordered_map<int, std::size_t> group_of_rank_;
+  std::map<Rank, std::size_t> group_of_rank_;
   std::set<std::pair<std::size_t, std::optional<Reason>>> symptoms_;
   std::unordered_map<std::string, std::string> layout_of_case_;
 };
@@ -142,7 +150,14 @@ void FindingGroup::add(const Finding& finding) {
 }
 
 bool is_wrong_case(const Finding& finding) {
-  return finding.kind == FindingKind::wrong_data && finding.case_id.has_value();
+  // A log has one finding for all the wrong cases of a test.
+  return finding.kind == FindingKind::wrong_data && finding.case_id.has_value() &&
+         reason_of(finding) != Reason::log_wrong_data;
+}
+
+std::string blamed_algorithm(const Finding& finding) {
+  const auto algorithm = evidence_as<std::string>(finding.evidence, "algorithm");
+  return algorithm == "default" ? "" : algorithm;
 }
 
 std::vector<FindingGroup> group_findings(const Report& report) {

@@ -22,6 +22,10 @@ struct FindingGroup {
 /// Whether the finding is about the wrong result of one case.
 bool is_wrong_case(const Finding& finding);
 
+/// The algorithm that `tune` had forced. Empty for the library's default, where a rank is the
+/// likelier cause, as in any other run.
+std::string blamed_algorithm(const Finding& finding);
+
 /// In the order of the findings. One group holds:
 /// - the wrong results that point to one host, or that one algorithm gave;
 /// - the cliffs at one size, or the missed expectations of one layout and set of hosts;

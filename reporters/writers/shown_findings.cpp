@@ -66,7 +66,7 @@ ShownFinding show_wrong_cases(const Report& report, const FindingGroup& group) {
   ShownFinding shown = show_finding(first);
   const std::set<std::string> ids = case_ids_of(group.members);
   const std::vector<int> ranks(group.ranks.begin(), group.ranks.end());
-  const auto algorithm = evidence_as<std::string>(first.evidence, "algorithm");
+  const std::string algorithm = blamed_algorithm(first);
   if (ids.size() == 1 && (ranks.empty() || !algorithm.empty())) return shown;
 
   const std::string cases = counted(ids.size(), "case");

@@ -92,6 +92,26 @@ TEST_F(WrongCases, OfOneAlgorithmBlameNoRank) {
   EXPECT_THAT(messages(), ElementsAre("the algorithm ring returned wrong data in 2 cases."));
 }
 
+TEST_F(WrongCases, OfTheDefaultAlgorithmBlameTheirRank) {
+  add(Reason::bit_flip, 1, "world", {{"algorithm", "default"}});
+  add(Reason::bit_flip, 1, "world", {{"algorithm", "default"}});
+  EXPECT_THAT(messages(),
+              ElementsAre("rank 1 on node1 is probably faulty: 2 cases returned wrong data."));
+}
+
+TEST_F(WrongCases, AreNotBlamedOnARankOfAnotherReport) {
+  add(Reason::bit_flip, 1, "world", {{"origin", "a.json"}});
+  add(Reason::never_written, 2, "world", {{"sender", 1}, {"origin", "b.json"}});
+  EXPECT_THAT(messages(), ElementsAre(HasSubstr("rank 1 on node1 is probably faulty: 1 case"),
+                                      HasSubstr("rank 2 on node2 is probably faulty: 1 case")));
+}
+
+TEST_F(WrongCases, OfLogsKeepTheirOwnCounts) {
+  add(Reason::log_wrong_data, std::nullopt, "world", {{"case_count", 20}});
+  add(Reason::log_wrong_data, std::nullopt, "world", {{"case_count", 30}});
+  EXPECT_THAT(messages(), ElementsAre(HasSubstr("in 20 cases"), HasSubstr("in 30 cases")));
+}
+
 TEST(FindingGroups, JoinOneSettingOfManyHostsButNotDifferentMeasurements) {
   Report report;
   for (int host = 1; host <= 512; ++host) {
