@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-
 #include <map>
 #include <unordered_set>
 #include <utility>
@@ -96,20 +95,27 @@ std::string tables_text(const Screen& screen, std::size_t most_rows, Colour colo
   return text;
 }
 
+/// At most `width` characters, in words that fit an indented line.
+std::string brief(std::string_view raw, std::size_t width) {
+  constexpr std::size_t kLongestWord = kLineWidth - 4;
+  const std::string line = one_line(raw);
+  std::string text;
+  for (const std::string_view word : split(line, ' ')) {
+    text += shortened(std::string(word), kLongestWord) + " ";
+  }
+  return shortened(std::string(trim(text)), width);
+}
+
 /// In a large cluster, a finding may list hundreds of hosts or ranks.
 void make_brief(ShownFinding& finding) {
   constexpr std::size_t kLongestMessage = 6 * kLineWidth;
   constexpr std::size_t kLongestDetail = 2 * kLineWidth;
   constexpr std::size_t kMostDetails = 4;
-  const std::string message = one_line(finding.message);
-  finding.message.clear();
-  for (const std::string_view word : split(message, ' ')) {
-    finding.message += shortened(std::string(word), kLineWidth - 2) + " ";
-  }
-  finding.message = shortened(std::string(trim(finding.message)), kLongestMessage);
-  finding.advice = shortened(one_line(finding.advice), kLongestMessage);
+  finding.message = brief(finding.message, kLongestMessage);
+  finding.advice = brief(finding.advice, kLongestMessage);
+  for (std::string& member : finding.members) member = brief(member, kLongestMessage);
   finding.details.resize(std::min(finding.details.size(), kMostDetails));
-  for (std::string& detail : finding.details) detail = shortened(one_line(detail), kLongestDetail);
+  for (std::string& detail : finding.details) detail = brief(detail, kLongestDetail);
 }
 
 /// As many as fit, and at least one.

@@ -40,7 +40,11 @@ std::vector<std::string> traits_of(const CaseKey& key) {
           key.strategy ? format_strategy(*key.strategy, key.bucket_bytes) : "",
           key.skew.value_or(""),
           key.model.value_or(""),
-          key.data.value_or("exact") == "exact" ? "" : key.data.value_or("")};
+          key.data.value_or("exact") == "exact" ? "" : key.data.value_or(""),
+          key.misalign != 0 ? fmt::format("misaligned by {}", key.misalign) : "",
+          key.graph ? "graph" : "",
+          key.registered ? "registered" : "",
+          key.symmetric ? "symmetric" : ""};
 }
 
 void name_variants(std::vector<Line>& lines, const std::vector<const CaseKey*>& keys) {
@@ -99,7 +103,7 @@ std::vector<Line> merged(const std::vector<Line>& lines, const auto& name_of) {
   return fewer;
 }
 
-/// "passed", "3 of 15 WRONG".
+/// "passed", "3/15 WRONG".
 std::string status_of(const Line& line) {
   const std::size_t total = std::reduce(line.statuses.begin(), line.statuses.end());
   const auto some = [&](std::size_t count, std::string_view word) {

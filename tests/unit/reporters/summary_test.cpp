@@ -70,6 +70,14 @@ TEST(Summary, GivesEachSweepOneLine) {
             "PASSED: 3 cases passed; mpi backend\n");
 }
 
+TEST(Summary, KeepsASweepInAGraphApart) {
+  Report report = healthy();
+  report.results.push_back(measured(8, 1));
+  report.results.back().key.graph = true;
+  EXPECT_THAT(summary(report), AllOf(ContainsRegex("all_reduce +world +2 us"),
+                                     ContainsRegex("all_reduce graph +world +1 us")));
+}
+
 TEST(Summary, ShowsNoBandwidthForGroupsOfOneRank) {
   Report report = healthy();
   for (const char* collective : {"broadcast", "gather"}) {
@@ -117,6 +125,17 @@ TEST(Summary, StaysOneScreenWhenEverythingFails) {
   expect_one_screen(text);
   EXPECT_THAT(text, AllOf(HasSubstr("rank 0 on gpu-node-000 is probably faulty"),
                           HasSubstr("more findings"), HasSubstr("192 errors")));
+}
+
+TEST(Summary, ShortensTheExampleOfAWrongCase) {
+  Report report = large_run();
+  report.results.back().status = ResultStatus::wrong;
+  Finding finding{.kind = FindingKind::wrong_data, .ranks = {1}, .message = "seen by"};
+  finding.case_id = report.results.back().case_id;
+  for (int rank = 0; rank < 4096; rank += 2) finding.message += fmt::format(" {},", rank);
+  report.findings = {finding};
+  set_status(report);
+  expect_one_screen(summary(report));
 }
 
 TEST(Summary, FitsEveryKindOfReport) {
