@@ -1,6 +1,6 @@
 #include "tool/commands/tune.hpp"
 
-#include <algorithm>
+#include <functional>
 
 #include "collectives/analysis/tuning/rules.hpp"
 #include "collectives/core/append.hpp"
@@ -115,10 +115,8 @@ int tune(const Arguments& flags) {
     }
     return run.dry_run;
   };
-  Forecast forecast;  // of one algorithm, so it is right only once it has corrected itself
-  spec.printer.time_left = [&](std::size_t done, Seconds elapsed) {
-    return done > 0 ? forecast.time_left(done, elapsed) : std::nullopt;
-  };
+  Forecast forecast;
+  spec.printer.time_left = std::bind_front(&Forecast::time_left_in_proportion, &forecast);
   spec.work = [&](Job& job) {
     const Plan plan = plan_for(run, job.cluster, expectations);
     forecast = Forecast(plan, job.cluster);

@@ -41,6 +41,19 @@ TEST_F(Forecasts, FollowThePaceSoFar) {
   EXPECT_EQ(forecast.time_left(100, Seconds(4000)), std::nullopt);
 }
 
+TEST_F(Forecasts, GiveNoTimeForAnEndlessRun) {
+  EXPECT_EQ(Forecast(plan_, cluster_, {.passes = kEndlessPasses}).time_left(10, Seconds(5)),
+            std::nullopt);
+}
+
+TEST_F(Forecasts, CanGoByThePaceAlone) {
+  plan_.method.budget = Seconds(0.01);
+  const Forecast forecast(plan_, cluster_);
+  EXPECT_EQ(forecast.time_left_in_proportion(0, Seconds(1)), std::nullopt);
+  EXPECT_NEAR(forecast.time_left_in_proportion(25, Seconds(15)).value().count(), 45, 0.01);
+  EXPECT_EQ(forecast.time_left_in_proportion(100, Seconds(60)), std::nullopt);
+}
+
 TEST_F(Forecasts, KnowThatALongRunEndsAtItsDurationButFinishesOnePass) {
   EXPECT_EQ(Forecast(plan_, cluster_, {.duration = Seconds(600)}).time_left(100, Seconds(500)),
             Seconds(100));

@@ -10,6 +10,7 @@
 #include "collectives/workloads/plan/sizes.hpp"
 #include "reporters/readers/vocabulary.hpp"
 #include "tool/commands/nccl_tests/split.hpp"
+#include "tool/commands/run/forecast.hpp"
 #include "tool/options/baseline.hpp"
 #include "tool/options/job_options.hpp"
 
@@ -192,7 +193,7 @@ Arguments run_flags_of(const NcclTest& test, const Arguments& given, std::string
     flags.set(how == 1 ? "register" : "symmetric", {"true"});
   }
   if (const auto cycles = given.whole_number("run_cycles", 0, kMostCalls); cycles && *cycles != 1) {
-    flags.set("passes", {std::to_string(*cycles == 0 ? UINT64_MAX : *cycles)});
+    flags.set("passes", {std::to_string(*cycles == 0 ? kEndlessPasses : *cycles)});
   }
   if (given.value("timeout").value_or("0") != "0") {
     flags.set("timeout", given.values("timeout"), "-T");

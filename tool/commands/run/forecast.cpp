@@ -68,8 +68,13 @@ std::optional<Seconds> Forecast::time_left(std::size_t done, Seconds elapsed) co
   const double pace = (elapsed + kWeightOfAssumptions) / (expected + kWeightOfAssumptions);
   const Seconds in_first_pass = pace * (starts_.back() - expected);
   if (repetition_.duration) return std::max(in_first_pass, *repetition_.duration - elapsed);
-  if (done + 1 >= starts_.size()) return std::nullopt;
+  if (done + 1 >= starts_.size() || repetition_.passes == kEndlessPasses) return std::nullopt;
   return in_first_pass + pace * double(repetition_.passes.value_or(1) - 1) * starts_.back();
+}
+
+std::optional<Seconds> Forecast::time_left_in_proportion(std::size_t done, Seconds elapsed) const {
+  if (done + 1 >= starts_.size() || starts_[done] <= Seconds(0)) return std::nullopt;
+  return elapsed * ((starts_.back() - starts_[done]) / starts_[done]);
 }
 
 }  // namespace collbench
