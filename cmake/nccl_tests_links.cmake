@@ -1,4 +1,4 @@
-# Links under nccl-tests' names, by which the program knows to stand in for that test.
+# Links named like nccl-tests' programs. Started through one, collbench runs that test.
 include(GNUInstallDirs)
 
 set(built_links ${PROJECT_BINARY_DIR}/libexec/collbench)

@@ -246,8 +246,9 @@ void add_rule_rows(std::vector<Row>& rows, Reports reports) {
       }
     }
   }
-  for (const ExpectationResult* expectation : worst)
+  for (const ExpectationResult* expectation : worst) {
     rows.push_back(expectation_row(*expectation, kScaledUnits));
+  }
 }
 
 }  // namespace

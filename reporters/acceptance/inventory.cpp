@@ -5,7 +5,6 @@
 
 #include "collectives/core/host_list.hpp"
 #include "collectives/core/text.hpp"
-#include "collectives/core/units.hpp"
 #include "collectives/inventory/differences.hpp"
 #include "reporters/acceptance/acceptance.hpp"
 #include "reporters/writers/verdict_tables.hpp"

@@ -92,8 +92,9 @@ class Gaps {
         unjudged[sweep.layout] = sweep.share ? "the sizes are too small" : sweep.ceiling.basis;
       }
     }
-    if (unjudged.empty())
+    if (unjudged.empty()) {
       add("Bandwidth compared with the hardware's ceiling: no report has a ceiling.");
+    }
     for (const auto& [layout, why] : unjudged) {
       if (!judged.contains(layout)) {
         add(fmt::format("Bandwidth compared with a ceiling, on {}: {}.", describe_layout(layout),

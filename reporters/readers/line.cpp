@@ -1,7 +1,6 @@
 #include "reporters/readers/line.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "collectives/core/text.hpp"
 #include "collectives/core/units.hpp"

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "collectives/core/text.hpp"
 #include "reporters/readers/vocabulary.hpp"
 
 namespace collbench::logs {

@@ -1,6 +1,5 @@
 #include "reporters/readers/nccl_tests_json.hpp"
 
-#include "collectives/core/text.hpp"
 #include "collectives/core/version.hpp"
 #include "reporters/readers/json_values.hpp"
 #include "reporters/readers/nccl_tests_rows.hpp"

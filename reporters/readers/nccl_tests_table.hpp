@@ -5,7 +5,6 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <vector>
 
 #include "reporters/readers/line.hpp"
 #include "reporters/readers/logged_test.hpp"

@@ -252,8 +252,9 @@ Table pair_overview(const Report& report) {
   std::vector<const PairMeasurement*> pairs = settled_pairs(report);
   std::erase_if(pairs, [](const PairMeasurement* pair) { return is_inside_host(*pair); });
   const auto is_between_hosts = [](const PairMeasurement* pair) { return pair->from != pair->to; };
-  if (std::ranges::any_of(pairs, is_between_hosts))
+  if (std::ranges::any_of(pairs, is_between_hosts)) {
     std::erase_if(pairs, std::not_fn(is_between_hosts));
+  }
   const std::optional<std::string> test = one_of_several_tests(pairs);
   Tally tally;
   Speeds speeds;

@@ -87,8 +87,9 @@ class SuspectSearch {
     for (std::size_t index = 0; index < groups.size(); ++index) {
       const FindingGroup& group = groups[index];
       if (!is_wrong_case(group.first()) || !blamed_algorithm(group.first()).empty()) continue;
-      for (const int rank : group.ranks)
+      for (const int rank : group.ranks) {
         group_of_rank_.emplace(rank_in(group.first(), rank), index);
+      }
       for (const Finding* member : group.members) symptoms_.emplace(index, reason_of(*member));
     }
     if (group_of_rank_.empty()) return;

@@ -64,8 +64,9 @@ std::string folded_html(std::string_view summary, std::string_view html, bool ba
 std::string table_html(const Table& table) {
   std::string html;
   // Where there are no rows, the notes are the content.
-  for (const std::string& note : table.notes)
+  for (const std::string& note : table.notes) {
     html += element("p", note, table.rows.empty() ? "" : "soft");
+  }
   if (table.rows.empty()) return html;
   html += R"(<div class="scroll"><table><tr>)";
   for (const Column& column : table.columns) {
@@ -206,8 +207,9 @@ std::string trends_html(std::span<const Report> reports, const TrendCharts& char
   if (!html.empty()) {
     html = element("h2", "Steps and drift") + element("p", kMarkKey, "soft") + html;
   }
-  if (!rest.empty())
+  if (!rest.empty()) {
     html += folded_html(fmt::format("{} more", trends.size() - kMostTrendsDrawn), rest);
+  }
   Table changes = environment_table(reports);
   cut_to(changes, kMostHtmlFindings);
   return changes.rows.empty() ? html : html + summaries_html({changes});

@@ -98,16 +98,18 @@ std::string summaries(const std::vector<Table>& tables) {
 
 std::string finding_item(const ShownFinding& finding, const ShownFinding* above) {
   std::string text = fmt::format("- **{}**: {}\n", finding.title, escaped(finding.message));
-  for (const std::string& line : finding.lines(above))
+  for (const std::string& line : finding.lines(above)) {
     text += fmt::format("  - {}\n", escaped(line));
+  }
   return text;
 }
 
 /// What follows from all the reports together.
 std::string across(std::span<const Report> reports) {
   std::string text;
-  for (const Trend& trend : trends_of(reports))
+  for (const Trend& trend : trends_of(reports)) {
     text += finding_item(show_finding(*trend.finding), nullptr);
+  }
   if (!text.empty()) text = fmt::format("### Steps and drift\n\n{}\n", text);
   if (const SideBySide* sides = side_by_side_of(reports)) {
     for (const auto sweep : sweeps_of(*sides)) {

@@ -15,7 +15,7 @@ constexpr std::size_t kGap = 2;
 constexpr std::size_t kWidestColumn = 72;
 constexpr std::size_t kNoteIndent = 12;
 
-/// Colours the first `length` bytes. Bold and plain stands for a heading.
+/// Colours the first `length` bytes. A heading is bold, with the plain tone.
 std::string painted(std::string text, std::size_t length, Tone tone, bool is_bold, Colour colour) {
   constexpr std::array kCodes{"39", "32", "33", "31"};
   if (colour == Colour::off || (tone == Tone::plain && !is_bold)) return text;

@@ -94,7 +94,7 @@ std::string describe_support(const Result& result) {
 
 std::vector<std::string> notes_of(const Result& result, const Result* above, TableUnits units) {
   std::vector<std::string> notes;
-  // The heading speaks for the first row.
+  // For the first row, the heading says this.
   if (above && result.support && describe_support(result) != describe_support(*above)) {
     notes.push_back(describe_support(result));
   }

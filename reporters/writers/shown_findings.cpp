@@ -196,8 +196,9 @@ ShownFindings show_findings(const Report& report, std::size_t most) {
   ShownFindings findings{.left_out = groups.size() - chosen.size()};
   findings.shown.reserve(chosen.size());
   for (const FindingGroup& group : chosen) findings.shown.push_back(show_group(report, group));
-  if (findings.left_out > 0)
+  if (findings.left_out > 0) {
     findings.rest = describe_rest(std::span(groups).last(findings.left_out));
+  }
   return findings;
 }
 

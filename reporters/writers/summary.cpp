@@ -279,8 +279,9 @@ std::string render_acceptance_summary(std::span<const Report> reports, Colour co
   // The other columns say enough, and the names need the room.
   Table criteria = document.criteria;
   const auto margin = std::ranges::find(criteria.columns, "margin", &Column::title);
-  for (Row& row : criteria.rows)
+  for (Row& row : criteria.rows) {
     row.cells.erase(row.cells.begin() + (margin - criteria.columns.begin()));
+  }
   criteria.columns.erase(margin);
   return screen_text({.head = head,
                       .tables = {std::move(criteria)},

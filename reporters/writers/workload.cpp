@@ -234,10 +234,8 @@ std::string workload_timeline_html(const WorkloadSummary& workload) {
   }
   return fmt::format(
       "<h2>Timeline</h2><p class=\"soft\">The calls of rank 0 in one pass, by group. Hover over a "
-      "call for "
-      "its time.</p><p "
-      "class=\"legend\">{}</p><svg class=\"timeline\" viewBox=\"0 0 {} {}\" "
-      "role=\"img\">{}{}</svg>\n",
+      "call for its time.</p><p class=\"legend\">{}</p>"
+      "<svg class=\"timeline\" viewBox=\"0 0 {} {}\" role=\"img\">{}{}</svg>\n",
       legend, kLeft + kWidth + 40, bottom + 20, axes, shapes);
 }
 

@@ -14,7 +14,7 @@ std::string describe_step(const WorkloadSummary& workload);
 
 /// The step and its assumptions, its groups, its calls, and the slowest groups.
 std::vector<Table> workload_tables(const WorkloadSummary& workload, TableUnits units);
-/// The step, its groups, and the groups that are clearly slower than the others.
+/// The same without the calls, and with only the groups that are clearly slower.
 std::vector<Table> brief_workload_tables(const WorkloadSummary& workload);
 
 /// Empty if there is no timeline.

@@ -69,6 +69,7 @@ def offered(collbench, *words):
     ("run --sizes 8:1M --ops sum,me", "an"),
     ("run --backend=g", "loo"),
     ("run --backend=gloo --preset sm", "oke"),
+    ("run --format su", "mmary"),
     ("run --config nig", "ht.json"),
     ("run --config=nig", "ht.json"),
     ("report --gate nig", "ht.json"),

@@ -1,11 +1,9 @@
 #include "tool/commands/diagnose.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <set>
 
 #include "collectives/core/append.hpp"
-#include "collectives/core/text.hpp"
 #include "collectives/diagnose/blame/saved.hpp"
 #include "collectives/diagnose/blame/verdict.hpp"
 #include "collectives/diagnose/diagnose.hpp"

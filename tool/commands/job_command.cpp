@@ -22,7 +22,7 @@ namespace collbench {
 
 namespace {
 
-/// With no other rank to ask: the ranks are taken to be spread evenly over the hosts.
+/// Before the ranks have joined, they are assumed to be spread evenly over the hosts.
 Cluster expected_cluster(const JobSettings& settings, const Launch& launch, int local_ranks,
                          const BackendChoice& backend) {
   const int world_size = launch.world_size * local_ranks;
@@ -35,7 +35,7 @@ Cluster expected_cluster(const JobSettings& settings, const Launch& launch, int 
   return cluster;
 }
 
-/// Looks after the output files while the job has no rank to do that: before its ranks start, and
+/// Writes the output files while the job has no rank to do that: before its ranks start, and
 /// after it has lost them all. Only the process of rank 0 writes.
 class StartReporter {
  public:

@@ -29,7 +29,7 @@ struct JobSpec {
   /// On every rank. It calls `open_report()` once the input is known to be good; a UsageError
   /// must be thrown by rank 0, whether or not by others.
   std::function<void(Job&)> work;
-  /// Optional. Draws what follows from the report so far, when the job ends early.
+  /// Optional. Draws conclusions from the report so far, when the job ends early.
   ReportBuilder::Change sum_up;
   /// Optional. Judges a finished job, once the report has its hardware's health and its ceilings.
   ReportBuilder::Change judge;
@@ -38,7 +38,7 @@ struct JobSpec {
 /// Starts the ranks if there is no launcher, and otherwise is one of them. Returns the exit code.
 int run_job(const Arguments& flags, const JobSpec& spec);
 
-/// Says an error that every rank has met by itself, from rank 0 alone. Returns its exit code.
+/// Prints, from rank 0 alone, an error that every rank has met. Returns its exit code.
 int fail_once(const Error& error);
 
 }  // namespace collbench

@@ -15,13 +15,12 @@ namespace collbench {
 namespace {
 
 std::vector<Option> postmortem_options() {
-  constexpr auto kValue = Option::Kind::value;
   std::vector<Option> options{
-      {"ranks", kValue, "N", "Number of ranks in the job, if its files do not state it"},
-      {"config", kValue, "FILE",
-       "Read flags from a JSON file (keys use _ for -); the command line overrides it"},
+      {"ranks", Option::Kind::value, "N",
+       "Number of ranks in the job, if its files do not state it"},
+      config_option(),
       exclude_file_option(),
-      {"label", Option::Kind::repeated, "KEY=VALUE", "Add a label to the report", "Output"},
+      label_option(),
   };
   append(options, output_options());
   return options;

@@ -145,8 +145,8 @@ int replay(const Arguments& flags) {
     std::string text;
     if (job.session.is_leader()) {
       const Script script = source.value().script(job.session.world_size());
-      plan_for(script, job.cluster.host_of_rank,
-               arguments);  // so that only this rank can refuse it
+      // A bad step is refused here, before the other ranks get it.
+      plan_for(script, job.cluster.host_of_rank, arguments);
       save(script, arguments);
       text = render_script(script);
     }

@@ -15,7 +15,7 @@
 namespace collbench {
 namespace {
 
-/// Draws what `run` would have drawn from the same results. A saved report has that already.
+/// Adds to a log the conclusions that `run` would draw. A saved report has them already.
 void analyse(Report& report) {
   if (report.run.command) return;
   report.conclusions = draw_conclusions(report.results);

@@ -79,7 +79,7 @@ Plan plan_for(RunSettings& settings, const Cluster& cluster,
   if (settings.sizes.empty()) {
     settings.sizes = parse_sizes(cluster.backend.uses_gpus ? "1K:1G:x4" : "64:16M:x4");
   }
-  // A preset may ask for it. Its many types and ops would all have a say in the rules.
+  // A preset may ask for it. Its many types and ops would all affect the rules.
   settings.edge_pass = false;
   Plan plan = make_plan(settings, cluster);
   require_a_case_for_each(expectations, plan);

@@ -68,7 +68,7 @@ std::vector<Choices> all_choices() {
       {"format", names_in(all_formats())},
       {"grad-dtype", names_in(kDataTypes)},
       {"groups", {"world", "node", "rail", "halves", "tp", "cp", "ep", "dp", "pp"}},
-      {"model", {"resnet50", "gpt2"}, {"run"}},
+      {"model", {"resnet50", "gpt2"}, {"run", "tune"}},
       {"op", names_in(kReduceOps, {"all"})},
       {"ops", names_in(kReduceOps, {"all"})},
       {"placement", {"out", "in", "both"}},

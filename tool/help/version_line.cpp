@@ -7,7 +7,7 @@
 namespace collbench {
 
 std::string version_line() {
-  // No other file includes this, so a new commit compiles no other.
+  // Only this file includes the commit, so a new commit recompiles nothing else.
   constexpr std::string_view kCommit{
 #include "commit.inc"
   };

@@ -49,8 +49,9 @@ void ConsoleSink::finish(const Report& report, bool errors_are_told) {
   if (!shows_errors && !errors_are_told) collbench::tell_errors(report);
   print_new_rows(report);
   if (is_printing_rows_) print(printer_.closing(report, terminal_.colour()));
-  if (format_ != nullptr && format_ != &format_named("console"))
+  if (format_ != nullptr && format_ != &format_named("console")) {
     print_reports(*format_, {&report, 1});
+  }
 }
 
 void ConsoleSink::show(const std::string& activity) {
@@ -67,7 +68,7 @@ void ConsoleSink::show(const std::string& activity) {
 }
 
 void ConsoleSink::log_progress(const std::string& message) {
-  log_schedule_.stop();  // the job has lines of its own, which say more
+  log_schedule_.stop();  // the job logs its own, more detailed, progress
   if (!is_quiet_ && !has_finished_ && !terminal_.rewrites_lines()) tell(message);
 }
 

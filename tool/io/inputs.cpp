@@ -10,6 +10,7 @@
 #include "collectives/core/files.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/core/utc_time.hpp"
+#include "collectives/workloads/plan/method.hpp"
 #include "reporters/json/json.hpp"
 #include "reporters/readers/vocabulary.hpp"
 #include "tool/io/terminal.hpp"
@@ -175,7 +176,7 @@ LogFacts parse_log_facts(const Arguments& arguments) {
                                   return static_cast<int>(parse_whole_number(text, 1, 1 << 24));
                                 }),
       .backend = one_of("backend", std::array<Choice, 3>{{{"nccl", "rccl"}, {"mpi"}, {"gloo"}}}),
-      .timing = one_of("timing", std::array<Choice, 2>{{{"pipelined"}, {"isolated"}}}),
+      .timing = one_of("timing", kTimings),
       .started_at = arguments.parsed("started-at", parse_utc),
       .complete = arguments.toggle("complete"),
   };

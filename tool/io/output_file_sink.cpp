@@ -16,14 +16,18 @@ namespace {
 /// The share of the run's time that keeping the JSON fresh may take.
 constexpr double kSavingShare = 0.02;
 
-/// A survivor has seconds, after which every other rank starts to read the same file.
+/// The standby rank has only seconds to finish the report, before every other rank tries to.
 constexpr std::size_t kLargestFinishedBytes = 256 * kMiB;
 
 }  // namespace
 
 OutputFileSink::OutputFileSink(const Outputs& outputs) : outputs_(outputs) {
   for (const OutputFile& file : outputs.files) {
-    is_pipe(file.path) ? pipes_.push_back(file) : static_cast<void>(files_.emplace_back(file));
+    if (is_pipe(file.path)) {
+      pipes_.push_back(file);
+    } else {
+      files_.emplace_back(file);
+    }
   }
   if (outputs.exclude_file) files_.emplace_back(OutputFile{*outputs.exclude_file, nullptr});
 }

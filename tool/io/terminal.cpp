@@ -31,7 +31,7 @@ bool is_behind_launcher() {
 void print_error(const std::string& text) { dprintf(STDERR_FILENO, "%s", text.c_str()); }
 
 void print(std::string_view text) {
-  // Not `stdout`, which is given over to NCCL's log once that is loaded.
+  // Not `stdout`, which is redirected to NCCL's log once that is loaded.
   static std::FILE* const out = fdopen(STDOUT_FILENO, "w");
   if (out == nullptr) throw WriteError("standard output is closed. Send it to /dev/null instead.");
   const bool written =

@@ -1,7 +1,6 @@
 #include "tool/options/command_line.hpp"
 
 #include <CLI/CLI.hpp>
-#include <algorithm>
 
 #include "collectives/core/names.hpp"
 #include "tool/help/completion.hpp"

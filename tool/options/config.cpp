@@ -1,13 +1,11 @@
 #include "tool/options/config.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "collectives/core/files.hpp"
 #include "collectives/core/json_record.hpp"
 #include "collectives/core/names.hpp"
 #include "collectives/core/saved_json.hpp"
-#include "collectives/core/text.hpp"
 #include "collectives/core/units.hpp"
 
 namespace collbench {
@@ -63,8 +61,9 @@ Arguments parse_config(std::string_view bytes, const std::string& source,
     try {
       const Option& option = option_for(key, options);
       origin = fmt::format("{} in {}", key, source);
-      if (arguments.has(option.name))
+      if (arguments.has(option.name)) {
         throw UsageError("this key appears twice, with different spellings. Keep one of them.");
+      }
       if (!value.is_null()) arguments.set(option.name, values_of(value, option), origin);
     } catch (const UsageError& error) {
       throw UsageError("{}: {}", origin, error.what());

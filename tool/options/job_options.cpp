@@ -14,7 +14,7 @@
 namespace collbench {
 namespace {
 
-/// Processes on one host. It is far more than any has GPUs, and stops a slip from flooding it.
+/// Processes on one host. It is far more than any has GPUs, and keeps a typo from overloading it.
 constexpr int kMostLocalRanks = 1024;
 
 std::optional<int> count_of(const Arguments& arguments, std::string_view name, int most) {
@@ -74,8 +74,7 @@ std::vector<Option> job_options() {
   constexpr std::string_view kRanks = "Ranks";
   constexpr std::string_view kVerdict = "Verdict";
   std::vector<Option> options{
-      {"config", kValue, "FILE",
-       "Read flags from a JSON file (keys use _ for -); the command line overrides it"},
+      config_option(),
       {"seed", kValue, "N", "Random seed for the test data (default 0)"},
       {"backend", kValue, "NAME", "Communication library: auto (default), nccl, mpi, gloo", kRanks},
       {"nccl-library", kValue, "PATH", "Path of the NCCL library (libnccl.so.2) to load", kRanks},
@@ -98,10 +97,19 @@ std::vector<Option> job_options() {
        kVerdict},
       {"expect-gpus", kValue, "N", "Fail if a host has fewer than N GPUs", kVerdict},
       fail_on_option(),
-      {"label", kRepeated, "KEY=VALUE", "Add a label to the report", "Output"},
+      label_option(),
   };
   append(options, output_options());
   return options;
+}
+
+Option config_option() {
+  return {"config", Option::Kind::value, "FILE",
+          "Read flags from a JSON file (keys use _ for -); the command line overrides it"};
+}
+
+Option label_option() {
+  return {"label", Option::Kind::repeated, "KEY=VALUE", "Add a label to the report", "Output"};
 }
 
 Option exclude_file_option() {

@@ -11,6 +11,8 @@ namespace collbench {
 std::vector<Option> job_options();
 /// --link-rate, for the commands that judge the network. `parse_job_settings` reads it.
 Option link_rate_option();
+Option config_option();
+Option label_option();
 Option exclude_file_option();
 
 Option fail_on_option();

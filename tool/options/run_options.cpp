@@ -19,8 +19,9 @@ auto list_of(const Arguments& arguments, std::string_view name, const Parse& par
       for (const std::string_view item : split(text, ',')) {
         if (item.empty()) continue;
         append(values, parse(item));
-        if (values.size() > kMostCases)
+        if (values.size() > kMostCases) {
           throw UsageError("the list has over a million values. Use fewer.");
+        }
       }
     }
     if (values.empty() && arguments.has(name)) throw UsageError("the list is empty. Add a value.");
@@ -146,8 +147,9 @@ std::vector<Option> parallel_options(std::string_view group) {
 std::optional<Parallelism> parse_parallel_flags(const Arguments& arguments) {
   std::optional<Parallelism> parallelism = arguments.parsed("parallel", parse_parallelism);
   if (const auto order = arguments.parsed("rank-order", parse_rank_order)) {
-    if (!parallelism)
+    if (!parallelism) {
       throw UsageError("--rank-order needs --parallel. Add --parallel, or remove --rank-order.");
+    }
     parallelism->order = *order;
   }
   return parallelism;

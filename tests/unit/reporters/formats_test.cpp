@@ -288,8 +288,9 @@ TEST(Console, StreamsWhatItRendersWhole) {
   Report report = healthy();
   report.results.push_back(measured(8, 3, "max"));
   std::string streamed = console_opening(report, Colour::off);
-  for (std::size_t i = 0; i < report.results.size(); ++i)
+  for (std::size_t i = 0; i < report.results.size(); ++i) {
     streamed += console_row(report, i, Colour::off);
+  }
   streamed += console_closing(report, Colour::off);
   EXPECT_EQ(streamed, render("console", report));
   EXPECT_EQ(occurrences(streamed, "median us"), 2U);

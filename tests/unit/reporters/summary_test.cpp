@@ -39,8 +39,9 @@ Report large_run() {
     report.ranks.push_back({.rank = rank, .host = fmt::format("gpu-node-{:03}", rank / 8)});
   }
   std::vector<std::string> collectives{"all_reduce", "all_gather", "reduce_scatter", "all_to_all"};
-  while (collectives.size() < 16)
+  while (collectives.size() < 16) {
     collectives.push_back(fmt::format("other_{}", collectives.size()));
+  }
   for (const auto& [layout, ranks] : {std::pair("world", 4096), {"node", 8}, {"rail", 512}}) {
     for (const std::string& collective : collectives) {
       for (const char* op : {"sum", "max"}) {

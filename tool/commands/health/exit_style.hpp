@@ -10,7 +10,7 @@
 
 namespace collbench {
 
-/// The exit codes by which a health-check framework takes a verdict.
+/// The exit codes that a health-check framework expects for each verdict.
 struct ExitStyle {
   std::string_view name;
   std::string_view aliases;
@@ -23,7 +23,7 @@ struct ExitStyle {
 const ExitStyle* parse_exit_style(std::string_view name);
 
 /// For a command line that has failed. If it was meant as a framework's health check, even with a
-/// slip in the command, the flag or the style, this prints the verdict "unknown" and returns that
+/// typo in the command, the flag or the style, this prints the verdict "unknown" and returns that
 /// framework's code for it. The usual code would drain the host.
 std::optional<int> fail_as_health_check(const std::vector<std::string>& words,
                                         std::string_view error);

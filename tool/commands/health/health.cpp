@@ -21,7 +21,7 @@ constexpr std::string_view kHealthExamples =
   collbench health --expect-gpus 8 --expect-adapters 8 --exit-style slurm --quiet
   collbench health --expect-busbw all_reduce=80% --output /var/log/collbench-health.json)";
 
-// No host has more, so a slip such as 88 is bad input and drains nothing.
+// No host has more, so a typo such as 88 is bad input and drains nothing.
 constexpr std::uint64_t kMostGpus = 32;
 constexpr std::uint64_t kMostAdapters = 64;
 
@@ -79,7 +79,7 @@ int check_and_report(const Arguments& arguments, const ExitStyle* style) {
                     .started_at = now_utc(),
                     .labels = settings.job.labels,
                     .settings = settings_of(arguments)};
-  // If this process is killed, no earlier pass may stand for this check.
+  // If this process is killed, the files must not still show an earlier pass.
   Outputs files{outputs.files};
   std::erase_if(files.files, [](const OutputFile& file) { return is_device_or_pipe(file.path); });
   deliver(files, Report{.run = run});

@@ -91,7 +91,7 @@ std::vector<Option> our_options() {
   return options;
 }
 
-/// The same, where an error names a flag by its letter, as scripts do.
+/// Makes errors name each flag by its letter, which is how scripts write it.
 Arguments by_letter(Arguments arguments) {
   for (const Option& option : their_options()) {
     if (!arguments.has(option.name)) continue;

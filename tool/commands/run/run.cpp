@@ -1,7 +1,6 @@
 #include "tool/commands/run/run.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "collectives/analysis/history/compare.hpp"
 #include "collectives/analysis/sweeps/ceiling_checks.hpp"
