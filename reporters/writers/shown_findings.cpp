@@ -66,7 +66,7 @@ ShownFinding show_wrong_cases(const Report& report, const FindingGroup& group) {
   ShownFinding shown = show_finding(first);
   const std::set<std::string> ids = case_ids_of(group.members);
   const std::vector<int> ranks(group.ranks.begin(), group.ranks.end());
-  const auto algorithm = evidence_as<std::string>(first.evidence, "algorithm");
+  const std::string algorithm = blamed_algorithm(first);
   if (ids.size() == 1 && (ranks.empty() || !algorithm.empty())) return shown;
 
   const std::string cases = counted(ids.size(), "case");
@@ -196,8 +196,9 @@ ShownFindings show_findings(const Report& report, std::size_t most) {
   ShownFindings findings{.left_out = groups.size() - chosen.size()};
   findings.shown.reserve(chosen.size());
   for (const FindingGroup& group : chosen) findings.shown.push_back(show_group(report, group));
-  if (findings.left_out > 0)
+  if (findings.left_out > 0) {
     findings.rest = describe_rest(std::span(groups).last(findings.left_out));
+  }
   return findings;
 }
 

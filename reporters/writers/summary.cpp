@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-
 #include <map>
 #include <unordered_set>
 #include <utility>
@@ -28,7 +27,7 @@ namespace collbench {
 namespace {
 
 constexpr std::size_t kScreenLines = 40;
-constexpr std::size_t kMostFindings = 6;
+constexpr std::size_t kMostSummaryFindings = 6;
 constexpr std::size_t kFewestRows = 3;
 
 std::size_t line_count(const std::string& text) {
@@ -96,25 +95,32 @@ std::string tables_text(const Screen& screen, std::size_t most_rows, Colour colo
   return text;
 }
 
+/// At most `width` characters, in words that fit an indented line.
+std::string brief(std::string_view raw, std::size_t width) {
+  constexpr std::size_t kLongestWord = kLineWidth - 4;
+  const std::string line = one_line(raw);
+  std::string text;
+  for (const std::string_view word : split(line, ' ')) {
+    text += shortened(std::string(word), kLongestWord) + " ";
+  }
+  return shortened(std::string(trim(text)), width);
+}
+
 /// In a large cluster, a finding may list hundreds of hosts or ranks.
 void make_brief(ShownFinding& finding) {
   constexpr std::size_t kLongestMessage = 6 * kLineWidth;
   constexpr std::size_t kLongestDetail = 2 * kLineWidth;
   constexpr std::size_t kMostDetails = 4;
-  const std::string message = one_line(finding.message);
-  finding.message.clear();
-  for (const std::string_view word : split(message, ' ')) {
-    finding.message += shortened(std::string(word), kLineWidth - 2) + " ";
-  }
-  finding.message = shortened(std::string(trim(finding.message)), kLongestMessage);
-  finding.advice = shortened(one_line(finding.advice), kLongestMessage);
+  finding.message = brief(finding.message, kLongestMessage);
+  finding.advice = brief(finding.advice, kLongestMessage);
+  for (std::string& member : finding.members) member = brief(member, kLongestMessage);
   finding.details.resize(std::min(finding.details.size(), kMostDetails));
-  for (std::string& detail : finding.details) detail = shortened(one_line(detail), kLongestDetail);
+  for (std::string& detail : finding.details) detail = brief(detail, kLongestDetail);
 }
 
 /// As many as fit, and at least one.
 std::string leading_findings_text(const Report& report, std::size_t most_lines, Colour colour) {
-  for (std::size_t most = kMostFindings;; --most) {
+  for (std::size_t most = kMostSummaryFindings;; --most) {
     ShownFindings findings = show_findings(report, most);
     std::ranges::for_each(findings.shown, make_brief);
     std::string text = findings_text(findings, colour);
@@ -273,8 +279,9 @@ std::string render_acceptance_summary(std::span<const Report> reports, Colour co
   // The other columns say enough, and the names need the room.
   Table criteria = document.criteria;
   const auto margin = std::ranges::find(criteria.columns, "margin", &Column::title);
-  for (Row& row : criteria.rows)
+  for (Row& row : criteria.rows) {
     row.cells.erase(row.cells.begin() + (margin - criteria.columns.begin()));
+  }
   criteria.columns.erase(margin);
   return screen_text({.head = head,
                       .tables = {std::move(criteria)},

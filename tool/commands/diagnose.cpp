@@ -1,11 +1,9 @@
 #include "tool/commands/diagnose.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <set>
 
 #include "collectives/core/append.hpp"
-#include "collectives/core/text.hpp"
 #include "collectives/diagnose/blame/saved.hpp"
 #include "collectives/diagnose/blame/verdict.hpp"
 #include "collectives/diagnose/diagnose.hpp"
@@ -20,7 +18,7 @@
 namespace collbench {
 namespace {
 
-constexpr std::string_view kExamples =
+constexpr std::string_view kDiagnoseExamples =
     R"(  srun -N 8 --ntasks-per-node 8 --gpus-per-node 8 --cpus-per-task 4 \
     collbench diagnose --output diagnosis.html --exclude-file drain.txt
   mpirun collbench diagnose --depth quick --expect-busbw all_reduce@node=450
@@ -128,7 +126,7 @@ Command diagnose_command() {
                   "Analyse saved reports or pairwise nccl-tests logs, without running tests"});
   return {.name = "diagnose",
           .summary = "Test pairs of hosts, and find the faulty host, adapter, link, switch or rail",
-          .examples = kExamples,
+          .examples = kDiagnoseExamples,
           .options = std::move(options),
           .run = [](const Arguments& flags) {
             return flags.has("from") ? diagnose_files(flags) : diagnose_live(flags);

@@ -16,7 +16,7 @@
 namespace collbench {
 namespace {
 
-constexpr std::string_view kExamples =
+constexpr std::string_view kReplayExamples =
     R"(  collbench replay --model config.json --parallel tp=8,pp=4,dp=16 --dry-run
   collbench replay --model config.json --parallel tp=8,pp=4,dp=16 --predict-from run.json
   srun -N 8 --ntasks-per-node 8 --gpus-per-node 8 --cpus-per-task 4 \
@@ -145,8 +145,8 @@ int replay(const Arguments& flags) {
     std::string text;
     if (job.session.is_leader()) {
       const Script script = source.value().script(job.session.world_size());
-      plan_for(script, job.cluster.host_of_rank,
-               arguments);  // so that only this rank can refuse it
+      // A bad step is refused here, before the other ranks get it.
+      plan_for(script, job.cluster.host_of_rank, arguments);
       save(script, arguments);
       text = render_script(script);
     }
@@ -167,7 +167,7 @@ Command replay_command() {
   return {
       .name = "replay",
       .summary = "Check and time the communication of one training step, from a model or a trace",
-      .examples = kExamples,
+      .examples = kReplayExamples,
       .options = replay_options(),
       .run = replay};
 }

@@ -1,6 +1,6 @@
 #include "tool/commands/tune.hpp"
 
-#include <algorithm>
+#include <functional>
 
 #include "collectives/analysis/tuning/rules.hpp"
 #include "collectives/core/append.hpp"
@@ -17,7 +17,7 @@
 namespace collbench {
 namespace {
 
-constexpr std::string_view kExamples =
+constexpr std::string_view kTuneExamples =
     R"(  mpirun collbench tune --write rules.conf --output tuning.html
   mpirun collbench tune --collectives all_reduce,broadcast --sizes 64K:4M:x4
   srun -N 2 --ntasks-per-node 8 --gpus-per-node 8 collbench tune --dtypes bfloat16)";
@@ -79,7 +79,7 @@ Plan plan_for(RunSettings& settings, const Cluster& cluster,
   if (settings.sizes.empty()) {
     settings.sizes = parse_sizes(cluster.backend.uses_gpus ? "1K:1G:x4" : "64:16M:x4");
   }
-  // A preset may ask for it. Its many types and ops would all have a say in the rules.
+  // A preset may ask for it. Its many types and ops would all affect the rules.
   settings.edge_pass = false;
   Plan plan = make_plan(settings, cluster);
   require_a_case_for_each(expectations, plan);
@@ -115,10 +115,8 @@ int tune(const Arguments& flags) {
     }
     return run.dry_run;
   };
-  Forecast forecast;  // of one algorithm, so it is right only once it has corrected itself
-  spec.printer.time_left = [&](std::size_t done, Seconds elapsed) {
-    return done > 0 ? forecast.time_left(done, elapsed) : std::nullopt;
-  };
+  Forecast forecast;
+  spec.printer.time_left = std::bind_front(&Forecast::time_left_in_proportion, &forecast);
   spec.work = [&](Job& job) {
     const Plan plan = plan_for(run, job.cluster, expectations);
     forecast = Forecast(plan, job.cluster);
@@ -135,7 +133,7 @@ Command tune_command() {
   return {.name = "tune",
           .summary =
               "Try the library's algorithms, and recommend those that are faster than its default",
-          .examples = kExamples,
+          .examples = kTuneExamples,
           .options = tune_options(),
           .run = tune};
 }

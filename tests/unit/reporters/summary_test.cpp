@@ -39,8 +39,9 @@ Report large_run() {
     report.ranks.push_back({.rank = rank, .host = fmt::format("gpu-node-{:03}", rank / 8)});
   }
   std::vector<std::string> collectives{"all_reduce", "all_gather", "reduce_scatter", "all_to_all"};
-  while (collectives.size() < 16)
+  while (collectives.size() < 16) {
     collectives.push_back(fmt::format("other_{}", collectives.size()));
+  }
   for (const auto& [layout, ranks] : {std::pair("world", 4096), {"node", 8}, {"rail", 512}}) {
     for (const std::string& collective : collectives) {
       for (const char* op : {"sum", "max"}) {
@@ -68,6 +69,14 @@ TEST(Summary, GivesEachSweepOneLine) {
             "  all_reduce max  world        150 ms   6.99 MB/s           -  passed\n"
             "\n"
             "PASSED: 3 cases passed; mpi backend\n");
+}
+
+TEST(Summary, KeepsASweepInAGraphApart) {
+  Report report = healthy();
+  report.results.push_back(measured(8, 1));
+  report.results.back().key.graph = true;
+  EXPECT_THAT(summary(report), AllOf(ContainsRegex("all_reduce +world +2 us"),
+                                     ContainsRegex("all_reduce graph +world +1 us")));
 }
 
 TEST(Summary, ShowsNoBandwidthForGroupsOfOneRank) {
@@ -117,6 +126,17 @@ TEST(Summary, StaysOneScreenWhenEverythingFails) {
   expect_one_screen(text);
   EXPECT_THAT(text, AllOf(HasSubstr("rank 0 on gpu-node-000 is probably faulty"),
                           HasSubstr("more findings"), HasSubstr("192 errors")));
+}
+
+TEST(Summary, ShortensTheExampleOfAWrongCase) {
+  Report report = large_run();
+  report.results.back().status = ResultStatus::wrong;
+  Finding finding{.kind = FindingKind::wrong_data, .ranks = {1}, .message = "seen by"};
+  finding.case_id = report.results.back().case_id;
+  for (int rank = 0; rank < 4096; rank += 2) finding.message += fmt::format(" {},", rank);
+  report.findings = {finding};
+  set_status(report);
+  expect_one_screen(summary(report));
 }
 
 TEST(Summary, FitsEveryKindOfReport) {
