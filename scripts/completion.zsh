@@ -6,6 +6,8 @@ _collbench() {
   # The program takes --flag=value as two words.
   compset -P 1 '--*=' && typed+=("${IPREFIX%=}")
   offered=(${(f)"$(${~words[1]} __complete "${typed[@]}" "$PREFIX" 2>/dev/null)"})
+  # For _describe, a colon starts the description.
+  offered=("${(@)offered//:/\\:}")
   offered=("${(@)offered/$'\t'/:}")
   _describe collbench offered || _files
 }

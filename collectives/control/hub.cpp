@@ -154,7 +154,13 @@ void Hub::hear(int rank, const Heartbeat& heartbeat) {
   const Seconds now = clock_.now();
   watchdog_.heard(rank, heartbeat.position, now);
   send_to(rank, FrameType::pulse, to_compact(gathers_.taken()));
-  for (const int cut_off : routes_.check(rank, heartbeat, gathers_, broadcasts_.sent(), now)) {
+  const std::vector<int> block = routes_.check(rank, heartbeat, gathers_, broadcasts_.sent(), now);
+  if (!block.empty()) {
+    events_.on_notice(fmt::format(
+        "control messages through a relay are late, so ranks {} to {} now talk to rank 0 directly",
+        block.front(), block.back()));
+  }
+  for (const int cut_off : block) {
     send_to(cut_off, FrameType::stop_relaying);
     for (const std::string& payload : broadcasts_.unconfirmed()) {
       send_to(cut_off, FrameType::broadcast, payload);

@@ -28,8 +28,6 @@ constexpr std::array<Named<Primitive>, 9> kTunable{{{Primitive::all_reduce, "all
                                                     {Primitive::all_to_all, "all_to_all"},
                                                     {Primitive::barrier, "barrier"}}};
 
-constexpr std::string_view kDefaultName = "default";
-
 struct Choices {
   Primitive primitive = Primitive::local;
   std::vector<Algorithm> algorithms;
@@ -126,7 +124,7 @@ class TuneRunner {
                     .collective = row.key.collective,
                     .bytes = row.key.bytes.value_or(0),
                     .group_size = row.group_size.value_or(0),
-                    .candidates = {{std::string(kDefaultName)}}};
+                    .candidates = {{std::string(kDefaultAlgorithm)}}};
     for (const Algorithm& algorithm : choices_.at(tuned.collective).algorithms) {
       Candidate candidate{algorithm.name, algorithm.settings, CandidateStatus::measured,
                           algorithm.reason_to_skip};

@@ -22,6 +22,9 @@ inline constexpr std::array<Named<CandidateStatus>, 6> kCandidateStatuses{{
     {CandidateStatus::failed, "failed"},
 }};
 
+/// The name of the candidate that leaves the choice to the library.
+inline constexpr const char* kDefaultAlgorithm = "default";
+
 /// One algorithm in one case.
 struct Candidate {
   std::string algorithm;

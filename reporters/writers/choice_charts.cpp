@@ -47,7 +47,8 @@ std::string tuning_charts_html(std::span<const TunedCase* const> sweep) {
     if (tuned->candidates.empty() || !tuned->candidates.front().time_us) continue;
     add_point(gain, 0, "recommended", tuned->bytes,
               tuned->recommended ? tuned->speedup.value_or(1) : 1);
-    gain.series.front().points.back().tip += " with " + tuned->recommended.value_or("default");
+    gain.series.front().points.back().tip +=
+        " with " + tuned->recommended.value_or(kDefaultAlgorithm);
     for (std::size_t i = 0; i < tuned->candidates.size(); ++i) {
       const Candidate& one = tuned->candidates[i];
       if (!one.time_us) continue;

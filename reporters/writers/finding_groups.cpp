@@ -158,7 +158,7 @@ bool is_wrong_case(const Finding& finding) {
 
 std::string blamed_algorithm(const Finding& finding) {
   const auto algorithm = evidence_as<std::string>(finding.evidence, "algorithm");
-  return algorithm == "default" ? "" : algorithm;
+  return algorithm == kDefaultAlgorithm ? "" : algorithm;
 }
 
 std::vector<FindingGroup> group_findings(const Report& report) {

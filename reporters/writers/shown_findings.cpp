@@ -105,7 +105,7 @@ ShownFinding show_group(const Report& report, const FindingGroup& group) {
   return shown;
 }
 
-/// The first few of each kind come before the repeats of any.
+/// The first few of each kind come before the repeats of any, and notes come last.
 void put_in_order_of_interest(std::vector<FindingGroup>& groups) {
   constexpr std::size_t kSureOfEachKind = 2;
   std::map<std::pair<Severity, FindingKind>, std::size_t> seen;
@@ -118,6 +118,8 @@ void put_in_order_of_interest(std::vector<FindingGroup>& groups) {
   }
   groups = std::move(leading);
   groups.insert(groups.end(), repeats.begin(), repeats.end());
+  std::ranges::stable_partition(
+      groups, [](const FindingGroup& group) { return group.first().severity != Severity::note; });
 }
 
 /// "The JSON report has 12 more findings: 10 errors (slow_host on n[3-12]) and 2 notes (tiers)."

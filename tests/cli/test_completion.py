@@ -70,6 +70,7 @@ def offered(collbench, *words):
     ("run --backend=g", "loo"),
     ("run --backend=gloo --preset sm", "oke"),
     ("run --format su", "mmary"),
+    ("run --groups block:2,wor", "ld"),
     ("run --config nig", "ht.json"),
     ("run --config=nig", "ht.json"),
     ("report --gate nig", "ht.json"),

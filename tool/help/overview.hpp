@@ -17,7 +17,7 @@ inline constexpr std::string_view kProgramExamples =
   collbench compare new.json --baseline history/)";
 
 inline constexpr std::string_view kExitCodes =
-    "Exit codes: 0 passed, 2 bad input, 3 too slow, 4 hang or lost rank,\n"
-    "5 cannot run, 6 wrong data.";
+    "Exit codes: 0 passed, 1 a bug in collbench, 2 bad input, 3 too slow,\n"
+    "4 hang or lost rank, 5 cannot run, 6 wrong data, 128 + N stopped by signal N.";
 
 }  // namespace collbench

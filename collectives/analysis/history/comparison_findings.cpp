@@ -174,15 +174,16 @@ std::vector<Finding> limits_of_comparison(const Comparison& comparison,
 }
 
 std::size_t remove_comparison_findings(std::vector<Finding>& findings) {
-  constexpr std::array kOfComparisons{Reason::single_baseline,     Reason::baseline_cases_missing,
-                                      Reason::baseline_incomplete, Reason::rank_count_unknown,
-                                      Reason::not_compared,        Reason::baseline_is_later,
-                                      Reason::no_baseline_since,   Reason::fail_on_inconclusive};
+  constexpr std::array kOfComparisons{
+      Reason::single_baseline,    Reason::baseline_cases_missing, Reason::baseline_incomplete,
+      Reason::rank_count_unknown, Reason::not_compared,           Reason::baseline_is_later,
+      Reason::no_baseline_since,  Reason::fail_on_inconclusive,   Reason::comparison_noisy};
   std::size_t errors = 0;
   std::erase_if(findings, [&](const Finding& finding) {
+    // Findings of release 0.1.0 have no reason.
     const bool goes = finding.kind == FindingKind::regression ||
                       finding.kind == FindingKind::improvement ||
-                      finding.kind == FindingKind::noisy ||
+                      (finding.kind == FindingKind::noisy && !reason_of(finding)) ||
                       std::ranges::count(kOfComparisons, reason_of(finding)) > 0;
     if (goes && finding.severity == Severity::error) ++errors;
     return goes;

@@ -140,6 +140,14 @@ TEST(Compare, AWholeRunThatSlowsIsARegression) {
   EXPECT_EQ(noisy.findings.at(0).kind, FindingKind::noisy);
 }
 
+TEST(Compare, ReplacesOnlyTheNoiseWarningsOfAnEarlierComparison) {
+  Report fresh = launch({100});
+  fresh.findings = {make_finding(Reason::short_of_cpu), make_finding(Reason::comparison_noisy)};
+  const Report report = compared(fresh, {launch({100})});
+  EXPECT_THAT(report.findings, testing::Contains(has_reason(Reason::short_of_cpu)));
+  EXPECT_THAT(report.findings, Not(testing::Contains(has_reason(Reason::comparison_noisy))));
+}
+
 TEST(Compare, AWideIntervalIsNoise) {
   Report fresh = launch({130});
   fresh.results[0].time_us = {.median = 130, .ci_low = 100, .ci_high = 170};

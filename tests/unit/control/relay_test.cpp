@@ -121,14 +121,19 @@ class RelayedJob : public testing::Test {
                          .world_size = kRanks,
                          .timeouts = {Seconds(8), Seconds(30)},
                          .ranks_per_relay = 3},
-          SessionEvents{[](const auto&) {}, fail, [](const auto&) {}, [] {}, [] {}});
+          SessionEvents{[this](const auto& notice) { notices_.push_back(notice); }, fail,
+                        [](const auto&) {}, [] {}, [] {}});
     }
     std::vector<std::jthread> threads;
     threads.reserve(kRanks);
     for (Session& session : sessions) {
       threads.emplace_back([&] {
         session.start();
-        session.rank() == kRelay&& join_as_relay ? join_as_relay(session) : join(session);
+        if (session.rank() == kRelay && join_as_relay) {
+          join_as_relay(session);
+        } else {
+          join(session);
+        }
         exchange(session, is_done);
       });
     }
@@ -157,8 +162,9 @@ class RelayedJob : public testing::Test {
     std::atomic<bool> was_used = false;
     const auto join_as_relay = [&](Session& session) {
       relay.emplace(loop, "relay", true, [&, client = &session.client()](std::string_view batch) {
-        if (!loses_contributions)
+        if (!loses_contributions) {
           client->send(FrameType::relayed_contributions, std::string(batch));
+        }
         was_used = true;
       });
       join_with_relay_at(session, relay->port());
@@ -169,6 +175,7 @@ class RelayedJob : public testing::Test {
       loop.stop();
       return true;
     });
+    EXPECT_THAT(notices_, ElementsAre(testing::HasSubstr("now talk to rank 0 directly")));
   }
 
  private:
@@ -186,6 +193,7 @@ class RelayedJob : public testing::Test {
     }
   }
 
+  std::vector<std::string> notices_;  // only rank 0 gives any
   std::promise<HubAddress> published_;
   const std::shared_future<HubAddress> hub_ = published_.get_future();
 };
