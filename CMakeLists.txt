@@ -10,6 +10,9 @@ option(COLLBENCH_NCCL "Build the NCCL backend when the CUDA and NCCL headers are
 option(COLLBENCH_PORTABLE "Do without the shared library of fmt, and without an RPATH" OFF)
 option(COLLBENCH_TESTS "Build the tests and benchmarks" OFF)
 option(COLLBENCH_STRICT "Treat strict warnings as errors" OFF)
+# Most of a file's compile time goes to the standard templates that all files use.
+option(CMAKE_UNITY_BUILD "Compile each target's sources together, which is much faster" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -22,9 +25,8 @@ endif()
 
 find_program(CCACHE_PROGRAM ccache)
 if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  # These settings let precompiled headers be cached, and the presets' folders share their objects.
-  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros
-      CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE_PROGRAM})
+  # With relative paths, the presets' folders share their objects.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE_PROGRAM})
 endif()
 
 include(cmake/dependencies.cmake)

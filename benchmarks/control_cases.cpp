@@ -37,8 +37,9 @@ constexpr std::array<std::uint64_t, 2> kNoisySamples{0, 80};
 Cluster cluster_of(int ranks) {
   Cluster cluster{.host_of_rank = std::vector<int>(std::size_t(ranks)),
                   .backend = {.broadcast_writes_root = false}};
-  for (int rank = 0; int& host : cluster.host_of_rank)
+  for (int rank = 0; int& host : cluster.host_of_rank) {
     host = rank++ / SimulatedRanks::kRanksPerHost;
+  }
   return cluster;
 }
 

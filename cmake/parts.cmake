@@ -10,13 +10,6 @@ function(collbench_warnings target)
   endif()
 endfunction()
 
-# Reading the same standard headers again is most of the time that a small file takes to compile.
-file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/precompiled.cpp CONTENT "")
-add_library(precompiled STATIC ${PROJECT_BINARY_DIR}/precompiled.cpp)
-target_link_libraries(precompiled PRIVATE formatting Threads::Threads)
-target_precompile_headers(precompiled PRIVATE <fmt/format.h> <algorithm> <chrono> <cmath>
-  <filesystem> <functional> <map> <memory> <mutex> <optional> <set> <span> <string> <vector>)
-
 # collbench_part(NAME FOLDERS... [PUBLIC libraries...] [PRIVATE libraries...])
 #
 # Makes the library collbench_NAME from the sources directly in the folders. Its include path shows
@@ -40,5 +33,4 @@ function(collbench_part name)
   target_include_directories(collbench_${name} PUBLIC ${view})
   target_link_libraries(collbench_${name} PUBLIC ${part_PUBLIC} PRIVATE ${part_PRIVATE})
   collbench_warnings(collbench_${name})
-  target_precompile_headers(collbench_${name} REUSE_FROM precompiled)
 endfunction()

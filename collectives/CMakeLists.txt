@@ -26,6 +26,9 @@ endforeach()
 collbench_part(reference reference PUBLIC collbench_results)
 collbench_part(workloads workloads workloads/primitives workloads/training workloads/plan
   PUBLIC collbench_reference collbench_backends)
+# These files follow one pattern, and use the same file-local names.
+file(GLOB collective_sources workloads/primitives/*.cpp workloads/training/*.cpp)
+set_source_files_properties(${collective_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 collbench_part(replay workloads/replay PUBLIC collbench_workloads collbench_analysis)
 collbench_part(control control PUBLIC collbench_results PRIVATE collbench_analysis asio ZLIB::ZLIB)
 collbench_part(launch launch PUBLIC collbench_control collbench_registry PRIVATE collbench_inventory asio)
@@ -40,5 +43,4 @@ collbench_part(diagnose diagnose diagnose/plan diagnose/probe PUBLIC collbench_b
 # These loops are only fast when vectorised, whatever the build type.
 foreach(part reference backends)
   target_compile_options(collbench_${part} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O3 -fno-trapping-math>)
-  set_target_properties(collbench_${part} PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 endforeach()

@@ -1,13 +1,6 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
-# Optimising the tests' own code takes longer than running it.
-add_library(precompiled_tests STATIC ${PROJECT_BINARY_DIR}/precompiled.cpp)
-target_link_libraries(precompiled_tests PUBLIC formatting GTest::gmock)
-target_compile_options(precompiled_tests PUBLIC $<$<NOT:$<CONFIG:Debug>>:-Og>)
-target_precompile_headers(precompiled_tests PRIVATE
-  $<TARGET_PROPERTY:precompiled,PRECOMPILE_HEADERS> <gmock/gmock.h> <random>)
-
 # One program per folder of unit/, linked with the part of the same name.
 file(GLOB unit_folders CONFIGURE_DEPENDS LIST_DIRECTORIES true unit/*)
 foreach(folder IN LISTS unit_folders)
@@ -15,8 +8,9 @@ foreach(folder IN LISTS unit_folders)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${part}_tests ${sources})
   target_link_libraries(${part}_tests PRIVATE
-    collbench_${part} precompiled_tests GTest::gtest_main rapidcheck)
-  target_precompile_headers(${part}_tests REUSE_FROM precompiled_tests)
+    collbench_${part} GTest::gmock GTest::gtest_main rapidcheck)
+  # Optimising the tests' own code takes longer than running it.
+  target_compile_options(${part}_tests PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Og>)
   target_include_directories(${part}_tests PRIVATE .)
   target_compile_definitions(${part}_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
   collbench_warnings(${part}_tests)

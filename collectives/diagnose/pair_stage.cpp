@@ -113,7 +113,7 @@ class PairStage {
                     : fmt::format("pairs{}: round {} of {}{}", plan.inside_hosts ? " of ranks" : "",
                                   number, scheduler.screening_rounds(),
                                   time_left_text(Clock::now() - start, number - 1,
-                                                 int(scheduler.screening_rounds()))));
+                                                 scheduler.screening_rounds())));
       Rows measured = prober.run(*round);
       last_round_ = std::max(last_round_, round->number);
       if (is_kept) keep(measured);

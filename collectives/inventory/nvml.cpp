@@ -19,29 +19,25 @@ using nvml::Field;
 using nvml::FieldValue;
 using nvml::Memory;
 using nvml::PciInfo;
-using nvml::Status;
-
-namespace {
 
 /// A function that an older driver lacks gives an error, as one that the GPU does not support does.
 template <class Function>
 struct OptionalFunction {
   Function* function;
 
-  Status operator()(auto... arguments) const {
-    return function != nullptr ? function(arguments...) : Status::function_not_found;
+  nvml::Status operator()(auto... arguments) const {
+    return function != nullptr ? function(arguments...) : nvml::Status::function_not_found;
   }
 };
 
-}  // namespace
-
 struct NvmlApi {
   SharedLibrary library;
-  const char* (*describe)(Status) = library.require<const char*(Status)>("nvmlErrorString");
+  const char* (*describe)(nvml::Status) =
+      library.require<const char*(nvml::Status)>("nvmlErrorString");
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared
 #define COLLBENCH_BIND(name, ...) \
-  OptionalFunction<Status(__VA_ARGS__)> name{library.find<Status(__VA_ARGS__)>(#name)};
+  OptionalFunction<nvml::Status(__VA_ARGS__)> name{library.find<nvml::Status(__VA_ARGS__)>(#name)};
   // NOLINTEND(bugprone-macro-parentheses)
   COLLBENCH_NVML_FUNCTIONS(COLLBENCH_BIND)
 #undef COLLBENCH_BIND
@@ -54,7 +50,7 @@ std::shared_ptr<const NvmlApi> start_nvml() {
   const auto library = SharedLibrary::open("libnvidia-ml.so.1", problem);
   if (!library) throw EnvironmentError("{}.", problem);
   auto api = std::make_shared<const NvmlApi>(NvmlApi{*library});
-  if (const Status status = api->nvmlInit_v2(); status != Status::success) {
+  if (const nvml::Status status = api->nvmlInit_v2(); status != nvml::Status::success) {
     throw EnvironmentError("NVML failed to start: {}.", api->describe(status));
   }
   return api;
@@ -64,7 +60,8 @@ std::shared_ptr<const NvmlApi> start_nvml() {
 template <class Value>
 std::optional<Value> ask(const auto& function, auto... arguments) {
   Value value{};
-  return function(arguments..., &value) == Status::success ? std::optional(value) : std::nullopt;
+  return function(arguments..., &value) == nvml::Status::success ? std::optional(value)
+                                                                 : std::nullopt;
 }
 
 std::optional<int> ask_count(const auto& function, Device device) {
@@ -75,7 +72,7 @@ std::optional<int> ask_count(const auto& function, Device device) {
 std::optional<std::string> ask_text(const auto& function, Device device) {
   constexpr unsigned kLongest = 96;
   std::array<char, kLongest + 1> text{};
-  if (function(device, text.data(), kLongest) != Status::success) return std::nullopt;
+  if (function(device, text.data(), kLongest) != nvml::Status::success) return std::nullopt;
   return valid_utf8(text.data());
 }
 
@@ -84,9 +81,9 @@ std::string address_of(const PciInfo& pci) {
   return fmt::format("{:04x}:{:02x}:{:02x}.0", pci.domain, pci.bus, pci.device);
 }
 
-bool means_lost(Status status) {
-  return status == Status::gpu_is_lost || status == Status::reset_required ||
-         status == Status::insufficient_power || status == Status::irq_issue;
+bool means_lost(nvml::Status status) {
+  return status == nvml::Status::gpu_is_lost || status == nvml::Status::reset_required ||
+         status == nvml::Status::insufficient_power || status == nvml::Status::irq_issue;
 }
 
 }  // namespace
@@ -97,10 +94,10 @@ std::vector<NvmlGpu> NvmlGpu::all() {
   const unsigned count = ask<unsigned>(api->nvmlDeviceGetCount_v2).value_or(0);
   for (unsigned index = 0; index < count; ++index) {
     Device device = nullptr;
-    Status status = api->nvmlDeviceGetHandleByIndex_v2(index, &device);
+    nvml::Status status = api->nvmlDeviceGetHandleByIndex_v2(index, &device);
     // The driver counts it, but cannot reach it.
-    if (status == Status::unknown) status = Status::gpu_is_lost;
-    if (status == Status::success || means_lost(status)) {
+    if (status == nvml::Status::unknown) status = nvml::Status::gpu_is_lost;
+    if (status == nvml::Status::success || means_lost(status)) {
       gpus.push_back({api, status, device, index});
     }
   }
@@ -110,20 +107,21 @@ std::vector<NvmlGpu> NvmlGpu::all() {
 NvmlGpu NvmlGpu::at(const std::string& pci_address) {
   const auto api = start_nvml();
   Device device = nullptr;
-  const Status status = api->nvmlDeviceGetHandleByPciBusId_v2(pci_address.c_str(), &device);
-  if (status != Status::success) {
+  const nvml::Status status = api->nvmlDeviceGetHandleByPciBusId_v2(pci_address.c_str(), &device);
+  if (status != nvml::Status::success) {
     throw EnvironmentError("NVML cannot find the GPU: {}.", api->describe(status));
   }
   return {api, status, device, ask<unsigned>(api->nvmlDeviceGetIndex, device).value_or(0)};
 }
 
-NvmlGpu::NvmlGpu(std::shared_ptr<const NvmlApi> api, Status found, Device device, unsigned index)
+NvmlGpu::NvmlGpu(std::shared_ptr<const NvmlApi> api, nvml::Status found, Device device,
+                 unsigned index)
     : api_(std::move(api)), found_(found), device_(device), index_(index) {
-  if (found != Status::success) return;
+  if (found != nvml::Status::success) return;
   const auto set = ask<EventSet>(api_->nvmlEventSetCreate);
   if (!set) return;
   events_ = {*set, [api = api_](EventSet done) { api->nvmlEventSetFree(done); }};
-  if (api_->nvmlDeviceRegisterEvents(device_, nvml::kXidEvent, *set) != Status::success) {
+  if (api_->nvmlDeviceRegisterEvents(device_, nvml::kXidEvent, *set) != nvml::Status::success) {
     events_.reset();
   }
 }
@@ -132,8 +130,8 @@ GpuState NvmlGpu::read() const {
   GpuState gpu{.index = static_cast<int>(index_), .is_read = true, .xids = take_xids()};
   // The identity is cached, so only a query of the GPU itself shows that it is lost.
   unsigned width = 0;
-  Status status = found_;
-  if (status == Status::success) {
+  nvml::Status status = found_;
+  if (status == nvml::Status::success) {
     read_identity(gpu);
     status = api_->nvmlDeviceGetCurrPcieLinkWidth(device_, &width);
   }
@@ -213,7 +211,7 @@ void NvmlGpu::read_memory_errors(GpuState& gpu) const {
 void NvmlGpu::read_fabric(GpuState& gpu) const {
   const auto fabric = ask<FabricInfo>(api_->nvmlDeviceGetGpuFabricInfoV, device_);
   if (!fabric || fabric->state == nvml::kNoFabric) return;
-  if (fabric->state != nvml::kFabricComplete || fabric->status != Status::success) {
+  if (fabric->state != nvml::kFabricComplete || fabric->status != nvml::Status::success) {
     gpu.fabric = fabric->state == nvml::kFabricComplete ? "failed" : "starting";
     return;
   }
@@ -259,7 +257,7 @@ Nvlinks NvmlGpu::read_nvlinks() const {
 bool NvmlGpu::is_in_use() const {
   unsigned count = 0;
   if (api_->nvmlDeviceGetComputeRunningProcesses_v3(device_, &count, nullptr) ==
-      Status::insufficient_size) {
+      nvml::Status::insufficient_size) {
     return true;
   }
   // A container may not see the processes of others, but it sees their memory.
@@ -273,7 +271,7 @@ std::vector<int> NvmlGpu::take_xids() const {
   std::vector<int> xids;
   Event event{};
   for (int taken = 0; events_ && taken < kMostEvents; ++taken) {
-    if (api_->nvmlEventSetWait_v2(events_.get(), &event, 0U) != Status::success) break;
+    if (api_->nvmlEventSetWait_v2(events_.get(), &event, 0U) != nvml::Status::success) break;
     const auto xid = static_cast<int>(event.data);
     if (std::ranges::count(xids, xid) == 0) xids.push_back(xid);
   }
@@ -282,8 +280,8 @@ std::vector<int> NvmlGpu::take_xids() const {
 
 std::optional<std::uint64_t> NvmlGpu::field(Field field, unsigned link) const {
   FieldValue answer{.field = field, .scope = link, .type = nvml::ValueType::uint32};
-  if (api_->nvmlDeviceGetFieldValues(device_, 1, &answer) != Status::success ||
-      answer.status != Status::success) {
+  if (api_->nvmlDeviceGetFieldValues(device_, 1, &answer) != nvml::Status::success ||
+      answer.status != nvml::Status::success) {
     return std::nullopt;
   }
   const bool is_wide =

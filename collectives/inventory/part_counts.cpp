@@ -10,10 +10,11 @@
 namespace collbench {
 namespace {
 
-ExpectationResult count_outcome(std::string_view name, std::string unit, int expected, int found) {
+ExpectationResult count_outcome(std::string_view name, const std::string& unit, int expected,
+                                int found) {
   return {.rule = fmt::format("{}={}", name, expected),
           .subject = unit + " in each host",
-          .unit = std::move(unit),
+          .unit = unit,
           .required = double(expected),
           .measured = found,
           .met = found >= expected};

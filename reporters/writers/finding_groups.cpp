@@ -48,9 +48,10 @@ std::optional<Cause> cause_of(const Finding& finding) {
     } else {
       keep({"reason"});
     }
-  } else if (!reason_of(finding)) {
-    return std::nullopt;
-  } else if (finding.kind == FindingKind::cliff) {
+    return cause;
+  }
+  if (!reason_of(finding)) return std::nullopt;
+  if (finding.kind == FindingKind::cliff) {
     keep({"reason"});
     // Collectives round one size differently.
     cause.evidence["size"] = std::int64_t(std::bit_width(

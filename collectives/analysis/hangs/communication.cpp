@@ -18,8 +18,8 @@ struct Totals {
 };
 
 /// Of the call's largest buffer, as in `run`.
-std::optional<double> bytes_of(const CallSite& site, const TracedCall& call,
-                               std::optional<int> group_size) {
+std::optional<double> bytes_moved(const CallSite& site, const TracedCall& call,
+                                  std::optional<int> group_size) {
   const DataTypeInfo* dtype = find_named(kDataTypes, site.dtype);
   if (dtype == nullptr || call.input_elements < 0) return std::nullopt;
   auto elements = static_cast<double>(std::max(call.input_elements, call.output_elements));
@@ -57,7 +57,7 @@ std::vector<CollectiveUse> uses_of(const JobCalls& job) {
       std::optional<int> size;
       if (group.are_members_listed) size = static_cast<int>(group.members.size());
       Totals& own = totals[{site.collective, group.description, size}][rank];
-      const std::optional<double> bytes = bytes_of(site, call, size);
+      const std::optional<double> bytes = bytes_moved(site, call, size);
       ++own.calls;
       own.bytes += bytes.value_or(0);
       if (call.duration_ns <= 0) continue;

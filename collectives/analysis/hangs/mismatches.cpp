@@ -48,20 +48,20 @@ Arguments arguments_of(const JobCalls& job, const CallRef& ref) {
 }
 
 /// The members that made the same call.
-struct Side {
+struct AgreeingRanks {
   Arguments arguments;
   CallRef first;
   std::vector<int> ranks;
 };
 
-std::vector<Side> sides_of(const JobCalls& job, std::span<const CallRef> parts) {
+std::vector<AgreeingRanks> sides_of(const JobCalls& job, std::span<const CallRef> parts) {
   constexpr std::size_t kMostSides = 8;  // the last one takes all further variants
-  std::vector<Side> sides;
+  std::vector<AgreeingRanks> sides;
   for (const CallRef& part : parts) {
     const Arguments arguments = arguments_of(job, part);
     if (arguments.collective.empty()) continue;
     auto side = std::ranges::find_if(
-        sides, [&](const Side& known) { return known.arguments.agrees_with(arguments); });
+        sides, [&](const AgreeingRanks& known) { return known.arguments.agrees_with(arguments); });
     if (side == sides.end()) {
       if (sides.size() < kMostSides) sides.push_back({arguments, part});
       side = sides.end() - 1;
@@ -72,13 +72,15 @@ std::vector<Side> sides_of(const JobCalls& job, std::span<const CallRef> parts) 
 }
 
 /// The largest side is right. In a tie, the side that repeats its earlier calls is right.
-Finding mismatch_finding(const JobCalls& job, const Group& group, std::vector<Side> sides) {
-  std::ranges::stable_sort(sides, std::greater(), [](const Side& one) { return one.ranks.size(); });
+Finding mismatch_finding(const JobCalls& job, const Group& group,
+                         std::vector<AgreeingRanks> sides) {
+  std::ranges::stable_sort(sides, std::greater(),
+                           [](const AgreeingRanks& one) { return one.ranks.size(); });
   bool is_decided = sides[0].ranks.size() > sides[1].ranks.size();
   if (!is_decided) {
     std::vector<std::size_t> repeated;
     repeated.reserve(sides.size());
-    for (const Side& side : sides) {
+    for (const AgreeingRanks& side : sides) {
       repeated.push_back(repeated_calls(job.trace(side.first.rank), side.first.index));
     }
     is_decided = pattern_breakers(repeated).size() + 1 == sides.size();
@@ -86,11 +88,13 @@ Finding mismatch_finding(const JobCalls& job, const Group& group, std::vector<Si
     if (is_decided) std::iter_swap(sides.begin(), sides.begin() + right);
   }
   std::vector<int> suspects;
-  for (const Side& side : std::span(sides).subspan(is_decided ? 1 : 0)) {
+  for (const AgreeingRanks& side : std::span(sides).subspan(is_decided ? 1 : 0)) {
     append(suspects, side.ranks);
   }
   std::ranges::sort(suspects);
-  const auto source = [&](const Side& side) { return unless_empty(job.site(side.first).source); };
+  const auto source = [&](const AgreeingRanks& side) {
+    return unless_empty(job.site(side.first).source);
+  };
   return make_finding(Reason::calls_differ,
                       {{"group", group.label()},
                        {"sequence", sides[0].first.sequence},
@@ -120,7 +124,7 @@ Mismatches find_mismatches(const JobCalls& job) {
     for (const std::span<const CallRef> parts : group.matched()) {
       // Some versions let sends shift the numbers of a group's collectives.
       if (group.has_sends && !std::ranges::all_of(parts, is_unfinished)) continue;
-      std::vector<Side> sides = sides_of(job, parts);
+      std::vector<AgreeingRanks> sides = sides_of(job, parts);
       if (sides.size() < 2) continue;
       mismatches.findings.push_back(mismatch_finding(job, group, std::move(sides)));
       mismatches.explain_stop |= std::ranges::any_of(parts, is_last) ||

@@ -14,14 +14,14 @@ namespace collbench {
 namespace {
 
 /// For one history. It applies to the single cases, and again to each way of pooling them.
-constexpr double kFalseAlarmRate = 0.002;
+constexpr double kFalseStepRate = 0.002;
 constexpr double kLeastShift = 0.045;
 constexpr std::size_t kMostTransitions = 100;
 
 using Vector = std::vector<double>;
 
 double penalty_for(std::size_t run_count, std::size_t series_count) {
-  return std::log(static_cast<double>(run_count * series_count) / kFalseAlarmRate);
+  return std::log(static_cast<double>(run_count * series_count) / kFalseStepRate);
 }
 
 std::optional<std::size_t> place_of(std::optional<std::size_t> run,
@@ -86,11 +86,12 @@ Fit fit_transitions(const Series& series, std::span<const Transition> transition
   Vector rest = series.cleaned;
   Vector sizes(columns.size());
   std::vector<std::pair<std::size_t, Vector>> chosen;  // with its part in each other column
-  for (std::optional<std::size_t> next = transitions.size(); next;) {
-    const Vector direction = columns[*next];
-    sizes[*next] = project_out(rest, direction);
-    Vector& parts = chosen.emplace_back(*next, Vector()).second;
-    next.reset();
+  const std::size_t none = columns.size();
+  for (std::size_t next = transitions.size(); next != none;) {
+    const Vector direction = columns[next];
+    sizes[next] = project_out(rest, direction);
+    Vector& parts = chosen.emplace_back(next, Vector()).second;
+    next = none;
     double best = kLeastEvidence;
     for (std::size_t c = 0; c < columns.size(); ++c) {
       parts.push_back(project_out(columns[c], direction));

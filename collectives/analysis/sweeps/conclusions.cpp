@@ -19,7 +19,7 @@ bool is_one_of(std::span<const std::string_view> names, std::string_view name) {
 
 /// Points by name, with the names in the order of their first appearance.
 template <class Point>
-class Series {
+class PointsByName {
  public:
   void add(const std::string& name, Point point) {
     const auto [place, is_new] = places_.try_emplace(name, all_.size());
@@ -89,8 +89,8 @@ PatternSummary summarise_pattern(const std::string& id, const std::vector<Strate
 }  // namespace
 
 Conclusions draw_conclusions(std::span<const Result> results) {
-  Series<SweepPoint> sweeps;
-  Series<StrategyTime> patterns;
+  PointsByName<SweepPoint> sweeps;
+  PointsByName<StrategyTime> patterns;
   for (const Result& result : results) {
     const CaseKey& key = result.key;
     if (!is_timed(result)) continue;

@@ -24,5 +24,3 @@ endif()
 
 target_link_libraries(${backend} PRIVATE gloo)
 target_include_directories(${backend} SYSTEM PRIVATE ${GLOO_INCLUDE_DIRS})
-# The library may bring compiler flags that the precompiled header was not made with.
-set_target_properties(${backend} PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)

@@ -9,5 +9,3 @@ endif()
 collbench_part(mpi . PUBLIC collbench_backends PRIVATE MPI::MPI_C)
 target_compile_definitions(collbench_mpi PRIVATE
   OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX COLLBENCH_MPIEXEC="${MPIEXEC_EXECUTABLE}")
-# The library may bring compiler flags that the precompiled header was not made with.
-set_target_properties(collbench_mpi PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)

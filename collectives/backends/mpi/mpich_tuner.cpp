@@ -8,7 +8,7 @@
 namespace collbench {
 namespace {
 
-constexpr std::array<Named<Primitive>, 9> kCollectives{{
+constexpr std::array<Named<Primitive>, 9> kCollectiveNames{{
     {Primitive::all_gather, "ALLGATHER"},
     {Primitive::all_reduce, "ALLREDUCE"},
     {Primitive::all_to_all, "ALLTOALL"},
@@ -27,8 +27,8 @@ constexpr std::string_view kKnownNames =
     "reduce_scatter_allgather reduce_scatter_gather ring scatter_recursive_doubling_allgather "
     "scatter_ring_allgather scattered smp tree";
 
-std::string variable_of(Primitive primitive, std::string_view ending) {
-  return fmt::format("MPIR_CVAR_{}_{}", name_in(kCollectives, primitive), ending);
+std::string mpich_variable(Primitive primitive, std::string_view ending) {
+  return fmt::format("MPIR_CVAR_{}_{}", name_in(kCollectiveNames, primitive), ending);
 }
 
 /// MPICH lists a variable's values only in its description, as "name - what it does" in the order
@@ -53,13 +53,13 @@ class MpichTuner final : public Tuner {
   explicit MpichTuner(ControlVariables& variables) : variables_(variables) {}
 
   std::vector<Algorithm> algorithms(Primitive primitive) override {
-    const std::string variable = variable_of(primitive, "INTRA_ALGORITHM");
+    const std::string variable = mpich_variable(primitive, "INTRA_ALGORITHM");
     const std::vector<std::string> names = listed_names(variables_.description(variable));
     std::vector<Algorithm> all;
     for (std::size_t number = 1; number < names.size(); ++number) {  // 0 is "auto"
       all.push_back({.name = names[number],
                      .settings = {{variable, names[number]},
-                                  {variable_of(primitive, "DEVICE_COLLECTIVE"), "0"}},
+                                  {mpich_variable(primitive, "DEVICE_COLLECTIVE"), "0"}},
                      .number = static_cast<int>(number)});
       if (!names[number].empty()) continue;
       all.back() = {.name = fmt::format("number_{}", number),
@@ -71,8 +71,8 @@ class MpichTuner final : public Tuner {
   // MPICH reads these at each call, so the usual communicators serve.
   std::string force(Primitive primitive, const Algorithm& algorithm) override {
     constexpr int kFailInsteadOfFallingBack = 0;
-    variables_.set(variable_of(primitive, "INTRA_ALGORITHM"), algorithm.number);
-    variables_.set(variable_of(primitive, "DEVICE_COLLECTIVE"), 0);
+    variables_.set(mpich_variable(primitive, "INTRA_ALGORITHM"), algorithm.number);
+    variables_.set(mpich_variable(primitive, "DEVICE_COLLECTIVE"), 0);
     // "smp" calls the same collective within and between hosts, where it has to fall back.
     if (algorithm.name != "smp") {
       variables_.set("MPIR_CVAR_COLLECTIVE_FALLBACK", kFailInsteadOfFallingBack);
@@ -89,7 +89,7 @@ class MpichTuner final : public Tuner {
 }  // namespace
 
 std::unique_ptr<Tuner> make_mpich_tuner(ControlVariables& variables) {
-  if (!variables.has(variable_of(Primitive::all_reduce, "INTRA_ALGORITHM"))) return nullptr;
+  if (!variables.has(mpich_variable(Primitive::all_reduce, "INTRA_ALGORITHM"))) return nullptr;
   return std::make_unique<MpichTuner>(variables);
 }
 

@@ -11,10 +11,10 @@
 namespace collbench {
 namespace {
 
-using Names = std::set<std::string>;
+using NameSet = std::set<std::string>;
 using SwitchesByName = std::map<std::string, Switch>;
 
-std::string list_of(const Names& names) {
+std::string list_of(const NameSet& names) {
   if (names.size() == 1) return *names.begin();
   return host_list(std::vector(names.begin(), names.end()));
 }
@@ -34,7 +34,7 @@ class Domains {
   }
 
  private:
-  std::unordered_map<std::string, Names> by_short_name_;
+  std::unordered_map<std::string, NameSet> by_short_name_;
 };
 
 /// Finds the leaves of a fabric that one of a job's attachments may be on.
@@ -54,23 +54,23 @@ class LeafIndex {
     }
   }
 
-  Names leaves_of(const Attachment& attachment, const Properties& node_names) const {
-    if (Names leaves = look_up(by_guid_, attachment.guid); !leaves.empty()) return leaves;
+  NameSet leaves_of(const Attachment& attachment, const Properties& node_names) const {
+    if (NameSet leaves = look_up(by_guid_, attachment.guid); !leaves.empty()) return leaves;
     const Host* host = find_host(attachment.host, node_names);
     if (host == nullptr) return {};
-    Names leaves = look_up(host->by_adapter, attachment.adapter);
+    NameSet leaves = look_up(host->by_adapter, attachment.adapter);
     return leaves.empty() ? host->leaves : leaves;
   }
 
  private:
-  using LeavesByKey = std::unordered_map<std::string, Names>;
+  using LeavesByKey = std::unordered_map<std::string, NameSet>;
   struct Host {
-    Names leaves;
+    NameSet leaves;
     LeavesByKey by_adapter;
   };
 
-  static Names look_up(const LeavesByKey& index, const std::optional<std::string>& keys) {
-    Names leaves;
+  static NameSet look_up(const LeavesByKey& index, const std::optional<std::string>& keys) {
+    NameSet leaves;
     if (!keys) return leaves;
     for (const std::string_view key : split(*keys, '+')) {
       const auto found = index.find(std::string(key));
@@ -109,8 +109,8 @@ SwitchesByName switches_by_name(const Topology& topology) {
 }
 
 /// Several leaves as one switch.
-Switch joined(const Names& leaves, SwitchesByName& switches) {
-  Names parents;
+Switch joined(const NameSet& leaves, SwitchesByName& switches) {
+  NameSet parents;
   std::optional<int> uplinks = 0;
   for (const std::string& name : leaves) {
     const Switch& leaf = switches[name];
@@ -122,8 +122,8 @@ Switch joined(const Names& leaves, SwitchesByName& switches) {
   return one;
 }
 
-Names leaves_in(const std::vector<Attachment>& attachments) {
-  Names leaves;
+NameSet leaves_in(const std::vector<Attachment>& attachments) {
+  NameSet leaves;
   for (const Attachment& attachment : attachments) {
     if (attachment.leaf) leaves.insert(*attachment.leaf);
   }
@@ -131,9 +131,9 @@ Names leaves_in(const std::vector<Attachment>& attachments) {
 }
 
 /// The leaves and all that is above them, in the order of their names.
-std::vector<Switch> switches_from(const Names& leaves, SwitchesByName switches) {
+std::vector<Switch> switches_from(const NameSet& leaves, SwitchesByName switches) {
   std::vector<Switch> reached;
-  Names seen = leaves;
+  NameSet seen = leaves;
   std::vector<std::string> waiting(leaves.begin(), leaves.end());
   while (!waiting.empty()) {
     Switch& one = reached.emplace_back(std::move(switches[waiting.back()]));
@@ -193,9 +193,9 @@ Topology place_in(const Topology& fabric, std::vector<Attachment> job,
                   const Properties& node_names) {
   const LeafIndex index(fabric, job);
   SwitchesByName switches = switches_by_name(fabric);
-  Names placed_hosts;
+  NameSet placed_hosts;
   for (Attachment& attachment : job) {
-    const Names leaves = index.leaves_of(attachment, node_names);
+    const NameSet leaves = index.leaves_of(attachment, node_names);
     attachment.leaf.reset();
     if (leaves.empty()) continue;
     const std::string name = list_of(leaves);
@@ -216,7 +216,7 @@ Topology place_in(const Topology& fabric, std::vector<Attachment> job,
 }
 
 std::map<std::string, std::vector<std::string>> groups_above(const Topology& topology) {
-  const Names leaves = leaves_in(topology.attachments);
+  const NameSet leaves = leaves_in(topology.attachments);
   const std::vector<Switch> switches = switches_from(leaves, switches_by_name(topology));
   std::unordered_map<std::string, std::size_t> index_of;
   for (const Switch& one : switches) index_of.emplace(one.name, index_of.size());
@@ -236,9 +236,9 @@ std::map<std::string, std::vector<std::string>> groups_above(const Topology& top
     for (const std::size_t one : layer) {
       for (const std::size_t child : children[one]) components.join(child, one);
     }
-    std::map<std::size_t, Names> tops;
+    std::map<std::size_t, NameSet> tops;
     for (const std::size_t one : layer) tops[components.of(one)].insert(switches[one].name);
-    std::map<std::size_t, Names> members;
+    std::map<std::size_t, NameSet> members;
     for (const std::string& leaf : leaves) members[components.of(index_of.at(leaf))].insert(leaf);
     for (const auto& [component, names] : tops) {
       if (members[component].size() == leaves.size()) continue;

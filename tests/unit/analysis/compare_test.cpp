@@ -145,7 +145,8 @@ TEST(Compare, ReplacesOnlyTheNoiseWarningsOfAnEarlierComparison) {
   fresh.findings = {make_finding(Reason::short_of_cpu), make_finding(Reason::comparison_noisy)};
   const Report report = compared(fresh, {launch({100})});
   EXPECT_THAT(report.findings, testing::Contains(has_reason(Reason::short_of_cpu)));
-  EXPECT_THAT(report.findings, Not(testing::Contains(has_reason(Reason::comparison_noisy))));
+  EXPECT_THAT(report.findings,
+              testing::Not(testing::Contains(has_reason(Reason::comparison_noisy))));
 }
 
 TEST(Compare, AWideIntervalIsNoise) {
