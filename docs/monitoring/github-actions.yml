@@ -19,7 +19,7 @@ jobs:
     runs-on: [self-hosted, linux]
     timeout-minutes: 30
     env:
-      # The words that start the ranks, such as "srun -N 2". Empty: collbench starts them here.
+      # The launcher command, such as "srun -N 2". Empty: collbench starts them here.
       LAUNCHER: ${{ vars.COLLBENCH_LAUNCHER }}
       # To accept a slowdown or a new rank count, set this variable to the time in the message.
       SINCE: ${{ vars.COLLBENCH_SINCE }}
@@ -40,13 +40,13 @@ jobs:
           fi
           read -ra launcher <<<"$LAUNCHER"
           code=0
-          "${launcher[@]}" collbench run --preset dashboard "${flags[@]}" \
+          "${launcher[@]}" collbench run --preset dashboard --format summary "${flags[@]}" \
             --output "history/$(date -u +%Y%m%dT%H%M%S).json" --output report/summary.md || code=$?
           cat report/summary.md >> "$GITHUB_STEP_SUMMARY" || true
           collbench report history --quiet --output report/trend.html || true
           exit "$code"
 
-      # Slow runs are saved too: they date the slowdown, and are no baselines until it is accepted.
+      # Slow runs are saved too: they show when the slowdown began. They count as baselines once it is accepted.
       - uses: actions/cache/save@v4
         if: ${{ !cancelled() && github.ref == 'refs/heads/main' }}
         with:

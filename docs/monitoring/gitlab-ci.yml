@@ -1,6 +1,6 @@
 # Save as .gitlab-ci.yml, or include it. The runner needs collbench on its PATH.
 #
-# LAUNCHER holds the words that start the ranks, such as "srun -N 2". To accept a slowdown or a new
+# LAUNCHER holds the launcher command, such as "srun -N 2". To accept a slowdown or a new
 # rank count, set the CI/CD variable SINCE to the time in the message.
 collectives:
   tags: [gpu]
@@ -19,7 +19,7 @@ collectives:
     key: collbench
     paths: [history]
     policy: $HISTORY_POLICY
-    # Slow runs are saved too: they date the slowdown, and are no baselines until it is accepted.
+    # Slow runs are saved too: they show when the slowdown began. They count as baselines once it is accepted.
     when: always
   script:
     - |
@@ -29,7 +29,7 @@ collectives:
         flags="--baseline history ${SINCE:+--since $SINCE}"
       fi
       code=0
-      $LAUNCHER collbench run --preset dashboard $flags \
+      $LAUNCHER collbench run --preset dashboard --format summary $flags \
         --output "history/$(date -u +%Y%m%dT%H%M%S).json" --output report/junit.xml || code=$?
       collbench report history --quiet --output report/trend.html || true
       exit "$code"

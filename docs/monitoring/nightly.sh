@@ -2,7 +2,7 @@
 # A nightly run for cron: nightly.sh FOLDER [FLAGS OF RUN]
 #
 # It keeps every report in FOLDER/nights, draws FOLDER/site/index.html, and writes the metrics to
-# FOLDER/textfile. LAUNCHER holds the words that start the ranks, such as "srun -N 8".
+# FOLDER/textfile. LAUNCHER holds the launcher command, such as "srun -N 8".
 set -u
 mkdir -p "$1/nights" && cd "$1" || exit 2
 shift
