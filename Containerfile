@@ -35,4 +35,4 @@ RUN ldconfig && mkdir -p /run/sshd \
     && printf 'StrictHostKeyChecking no\nUserKnownHostsFile /dev/null\nLogLevel ERROR\n' \
          >/etc/ssh/ssh_config.d/collbench.conf
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
-CMD ["collbench", "run", "--preset", "smoke"]
+CMD ["collbench", "run", "--preset", "smoke", "--format", "summary"]

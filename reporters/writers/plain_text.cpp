@@ -23,13 +23,15 @@ std::string painted(std::string text, std::size_t length, Tone tone, bool is_bol
   return fmt::format("\033[{}{}m{}", is_bold ? "1;" : "", kCodes.at(std::size_t(tone)), text);
 }
 
-/// A number stays with the word after it, which is often its unit.
+/// A number stays with a short word after it, which is often its unit.
 std::size_t end_of_word(std::string_view text, std::size_t start) {
-  std::size_t end = text.find(' ', start);
-  const bool is_number = end != text.npos && end > start && text[end - 1] != '.' &&
-                         text.find_first_not_of("(0123456789.", start) == end;
-  if (is_number) end = text.find(' ', end + 1);
-  return std::min(end, text.size());
+  constexpr std::size_t kLongestUnit = 12;
+  const std::size_t end = std::min(text.find(' ', start), text.size());
+  const bool is_number =
+      end > start && text[end - 1] != '.' && text.find_first_not_of("(0123456789.", start) == end;
+  if (!is_number) return end;
+  const std::size_t next_end = std::min(text.find(' ', end + 1), text.size());
+  return next_end - end <= kLongestUnit ? next_end : end;
 }
 
 }  // namespace

@@ -39,6 +39,12 @@ void add_line(std::vector<std::string>& lines, std::string_view label, const std
   if (!text.empty()) lines.push_back(fmt::format("{}: {}", label, text));
 }
 
+void add_cause_lines(std::vector<std::string>& lines, const Finding& finding) {
+  for (const auto& cause : evidence_as<EvidenceValue::Texts>(finding.evidence, "likely_causes")) {
+    add_line(lines, "Likely cause", cause);
+  }
+}
+
 void add_once(std::vector<std::string>& words, const std::string& word) {
   if (std::ranges::count(words, word) == 0) words.push_back(word);
 }
@@ -81,6 +87,7 @@ ShownFinding show_wrong_cases(const Report& report, const FindingGroup& group) {
                     describe_suspects(ranks, group.hosts), ranks.size() == 1 ? "is" : "are", cases);
   }
   shown.details.clear();
+  add_cause_lines(shown.details, first);
   if (ids.size() > 1) add_line(shown.members, "Cases", cases_text(report, ids));
   add_line(shown.members, ids.size() > 1 ? "Example" : "Case", example);
   add_line(shown.members, "At", first.at.value_or(""));
@@ -177,9 +184,7 @@ ShownFinding show_finding(const Finding& finding) {
     add("Suspects", describe_suspects(finding.ranks, finding.hosts));
   }
   add("Affected", some_hosts(finding.affected_hosts));
-  for (const auto& cause : evidence_as<EvidenceValue::Texts>(finding.evidence, "likely_causes")) {
-    add("Likely cause", cause);
-  }
+  add_cause_lines(shown.details, finding);
   add("Test", evidence_as<std::string>(finding.evidence, "test"));
   if (const auto count = evidence_as<std::int64_t>(finding.evidence, "agreeing_tests")) {
     add("Also shown by", counted(static_cast<std::size_t>(count), "other test"));

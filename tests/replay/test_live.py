@@ -95,7 +95,7 @@ def test_overlap_checks_the_non_blocking_calls_too(collbench, backend):
     flags, env = words_for(backend, FAULT="flipped_bit", FAULT_AFTER=4, FAULT_MIN_BYTES=65536)
     # The first four calls are those of the plain measurement.
     faulty = collbench.with_report("run", *flags, "--ranks", 2, *words, "--collectives", "all_reduce", env=env)
-    assert faulty.code == 6 and "overlaps with compute" in faulty.report["results"][0]["reason"], faulty.text
+    assert faulty.code == 6 and "overlapping with compute" in faulty.report["results"][0]["reason"], faulty.text
 
 
 def test_replays_can_be_compared_and_rendered(collbench):

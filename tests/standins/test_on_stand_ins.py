@@ -226,7 +226,7 @@ def test_the_default_is_one_rank_per_gpu_and_fewer_are_warned_of(run, collbench)
 @pytest.mark.parametrize("variable, values, code, words", [
     ("CUDA_VISIBLE_DEVICES", ("5", "3"), 0, "PASSED"),  # as srun --gpus-per-task=1 shows them
     ("CUDA_VISIBLE_DEVICES", ("5", "5"), 5, "use the same GPU"),
-    ("STANDIN_NCCL_VERSION", ("22809", "22105"), 5, "nccl 2.21.5, against nccl 2.28.9"),
+    ("STANDIN_NCCL_VERSION", ("22809", "22105"), 5, "nccl 2.21.5, but it is nccl 2.28.9 on rank 0"),
     ("STANDIN_DRIVER_VERSION", ("13000", "11080"), 5, "too old"),
 ])
 def test_ranks_that_differ(collbench, variable, values, code, words):

@@ -20,7 +20,7 @@ namespace {
 constexpr std::string_view kTuneExamples =
     R"(  mpirun collbench tune --write rules.conf --output tuning.html
   mpirun collbench tune --collectives all_reduce,broadcast --sizes 64K:4M:x4
-  srun -N 2 --ntasks-per-node 8 --gpus-per-node 8 collbench tune --dtypes bfloat16)";
+  srun -N 2 --ntasks-per-node 8 --gpus-per-node 8 -c 4 collbench tune)";
 
 std::vector<Option> tune_options() {
   constexpr std::string_view kGroup = "Tuning";
@@ -40,6 +40,8 @@ std::vector<Option> tune_options() {
           "Collectives to tune, or all (default all_reduce,broadcast,all_gather,reduce_scatter)";
     } else if (option.name == "sizes") {
       option.help = "Message sizes: 4K,1M or FIRST:LAST:STEP (default 64:16M:x4; 1K:1G:x4 on GPUs)";
+    } else if (option.name == "duration" || option.name == "edge-pass") {
+      option.help = "Only for 'collbench run'";
     }
   }
   return options;

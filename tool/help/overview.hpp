@@ -12,7 +12,7 @@ inline constexpr std::string_view kProgramSummary =
 inline constexpr std::string_view kProgramExamples =
     R"(  collbench run --preset smoke               a quick check of this host
   collbench health                           is this host fit for a job?
-  mpirun collbench run --output run.json     the core collectives on a cluster
+  mpirun collbench run --format summary      the core collectives on a cluster
   mpirun collbench diagnose                  find the bad host or link
   collbench compare new.json --baseline history/)";
 

@@ -61,8 +61,8 @@ TEST(Ceilings, UnderHalfIsAWarningUnlessTheLinksAreShownToBeSound) {
       IsEmpty());
   const Finding slow = check({sweep("all_reduce", 0.4), sweep("broadcast", 0.3)}).at(0);
   EXPECT_EQ(slow.severity, Severity::warning);
-  EXPECT_THAT(message_of(slow),
-              AllOf(HasSubstr("only 40% of its ceiling"), HasSubstr("below 50%: broadcast")));
+  EXPECT_THAT(message_of(slow), AllOf(HasSubstr("only 40% of its ceiling"),
+                                      HasSubstr("below half of the ceiling: broadcast")));
   EXPECT_THAT(advice_of(slow), AllOf(HasSubstr("TCP stream"), HasSubstr("--link-rate")));
   EXPECT_EQ(check({sweep("all_reduce", 0.9), sweep("broadcast", 0.3)}).at(0).severity,
             Severity::note);

@@ -143,7 +143,7 @@ TEST(Compare, AWholeRunThatSlowsIsARegression) {
 TEST(Compare, ReplacesOnlyTheNoiseWarningsOfAnEarlierComparison) {
   Report fresh = launch({100});
   fresh.findings = {make_finding(Reason::short_of_cpu), make_finding(Reason::comparison_noisy)};
-  const Report report = compared(fresh, {launch({100})});
+  const Report report = compared(fresh, {launch({101})});
   EXPECT_THAT(report.findings, testing::Contains(has_reason(Reason::short_of_cpu)));
   EXPECT_THAT(report.findings,
               testing::Not(testing::Contains(has_reason(Reason::comparison_noisy))));

@@ -25,7 +25,7 @@ namespace {
 constexpr std::string_view kRunExamples =
     R"(  collbench run --preset smoke
   collbench run --ranks 4 --collectives all_reduce --ops all --sizes 1K:64M:x4
-  mpirun collbench run --groups world,node,rail --output run.json --output run.md
+  mpirun collbench run --groups world,node,rail --format summary --output r.json
   srun -N 8 --ntasks-per-node 8 --gpus-per-node 8 --cpus-per-task 4 \
     collbench run --expect-busbw all_reduce@node=450 --baseline history/
   torchrun --no-python --nproc-per-node 8 collbench run --collectives training --model gpt2)";
