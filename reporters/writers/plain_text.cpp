@@ -23,13 +23,15 @@ std::string painted(std::string text, std::size_t length, Tone tone, bool is_bol
   return fmt::format("\033[{}{}m{}", is_bold ? "1;" : "", kCodes.at(std::size_t(tone)), text);
 }
 
-/// A number stays with the word after it, which is often its unit.
+/// A number stays with the word after it, which is often its unit, unless that word is so long
+/// that the two might not fit a line.
 std::size_t end_of_word(std::string_view text, std::size_t start) {
-  std::size_t end = text.find(' ', start);
+  const std::size_t end = text.find(' ', start);
   const bool is_number = end != text.npos && end > start && text[end - 1] != '.' &&
                          text.find_first_not_of("(0123456789.", start) == end;
-  if (is_number) end = text.find(' ', end + 1);
-  return std::min(end, text.size());
+  if (!is_number) return std::min(end, text.size());
+  const std::size_t end_of_next = std::min(text.find(' ', end + 1), text.size());
+  return end_of_next - start <= kLineWidth / 2 ? end_of_next : end;
 }
 
 }  // namespace
@@ -53,6 +55,13 @@ std::string wrapped(std::string_view raw, std::size_t first, std::size_t rest) {
     start = end + 1;
   }
   return lines + '\n';
+}
+
+std::string labelled(std::string_view label, std::string_view raw, std::size_t column) {
+  const std::string start = std::string(kGap, ' ') + one_line(label);
+  const std::string text = wrapped(raw, column, column);
+  const std::size_t width = text_width(start);
+  return start + (width + kGap <= column ? text.substr(width) : "\n" + text);
 }
 
 std::string row_text(const std::vector<Column>& columns, const Row& row, Colour colour) {

@@ -18,6 +18,8 @@ enum class Colour : std::uint8_t { off, on };
 
 /// Breaks the text between words. Its first line is indented by `first`, the others by `rest`.
 std::string wrapped(std::string_view raw, std::size_t first, std::size_t rest);
+/// An indented label, with the text beside it from `column` on, or below it if the label is long.
+std::string labelled(std::string_view label, std::string_view raw, std::size_t column);
 
 /// A row of a table whose columns have their widths.
 std::string row_text(const std::vector<Column>& columns, const Row& row, Colour colour);

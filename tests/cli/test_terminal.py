@@ -125,3 +125,23 @@ def test_a_dry_run_estimates_the_duration(collbench):
     assert estimate_s("--time-budget", "1s") > 10 * estimate_s("--time-budget", "10ms", "--sizes", "8:1M")
     assert estimate_s("--duration", "2h") == 7200
     assert "Estimated duration: about 10 min" in collbench("run", "--dry-run", "--duration", "10m").stdout
+
+
+def test_the_summary_of_a_dry_run_has_only_the_totals(collbench):
+    words = ("run", "--dry-run", *ON_GLOO, *TWO_SWEEPS)
+    assert collbench(*words).stdout.count("/world") == 4
+    summary = collbench(*words, "--format", "summary").stdout
+    assert summary.startswith("Estimated duration") and "4 cases on gloo" in summary and "/world" not in summary
+    too_large = collbench("run", "--dry-run", *ON_GLOO, "--collectives", "all_gather_object", "--sizes", "1K,1G",
+                          "--format", "summary")
+    assert too_large.stdout.startswith("1 case would be skipped")
+
+
+def test_every_help_and_the_backends_of_info_fit_80_columns(collbench):
+    commands = [line.split("\t")[0] for line in collbench("__complete", "").stdout.splitlines()]
+    helps = [collbench(command, "--help").stdout for command in commands]
+    assert all(f"Usage: collbench {command} " in text for command, text in zip(commands, helps))
+    backends = collbench("info").stdout.partition("\nHost\n")[0]
+    lines = "".join((*helps, collbench("--help").stdout, backends)).splitlines()
+    # A library's path stays whole.
+    assert [line for line in lines if len(line) > 80 and not line.lstrip().startswith("loaded ")] == []

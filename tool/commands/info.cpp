@@ -45,8 +45,10 @@ std::string section(std::string_view title, const Properties& properties) {
   return text;
 }
 
+constexpr std::size_t kBackendColumn = 8;
+
 std::string backend_lines(std::string_view name, const Availability& availability) {
-  constexpr std::size_t kWidth = 4;
+  constexpr std::size_t kWidth = kBackendColumn - 4;
   std::vector<std::string> versions;
   versions.reserve(availability.versions.size());
   for (const auto& [library, version] : availability.versions) {
@@ -54,11 +56,11 @@ std::string backend_lines(std::string_view name, const Availability& availabilit
     versions.push_back(is_plain ? version : fmt::format("{} {}", library, version));
   }
   const std::string found = versions.empty() ? "" : fmt::format(" ({})", join_words(versions));
-  std::string text =
-      line(name,
-           availability.problem ? fmt::format("not available{}: {}", found, *availability.problem)
-                                : "available" + found,
-           kWidth);
+  std::string text = labelled(name,
+                              availability.problem
+                                  ? fmt::format("not available{}: {}", found, *availability.problem)
+                                  : "available" + found,
+                              kBackendColumn);
   if (availability.library) text += line("", "loaded " + *availability.library, kWidth);
   for (const Gpu& gpu : availability.gpus) {
     text += line("",
@@ -90,7 +92,8 @@ int show_info(const Arguments& arguments) {
     backends[std::string(entry.name)] = describe(availability);
     text += backend_lines(entry.name, availability);
   }
-  text += fmt::format("  auto  {}, because {}\n", choice.entry->name, choice.reason);
+  text += labelled("auto", fmt::format("{}, because {}", choice.entry->name, choice.reason),
+                   kBackendColumn);
   const Json all{{"version", version()},
                  {"host", settings.host_name},
                  {"launcher", name_in(kLaunchers, launch.launcher)},

@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::string_view kReplayExamples =
     R"(  collbench replay --model config.json --parallel tp=8,pp=4,dp=16 --dry-run
-  collbench replay --model config.json --parallel tp=8,pp=4,dp=16 --predict-from run.json
+  collbench replay --model config.json --parallel tp=8 --predict-from run.json
   srun -N 8 --ntasks-per-node 8 --gpus-per-node 8 --cpus-per-task 4 \
     collbench replay --model config.json --parallel tp=8,pp=4 --output step.html
   mpirun collbench replay --trace traces/)";

@@ -85,7 +85,7 @@ Command report_command() {
       .examples =
           "  collbench report run.json --format markdown\n"
           "  collbench report history/ --output dashboard.html\n"
-          "  collbench report --acceptance diagnosis.json bringup.json --output accept.html\n"
+          "  collbench report --acceptance diagnosis.json run.json --output accept.html\n"
           "  collbench report ring/ tree/ --by algo\n"
           "  collbench report osu_allgather.log --ranks 16 --output run.json\n"
           "  kubectl logs job/nccl | collbench report - --gate",

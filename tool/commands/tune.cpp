@@ -20,7 +20,8 @@ namespace {
 constexpr std::string_view kTuneExamples =
     R"(  mpirun collbench tune --write rules.conf --output tuning.html
   mpirun collbench tune --collectives all_reduce,broadcast --sizes 64K:4M:x4
-  srun -N 2 --ntasks-per-node 8 --gpus-per-node 8 collbench tune --dtypes bfloat16)";
+  srun -N 2 --ntasks-per-node 8 --gpus-per-node 8 \
+    collbench tune --dtypes bfloat16)";
 
 std::vector<Option> tune_options() {
   constexpr std::string_view kGroup = "Tuning";
@@ -91,13 +92,13 @@ int tune(const Arguments& flags) {
   TuneSettings settings;
   std::vector<Expectation> expectations;
   Launch own_launch;
-  bool prints_json = false;
+  const Format* format = nullptr;
   JobSpec spec{
       .command = "tune", .options = tune_options(), .defaults = tune_defaults(), .tunes = true};
   spec.configure = [&](const Arguments& arguments, const JobSettings& job, const Launch& launch) {
     expectations = job.expectations;
     own_launch = launch;
-    prints_json = parse_outputs(arguments).standard_output == &format_named("json");
+    format = parse_outputs(arguments).standard_output;
     run = parse_run_settings(arguments);
     settings = parse_tune_settings(arguments, run);
     if (launch.rank == 0 && settings.rules_file && !run.dry_run) {
@@ -111,7 +112,7 @@ int tune(const Arguments& flags) {
     if (!run.dry_run && own_launch.launcher != Launcher::none) return false;
     const Plan plan = plan_for(run, cluster, expectations);
     if (run.dry_run && own_launch.rank == 0) {
-      print(describe_plan(plan, cluster, backend, prints_json, std::nullopt));
+      print(describe_plan(plan, cluster, backend, format, std::nullopt));
     }
     return run.dry_run;
   };

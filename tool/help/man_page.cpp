@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "collectives/core/version.hpp"
+#include "tool/help/help_text.hpp"
 #include "tool/help/overview.hpp"
 
 namespace collbench {
@@ -50,21 +49,13 @@ std::string entry(const Option& option) {
   return fmt::format(".TP\n{}\n{}\n", flags, escaped(option.help));
 }
 
-std::vector<std::string_view> groups_of(const Command& command) {
-  std::vector<std::string_view> groups;
-  for (const Option& option : command.options) {
-    if (std::ranges::find(groups, option.group) == groups.end()) groups.push_back(option.group);
-  }
-  return groups;
-}
-
 std::string section(const Command& command) {
   std::string text = fmt::format(".SH \"collbench {}\"\n{}.\n.PP\n{}", escaped(command.name),
                                  escaped(command.summary), example_block(command.examples));
   if (!command.operands.empty()) {
     text += fmt::format(".TP\n.I {}\n{}\n", command.operands, escaped(command.operands_help));
   }
-  for (const std::string_view group : groups_of(command)) {
+  for (const std::string_view group : option_groups(command)) {
     text += fmt::format(".SS \"{}\"\n", escaped(group));
     for (const Option& option : command.options) {
       if (option.group == group) text += entry(option);

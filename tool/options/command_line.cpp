@@ -4,8 +4,8 @@
 
 #include "collectives/core/names.hpp"
 #include "tool/help/completion.hpp"
+#include "tool/help/help_text.hpp"
 #include "tool/help/man_page.hpp"
-#include "tool/help/overview.hpp"
 #include "tool/help/version_line.hpp"
 
 namespace collbench {
@@ -14,26 +14,18 @@ namespace {
 void declare(CLI::App& parser, const Option& option) {
   const std::string flag = option.letter != 0 ? fmt::format("-{},--{}", option.letter, option.name)
                                               : fmt::format("--{}", option.name);
-  const std::string help(option.help);
   CLI::Option* declared = option.kind == Option::Kind::toggle
-                              ? parser.add_flag(flag, help)
-                              : parser.add_option(flag, CLI::callback_t(), help);
-  declared->group(std::string(option.group))->take_all();
-  if (option.kind == Option::Kind::toggle) return;
-  declared->option_text(std::string(option.value_name));
+                              ? parser.add_flag(flag)
+                              : parser.add_option(flag, CLI::callback_t());
+  declared->take_all();
   if (option.kind == Option::Kind::files) declared->expected(1, -1)->allow_extra_args();
 }
 
 void declare(CLI::App& program, const Command& command) {
-  CLI::App* parser =
-      program.add_subcommand(std::string(command.name), std::string(command.summary));
-  parser->footer(fmt::format("Examples:\n{}", command.examples));
+  CLI::App* parser = program.add_subcommand(std::string(command.name));
   for (const Option& option : command.options) declare(*parser, option);
   if (!command.operands.empty()) {
-    parser->add_option(std::string(command.operands))
-        ->description(std::string(command.operands_help))
-        ->expected(0, -1)
-        ->allow_extra_args();
+    parser->add_option(std::string(command.operands))->expected(0, -1)->allow_extra_args();
   }
 }
 
@@ -94,14 +86,10 @@ Invocation parse_command_line(const std::vector<Command>& commands,
   }
   if (!words.empty() && words[0] == "__man") return {.text = man_page(commands)};
 
-  CLI::App program(fmt::format("{}.", kProgramSummary), "collbench");
+  CLI::App program("", "collbench");
   program.allow_extras()->require_subcommand(0, 1);
-  program.set_version_flag("-V,--version", version_line(), "Print the release and the commit");
-  program.get_formatter()->column_width(32);
+  program.set_version_flag("-V,--version", version_line());
   for (const Command& command : commands) declare(program, command);
-  program.footer(
-      fmt::format("Examples:\n{}\n\n{}\n'collbench COMMAND --help' lists a command's flags.",
-                  kProgramExamples, kExitCodes));
 
   try {
     program.parse(std::vector<std::string>(words.rbegin(), words.rend()));
@@ -114,7 +102,10 @@ Invocation parse_command_line(const std::vector<Command>& commands,
       return invocation;
     }
   } catch (const CLI::CallForHelp&) {
-    return {.text = program.help()};
+    for (const Command& command : commands) {
+      if (program.got_subcommand(std::string(command.name))) return {.text = command_help(command)};
+    }
+    return {.text = program_help(commands)};
   } catch (const CLI::CallForVersion& call) {
     return {.text = fmt::format("{}\n", call.what())};
   } catch (const CLI::ParseError& error) {

@@ -18,8 +18,8 @@ namespace {
 
 constexpr std::string_view kHealthExamples =
     R"(  collbench health
-  collbench health --expect-gpus 8 --expect-adapters 8 --exit-style slurm --quiet
-  collbench health --expect-busbw all_reduce=80% --output /var/log/collbench-health.json)";
+  collbench health --expect-gpus 8 --expect-adapters 8 --exit-style slurm
+  collbench health --expect-busbw all_reduce=80% --output health.json)";
 
 // No host has more, so a typo such as 88 is bad input and drains nothing.
 constexpr std::uint64_t kMostGpus = 32;

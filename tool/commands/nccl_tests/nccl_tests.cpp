@@ -30,16 +30,16 @@ int run_test(const Arguments& arguments) {
 }  // namespace
 
 Command nccl_tests_command() {
-  return {
-      .name = kName,
-      .summary = "Run like nccl-tests, with the same flags and table, on any backend",
-      .examples =
-          "  collbench nccl-tests all_reduce_perf -b 8 -e 128M -f 2 -g 8\n"
-          "  NCCL_TESTS_SPLIT='MOD 8' mpirun collbench nccl-tests alltoall_perf -b 1M -e 1G -f 4",
-      .operands = "TEST",
-      .operands_help = "Name of an nccl-tests program, such as all_reduce_perf",
-      .options = nccl_tests_options(),
-      .run = run_test};
+  return {.name = kName,
+          .summary = "Run like nccl-tests, with the same flags and table, on any backend",
+          .examples =
+              "  collbench nccl-tests all_reduce_perf -b 8 -e 128M -f 2 -g 8\n"
+              "  NCCL_TESTS_SPLIT='MOD 8' mpirun \\\n"
+              "    collbench nccl-tests alltoall_perf -b 1M -e 1G -f 4",
+          .operands = "TEST",
+          .operands_help = "Name of an nccl-tests program, such as all_reduce_perf",
+          .options = nccl_tests_options(),
+          .run = run_test};
 }
 
 std::vector<std::string> command_words(int argc, char** argv) {

@@ -25,10 +25,11 @@ namespace {
 constexpr std::string_view kRunExamples =
     R"(  collbench run --preset smoke
   collbench run --ranks 4 --collectives all_reduce --ops all --sizes 1K:64M:x4
-  mpirun collbench run --groups world,node,rail --output run.json --output run.md
+  mpirun collbench run --groups world,node --output run.json --output run.md
   srun -N 8 --ntasks-per-node 8 --gpus-per-node 8 --cpus-per-task 4 \
     collbench run --expect-busbw all_reduce@node=450 --baseline history/
-  torchrun --no-python --nproc-per-node 8 collbench run --collectives training --model gpt2)";
+  torchrun --no-python --nproc-per-node 8 \
+    collbench run --collectives training --model gpt2)";
 
 std::string fingerprint(const Model& model) {
   std::uint64_t digest = 0;
@@ -148,11 +149,11 @@ int run_sweep(const Arguments& flags, const Printer& printer,
                .printer = printer};
   bool is_leader = true;
   bool plan_is_known = false;
-  bool prints_json = false;
+  const Format* format = nullptr;
   spec.configure = [&](const Arguments& arguments, const JobSettings& job, const Launch& launch) {
     expectations = job.expectations;
     const Outputs outputs = parse_outputs(arguments);
-    prints_json = outputs.standard_output == &format_named("json");
+    format = outputs.standard_output;
     settings = parse_run_settings(arguments);
     retest_time = arguments.parsed("retest-time", parse_duration).value_or(retest_time);
     is_leader = launch.rank == 0;
@@ -169,7 +170,7 @@ int run_sweep(const Arguments& flags, const Printer& printer,
     const Plan plan = make_plan(settings, cluster);
     require_a_case_for_each(job.expectations, plan);
     if (settings.dry_run && is_leader) {
-      print(describe_plan(plan, cluster, backend, prints_json,
+      print(describe_plan(plan, cluster, backend, format,
                           Forecast(plan, cluster, settings.repetition).total()));
     }
     return settings.dry_run;
