@@ -26,7 +26,7 @@ BackendChoice choose_on_cpu(const JobSettings& settings, const Launch& launch,
   if (launch.launcher == Launcher::none) {
     std::error_code unreadable;
     return std::filesystem::exists(mpi->launcher, unreadable)
-               ? take("mpi", because("no launcher was used"), settings)
+               ? take("mpi", because("MPI's launcher is installed"), settings)
                : take("gloo", because("MPI's launcher is not installed"), settings);
   }
   if (launch.spawned || settings.counts.ranks_per_host.value_or(1) != 1) {

@@ -60,8 +60,9 @@ Table communication_table(const Postmortem& postmortem, TableUnits units) {
         format_time(postmortem.exposed_us),
         format_percent(*postmortem.exposed_us / *postmortem.traced_us)));
   }
-  table.notes.push_back(fmt::format("Calls, size and time are one rank's totals.{}",
-                                    units.are_fixed ? " Bandwidths are in GB/s." : ""));
+  table.notes.push_back(fmt::format(
+      "Calls, size and time are the totals of the rank with the most calls, not averages.{}",
+      units.are_fixed ? " Bandwidths are in GB/s." : ""));
   for (const CollectiveUse& use : postmortem.collectives) {
     table.rows.push_back(
         {{use.collective, use.group.empty() ? "-" : use.group,
@@ -131,8 +132,11 @@ std::vector<std::string> describe_postmortem(const Report& report) {
     parts.push_back(counted(waiting, "rank") + " only waited");
   }
   if (!passed(report)) {
+    const std::string unknown = report.run.backend == "gloo"
+                                    ? "hosts unknown"
+                                    : "hosts unknown (a log with NCCL_DEBUG=INFO names them)";
     parts.push_back(report.ranks.empty() && postmortem.drain.empty()
-                        ? "hosts unknown (a log with NCCL_DEBUG=INFO names them)"
+                        ? unknown
                         : "hosts to drain: " +
                               (postmortem.drain.empty() ? "none" : host_list(postmortem.drain)));
   }

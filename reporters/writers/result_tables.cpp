@@ -111,6 +111,13 @@ std::vector<std::string> notes_of(const Result& result, const Result* above, Tab
   return notes;
 }
 
+std::string bandwidth_cell(const Result& result, std::optional<double> gbytes_s, TableUnits units) {
+  if (units.are_fixed) return units.bandwidth(gbytes_s);
+  if (result.group_size == 1) return "-";  // it moves no data
+  // nccl-tests prints GB/s with two decimals, so its small sizes read 0.00.
+  return gbytes_s == 0.0 && result.key.bytes > 0U ? "<10 MB/s" : units.bandwidth(gbytes_s);
+}
+
 /// "4 pairs, window 64" from "4_pairs+window_64".
 std::string describe_mode(std::string mode) {
   std::ranges::replace(mode, '_', ' ');
@@ -178,10 +185,8 @@ Row result_row(const Report& report, const Result& result, const Result* above, 
   for (const SpreadColumn& spread : spread_columns(report, result)) {
     cells.push_back(units.time(result.time_us.*spread.field));
   }
-  // A group of one rank moves no data, so its bandwidth would mean nothing.
-  const bool has_bandwidth = units.are_fixed || result.group_size != 1;
-  cells.push_back(has_bandwidth ? units.bandwidth(result.algbw_gbytes_s) : "-");
-  cells.push_back(units.bandwidth(result.busbw_gbytes_s));
+  cells.push_back(bandwidth_cell(result, result.algbw_gbytes_s, units));
+  cells.push_back(bandwidth_cell(result, result.busbw_gbytes_s, units));
   std::string status(name_in(kResultStatuses, result.status));
   if (row.tone == Tone::bad) {
     for (char& letter : status) letter = static_cast<char>(letter - 'a' + 'A');

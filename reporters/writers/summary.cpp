@@ -176,20 +176,22 @@ std::vector<Table> answer_tables(const Report& report) {
   return tables;
 }
 
-/// The cases that failed with no finding to name them, and those that were skipped.
+/// The skipped cases, and the failed ones unless findings name them all. The counts are those of
+/// the verdict.
 std::string other_cases_text(const Report& report) {
   constexpr std::size_t kMostReasons = 2;
   std::unordered_set<std::string> named;
   for (const Finding& finding : report.findings) named.insert(finding.case_id.value_or(""));
   std::map<ResultStatus, std::vector<const Result*>> by_status;
   for (const Result& result : report.results) {
-    if (result.status == ResultStatus::skipped ||
-        (failed(result) && !named.contains(result.case_id))) {
+    if (result.status == ResultStatus::skipped || failed(result)) {
       by_status[result.status].push_back(&result);
     }
   }
   std::string text;
   for (const auto& [status, results] : by_status) {
+    const auto is_named = [&](const Result* result) { return named.contains(result->case_id); };
+    if (status != ResultStatus::skipped && std::ranges::all_of(results, is_named)) continue;
     std::vector<std::string> reasons;
     for (const Result* result : results) {
       if (!result->reason || reasons.size() == kMostReasons) continue;

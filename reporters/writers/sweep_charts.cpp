@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "collectives/core/figures.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/results/trend.hpp"
 #include "reporters/writers/chart.hpp"
@@ -153,7 +154,8 @@ std::string size_charts_html(std::span<const SweepRun> runs) {
     for (const Result* result : run.results) {
       // A pattern's size comes from its model, so it has no curve.
       if (result->key.model || result->key.collective == "metric_sync") continue;
-      const std::uint64_t bytes = result->key.bytes.value_or(0);
+      // The size that was asked for, so that the axis reaches its last label.
+      const std::uint64_t bytes = nominal_size(result->key.bytes.value_or(0));
       const RunLine line{run.name, run.style};
       const std::string place =
           joined(joined(run.name, strategy_of(result->key)), format_nominal_size(bytes));

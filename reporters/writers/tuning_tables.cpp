@@ -39,6 +39,9 @@ Row case_row(const TunedCase& tuned, TableUnits units) {
                  units.time(best->time_us),
                  "-",
                  "keep the default"};
+    if (!units.are_fixed && best != &tuned.candidates.front()) {
+      row.notes.emplace_back("not clearly faster than the default");
+    }
   }
   for (const Candidate& one : tuned.candidates) {
     if (one.status > CandidateStatus::skipped) {

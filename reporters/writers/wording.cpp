@@ -43,6 +43,11 @@ bool all_differ(const std::vector<std::string>& names) {
 
 /// Beside a verdict that is no pass, "passed" would contradict it, unless some case has failed.
 std::string tally_of_results(const Report& report) {
+  const auto unchecked =
+      std::ranges::count(report.results, ResultStatus::unchecked, &Result::status);
+  if (unchecked == std::ssize(report.results)) {
+    return counted(report.results.size(), "case") + " timed, data not checked";
+  }
   auto names = kResultStatuses;
   if (!passed(report) && std::ranges::none_of(report.results, failed)) {
     names.at(static_cast<std::size_t>(ResultStatus::passed)).name =
@@ -139,7 +144,9 @@ std::string verdict_summary(const Report& report) {
         gains == 0 ? "no faster algorithm found"
                    : fmt::format("a faster algorithm for {}", counted(std::size_t(gains), "case")));
   }
-  if (report.run.passes > 1U) parts.push_back(fmt::format("{} passes", *report.run.passes));
+  if (report.run.passes > 1U) {
+    parts.push_back(fmt::format("repeated in {} passes", *report.run.passes));
+  }
   if (parts.empty()) parts.emplace_back("nothing was measured");
   if (report.run.backend) parts.push_back(*report.run.backend + " backend");
   const std::vector<FindingGroup> groups = group_findings(report);

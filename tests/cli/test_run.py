@@ -130,7 +130,14 @@ def test_a_duration_repeats_the_plan_into_one_row_per_case(collbench):
     passes = outcome.report["run"]["passes"]
     assert outcome.code == 0 and passes > 1
     assert (result["samples"], result["checked_calls"]) == (2 * passes, 4 * passes)
-    assert f"{passes} passes" in outcome.stdout
+    assert f"repeated in {passes} passes" in outcome.stdout
+
+
+def test_the_reason_for_mpi_agrees_with_the_launcher_that_the_report_names(collbench):
+    run = collbench.with_report("run", *ONE_CASE).report["run"]
+    if run["backend"] != "mpi":
+        pytest.skip("MPI is not the default here")
+    assert run["backend_reason"].endswith("MPI's launcher is installed")
 
 
 def test_info_and_help(collbench):

@@ -96,6 +96,7 @@ def test_a_stall_gives_the_last_call_its_source_line_and_the_chain(collbench, sa
     evidence = outcome.errors[0]["evidence"]
     assert (evidence["last_call"], evidence["last_group"]) == ("all_reduce #6", "0 (default_pg)")
     assert "torch_job.py:" in evidence["last_source"] and evidence["last_source"].endswith(" in step")
+    assert "hosts unknown;" in " ".join(outcome.stdout.split())  # NCCL_DEBUG would not help on Gloo
     postmortem = outcome.report["postmortem"]
     assert postmortem["waiting_ranks"] == [rank for rank in range(6) if rank != culprit]
     reached = {culprit}
@@ -126,6 +127,7 @@ def test_clocks_that_differ_change_nothing(collbench, saved, tmp_path, fault):
 def test_traces_name_the_slow_host(collbench, saved):
     outcome = collbench.with_report("postmortem", saved / "slow_traced")
     assert drained(outcome) == [outcome.report["ranks"][0]["host"]]
+    assert "totals of the rank with the most calls" in " ".join(outcome.stdout.split())
     assert [(use["collective"], use["calls"]) for use in outcome.report["postmortem"]["collectives"]] == [
         ("all_reduce", 33)
     ]

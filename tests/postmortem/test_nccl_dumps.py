@@ -345,6 +345,10 @@ def test_bad_paths_are_refused(collbench, dumps, tmp_path):
     (tmp_path / "notes.txt").write_text("nothing here\n")
     assert_refused(collbench("postmortem"), "needs a job's dumps")
     assert_refused(collbench("postmortem", dumps), "found no flight recorder dump")
+    (tmp_path / "other").mkdir()
+    for name in "abc":
+        (tmp_path / "other" / name).write_text("nothing here\n")
+    assert_refused(collbench("postmortem", "other"), "of a PyTorch job. Also ignored 2 other files. Before")
     assert_refused(collbench("postmortem", "absent"), "No such file")
     assert_refused(collbench("postmortem", "notes.txt"), "it is not a flight recorder dump")
     path = Job().write(dumps) / "nccl_trace_rank_1"

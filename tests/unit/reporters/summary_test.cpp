@@ -112,6 +112,16 @@ TEST(Summary, AlwaysShowsAFailingCase) {
                           HasSubstr("1 case hung: " + report.results.back().case_id)));
 }
 
+TEST(Summary, CountsAsManyFailedCasesAsTheVerdict) {
+  Report report = healthy();
+  for (Result& result : report.results) result.status = ResultStatus::wrong;
+  report.findings = {make_finding(Reason::log_wrong_data, {{"case_count", 2}})};
+  report.findings[0].case_id = report.results[0].case_id;
+  set_status(report);
+  EXPECT_THAT(summary(report),
+              AllOf(HasSubstr("\n2 cases wrong: "), HasSubstr("WRONG DATA: 2 cases wrong;")));
+}
+
 TEST(Summary, StaysOneScreenWhenEverythingFails) {
   Report report = large_run();
   for (int rank = 0; Result & result : report.results) {
@@ -188,6 +198,36 @@ TEST(Verdict, DoesNotSayPassedOfARunThatFailed) {
   report.findings = {{.kind = FindingKind::lost_rank}};
   set_status(report);
   EXPECT_THAT(summary(report), HasSubstr("HUNG: 2 cases completed;"));
+}
+
+TEST(Verdict, SaysWhenNoDataWasChecked) {
+  Report report = healthy();
+  for (Result& result : report.results) result.status = ResultStatus::unchecked;
+  EXPECT_THAT(summary(report), HasSubstr("PASSED: 2 cases timed, data not checked;"));
+}
+
+TEST(Algorithms, TheFastestIsMarkedWhenItsGainIsNotClear) {
+  Report report = healthy();
+  TunedCase tuned{.sweep_id = "all_reduce", .bytes = 8};
+  tuned.candidates = {{.algorithm = "default", .time_us = 31},
+                      {.algorithm = "ring", .time_us = 30}};
+  report.tuning.emplace().cases = {tuned};
+  EXPECT_THAT(format_named("html").render(report), HasSubstr("not clearly faster"));
+  report.tuning->cases[0].candidates[1].time_us = 32;
+  EXPECT_THAT(format_named("html").render(report), Not(HasSubstr("not clearly faster")));
+}
+
+TEST(Units, ABandwidthThatALogRoundedToZeroIsShownAsSmall) {
+  Report report = healthy();
+  report.results[0].algbw_gbytes_s = report.results[0].busbw_gbytes_s = 0;
+  EXPECT_THAT(format_named("html").render(report),
+              AllOf(HasSubstr(">&#60;10 MB/s<"), Not(HasSubstr(">0 GB/s</td>"))));
+}
+
+TEST(Units, AChartsAxisReachesTheSizeThatWasAskedFor) {
+  Report report = healthy();
+  report.results = {measured(1020, 25), measured(4092, 50), measured(16380, 90)};
+  EXPECT_THAT(format_named("html").render(report), HasSubstr(">16 KiB</text>"));
 }
 
 TEST(Strategies, NoneIsCalledBestWhenTheirIntervalsOverlap) {
