@@ -57,6 +57,13 @@ std::string wrapped(std::string_view raw, std::size_t first, std::size_t rest) {
   return lines + '\n';
 }
 
+std::string labelled(std::string_view label, std::string_view raw, std::size_t column) {
+  const std::string start = std::string(kGap, ' ') + one_line(label);
+  const std::string text = wrapped(raw, column, column);
+  const std::size_t width = text_width(start);
+  return start + (width + kGap <= column ? text.substr(width) : "\n" + text);
+}
+
 std::string row_text(const std::vector<Column>& columns, const Row& row, Colour colour) {
   std::string text;
   std::size_t written = 0;
