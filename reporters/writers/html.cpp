@@ -314,7 +314,7 @@ std::string render_acceptance_html(std::span<const Report> reports) {
   std::string html =
       fmt::format("<header class=\"{}\">{}</header>\n", class_of(document.tone), head);
   // Nothing is folded_html, as a printed page cannot be opened.
-  html += table_html(document.criteria) + element("h2", "Faults");
+  html += table_html(document.criteria) + element("h2", "Faults and warnings");
   const ShownFindings faults = show_findings(document.faults, kMostHtmlFindings);
   for (const ShownFinding& finding : faults.shown) html += finding_html(finding);
   if (faults.shown.empty()) html += element("p", "None.");

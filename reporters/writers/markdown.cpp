@@ -176,8 +176,8 @@ std::string render_acceptance_markdown(std::span<const Report> reports) {
   const Acceptance document = assess(reports);
   std::string text = fmt::format("# {}\n\n{}{}", escaped(document.verdict),
                                  paragraphs(document.summary), table_body(document.criteria));
-  text += document.faults.findings.empty() ? "### Faults\n\nNone.\n\n"
-                                           : findings(document.faults, "Faults");
+  text += document.faults.findings.empty() ? "### Faults and warnings\n\nNone.\n\n"
+                                           : findings(document.faults, "Faults and warnings");
   for (const Report* report : document.fabrics) text += pairs(*report);
   for (const Table& table : document.inventory) text += section(table, false);
   for (const Acceptance::Curve& curve : document.curves) {
