@@ -62,6 +62,7 @@ class FloatMean {
   using F = NumberFormat<kType>;
   using Lane = typename F::Lane;
   using Word = typename F::Word;
+  using Stored = typename F::Stored;
 
  public:
   /// Sums lie near the top of the narrow types' range, to leave room for dividing by n.
@@ -69,11 +70,19 @@ class FloatMean {
   using Scaled = Scale<kType, kLowestBinade, 2>;
 
   explicit FloatMean(const PatternSpec& spec)
-      : factor_(static_cast<typename F::Real>(mean_factor(spec))) {}
+      : factor_(static_cast<typename F::Real>(mean_factor(spec))) {
+    for (Word fraction = 0; Stored & mean : means_) mean = Stored(mean_of(fraction++));
+  }
 
   Word result(Lane noise) const {
     const Word bits = F::widen(noise);
-    return Scaled::of_real(F::real(F::hashed(bits, F::kPrecision)) * factor_, bits);
+    if constexpr (kListedMeans == 0) return Scaled::of_bits(mean_of(bits), bits);
+    const auto own_fraction = Stored(Stored(bits) & (kListedMeans - 1));
+    Stored mean = 0;
+    for (Stored fraction = 0; const Stored listed : means_) {
+      mean |= Stored(listed & -Stored(own_fraction == fraction++));
+    }
+    return Scaled::of_bits(mean, bits);
   }
 
   Word input(Lane noise, Role<Lane> role) const {
@@ -83,7 +92,15 @@ class FloatMean {
   }
 
  private:
+  /// A float8 sum has so few values that choosing its mean from a list is faster than converting.
+  static constexpr std::size_t kListedMeans = F::kInfo.bytes == 1 ? F::bit(F::kPrecision - 1) : 0;
+
+  Word mean_of(Word bits) const {
+    return F::narrow(F::real(F::hashed(bits, F::kPrecision)) * factor_, Scaled::kLowestUnit);
+  }
+
   typename F::Real factor_;
+  std::array<Stored, kListedMeans> means_{};
 };
 
 /// The quotient is hashed, and the sum is made from it and a remainder.

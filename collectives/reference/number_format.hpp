@@ -70,11 +70,13 @@ struct NumberFormat {
       // Converting would take wider lanes. A float's bits grow in a straight line within each
       // binade, and half as fast in the next, so the lowest of those lines gives them.
       constexpr int kFraction = kInfo.fraction_bits();
-      auto lowest = Word(whole << kFraction);
-      for (int binade = 1; binade <= kFraction; ++binade) {
-        lowest = std::min(lowest, Word((whole << (kFraction - binade)) + (binade << kFraction)));
+      auto doubled = Stored(whole);
+      auto lowest = Stored(doubled + (kFraction << kFraction));
+      for (int binade = kFraction - 1; binade >= 0; --binade) {
+        doubled = Stored(doubled + doubled);
+        lowest = std::min(lowest, Stored(doubled + (binade << kFraction)));
       }
-      return Word(lowest + ((exponent + kBias - 1) << kFraction));
+      return Stored(lowest + ((exponent + kBias - 1) << kFraction));
     }
   }
 
@@ -95,15 +97,18 @@ struct Scale {
   using Word = typename F::Word;
   static constexpr int kLowestUnit = kLowestBinade + 1 - F::kPrecision;
 
-  static Word of_real(typename F::Real magnitude, Word noise) {
-    return Word(F::narrow(magnitude, kLowestUnit) + (noise & sign_and_binade()));
+  /// `positive` is a floating number that was made with `kLowestUnit`.
+  static Word of_bits(Word positive, Word noise) {
+    return Word(positive + (noise & sign_and_binade()));
   }
 
   static Word of_whole(Word whole, Word noise) {
     if constexpr (!F::kInfo.is_float()) {
       return F::signed_integer(whole, noise);
     } else {
-      return whole == 0 ? 0 : Word(F::from_whole(whole, kLowestUnit) + (noise & sign_and_binade()));
+      using Stored = typename F::Stored;
+      const auto bits = Stored(of_bits(F::from_whole(whole, kLowestUnit), noise));
+      return Stored(whole) == 0 ? Stored(0) : bits;
     }
   }
 
