@@ -159,7 +159,7 @@ class Product {
       constexpr int kFraction = F::kInfo.fraction_bits();
       constexpr auto kHead = Word(~F::low_bits(kFraction));
       const auto significand = [](Word factor, int bits) {
-        return Lane(F::hashed(factor >> (F::kPrecision - bits), bits));
+        return Lane(F::hashed(Word(factor >> (F::kPrecision - bits)), bits));
       };
       const auto whole =
           Word(Word{significand(first, kFirstBits)} * significand(second, kSecondBits));
