@@ -125,8 +125,9 @@ void put_in_order_of_interest(std::vector<FindingGroup>& groups) {
   }
   groups = std::move(leading);
   groups.insert(groups.end(), repeats.begin(), repeats.end());
-  std::ranges::stable_partition(
-      groups, [](const FindingGroup& group) { return group.first().severity != Severity::note; });
+  std::stable_partition(groups.begin(), groups.end(), [](const FindingGroup& group) {
+    return group.first().severity != Severity::note;
+  });
 }
 
 /// "The JSON report has 12 more findings: 10 errors (slow_host on n[3-12]) and 2 notes (tiers)."

@@ -127,7 +127,8 @@ void add_bad_links(const Assessment& assessment, std::vector<Question>& question
   std::set<Part> asked;
   for (const Sample* sample : bad) {
     const auto way_of = [](const Sample& one) { return std::pair(link_of(one), one.path.from); };
-    const auto probes = std::ranges::equal_range(samples.all, way_of(*sample), {}, way_of);
+    const std::span probes(std::ranges::lower_bound(samples.all, way_of(*sample), {}, way_of),
+                           std::ranges::upper_bound(samples.all, way_of(*sample), {}, way_of));
     const auto cleared = [&](const Sample& one) {
       if (sample->row->status == PairStatus::dead) return one.row->status != PairStatus::dead;
       return samples.is_fast(one);

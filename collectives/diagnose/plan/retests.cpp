@@ -258,8 +258,8 @@ std::vector<Pairing> plan_retests(const Assessment& assessment, int turn, std::m
   std::vector<Question> questions = open_questions(assessment);
   if (questions.empty()) return {};
   if (assessment.samples.fabric.is_inferred) {
-    std::ranges::stable_partition(
-        questions, [&](const Question& one) { return one.needs_quiet == (turn % 2 == 1); });
+    std::stable_partition(questions.begin(), questions.end(),
+                          [&](const Question& one) { return one.needs_quiet == (turn % 2 == 1); });
   }
   RetestRound round(assessment, random);
   for (const Question& question : questions) round.ask(question);

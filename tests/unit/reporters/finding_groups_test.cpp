@@ -20,7 +20,7 @@ class WrongCases : public testing::Test {
   void add(Reason reason, std::optional<int> suspect, const std::string& layout = "world",
            Evidence evidence = {}) {
     Result& result =
-        report_.results.emplace_back(samples::measured(1024 << report_.results.size(), 1));
+        report_.results.emplace_back(samples::measured(1024U << report_.results.size(), 1));
     result.key.layout = layout;
     result.case_id = case_id(result.key);
     result.status = ResultStatus::wrong;
