@@ -224,7 +224,7 @@ def test_wrong_data_outlives_a_case_that_never_ends(collbench):
 
 def test_a_rank_that_stalls_before_a_call(inject, collbench, backend):
     outcome = inject("stall", 1, "--collectives", "all_reduce", "--sizes", "4K", "--iters", "20",
-                     "--timeout", "1s", after=3)
+                     "--warmup", "10", "--timeout", "1s", after=3)
     assert outcome.code == 4, outcome.text
     [finding] = outcome.errors
     # NCCL's calls are queued, so the others get ahead. A blocking call holds them all.
