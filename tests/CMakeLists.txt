@@ -49,3 +49,10 @@ foreach(suite IN LISTS suites)
     add_suite(${suite}/nccl ${suite} nccl nccl)
   endif()
 endforeach()
+
+# Only a wheel uses this file. Compiling it here puts it under the strict warnings and the lint.
+if(TARGET collbench_gloo)
+  add_library(gloo_loader OBJECT ${PROJECT_SOURCE_DIR}/collectives/backends/gloo/module/loader.cpp)
+  target_link_libraries(gloo_loader PRIVATE collbench_gloo)
+  collbench_warnings(gloo_loader)
+endif()

@@ -131,8 +131,9 @@ JobFiles read_job_files(const std::vector<std::string>& files_or_folders) {
   }
   if (files.traces.empty() && files.logs.empty()) {
     std::string why = passed_over.empty() ? "" : ". Ignored " + passed_over.front();
-    if (passed_over.size() > 1)
+    if (passed_over.size() > 1) {
       why += ". Also ignored " + counted(passed_over.size() - 1, "other file");
+    }
     throw UsageError(
         "found no flight recorder dump, profiler trace or job log{}. Before the next job, set "
         "TORCH_FR_BUFFER_SIZE=2000 and TORCH_FR_DUMP_TEMP_FILE=SHARED_FOLDER/rank_.",
