@@ -48,7 +48,7 @@ TEST(Plateau, NeedsACallThatLatencyCannotExplain) {
   EXPECT_FALSE(reaches_plateau({large_ring}));
 }
 
-TEST(Ceilings, UnderHalfIsAWarningUnlessTheLinksAreShownToBeSound) {
+TEST(Ceilings, UnderHalfIsAWarningUnlessAnotherSweepShowsHealthyLinks) {
   const auto sweep = [](const char* collective, double share, bool on_plateau = true) {
     return SweepCeiling{"",          collective, "world",    {100, Bottleneck::network},
                         100 * share, kGiB,       on_plateau, share};

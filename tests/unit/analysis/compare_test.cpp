@@ -88,7 +88,7 @@ TEST(CompareSimulation, FiveBaselinesOf500Cases) {
   EXPECT_GE(rates.caught, 0.95);
 }
 
-TEST(CompareSimulation, NoisyCasesNeitherFailNorBlindTheRest) {
+TEST(CompareSimulation, NoisyCasesRaiseFewAlarmsAndHideFewRegressions) {
   const Rates rates = simulate({.cases = 100, .noisy_cases = 10}, 300);
   EXPECT_LT(rates.false_alarms, 0.05);
   EXPECT_GE(rates.caught, 0.6);
@@ -98,7 +98,7 @@ TEST(CompareSimulation, WholeLaunchesThatDifferAreNoRegression) {
   EXPECT_LT(simulate({.cases = 50, .launch_noise = 0.3}, 300).false_alarms, 0.05);
 }
 
-TEST(CompareSimulation, FewCasesOrBaselinesStayHonest) {
+TEST(CompareSimulation, FewCasesOrBaselinesRaiseFewFalseAlarms) {
   EXPECT_LT(simulate({.cases = 1, .case_noise = 0.1}, 300).false_alarms, 0.05);
   EXPECT_LT(simulate({.cases = 3, .case_noise = 0.1}, 300).false_alarms, 0.05);
   EXPECT_LT(simulate({.cases = 50, .baselines = 2}, 300).false_alarms, 0.05);
@@ -155,7 +155,7 @@ TEST(Compare, AWideIntervalIsNoise) {
   EXPECT_EQ(compared(fresh, {launch({100})}).exit_code, 0);
 }
 
-TEST(Compare, HoldsMeanAgainstMean) {
+TEST(Compare, UsesMeansWhenABaselineHasNoMedian) {
   Report log = launch({0});
   log.results[0].time_us = {.mean = 100};
   Report fresh = launch({0});
@@ -172,7 +172,7 @@ TEST(Compare, AveragesSeveralNewLaunches) {
   EXPECT_EQ(report.status, Status::slow);
 }
 
-TEST(Compare, OneVerySlowNewLaunchExcusesNothing) {
+TEST(Compare, OneVerySlowNewLaunchNeitherHidesNorCausesARegression) {
   const auto exit_code = [](const std::vector<double>& old_us, const std::vector<double>& new_us) {
     std::vector<Report> baselines, fresh;
     for (const double time : old_us) baselines.push_back(launch(std::vector(20, time)));

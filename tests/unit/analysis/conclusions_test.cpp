@@ -16,7 +16,7 @@ CaseKey gradients(const char* strategy, std::optional<std::uint64_t> bucket_byte
       .collective = "grad_sync", .bytes = 100, .strategy = strategy, .bucket_bytes = bucket_bytes};
 }
 
-TEST(Conclusions, DescribeASweepByItsSoundResults) {
+TEST(Conclusions, DescribeASweepByItsValidResults) {
   const std::vector results{timed(sized(0), 0.1),
                             timed(sized(10), 5),
                             timed(sized(100), 4),

@@ -28,7 +28,7 @@ std::vector<Report> upgrade(std::size_t nights = 15, std::uint64_t seed = 1) {
   return reports;
 }
 
-/// Of the last run, against the others.
+/// Compares the last run with the others.
 Report compare_last(std::vector<Report> reports, Baselines baselines = {}) {
   const Report fresh = reports.back();
   reports.pop_back();
@@ -68,7 +68,7 @@ TEST(Trends, AStepIsOneFindingThatNamesItsCause) {
   EXPECT_EQ(step.at, start_of_night(10));
   EXPECT_EQ(step.severity, Severity::warning);
   EXPECT_EQ(evidence_as<std::int64_t>(step.evidence, "case_count"), 12);
-  EXPECT_NEAR(evidence_as<double>(step.evidence, "change_share"), 0.35, 0.02);
+  EXPECT_NEAR(figure(step, "change_share"), 0.35, 0.02);
   EXPECT_EQ(evidence_as<std::string>(step.evidence, "changes"), "library mpi from 4.1.4 to 5.0.3");
 }
 
@@ -95,7 +95,7 @@ TEST(Trends, ASlowdownThatEndedIsANote) {
   EXPECT_EQ(evidence_as<std::string>(found[0].finding.evidence, "until"), "night96");
 }
 
-TEST(Trends, DriftIsNoStaircase) {
+TEST(Trends, ADriftIsOneFindingAndNotSeveralSteps) {
   const auto drift = [](std::size_t night, std::size_t) {
     return 1 + 0.005 * std::max(0.0, static_cast<double>(night) - 30);
   };
@@ -104,7 +104,7 @@ TEST(Trends, DriftIsNoStaircase) {
   ASSERT_EQ(found.size(), 1U);
   EXPECT_THAT(found[0].finding, has_reason(Reason::drift_slower));
   EXPECT_NEAR(static_cast<double>(found[0].night), 30, 8);
-  EXPECT_NEAR(evidence_as<double>(found[0].finding.evidence, "change_share"), 0.3, 0.04);
+  EXPECT_NEAR(figure(found[0].finding, "change_share"), 0.3, 0.04);
   EXPECT_EQ(compare_last(reports).exit_code, 3);
 }
 
@@ -129,7 +129,7 @@ TEST(Trends, UnlikeRunsAreSeparateSeries) {
   EXPECT_EQ(reports[1].history.value().series, "mpi, 4 ranks, cluster=east, rack=b");
 }
 
-TEST(Trends, ALabelTakesTurnsOnlyWithinItsCluster) {
+TEST(Trends, ALabelThatChangesOnceInItsClusterDoesNotSplitTheSeries) {
   std::vector<Report> reports = Cluster(Noise::normal, 6).nights(40, [](auto night, auto) {
     return night % 2 == 0 && night >= 20 ? 1.35 : 1;
   });
@@ -218,7 +218,7 @@ TEST(CompareHistory, UsesOnlyEarlierRunsOfItsOwnCluster) {
   EXPECT_THAT(report.comparison.value().left_out, Contains("night5: it is later than the new run"));
 }
 
-TEST(CompareHistory, KeepsApartTheSeriesThatReportDoes) {
+TEST(CompareHistory, SeparatesSeriesAsTheReportCommandDoes) {
   std::vector<Report> reports = Cluster(Noise::normal, 12).nights(21, [](auto night, auto) {
     return night % 2 == 1 || night == 20 ? 1.3 : 1;
   });
@@ -247,7 +247,7 @@ TEST(CompareHistory, AGainMustBeKeptUnlessItWasBrief) {
   EXPECT_EQ(exit_code(60, 10, 0.8, 1), 3);
 }
 
-// It may as well be a mode: leaving it out would fail healthy clusters.
+// The odd baseline could be a slow mode, so leaving it out would fail healthy clusters.
 TEST(CompareHistory, OneOddBaselineOfThreeLeavesASlowdownInconclusive) {
   const Report report = compare_last(Cluster(Noise::normal, 12).nights(4, [](auto night, auto) {
     return night == 1 ? 3.0 : night == 3 ? 2.0 : 1.0;
@@ -309,14 +309,14 @@ void expect_slowdown_from_night_13(const std::vector<Report>& reports) {
   const std::vector<Finding> found = regressions(compare_last(reports));
   ASSERT_EQ(found.size(), 1U);
   EXPECT_EQ(found[0].at, start_of_night(12));
-  EXPECT_NEAR(evidence_as<double>(found[0].evidence, "typical_share"), 2, 0.2);
+  EXPECT_NEAR(figure(found[0], "typical_share"), 2, 0.2);
   if (reports.size() < 15) return;
   const std::vector<Found> steps = trends_in(reports);
   ASSERT_EQ(steps.size(), 1U);
   EXPECT_EQ(steps[0].night, 12U);
 }
 
-TEST(CompareModes, ASlowModeDoesNotExcuseAnUpgrade) {
+TEST(CompareModes, ASlowModeDoesNotHideASlowdownAfterAnUpgrade) {
   for (const std::size_t nights : {13U, 14U, 15U, 22U, 52U}) {
     std::vector<Report> reports = after_two_bad_nights(nights);
     for (std::size_t i = 0; i < nights; ++i) reports[i].run.libraries["mpi"] = i < 12 ? "4" : "5";
@@ -324,7 +324,7 @@ TEST(CompareModes, ASlowModeDoesNotExcuseAnUpgrade) {
   }
 }
 
-TEST(CompareModes, ASlowModeDoesNotExcuseALongStay) {
+TEST(CompareModes, ASlowModeDoesNotHideALastingSlowdown) {
   std::vector<Report> reports = after_two_bad_nights(14);
   for (Report& report : reports) report.run.labels["commit"] = report.run.source.value();
   EXPECT_EQ(verdict_of(compare_last(reports), 0), CaseVerdict::inconclusive);
@@ -333,7 +333,7 @@ TEST(CompareModes, ASlowModeDoesNotExcuseALongStay) {
   }
 }
 
-TEST(CompareRetests, ABlipThatARetestClearedIsNoMode) {
+TEST(CompareRetests, ASlowTimeThatARetestDidNotRepeatIsNoMode) {
   std::vector<Report> reports = Cluster(Noise::normal, 6).nights(13, [](auto night, auto index) {
     return index == 3 && night % 4 == 0 ? 3.0 : 1.0;
   });

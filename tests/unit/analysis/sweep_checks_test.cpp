@@ -29,7 +29,7 @@ std::vector<Result> sweep(const std::function<double(double bytes)>& time_us,
 
 double ten_gbytes_s(double bytes) { return 5 + bytes / 1e4; }
 
-TEST(Cliffs, NoiseAndTheStepsOfCachesAndProtocolsAreNone) {
+TEST(Cliffs, NoiseAndTheStepsOfCachesAndProtocolsAreNotReported) {
   std::mt19937 random(1);
   std::uniform_real_distribution<double> noise(1, 1.3);
   const auto shared_memory = [&](double bytes) {
@@ -51,7 +51,7 @@ TEST(Cliffs, CollapseIsOneWarningAtItsWorstSize) {
   EXPECT_NEAR(figure(findings[0], "measured_gbytes_s"), 1.25, 0.01);
 }
 
-TEST(Cliffs, AMessageSlowerThanALargerOneIsOneUnlessSomeCallsWereFast) {
+TEST(Cliffs, AMessageSlowerThanALargerOneIsReportedUnlessSomeCallsWereFast) {
   auto results = sweep([](double bytes) { return bytes == 1024 ? 400 : ten_gbytes_s(bytes); });
   std::ranges::reverse(results);
   const auto findings = find_cliffs(results);

@@ -28,15 +28,15 @@ TEST(Waits, ARankThatNeverMadeTheCallIsTheCulprit) {
   EXPECT_FALSE(waits.is_cycle);
 }
 
-TEST(Waits, SoIsOneWhoseQueueNeverReachedIt) {
+TEST(Waits, ARankWhoseQueueNeverReachedTheCallIsTheCulprit) {
   EXPECT_THAT(find_waits({{0, {inside("a", 5)}}, {1, {queued("a", 5)}}}).culprits, ElementsAre(1));
 }
 
-TEST(Waits, AndOneInsideACallThatItsPeersHaveFinished) {
+TEST(Waits, ARankInsideACallThatItsPeersHaveFinishedIsTheCulprit) {
   EXPECT_THAT(find_waits({{0, {after("a", 5)}}, {1, {inside("a", 5)}}}).culprits, ElementsAre(1));
 }
 
-TEST(Waits, AndOneWhoseHostIsStuckInACallThatReturnedOnItsPeers) {
+TEST(Waits, ARankWhoseHostIsStuckInACallThatReturnedOnItsPeersIsTheCulprit) {
   CallCounts peer = inside("a", 5);
   CallCounts stuck = peer;
   peer.returned = 5;

@@ -75,8 +75,8 @@ TEST(Wire, ADamagedMessageIsRefusedOrMeansExactlyItsBytes) {
   EXPECT_LT(accepted, 5000);
 }
 
-// A job of mixed releases can only say so while these stay as they are.
-TEST(Wire, TheFirstAndTheLastMessageKeepTheirBytes) {
+// A job whose ranks run different releases can report that only if these bytes never change.
+TEST(Wire, TheHelloAndExitMessagesKeepTheirBytes) {
   using namespace std::string_literals;
   const auto text = [](char letter) { return "\1\0\0\0\0\0\0\0"s + letter; };
   const std::string process = text('p') + "\7\0\0\0"s;
@@ -95,6 +95,9 @@ TEST(Frames, AnUnknownPeersLongFrameIsRefusedByItsHeader) {
   EXPECT_THROW(parser.next(), MalformedMessage);
   parser.trust();
   EXPECT_FALSE(parser.next());
+}
+
+TEST(Wire, AListLongerThanItsMessageIsRefused) {
   EXPECT_THROW(from_wire<std::vector<double>>(to_wire(UINT64_MAX)), MalformedMessage);
 }
 

@@ -91,7 +91,7 @@ TEST_F(Routes, ALateContributionEndsTheUseOfThatRelayAlone) {
   EXPECT_TRUE(routes.is_relayed(7));
 }
 
-TEST_F(Routes, SoDoesALateBroadcastWhichIsKeptUntilThen) {
+TEST_F(Routes, ALateBroadcastIsKeptUntilItEndsTheUseOfThatRelay) {
   for (const int rank : {1, 2, 4, 5, 6}) {
     routes.check(rank, {.broadcasts_received = 3}, gathers, 3, Seconds(10));
   }
@@ -148,7 +148,7 @@ class RelayedJob : public testing::Test {
                   .locate = [&] { return hub_.get(); }});
   }
 
-  /// Joins as the real one does, but gives its ranks another address.
+  /// Joins as a real relay does, but gives its ranks another address.
   void join_with_relay_at(Session& session, std::uint16_t port) {
     session.client().connect_to_leader("127.0.0.1", hub_.get().port, "token");
     session.client().started.take();

@@ -1,9 +1,10 @@
 #include "collectives/control/watchdog.hpp"
-#include "support/findings.hpp"
 
 #include <gmock/gmock.h>
 
 #include <functional>
+
+#include "support/findings.hpp"
 
 namespace collbench {
 namespace {
@@ -18,26 +19,26 @@ constexpr Timeouts kTimeouts{Seconds(10), Seconds(30)};
 /// A rank's heartbeat at a tick, if it sends one.
 using Behaviour = std::function<std::optional<Position>(int rank, std::uint64_t tick)>;
 
-struct Story {
+struct WatchResult {
   EarlyEnd early_end;
   Seconds at{0};
   std::vector<std::string> notices;
 };
 
-Story watch(Watchdog& watchdog, const Behaviour& behaviour) {
-  Story story;
+WatchResult watch(Watchdog& watchdog, const Behaviour& behaviour) {
+  WatchResult result;
   for (std::uint64_t tick = 1; tick < 1000; ++tick) {
-    story.at = Seconds(double(tick) / 10);
+    result.at = Seconds(double(tick) / 10);
     for (int rank = 0; rank < kRanks; ++rank) {
-      if (const auto position = behaviour(rank, tick)) watchdog.heard(rank, *position, story.at);
+      if (const auto position = behaviour(rank, tick)) watchdog.heard(rank, *position, result.at);
     }
-    const Watchdog::Actions step = watchdog.check(story.at);
-    if (step.notice) story.notices.push_back(*step.notice);
+    const Watchdog::Actions step = watchdog.check(result.at);
+    if (step.notice) result.notices.push_back(*step.notice);
     if (!step.early_end) continue;
-    story.early_end = *step.early_end;
+    result.early_end = *step.early_end;
     break;
   }
-  return story;
+  return result;
 }
 
 Watchdog started(int observer = 0) {
@@ -49,7 +50,7 @@ Watchdog started(int observer = 0) {
   return watchdog;
 }
 
-Story watch(const Behaviour& behaviour, int observer = 0) {
+WatchResult watch(const Behaviour& behaviour, int observer = 0) {
   Watchdog watchdog = started(observer);
   return watch(watchdog, behaviour);
 }
@@ -58,43 +59,43 @@ Position in_call(std::uint64_t call, int group = 0) {
   return {Phase::calling, "the-case", {{std::to_string(group), call, call}}};
 }
 
-TEST(Watchdog, ALongHealthyCaseNeverTrips) {
-  const Story story = watch([](int, std::uint64_t tick) { return in_call(tick / 40); });
-  EXPECT_THAT(story.early_end.findings, IsEmpty());
-  EXPECT_THAT(story.notices, IsEmpty());
+TEST(Watchdog, ALongHealthyCaseIsNotReported) {
+  const WatchResult result = watch([](int, std::uint64_t tick) { return in_call(tick / 40); });
+  EXPECT_THAT(result.early_end.findings, IsEmpty());
+  EXPECT_THAT(result.notices, IsEmpty());
 }
 
 TEST(Watchdog, RanksInTheSameCallHaveNoSuspect) {
-  const Story story = watch([](int, std::uint64_t) { return in_call(7); });
-  ASSERT_EQ(story.early_end.findings.size(), 1);
-  EXPECT_THAT(story.early_end.findings[0].ranks, IsEmpty());
-  EXPECT_THAT(story.early_end.findings[0],
+  const WatchResult result = watch([](int, std::uint64_t) { return in_call(7); });
+  ASSERT_EQ(result.early_end.findings.size(), 1);
+  EXPECT_THAT(result.early_end.findings[0].ranks, IsEmpty());
+  EXPECT_THAT(result.early_end.findings[0],
               testing::AllOf(has_reason(Reason::same_call), has_evidence("step", "the-case")));
-  EXPECT_LT(story.at, kTimeouts.progress + Seconds(1));
-  EXPECT_THAT(story.notices.at(0), HasSubstr("waiting for all ranks"));
+  EXPECT_LT(result.at, kTimeouts.progress + Seconds(1));
+  EXPECT_THAT(result.notices.at(0), HasSubstr("waiting for all ranks"));
 }
 
 TEST(Watchdog, ARankIsBehindOnlyItsOwnGroup) {
-  const Story story = watch([](int rank, std::uint64_t) {
+  const WatchResult result = watch([](int rank, std::uint64_t) {
     return rank < 2 ? in_call(2) : in_call(rank == 3 ? 8 : 9, 1);
   });
-  EXPECT_THAT(story.early_end.findings.at(0).ranks, ElementsAre(3));
-  EXPECT_THAT(story.early_end.findings.at(0).hosts, ElementsAre("node1"));
+  EXPECT_THAT(result.early_end.findings.at(0).ranks, ElementsAre(3));
+  EXPECT_THAT(result.early_end.findings.at(0).hosts, ElementsAre("node1"));
 }
 
-TEST(Watchdog, TheDeadAndTheSilentAreAllNamedButNotTheirVictims) {
+TEST(Watchdog, DeadAndSilentRanksAreNamedButNotThoseThatWaitForThem) {
   Watchdog watchdog = started();
   watchdog.lost(1);
   watchdog.failed(0, {Reason::call_failed, "connection closed"});
-  const Story story = watch(watchdog, [](int rank, std::uint64_t) {
+  const WatchResult result = watch(watchdog, [](int rank, std::uint64_t) {
     return rank % 2 == 0 ? std::optional(in_call(std::uint64_t(rank))) : std::nullopt;
   });
-  ASSERT_EQ(story.early_end.findings.size(), 2);
-  EXPECT_THAT(story.early_end.findings[0], has_reason(Reason::rank_died));
-  EXPECT_THAT(story.early_end.findings[0].ranks, ElementsAre(1));
-  EXPECT_THAT(story.early_end.findings[1], has_reason(Reason::rank_silent));
-  EXPECT_THAT(story.early_end.findings[1].ranks, ElementsAre(3));
-  EXPECT_LT(story.at, Seconds(2));
+  ASSERT_EQ(result.early_end.findings.size(), 2);
+  EXPECT_THAT(result.early_end.findings[0], has_reason(Reason::rank_died));
+  EXPECT_THAT(result.early_end.findings[0].ranks, ElementsAre(1));
+  EXPECT_THAT(result.early_end.findings[1], has_reason(Reason::rank_silent));
+  EXPECT_THAT(result.early_end.findings[1].ranks, ElementsAre(3));
+  EXPECT_LT(result.at, Seconds(2));
 }
 
 TEST(Watchdog, TheStandbyRankReportsOnlyWhenRankZeroIsLost) {
@@ -104,9 +105,9 @@ TEST(Watchdog, TheStandbyRankReportsOnlyWhenRankZeroIsLost) {
     };
   };
   EXPECT_THAT(watch(without(3), 2).early_end.findings, IsEmpty());
-  const Story story = watch(without(0), 2);
-  EXPECT_THAT(story.early_end.findings.at(0).ranks, ElementsAre(0));
-  EXPECT_LT(story.at, kTimeouts.progress + Seconds(3));
+  const WatchResult result = watch(without(0), 2);
+  EXPECT_THAT(result.early_end.findings.at(0).ranks, ElementsAre(0));
+  EXPECT_LT(result.at, kTimeouts.progress + Seconds(3));
 }
 
 }  // namespace

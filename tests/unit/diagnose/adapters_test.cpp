@@ -47,7 +47,7 @@ TEST(Adapters, RanksThatShareOneDivideItUnevenlyWithoutAFinding) {
   EXPECT_THAT(report.findings, IsEmpty());
 }
 
-TEST(Adapters, OneThatIsBorrowedIsNamedWithBothRanks) {
+TEST(Adapters, ASlowOneThatTwoRanksShareIsNamedWithBoth) {
   Report report = verdict_on({.shape = with_rails(kOneSwitch, 4),
                               .faults = {slow_adapter(12, 0.5), slow_adapter(15, 0.5)}});
   report.topology->attachments[15].adapter = "mlx5_0";

@@ -58,7 +58,7 @@ Report log_of(const std::vector<std::string>& hosts, double gbytes_s,
   return log;
 }
 
-TEST(Saved, LogsAreComparedLikeWithLikeAndADeathIsAWarning) {
+TEST(Saved, OnlySimilarLogsAreComparedAndAFailedTestIsAWarning) {
   Report died = log_of({}, 1, 4);
   died.run.source = "logs/pair_a_d.log";
   died.findings.push_back({.kind = FindingKind::failed_test});
@@ -75,10 +75,10 @@ TEST(Saved, LogsAreComparedLikeWithLikeAndADeathIsAWarning) {
 }
 
 TEST(Saved, ABandwidthThatPrintsAsZeroComesFromItsTime) {
-  Report crawling = log_of({"b", "c"}, 0);
-  crawling.results.back().time_us.mean = 64;
+  Report very_slow = log_of({"b", "c"}, 0);
+  very_slow.results.back().time_us.mean = 64;
   const Report report =
-      diagnose_saved({log_of({"a", "b"}, 1), log_of({"a", "c"}, 1), crawling}, {});
+      diagnose_saved({log_of({"a", "b"}, 1), log_of({"a", "c"}, 1), very_slow}, {});
   EXPECT_THAT(named(report), ElementsAre("slow_link b c"));
   EXPECT_DOUBLE_EQ(report.pairs.back().bandwidth_gbytes_s.value_or(0), 0.001);
 }
@@ -90,7 +90,7 @@ TEST(Saved, WrongDataAmongManyHostsStillFails) {
   EXPECT_THAT(named(diagnose_saved({log_of({"a", "b"}, 1), log}, {})), ElementsAre("wrong_data"));
 }
 
-TEST(Saved, UnequalInsidesHideNoSlowHostAndScatterIsSaid) {
+TEST(Saved, UnequalSpeedsInsideHostsHideNoSlowHostAndNoiseIsReported) {
   const auto verdict = [](const std::vector<double>& speeds) {
     std::vector<Report> logs;
     logs.reserve(speeds.size());

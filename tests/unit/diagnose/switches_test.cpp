@@ -33,8 +33,8 @@ class OnEachRouting : public testing::TestWithParam<std::tuple<Routing, Depth>> 
     EXPECT_THAT(named(report), ElementsAre(name)) << messages(report);
     EXPECT_EQ(report.exit_code, exit_code);
     EXPECT_THAT(drain(report), IsEmpty());
-    const Report blind = verdict(fault, false);
-    EXPECT_THAT(drain(blind), IsEmpty()) << messages(blind);
+    const Report without_topology = verdict(fault, false);
+    EXPECT_THAT(drain(without_topology), IsEmpty()) << messages(without_topology);
   }
 };
 INSTANTIATE_TEST_SUITE_P(Switches, OnEachRouting,
@@ -98,7 +98,7 @@ TEST(Switches, TwoPairsOnOneUnknownCableAreNoSlowLinks) {
   }
 }
 
-TEST(Switches, EqualOversubscriptionIsOnlyAFigure) {
+TEST(Switches, EqualOversubscriptionIsMeasuredButIsNoFinding) {
   Shape shape = kThreeLeaves;
   shape.uplink_speed = 1;
   const Report report =
@@ -116,10 +116,10 @@ TEST(Switches, AnInferredGroupIsAWarningDownToAQuarterOfTheSpeed) {
   ASSERT_THAT(named(slower, Severity::warning), ElementsAre("tiers fabric"));
   EXPECT_EQ(slower.findings[0].affected_hosts.size(), 4U);
   EXPECT_EQ(slower.topology->source, kInferredTopology);
-  const Report crawling =
+  const Report very_slow =
       verdict_on({.shape = shape, .faults = {slow_uplinks(middle_leaf(), 0.05)}});
-  EXPECT_EQ(crawling.exit_code, 3);
-  EXPECT_THAT(drain(crawling), IsEmpty());
+  EXPECT_EQ(very_slow.exit_code, 3);
+  EXPECT_THAT(drain(very_slow), IsEmpty());
 }
 
 TEST(Switches, ACutBetweenTwoRacksBlamesNeitherAlone) {
@@ -206,10 +206,10 @@ TEST(Rails, HalfSpeedMayBeByDesignAndMuchLessIsAnError) {
       verdict_on({.shape = with_rails(kOneSwitch, 4), .faults = {slow_rail(2, 0.5)}});
   EXPECT_THAT(named(half, Severity::warning), ElementsAre("tiers rail 2"));
   EXPECT_EQ(half.exit_code, 0);
-  const Report crawling =
+  const Report very_slow =
       verdict_on({.shape = with_rails(kOneSwitch, 4), .faults = {slow_rail(2, 0.04)}});
-  EXPECT_THAT(named(crawling), ElementsAre("slow_link rail 2"));
-  EXPECT_THAT(drain(crawling), IsEmpty());
+  EXPECT_THAT(named(very_slow), ElementsAre("slow_link rail 2"));
+  EXPECT_THAT(drain(very_slow), IsEmpty());
 }
 
 /// A small part of benchmarks/diagnose_simulation.cpp.

@@ -116,7 +116,7 @@ TEST_P(AtEachDepth, OneSlowAdapterIsNotItsHost) {
   EXPECT_THAT(drain(report), ElementsAre("node0003"));
 }
 
-TEST_P(AtEachDepth, LinksBetweenNeighboursAreToldFromHosts) {
+TEST_P(AtEachDepth, LinksBetweenNeighboursAreNotBlamedOnHosts) {
   Shape shape = kOneSwitch;
   shape.hosts = 15;
   const Report report =
@@ -191,7 +191,7 @@ TEST(Verdict, AFastMinorityDrainsNobodyAndHidesNoSlowHost) {
   EXPECT_THAT(named(verdict_on(scenario)), ElementsAre("slow_host node0005"));
 }
 
-TEST(Verdict, ABreakdownDrainsTheOneHostThatItNames) {
+TEST(Verdict, AHangALostRankOrWrongDataDrainsTheOneHostThatItNames) {
   Report report = verdict_on({.faults = {slow_host(2, 0.8)}});
   report.ranks = {{.rank = 4, .host = "n4"}};
   report.findings.insert(report.findings.end(),

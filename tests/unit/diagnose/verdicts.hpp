@@ -30,17 +30,17 @@ struct Scenario {
   Tampering tamper;
   Routing routing = Routing::per_connection;
   double threshold = 0.1;
-  std::uint64_t seed = 1;
 };
 
 /// With a little noise, and no host that stalls.
 inline Report verdict_on(const Scenario& scenario) {
-  const Fabric fabric(scenario.shape, scenario.seed);
-  Simulator simulator(
-      fabric, {scenario.routing, {.adapter_spread = 0.002, .stalls = 0}, 10, scenario.seed});
+  constexpr std::uint64_t kSeed = 1;
+  const Fabric fabric(scenario.shape, kSeed);
+  Simulator simulator(fabric,
+                      {scenario.routing, {.adapter_spread = 0.002, .stalls = 0}, 10, kSeed});
   for (const Fault& fault : scenario.faults) simulator.add(fault);
   return diagnose(fabric, simulator, scenario.has_topology ? fabric.true_topology() : Topology(),
-                  {.depth = scenario.depth, .threshold = scenario.threshold, .seed = scenario.seed},
+                  {.depth = scenario.depth, .threshold = scenario.threshold, .seed = kSeed},
                   scenario.tamper);
 }
 
@@ -68,10 +68,10 @@ inline std::vector<std::string> drain(const Report& report) {
   return report.diagnosis.value_or(Diagnosis()).drain;
 }
 
-/// Makes every timing of the row take longer.
-inline void scale(PairMeasurement& row, double share) {
-  if (row.bandwidth_gbytes_s) *row.bandwidth_gbytes_s *= share;
-  for (double& time_us : row.samples_us) time_us /= share;
+/// Multiplies the row's speed by `factor`.
+inline void scale(PairMeasurement& row, double factor) {
+  if (row.bandwidth_gbytes_s) *row.bandwidth_gbytes_s *= factor;
+  for (double& time_us : row.samples_us) time_us /= factor;
 }
 
 }  // namespace collbench::simulation

@@ -41,7 +41,7 @@ Report cpu_cluster(int hosts, int ranks_per_host, std::optional<double> rate_gby
   return report;
 }
 
-// docs/ceilings.md names the sources.
+// docs/accuracy.md names the sources.
 TEST(Ceilings, AreWithinATenthOfPublishedMeasurements) {
   for (const auto& [hosts, model, published] : {std::tuple(1, kA100, 235.0),
                                                 {1, kH100, 480},
@@ -117,7 +117,7 @@ TEST(Ceilings, GroupsShareAnAdapter) {
   EXPECT_DOUBLE_EQ(gbytes_s_of(report, "all_reduce", rail), 2.5);
 }
 
-TEST(Ceilings, TheSlowestHostAndASlowSlotSetTheNetworks) {
+TEST(Ceilings, TheSlowestHostAndASlowSlotSetTheNetworkCeiling) {
   Report report = cluster_of(4, kH100);
   for (Adapter& adapter : report.hosts[2].hardware.adapters) adapter.pci.max_generation = 4;
   EXPECT_NEAR(gbytes_s_of(report), 252, 0.1);
@@ -153,7 +153,7 @@ TEST(Ceilings, HostsOfOneNvlinkDomainUseNoAdapter) {
   EXPECT_FALSE(ceiling_of(report).gbytes_s);
 }
 
-TEST(Ceilings, NoneIsInvented) {
+TEST(Ceilings, AnUnknownCeilingIsLeftOutWithItsReason) {
   const auto why_none = [](const Report& report) {
     const Ceiling ceiling = ceiling_of(report);
     return ceiling.gbytes_s ? "it has one" : ceiling.basis;

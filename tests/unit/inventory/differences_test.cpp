@@ -1,7 +1,8 @@
 #include "collectives/inventory/differences.hpp"
-#include "support/findings.hpp"
 
 #include <gmock/gmock.h>
+
+#include "support/findings.hpp"
 
 namespace collbench {
 namespace {

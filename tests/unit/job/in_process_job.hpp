@@ -59,7 +59,7 @@ class RecordingSinks final : public FileSink, public StreamSink {
   std::mutex mutex_;
 };
 
-/// Thrown on a rank's thread, it ends that rank without a word, as a crash would.
+/// Thrown on a rank's thread, it ends that rank with no message, as a crash would.
 struct Crash {};
 
 /// A job whose ranks are threads, with their real sessions on loopback and a fake backend.

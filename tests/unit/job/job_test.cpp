@@ -77,7 +77,7 @@ TEST(Handshake, NamesTheRankWhoseBackendDoesNotOpen) {
   EXPECT_THAT(errors(job.report()), Each(has_evidence("error", "no device")));
 }
 
-TEST(Handshake, BadInputOnOneRankIsToldByRankZeroAndLeavesTheFilesAlone) {
+TEST(Handshake, BadInputOnOneRankIsReportedByRankZeroAndLeavesTheFilesAlone) {
   InProcessJob job(2);
   job.ranks[1].setup.bad_input = "no such config";
   EXPECT_THAT(job.run(), Each(2));

@@ -48,7 +48,7 @@ TEST_F(ShutdownTest, AnOrderlyEndWaitsForTheOtherRanksAndAbortsNothing) {
   EXPECT_EQ(shutdown.exit_message().exit_code, 3);
 }
 
-TEST_F(ShutdownTest, TheReportIsOutBeforeAnyRankIsToldToLeave) {
+TEST_F(ShutdownTest, TheReportIsPrintedBeforeAnyRankIsToldToLeave) {
   write_report(6);
   shutdown.complete(printing_report, 6);
   EXPECT_THAT(pass(), ElementsAre(announcing, stopping_backend));
@@ -58,7 +58,7 @@ TEST_F(ShutdownTest, TheReportIsOutBeforeAnyRankIsToldToLeave) {
   EXPECT_FALSE(shutdown.exit_message().orderly);
 }
 
-TEST_F(ShutdownTest, EveryStepThatHangsIsLeftAfterItsTiming) {
+TEST_F(ShutdownTest, EveryStepThatHangsEndsAtItsTimeLimit) {
   shutdown = {kTimeout, true};
   channel.all_ranks_left = false;
   shutdown.fail();
@@ -114,7 +114,7 @@ TEST_F(ShutdownTest, ASilentRankZeroGetsTheWholeTimeOut) {
   expect_after(kTimeout + timings::kStandbyReport, {writing_report});
 }
 
-TEST_F(ShutdownTest, UnlessThisRankHasAnError) {
+TEST_F(ShutdownTest, ARankWithAnErrorDoesNotWaitTheWholeTimeOut) {
   channel.leader_heard_at = channel.error_sent_at = Seconds(0);
   expect_after(timings::kStandbyReport, {writing_report});
 }

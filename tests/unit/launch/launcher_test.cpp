@@ -90,7 +90,7 @@ TEST(Launchers, TheInnermostLauncherCountsAndLocalRanksMultiplyIt) {
   EXPECT_EQ(launched(nested).world_size, 16);
 }
 
-TEST(Launchers, NoTaskOfALargerLaunchBecomesAWorldOfItsOwn) {
+TEST(Launchers, ATaskOfALargerLaunchNeverRunsAsASingleRank) {
   Variables left_over = slurm_step("0");
   left_over.insert({{"RANK", "0"}, {"WORLD_SIZE", "1"}});
   EXPECT_EQ(launched(left_over).world_size, 16);

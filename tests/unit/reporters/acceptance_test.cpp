@@ -61,7 +61,7 @@ TEST_F(AcceptanceOfTwoRuns, NoErrorOfAnyKindIsAccepted) {
   }
 }
 
-TEST_F(AcceptanceOfTwoRuns, NorIsAnUnfinishedRunOrHalfOfTheCeiling) {
+TEST_F(AcceptanceOfTwoRuns, AnUnfinishedRunOrASpeedUnderHalfOfTheCeilingIsNotAccepted) {
   EXPECT_THAT(assess(reports_).verdict, StartsWith("NOT ACCEPTED"));
   diagnosis_.ceilings = run_.ceilings;
   run_.ceilings[0].share = 0.4;

@@ -68,7 +68,7 @@ TEST(Deaths, EveryLaunchersAndSchedulersMessageFailsTheTest) {
   }
 }
 
-TEST(Deaths, WhatAHealthyJobPrintsIsNone) {
+TEST(Deaths, WhatAHealthyJobPrintsDoesNotFailTheTest) {
   for (const char* message : {
            "n2.site: rank 3 exited with code 0",
            "Application 123 resources: utime ~4s, stime ~0s",

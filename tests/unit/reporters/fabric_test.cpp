@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "collectives/core/text.hpp"
+#include "line_width.hpp"
 #include "reporters/formats.hpp"
 #include "reporters/json/json.hpp"
 #include "reporters/writers/fabric_tables.hpp"
@@ -213,7 +214,7 @@ TEST(FabricTables, AppearInEachFormatForPeopleWithNamesAsText) {
 TEST(FabricInText, FitsTheConsole) {
   for (const int racks : {2, 16, 70}) {
     const std::string text = format_named("console").render(diagnosed_fabric({70, 1, racks}));
-    for (const auto line : split(text, '\n')) EXPECT_LE(line.size(), 100U) << line;
+    expect_lines_fit(text, 100);
   }
 }
 

@@ -127,7 +127,7 @@ TEST(FindingGroups, JoinOneSettingOfManyHostsButNotDifferentMeasurements) {
             "The JSON report has 1 more finding: 1 error (slow_host on n2).");
 }
 
-TEST(FindingGroups, NeverGoByTheMessage) {
+TEST(FindingGroups, DoNotJoinFindingsByTheirMessage) {
   const Report report{.findings = {{.kind = FindingKind::hang, .message = "the same"},
                                    {.kind = FindingKind::hang, .message = "the same"}}};
   EXPECT_EQ(group_findings(report).size(), 2U);

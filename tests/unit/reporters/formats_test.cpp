@@ -7,6 +7,7 @@
 #include <set>
 
 #include "collectives/core/text.hpp"
+#include "line_width.hpp"
 #include "reporters/writers/console.hpp"
 #include "reporters/writers/pair_matrix.hpp"
 #include "sample_reports.hpp"
@@ -201,7 +202,7 @@ TEST(Formats, StaySmallWith256Hosts) {
   const std::string console = render("console", report);
   EXPECT_THAT(console,
               AllOf(ContainsRegex("64 of[ \n]+256"), HasSubstr("...5  n2\n"), HasSubstr("n256 <")));
-  for (const auto line : split(console, '\n')) EXPECT_LE(line.size(), 100U) << line;
+  expect_lines_fit(console, 100);
   EXPECT_LT(render("html", report).size(), 200'000U);
 }
 
@@ -322,7 +323,7 @@ TEST(Console, CapsFindingsButKeepsEachKind) {
   EXPECT_THAT(text, HasSubstr("80 more findings"));
   EXPECT_THAT(text,
               EndsWith("WRONG DATA: 2 cases completed; mpi backend; 100 errors; exit code 6\n"));
-  for (const auto line : split(text, '\n')) EXPECT_LE(line.size(), 80U) << line;
+  expect_lines_fit(text, 80);
 }
 
 }  // namespace

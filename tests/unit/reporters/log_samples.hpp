@@ -24,6 +24,7 @@ inline std::string replaced(std::string text, std::string_view from, std::string
 }
 
 inline std::string up_to(const std::string& text, std::string_view end) {
+  EXPECT_THAT(text, testing::HasSubstr(std::string(end)));
   return text.substr(0, text.find(end));
 }
 

@@ -150,7 +150,7 @@ TEST(NcclTestsText, ReadsHeadingsThatWereEdited) {
 
   const Report unknown = only(replaced(log, "time   algbw   busbw", "t_us algbw_gbs busbw_gbs"));
   EXPECT_EQ(unknown.status, Status::failed);
-  EXPECT_THAT(unknown.findings, testing::Contains(has_reason(Reason::log_unknown_table)));
+  EXPECT_THAT(unknown.findings, Contains(has_reason(Reason::log_unknown_table)));
 }
 
 TEST(NcclTestsText, LeavesUnknownWhatItDoesNotSay) {

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "line_width.hpp"
 #include "reporters/formats.hpp"
 #include "sample_fabric.hpp"
 #include "sample_reports.hpp"
@@ -19,9 +20,8 @@ std::string summary(const Report& report) { return format_named("summary").rende
 
 void expect_one_screen(const std::string& text) {
   EXPECT_LE(std::ranges::count(text, '\n'), 40) << text;
-  for (std::size_t start = 0; start < text.size(); start = text.find('\n', start) + 1) {
-    EXPECT_LE(text.find('\n', start) - start, 80U) << text;
-  }
+  EXPECT_THAT(text, EndsWith("\n"));
+  expect_lines_fit(text, 80);
 }
 
 Result renamed(Result result, const std::string& collective, const std::string& layout, int ranks) {

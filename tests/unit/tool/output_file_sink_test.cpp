@@ -23,7 +23,7 @@ class OutputFiles : public testing::Test {
   const Report passed{.status = Status::passed, .exit_code = 0};
 };
 
-TEST_F(OutputFiles, RankZeroOnceWokenDoesNotUndoASurvivorsReport) {
+TEST_F(OutputFiles, ARankZeroThatResumesDoesNotOverwriteASurvivorsReport) {
   OutputFileSink leader(outputs);
   OutputFileSink survivor(outputs);
   leader.claim(running);

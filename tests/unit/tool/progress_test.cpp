@@ -46,7 +46,7 @@ TEST_F(Forecasts, GiveNoTimeForAnEndlessRun) {
             std::nullopt);
 }
 
-TEST_F(Forecasts, CanGoByThePaceAlone) {
+TEST_F(Forecasts, CanUseThePaceAlone) {
   plan_.method.budget = Seconds(0.01);
   const Forecast forecast(plan_, cluster_);
   EXPECT_EQ(forecast.time_left_in_proportion(0, Seconds(1)), std::nullopt);
