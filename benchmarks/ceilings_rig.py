@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Holds `collbench run` against its ceilings, on hosts in network namespaces.
+"""Compares `collbench run` with its bandwidth ceilings, on hosts in network namespaces.
 
 On healthy links, ring-like collectives must reach 75% to 100% of their ceilings. With every link at
 40%, the run must warn, and exit 3 under `--expect-busbw all_reduce=70%`. Needs root.
@@ -41,7 +41,8 @@ def is_met(backend: str, hosts: int, link_share: float) -> bool:
     shares = {sweep["collective"]: sweep["share"] for sweep in outcome.report["ceilings"]}
     warned = any(finding["severity"] == "warning" for finding in outcome.findings("below_ceiling"))
     in_range = all(0.75 <= share <= 1 for share in shares.values())
-    met = (outcome.code, warned, in_range) == ((0, False, True) if is_healthy else (3, True, False))
+    expected = (0, False, True) if is_healthy else (3, True, False)
+    met = bool(shares) and (outcome.code, warned, in_range) == expected
     figures = "  ".join(f"{name} {share:.1%}" for name, share in shares.items())
     print(f"{backend:5}links at {link_share:4.0%}  exit {outcome.code}  {figures}{'  warned' * warned}", flush=True)
     if not met:

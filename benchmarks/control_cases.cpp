@@ -8,16 +8,17 @@
 // and saving the report. Heartbeats cost by the second and not by the case, so they are timed
 // apart.
 
-#include <sys/resource.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <array>
 #include <cstdio>
-#include <cstring>
+#include <ctime>
 #include <random>
 
 #include "collectives/backends/cpu/cpu_backend.hpp"
 #include "collectives/control/network.hpp"
+#include "collectives/control/relay_routes.hpp"
 #include "collectives/job/sweep.hpp"
 #include "collectives/measure/instructions.hpp"
 #include "collectives/workloads/collectives.hpp"
@@ -30,8 +31,8 @@ constexpr const char* kToken = "benchmark";
 constexpr std::array kLayouts{"world", "node", "rail"};
 constexpr int kHeartbeatSeconds = 5;
 
-/// Every other one of a case's first so many samples is slow. With none, the case ends after 10
-/// samples. With 80 it takes 160, which is more than the default time budget allows.
+/// How many of a case's first samples alternate between fast and slow. With 0, the case ends after
+/// 10 samples. With 80 it takes 160, which is more than the default time budget allows.
 constexpr std::array<std::uint64_t, 2> kNoisySamples{0, 80};
 
 Cluster cluster_of(int ranks) {
@@ -80,7 +81,7 @@ void simulate_case(SimulatedRanks& ranks, std::uint64_t noisy_samples) {
   }
 }
 
-[[noreturn]] void be_other_ranks(int world_size, int port_pipe) {
+[[noreturn]] void simulate_other_ranks(int world_size, int port_pipe) {
   std::uint16_t port = 0;
   if (read(port_pipe, &port, sizeof port) != sizeof port) _exit(1);
   SimulatedRanks ranks(world_size, port, kToken);
@@ -176,7 +177,7 @@ void time_sweep(Job& job, const char* layout) {
   });
 }
 
-void be_rank_0(int world_size, int ranks_per_relay, int port_pipe) {
+void run_rank_0(int world_size, int ranks_per_relay, int port_pipe) {
   const auto give_up = [](const EarlyEnd&) {
     std::fputs("The simulated ranks were lost. `ulimit -Hn` must be above RANKS.\n", stderr);
     _exit(1);
@@ -227,8 +228,8 @@ int main(int argc, char** argv) try {
   if (pipe(port_pipe.data()) != 0) return 1;
   const pid_t child = fork();
   close(port_pipe[child == 0 ? 1 : 0]);
-  if (child == 0) be_other_ranks(ranks, port_pipe[0]);
-  be_rank_0(ranks, ranks_per_relay, port_pipe[1]);
+  if (child == 0) simulate_other_ranks(ranks, port_pipe[0]);
+  run_rank_0(ranks, ranks_per_relay, port_pipe[1]);
   waitpid(child, nullptr, 0);
   return 0;
 } catch (const std::exception& error) {

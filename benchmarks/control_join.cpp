@@ -8,6 +8,7 @@
 
 #include <csignal>
 #include <cstdio>
+#include <ctime>
 
 #include "collectives/control/hub.hpp"
 #include "collectives/control/network.hpp"
@@ -20,7 +21,7 @@ namespace {
 
 constexpr const char* kToken = "benchmark";
 
-[[noreturn]] void be_ranks(int ranks, int port_pipe) {
+[[noreturn]] void simulate_ranks(int ranks, int port_pipe) {
   std::uint16_t port = 0;
   if (read(port_pipe, &port, sizeof port) != sizeof port) _exit(1);
   EventLoop loop;
@@ -62,7 +63,7 @@ int join(int ranks) {
   std::array<int, 2> port_pipe{};
   if (pipe(port_pipe.data()) != 0) return 1;
   const pid_t child = fork();
-  if (child == 0) be_ranks(ranks, port_pipe[0]);
+  if (child == 0) simulate_ranks(ranks, port_pipe[0]);
 
   EventLoop loop;
   Mailbox<bool> joined;

@@ -4,11 +4,13 @@
 #include <unistd.h>
 
 #include <functional>
+#include <map>
 #include <thread>
 #include <vector>
 
+#include "collectives/control/delivery.hpp"
 #include "collectives/control/event_loop.hpp"
-#include "collectives/control/relay_routes.hpp"
+#include "collectives/control/messages.hpp"
 #include "collectives/core/mailbox.hpp"
 #include "collectives/core/version.hpp"
 

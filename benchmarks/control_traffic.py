@@ -16,10 +16,10 @@ from pathlib import Path
 SWEEPS = {"small": "8:320:+8", "large": "1M:16M:+1M", "default": "8:16M"}
 
 
-def run(build: Path, program: Path, ranks: int, sizes: str, flags: list[str]) -> tuple[int, list[int]]:
+def run(build: Path, ranks: int, sizes: str, flags: list[str]) -> tuple[int, list[int]]:
     """Rank 0's bytes, and the number of samples of each case."""
     env = {**os.environ, "OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
-    rank = [str(program), "run", "--backend", "mpi", "--collectives", "all_reduce", "--sizes", sizes,
+    rank = [str(build / "collbench"), "run", "--backend", "mpi", "--collectives", "all_reduce", "--sizes", sizes,
             "--format", "json", *flags]
     with tempfile.NamedTemporaryFile("r") as log:
         counter = ["env", f"LD_PRELOAD={build}/benchmarks/libcontrol_byte_counter.so", f"BYTE_LOG={log.name}"]
@@ -31,19 +31,17 @@ def run(build: Path, program: Path, ranks: int, sizes: str, flags: list[str]) ->
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"))
-    parser.add_argument("--program", type=Path, help="another collbench than that of the build")
     parser.add_argument("--ranks", type=int, nargs="+", default=[2, 8, 16])
     parser.add_argument("--launches", type=int, default=3)
     parser.add_argument("flags", nargs="*", help="for collbench run, after --")
     options = parser.parse_args()
     build = options.build.resolve()
-    program = options.program or build / "collbench"
 
     print("Control traffic of rank 0, for each case and other rank (target: under 1,000 B)")
     for ranks in options.ranks:
-        one_case, _ = run(build, program, ranks, "16M", options.flags)
+        one_case, _ = run(build, ranks, "16M", options.flags)
         for name, sizes in SWEEPS.items():
-            runs = [run(build, program, ranks, sizes, options.flags) for _ in range(options.launches)]
+            runs = [run(build, ranks, sizes, options.flags) for _ in range(options.launches)]
             each = [(total - one_case) / (len(samples) - 1) / (ranks - 1) for total, samples in runs]
             mean_samples = statistics.mean(count for _, samples in runs for count in samples)
             print(f"  {ranks:>3} ranks, {name + ' sizes':<13} {statistics.median(each):6.0f} B"

@@ -65,7 +65,7 @@ def run_once(case: RigCase, backend: str, arguments: argparse.Namespace) -> Run:
             collbench.end_all()
         is_in_time = seconds < 30 if case in ONE_SWITCH else seconds < 60 or arguments.no_topology
         run = Run(case, backend, is_right and is_in_time, seconds)
-        if arguments.keep and (arguments.keep_all or not run.is_met):
+        if arguments.keep and not run.is_met:
             arguments.keep.mkdir(parents=True, exist_ok=True)
             kept = tempfile.mkdtemp(prefix=f"{case.name.replace(' ', '-')}-{backend}-", dir=arguments.keep)
             shutil.copytree(folder, kept, dirs_exist_ok=True)
@@ -97,12 +97,10 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("--cases", nargs="+", default=list(GROUPS), choices=CHOICES, metavar="NAME", help=", ".join(CHOICES))
     add("--backends", nargs="+", default=["mpi", "gloo"], choices=["mpi", "gloo"])
-    add("--runs", type=int, default=10, help="of each case on each backend (10)")
-    add("--healthy-runs", type=int, help="the same for a healthy rig (twice --runs)")
+    add("--runs", type=int, default=10, help="of each case on each backend (10); twice as many of a healthy case")
     add("--no-topology", action="store_true", help="let diagnose infer the leaves")
     add("--jobs", type=int, default=1, help="rigs at once, which compete for the processors (1)")
     add("--keep", type=Path, metavar="FOLDER", help="keep the reports and output of missed runs here")
-    add("--keep-all", action="store_true", help="with --keep: those of the other runs too")
     return parser.parse_args()
 
 
@@ -113,12 +111,11 @@ def main() -> int:
         return 0
     # Short of cores, Gloo's socket thread would preempt the holder of a lock and then spin on it.
     os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
-    healthy_runs = 2 * arguments.runs if arguments.healthy_runs is None else arguments.healthy_runs
     plan = [
         (case, backend, arguments)
         for case in dict.fromkeys(case for name in arguments.cases for case in CHOICES[name])
         for backend in arguments.backends
-        for _ in range(healthy_runs if case.errors == case.warnings == () else arguments.runs)
+        for _ in range(2 * arguments.runs if case.errors == case.warnings == () else arguments.runs)
     ]
     with ThreadPoolExecutor(arguments.jobs) as pool:
         runs = list(pool.map(lambda job: run_once(*job), [job for job in plan if job[0] is not BUSY]))

@@ -35,7 +35,7 @@ def train(rig: Rig, folder: Path, mode: str) -> None:
 
 
 def communication_us(trace: Path) -> float:
-    """In a mean step, worked out here so that collbench's reader has no say in it."""
+    """The mean for a step. It is computed here, independently of collbench's trace reader."""
     events = [event for event in json.loads(trace.read_text())["traceEvents"] if event.get("ph") == "X"]
     total, reached = 0.0, 0.0
     for start, end in sorted((one["ts"], one["ts"] + one["dur"]) for one in events if one["name"].startswith("gloo:")):

@@ -13,6 +13,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.dont_write_bytecode = True
@@ -27,7 +28,7 @@ BRIEFLY = ("--iters", "7", "--warmup", "0")
 PRECISELY = ("--time-budget", "8s", "--precision", "1%")
 
 
-def launch(hosts: rig.Rig, report: Path, flags: list[str], *words: str) -> dict:
+def launch(hosts: rig.Rig, report: Path, flags: list[str], *words: str) -> dict[str, Any]:
     if not report.exists() or json.loads(report.read_text())["status"] != "passed":
         command = [*hosts.mpirun(report.parent), *flags, PROGRAM, *words, "--quiet", "--output", report]
         subprocess.run(command, check=True)
@@ -54,7 +55,7 @@ def main(folder: Path) -> int:
             name, collective = case["case_id"], case["collective"]
             trials = []
             for one in case["candidates"][1:]:
-                flags = [word for name, value in one["settings"].items() for word in ("-x", f"{name}={value}")]
+                flags = [word for key, value in one["settings"].items() for word in ("-x", f"{key}={value}")]
                 report = folder / f"{collective}-{one['algorithm'].replace('/', '-')}.json"
                 trials.append((times_ms(hosts, report, flags, BRIEFLY, collective)[name], one["algorithm"], flags))
             _, best, flags = min(trials)

@@ -46,8 +46,11 @@ Fault lossy_host(std::size_t host, double loss, Direction direction) {
           .direction = direction};
 }
 
-Fault flapping_host(std::size_t host, double speed, Spells spells) {
-  return {.kind = FaultKind::flapping_host, .index = host, .speed = speed, .spells = spells};
+Fault flapping_host(std::size_t host, double speed, SlowPeriods slow_periods) {
+  return {.kind = FaultKind::flapping_host,
+          .index = host,
+          .speed = speed,
+          .slow_periods = slow_periods};
 }
 
 Fault slow_adapter(std::size_t rank, double speed, Direction direction) {
@@ -141,8 +144,8 @@ std::string describe(const Fault& fault, const Fabric& fabric) {
   if (fault.direction == Direction::sending) text += ", sending";
   if (fault.direction == Direction::receiving) text += ", receiving";
   if (fault.kind == FaultKind::flapping_host) {
-    text += fmt::format(", for {:.1f} s in every {:.1f} from {:.1f}", fault.spells.bad_s,
-                        fault.spells.period_s, fault.spells.start_s);
+    text += fmt::format(", for {:.1f} s in every {:.1f} from {:.1f}", fault.slow_periods.bad_s,
+                        fault.slow_periods.period_s, fault.slow_periods.start_s);
   }
   return text;
 }

@@ -69,7 +69,7 @@ inline constexpr auto kFaultKinds = std::to_array<FaultKindInfo>({
 });
 
 /// When a flapping host is slow: for `bad_s` in every `period_s`, first at `start_s`.
-struct Spells {
+struct SlowPeriods {
   double period_s = 4;
   double bad_s = 1;
   double start_s = 0;
@@ -84,7 +84,7 @@ struct Fault {
   double loss = 0;        // the share of packets
   double uplinks = 1;     // the share of a leaf's uplinks that have `speed`
   Direction direction = Direction::both;
-  Spells spells;
+  SlowPeriods slow_periods;
 
   const FaultKindInfo& info() const { return kFaultKinds[static_cast<std::size_t>(kind)]; }
 };
@@ -93,7 +93,7 @@ Fault slow_host(std::size_t host, double speed, Direction direction = Direction:
 Fault dead_host(std::size_t host);
 Fault corrupt_host(std::size_t host, double chance);
 Fault lossy_host(std::size_t host, double loss, Direction direction = Direction::sending);
-Fault flapping_host(std::size_t host, double speed, Spells spells = {});
+Fault flapping_host(std::size_t host, double speed, SlowPeriods slow_periods = {});
 Fault slow_adapter(std::size_t rank, double speed, Direction direction = Direction::both);
 Fault dead_adapter(std::size_t rank);
 Fault corrupt_adapter(std::size_t rank, double chance);

@@ -20,10 +20,10 @@ bool hides(const Fault& outer, const Fault& inner) {
   return outer.info().symptom == Symptom::dead || outer.info().symptom == inner.info().symptom;
 }
 
-/// One fault among others.
-class View {
+/// How much of one fault the probes can see, given the other faults.
+class FaultVisibility {
  public:
-  View(const Fault& fault, const std::vector<Fault>& all, const Fabric& fabric)
+  FaultVisibility(const Fault& fault, const std::vector<Fault>& all, const Fabric& fabric)
       : fault_(fault), all_(all), fabric_(fabric), is_hidden_(fabric.ranks()) {
     for (const Fault& other : all) {
       if (&other == &fault || !hides(other, fault)) continue;
@@ -47,9 +47,10 @@ class View {
       case Part::rail:
         return ranks_ > 1 && count_of(Part::rail) < fabric_.rails();
       case Part::leaf:
-        return hosts_.size() > 1 && sound_leaves(rails_) >= 1;
+        return hosts_.size() > 1 && healthy_leaves(rails_) >= 1;
       case Part::uplinks:
-        return hosts_.size() > 1 && sound_leaves(rails_) >= 2 && uplinks_are_felt(routing);
+        return hosts_.size() > 1 && healthy_leaves(rails_) >= 2 &&
+               uplink_fault_is_noticeable(routing);
       case Part::spine:
         return count_of(Part::spine) == 1 && spine_is_crossed();
     }
@@ -63,7 +64,7 @@ class View {
   }
 
   /// The leaves with no fault, on the best of these rails; with a spine, those cabled to it.
-  std::size_t sound_leaves(const std::set<std::size_t>& rails) const {
+  std::size_t healthy_leaves(const std::set<std::size_t>& rails) const {
     std::size_t most = 0;
     for (const std::size_t rail : rails) {
       std::set<std::size_t> leaves;
@@ -87,12 +88,12 @@ class View {
 
   bool spine_is_crossed() const {
     for (std::size_t rail = 0; rail < fabric_.rails(); ++rail) {
-      if (sound_leaves({rail}) >= 3) return true;
+      if (healthy_leaves({rail}) >= 3) return true;
     }
     return false;
   }
 
-  bool uplinks_are_felt(Routing routing) const {
+  bool uplink_fault_is_noticeable(Routing routing) const {
     const double cable = fabric_.uplink_speed();
     const double before = cable * static_cast<double>(fabric_.uplinks_of(fault_.index).size());
     const double after = before - (cable * (1 - fault_.speed) *
@@ -110,7 +111,7 @@ class View {
   const std::vector<Fault>& all_;
   const Fabric& fabric_;
   std::vector<bool> is_hidden_;  // by rank
-  // What the others leave of the fault.
+  // The parts of the fault that no other fault hides.
   std::size_t ranks_ = 0;
   std::set<std::size_t> hosts_;
   std::set<std::size_t> rails_;
@@ -185,7 +186,7 @@ Fault random_fault(FaultKind kind, const Fabric& fabric, std::mt19937_64& random
 
 bool are_observable(const std::vector<Fault>& faults, const Fabric& fabric, Routing routing) {
   return std::ranges::all_of(faults, [&](const Fault& fault) {
-    return View(fault, faults, fabric).is_observable(routing);
+    return FaultVisibility(fault, faults, fabric).is_observable(routing);
   });
 }
 

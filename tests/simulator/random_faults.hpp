@@ -18,12 +18,13 @@ Fault random_fault(FaultKind kind, const Fabric& fabric, std::mt19937_64& random
 ///   adapter on a slow rail): its probes look the same without it. Faulty uplinks hide only faults
 ///   of their leaf and of pairs, because the hosts below can still probe each other.
 /// - A faulty leaf with one host of the job: that host's adapters would explain the same probes.
-/// - Faulty uplinks with fewer than two sound leaves on their rail, as either end of the only path
-///   could be at fault; a faulty leaf with no sound one, which is the same as its rail; and a spine
-///   with fewer than three leaves to join, or a second spine, as no probe sees its route.
+/// - Faulty uplinks with fewer than two healthy leaves on their rail: either end of the only path
+///   could be at fault.
+/// - A faulty leaf with no healthy leaf on its rail: it looks like a fault of the rail.
+/// - A spine that joins fewer than three leaves, or a second faulty spine: no probe sees its route.
 /// - Lost uplinks, or slow ones with adaptive routing, that still carry 70% of what the job could
 ///   send through them before: no probe would be much slower.
-/// - A faulty rail with no sound rail to compare it with.
+/// - A faulty rail with no healthy rail to compare it with.
 bool are_observable(const std::vector<Fault>& faults, const Fabric& fabric, Routing routing);
 
 /// One to three observable faults of mixed kinds. Only a full diagnosis probes every pair of hosts.

@@ -9,7 +9,7 @@ template <class Condition>
 std::optional<std::size_t> choose(const std::vector<std::size_t>& cables, std::uint64_t hash,
                                   Condition is_usable) {
   if (cables.empty()) return std::nullopt;
-  // Most cables are usable, so a few tries nearly always spare the count.
+  // Most cables are usable, so a few tries nearly always avoid listing the usable ones.
   for (std::uint64_t attempt = 0; attempt < 3; ++attempt) {
     const std::size_t cable = cables[hash_of(hash, attempt) % cables.size()];
     if (is_usable(cable)) return cable;

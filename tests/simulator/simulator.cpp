@@ -18,9 +18,9 @@ constexpr double kSetUpS = 0.05;   // before the samples of each direction
 constexpr double kDeadlineS = 2;   // what a dead probe costs
 constexpr double kPacketBytes = 4096;
 
-bool is_in_spell(const Spells& spells, double at_s) {
-  const double periods = (at_s - spells.start_s) / spells.period_s;
-  return (periods - std::floor(periods)) * spells.period_s < spells.bad_s;
+bool is_in_slow_period(const SlowPeriods& slow_periods, double at_s) {
+  const double periods = (at_s - slow_periods.start_s) / slow_periods.period_s;
+  return (periods - std::floor(periods)) * slow_periods.period_s < slow_periods.bad_s;
 }
 
 }  // namespace
@@ -171,7 +171,9 @@ double Simulator::transfer_s(const Flow& flow, double start_s) const {
     const double at_s = start_s + (step * kStepS);
     double rate = flow.rate;
     for (const Fault& fault : flapping_) {
-      if (is_ours(fault) && is_in_spell(fault.spells, at_s)) rate = std::min(rate, fault.speed);
+      if (is_ours(fault) && is_in_slow_period(fault.slow_periods, at_s)) {
+        rate = std::min(rate, fault.speed);
+      }
     }
     for (const std::size_t host : hosts) {
       const auto& stall = stalls_[host];

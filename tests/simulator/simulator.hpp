@@ -40,7 +40,7 @@ struct Settings {
   std::uint64_t seed = 1;
 };
 
-/// Plays rounds of probes on a fabric, which must outlive it.
+/// Simulates rounds of probes on a fabric, which must outlive it.
 class Simulator {
  public:
   explicit Simulator(const Fabric& fabric, const Settings& settings = {});

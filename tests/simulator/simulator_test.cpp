@@ -111,7 +111,7 @@ TEST(Rounds, ShareAnUplink) {
   }
 }
 
-TEST(Routes, CollideByChanceAlwaysAlikeOrNever) {
+TEST(Routes, CollideRandomlyRepeatablyOrNever) {
   const Fabric fabric = racks();
   const auto seen = [&](Routing routing) {
     return speeds_in_many_rounds(exact(fabric, {}, routing), rack_to_rack());

@@ -1,5 +1,5 @@
-// The backend's rules of failure, on the stand-ins. Its collectives are tested through the
-// program.
+// The NCCL backend's queues and its handling of failures, on the stand-ins. Its collectives are
+// tested through the program.
 
 #include <gmock/gmock.h>
 

@@ -9,7 +9,6 @@
 
 #include <cstddef>
 #include <type_traits>
-#include <vector>
 
 namespace collbench::nvml {
 namespace {

@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-/// What the stand-in libcuda offers to the stand-in libnccl, beside the driver API.
+/// What the stand-in libcuda offers to the other stand-ins, beside the driver API.
 namespace standin {
 
 constexpr int kMisuseExitCode = 86;
@@ -35,7 +35,7 @@ int current_device();
 bool has_context(int device);
 std::string uuid_of(int device);
 
-/// With STANDIN_BUSBW_MBYTES_S, events read a clock that only this moves.
+/// With STANDIN_BUSBW_MBYTES_S, events read a modelled clock, and only this advances it.
 void charge_transfer(double bus_bytes);
 
 /// The bytes behind a range of device memory, which must lie within one allocation.

@@ -1,4 +1,4 @@
-// The stand-ins are only worth running on if they catch what a GPU would punish.
+// Checks that the stand-ins detect the misuses that would fail or hang on a real GPU.
 
 #include <gmock/gmock.h>
 #include <nccl.h>
@@ -6,10 +6,10 @@
 
 #include <array>
 #include <bit>
+#include <cmath>
 #include <csignal>
 #include <cstdlib>
 #include <future>
-#include <string>
 
 #include "child.hpp"
 #include "standin.hpp"
@@ -84,8 +84,8 @@ struct Rank {
 };
 
 struct Misuse {
-  const char* complaint;
-  void (*commit)(const Rank&);
+  const char* message;
+  void (*run)(const Rank&);
 };
 
 // clang-format off
@@ -144,7 +144,7 @@ constexpr std::array kMisuses{
 
 TEST(StandIns, CatchEachMisuse) {
   for (const Misuse& misuse : kMisuses) {
-    EXPECT_EXIT(misuse.commit(Rank()), testing::ExitedWithCode(kMisuseExitCode), misuse.complaint);
+    EXPECT_EXIT(misuse.run(Rank()), testing::ExitedWithCode(kMisuseExitCode), misuse.message);
   }
 }
 

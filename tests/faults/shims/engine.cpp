@@ -40,7 +40,7 @@ void round_to_ten_bits(Bytes& floats) {
 
 }  // namespace
 
-/// The faults' two halves. Elements are little-endian.
+/// What each fault does before the real call and after it. Elements are little-endian.
 struct Tampering {
   Injection& injection;
   const Call& call = injection.call_;
@@ -199,22 +199,22 @@ struct Tampering {
 };
 
 struct Fault {
-  enum class Strikes : std::uint8_t { receiver, one_rank, everyone, lengths, barriers };
+  enum class Scope : std::uint8_t { receiver, one_rank, everyone, lengths, barriers };
 
   std::string_view name;
-  Strikes strikes;
+  Scope scope;
   void (Tampering::*before)() const;
   void (Tampering::*after)() const;
 
-  bool strikes_in(const Call& call) const {
-    if (strikes != Strikes::receiver && strikes != Strikes::one_rank) return true;
-    return call.rank == victim() && (strikes == Strikes::one_rank || !call.outputs.empty());
+  bool applies_to(const Call& call) const {
+    if (scope != Scope::receiver && scope != Scope::one_rank) return true;
+    return call.rank == victim() && (scope == Scope::one_rank || !call.outputs.empty());
   }
 };
 
 namespace {
 
-using enum Fault::Strikes;
+using enum Fault::Scope;
 
 constexpr std::array<Fault, 17> kFaults{{
     {"flipped_bit", receiver, nullptr, &Tampering::flip_output_bit},
@@ -245,27 +245,27 @@ const Fault* chosen_fault() {
   std::abort();
 }
 
-bool is_spared_process() {
+bool is_other_process() {
   const std::size_t own = setting(
       "COLLBENCH_LOCAL_RANK", setting("OMPI_COMM_WORLD_LOCAL_RANK", setting("MPI_LOCALRANKID", 0)));
   return own != setting("FAULT_PROCESS", own);
 }
 
-bool concerns(const Fault& fault, const Call& call) {
-  if (is_spared_process()) return false;
+bool matches_call(const Fault& fault, const Call& call) {
+  if (is_other_process()) return false;
   const bool is_barrier = call.kind == Call::Kind::barrier;
   const bool has_lengths = call.kind == Call::Kind::copy && call.element_bytes == 8;
   const std::size_t bytes = std::max(total_bytes(call.inputs), total_bytes(call.outputs));
-  return is_barrier == (fault.strikes == barriers) && has_lengths == (fault.strikes == lengths) &&
+  return is_barrier == (fault.scope == barriers) && has_lengths == (fault.scope == lengths) &&
          bytes >= setting("FAULT_MIN_BYTES", 0) && bytes <= setting("FAULT_MAX_BYTES", SIZE_MAX);
 }
 
 bool next_is_due() {
   static std::size_t calls = 0;
-  const std::size_t spared = setting("FAULT_AFTER", 0);
+  const std::size_t skipped = setting("FAULT_AFTER", 0);
   ++calls;
-  return calls > spared && calls <= setting("FAULT_UNTIL", SIZE_MAX) &&
-         (calls - spared) % setting("FAULT_EVERY", 1) == 0;
+  return calls > skipped && calls <= setting("FAULT_UNTIL", SIZE_MAX) &&
+         (calls - skipped) % setting("FAULT_EVERY", 1) == 0;
 }
 
 }  // namespace
@@ -288,7 +288,7 @@ Injection::Injection(Call call, std::size_t function)
   std::erase_if(call_.inputs, is_empty);
   std::erase_if(call_.outputs, is_empty);
   const Fault* fault = chosen_fault();
-  if (fault == nullptr || !concerns(*fault, call_) || !fault->strikes_in(call_)) return;
+  if (fault == nullptr || !matches_call(*fault, call_) || !fault->applies_to(call_)) return;
   if (!next_is_due()) return;
 
   fault_ = fault;

@@ -6,16 +6,16 @@
 #include <typeinfo>
 #include <vector>
 
-/// Makes a library's calls go wrong, below the backends. It is steered by variables:
+/// Makes a library's calls go wrong, below the backends. These variables control it:
 ///
 ///   FAULT            what goes wrong: a name from the table in engine.cpp
 ///   FAULT_RANK       the victim's rank in its communicator (1)
 ///   FAULT_PROCESS    only the process of this local rank is hit, and not one of each group
-///   FAULT_MIN_BYTES  calls with smaller buffers are spared
+///   FAULT_MIN_BYTES  calls with smaller buffers are left alone
 ///   FAULT_MAX_BYTES  and so are those with larger ones
-///   FAULT_AFTER      how many of the other calls are spared first (0)
+///   FAULT_AFTER      how many of the other calls succeed first (0)
 ///   FAULT_EVERY      from then on, one call in how many goes wrong (1)
-///   FAULT_UNTIL      calls after this many are spared again
+///   FAULT_UNTIL      calls after this many succeed again
 ///
 /// A copy of 8-byte elements is taken for an exchange of lengths, which only garbage_length hits.
 namespace faults {
@@ -74,7 +74,7 @@ class Injection {
 
   Call call_;
   std::size_t function_;
-  const Fault* fault_ = nullptr;  // null: this call is spared
+  const Fault* fault_ = nullptr;  // null: this call is left alone
   bool skips_ = false;
   std::vector<Bytes> inputs_before_;
   std::vector<Bytes> outputs_before_;

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <string>
+
 #include "engine.hpp"
 
 namespace {

@@ -22,7 +22,7 @@ void* find_in(const char* library, const char* symbol) {
   void* handle = dlopen(library, RTLD_NOW);
   void* address = handle != nullptr ? dlsym(handle, symbol) : nullptr;
   if (address != nullptr) return address;
-  std::fprintf(stderr, "the fault shim cannot go on: %s\n", dlerror());
+  std::fprintf(stderr, "the fault shim cannot load a function: %s\n", dlerror());
   std::abort();
 }
 
@@ -47,7 +47,7 @@ std::size_t size_of(ncclDataType_t type) {
 }
 
 /// Returns once a non-blocking communicator's call is on its stream.
-ncclResult_t settled(ncclResult_t result, ncclComm_t comm) {
+ncclResult_t wait_until_queued(ncclResult_t result, ncclComm_t comm) {
   while (result == ncclInProgress) NCCL(ncclCommGetAsyncError)(comm, &result);
   return result;
 }
@@ -60,9 +60,9 @@ struct NcclCall : Call {
     NCCL(ncclCommUserRank)(comm, &rank);
     NCCL(ncclCommCount)(comm, &size);
     broadcast = [call_comm, call_stream](const Block& block, int root) {
-      settled(NCCL(ncclBroadcast)(block.start, block.start, block.bytes, ncclUint8, root, call_comm,
-                                  call_stream),
-              call_comm);
+      wait_until_queued(NCCL(ncclBroadcast)(block.start, block.start, block.bytes, ncclUint8, root,
+                                            call_comm, call_stream),
+                        call_comm);
     };
     read = [call_stream](const Block& block) {
       Bytes bytes(block.bytes);
@@ -91,7 +91,7 @@ struct NcclCall : Call {
     CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
     CUDA(cuStreamIsCapturing)(stream, &capture);
     if (capture != CU_STREAM_CAPTURE_STATUS_NONE) return real();
-    return faults::intercept(*this, [&] { return settled(real(), comm); });
+    return faults::intercept(*this, [&] { return wait_until_queued(real(), comm); });
   }
 
   ncclComm_t comm;

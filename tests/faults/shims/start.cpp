@@ -32,7 +32,7 @@ bool is_victim() {
 extern "C" int pthread_create(pthread_t* thread, const pthread_attr_t* attr,
                               void* (*routine)(void*), void* arg) noexcept {
   static std::atomic<int> calls = 0;
-  // The first thread only asks the drivers.
+  // The first thread only queries the drivers, so it may start.
   if (is_victim() && calls++ > 0) {
     std::this_thread::sleep_for(std::chrono::milliseconds(500));  // until the others wait for it
     if (variable("FAULT") == "die") kill(getpid(), SIGKILL);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <mutex>
 
 #include "standin.hpp"

@@ -35,7 +35,7 @@ ncclResult_t check_algorithm(const Signature& signature, ncclComm_t comm) {
       forced.empty() || forced == "ring" || signature.kind == Kind::message ||
       (forced == "tree" && signature.kind == Kind::all_reduce) ||
       (forced == "nvls" && signature.kind == Kind::all_reduce && signature.type == ncclFloat32);
-  if (is_offered || setting("STANDIN_NCCL_VERSION", NCCL_VERSION_CODE) < NCCL_VERSION(2, 24, 0)) {
+  if (is_offered || nccl_version() < NCCL_VERSION(2, 24, 0)) {
     return ncclSuccess;
   }
   return fail(ncclInvalidUsage, "No algorithm/protocol available for this function");

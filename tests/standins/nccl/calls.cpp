@@ -26,6 +26,10 @@ Group& thread_group() {
   return group;
 }
 
+bool is_reduction(Kind kind) {
+  return kind == Kind::all_reduce || kind == Kind::reduce || kind == Kind::reduce_scatter;
+}
+
 const std::byte* start_of(Range range) { return static_cast<const std::byte*>(range.start); }
 
 bool overlap(Range a, Range b) {
@@ -57,12 +61,10 @@ void check_group(const std::vector<Call>& calls, int rank) {
 
 ncclResult_t check_float8(const Signature& signature, int ranks) {
   if (signature.type != ncclFloat8e4m3 && signature.type != ncclFloat8e5m2) return ncclSuccess;
-  if (setting("STANDIN_NCCL_VERSION", NCCL_VERSION_CODE) < NCCL_VERSION(2, 24, 0)) {
+  if (nccl_version() < NCCL_VERSION(2, 24, 0)) {
     return fail(ncclInvalidArgument, "invalid type");
   }
-  const bool reduces = signature.kind == Kind::all_reduce || signature.kind == Kind::reduce ||
-                       signature.kind == Kind::reduce_scatter;
-  if (reduces && setting("STANDIN_COMPUTE_CAPABILITY", 9) < 9) {
+  if (is_reduction(signature.kind) && setting("STANDIN_COMPUTE_CAPABILITY", 9) < 9) {
     return fail(ncclInvalidArgument, "float8 reductions need compute capability 9.0");
   }
   return signature.op == ncclAvg && ranks == 1 ? ncclInvalidArgument : ncclSuccess;
@@ -77,8 +79,7 @@ std::array<std::ptrdiff_t, 2> window_offsets(const Call& call, ncclComm_t comm) 
     return overlap(range, {memory.data(), memory.size()}) ? start_of(range) - memory.data() : -1;
   };
   const Kind kind = call.signature.kind;
-  const bool has_input =
-      kind == Kind::all_reduce || kind == Kind::reduce || kind == Kind::reduce_scatter;
+  const bool has_input = is_reduction(kind);
   const bool has_output =
       kind == Kind::all_reduce || kind == Kind::broadcast || kind == Kind::all_gather;
   return {has_input ? offset(call.in) : -1, has_output ? offset(call.out) : -1};

@@ -1,4 +1,4 @@
-// The life of a stand-in communicator.
+// Creates and destroys stand-in communicators, and registers their buffers.
 
 #include "communicator.hpp"
 
@@ -26,8 +26,6 @@ struct LastError {
   std::array<char, 256> text{};
 };
 
-int version() { return static_cast<int>(setting("STANDIN_NCCL_VERSION", NCCL_VERSION_CODE)); }
-
 /// What the ranks of a new communicator tell each other.
 struct Greeting {
   int size;
@@ -38,8 +36,7 @@ struct Greeting {
 };
 
 std::vector<Greeting> greet(ncclComm_t comm, const Greeting& own) {
-  std::vector<int> everyone(static_cast<std::size_t>(comm->size));
-  std::iota(everyone.begin(), everyone.end(), 0);
+  const std::vector<int> everyone = all_ranks_of(comm);
   const auto bytes = std::as_bytes(std::span(&own, 1));
   std::vector<Message> outgoing;
   outgoing.reserve(everyone.size());
@@ -54,7 +51,7 @@ std::vector<Greeting> greet(ncclComm_t comm, const Greeting& own) {
 
 ncclResult_t connect(ncclComm_t comm, const std::string& name, int device) {
   const char* host = std::getenv("NCCL_HOSTID");
-  const Greeting own{comm->size, version(), device,
+  const Greeting own{comm->size, nccl_version(), device,
                      std::hash<std::string>()(host != nullptr ? host : "")};
   try {
     comm->mesh.connect(name, comm->size, comm->rank);
@@ -72,8 +69,8 @@ ncclResult_t connect(ncclComm_t comm, const std::string& name, int device) {
       comm->hosts.push_back(peer.host);
     }
     return ncclSuccess;
-  } catch (const Broken& broken) {
-    return fail(ncclRemoteError, broken.what());
+  } catch (const MeshError& error) {
+    return fail(ncclRemoteError, error.what());
   }
 }
 
@@ -88,7 +85,7 @@ void require_no_graphs(ncclComm_t comm) {
           "a communicator was ended before a graph that captured it, which would block");
 }
 
-void require_quiet(ncclComm_t comm) {
+void require_idle(ncclComm_t comm) {
   require_usable(comm);
   require(!in_group(), "a communicator was ended inside an open group");
   require(comm->state == ncclSuccess, "a failed or busy communicator must be aborted");
@@ -104,7 +101,7 @@ void reclaim(ncclComm_t comm, ncclComm::Phase phase) {
   if (comm->connecting.joinable()) comm->connecting.join();
   const std::lock_guard lock(comm->working);
   comm->phase = phase;
-  comm->mesh.hang_up();
+  comm->mesh.disconnect();
   comm->registrations.clear();
   comm->window.reset();
   comm->graph_registrations.clear();
@@ -112,6 +109,14 @@ void reclaim(ncclComm_t comm, ncclComm::Phase phase) {
 }
 
 }  // namespace
+
+int nccl_version() { return static_cast<int>(setting("STANDIN_NCCL_VERSION", NCCL_VERSION_CODE)); }
+
+std::vector<int> all_ranks_of(ncclComm_t comm) {
+  std::vector<int> ranks(static_cast<std::size_t>(comm->size));
+  std::iota(ranks.begin(), ranks.end(), 0);
+  return ranks;
+}
 
 ncclResult_t fail(ncclResult_t result, const std::string& why) {
   warn(why);
@@ -132,7 +137,7 @@ void require_ready(ncclComm_t comm) {
 using namespace standin;
 
 ncclResult_t ncclGetVersion(int* version) {
-  *version = standin::version();
+  *version = nccl_version();
   return ncclSuccess;
 }
 
@@ -156,7 +161,7 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int nranks, ncclUniqueId c
   require(!in_group(), "a communicator was made inside an open group");
   require(rank >= 0 && rank < nranks, "a rank outside its communicator");
   require(config->magic == 0xcafebeef, "a config did not start from NCCL_CONFIG_INITIALIZER");
-  show_version(version(), rank);
+  show_version(nccl_version(), rank);
   info("INIT", "Using network Socket");
   info("INIT", "NVLS multicast support is available on dev 0");
   info("ENV", "Enabled NCCL Func/Proto/Algo Matrix:\n     Function |       LL     LL128    Simple");
@@ -206,7 +211,7 @@ ncclResult_t ncclCommUserRank(ncclComm_t comm, int* rank) {
 }
 
 ncclResult_t ncclCommFinalize(ncclComm_t comm) {
-  require_quiet(comm);
+  require_idle(comm);
   require_ready(comm);
   comm->phase = ncclComm::Phase::finalized;
   return ncclSuccess;
@@ -214,7 +219,7 @@ ncclResult_t ncclCommFinalize(ncclComm_t comm) {
 
 ncclResult_t ncclCommDestroy(ncclComm_t comm) {
   if (comm == nullptr) return ncclSuccess;
-  require_quiet(comm);
+  require_idle(comm);
   reclaim(comm, ncclComm::Phase::destroyed);
   return ncclSuccess;
 }
@@ -226,7 +231,7 @@ ncclResult_t ncclCommAbort(ncclComm_t comm) {
   while (injects("abort_hang")) pause();
   comm->mesh.stop();
   const auto free = [comm] { reclaim(comm, ncclComm::Phase::aborted); };
-  if (version() >= NCCL_VERSION(2, 22, 0)) {
+  if (nccl_version() >= NCCL_VERSION(2, 22, 0)) {
     at_group_end(free);
   } else {
     free();
@@ -268,7 +273,7 @@ ncclResult_t ncclCommDeregister(ncclComm_t comm, void* handle) {
 ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void* buff, std::size_t size,
                                     ncclWindow_t* win, int winFlags) {
   require_ready(comm);
-  require(version() >= NCCL_VERSION(2, 27, 0), "this NCCL has no windows");
+  require(nccl_version() >= NCCL_VERSION(2, 27, 0), "this NCCL has no windows");
   require(winFlags == NCCL_WIN_COLL_SYMMETRIC && !comm->window,
           "the stand-in takes one symmetric window for each communicator");
   host_view(buff, size);
@@ -277,8 +282,8 @@ ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void* buff, std::size_t siz
     for (const Greeting& peer : greet(comm, {.window_bytes = size})) {
       require(peer.window_bytes == size, "the ranks' windows differ in size");
     }
-  } catch (const Broken& broken) {
-    return fail(ncclRemoteError, broken.what());
+  } catch (const MeshError& error) {
+    return fail(ncclRemoteError, error.what());
   }
   comm->window = {{static_cast<const std::byte*>(buff), size}, hold_allocation(buff)};
   *win = reinterpret_cast<ncclWindow_t>(&comm->window);

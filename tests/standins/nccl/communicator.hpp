@@ -58,6 +58,11 @@ struct ncclComm {
 
 namespace standin {
 
+/// STANDIN_NCCL_VERSION, or else the version of nccl.h.
+int nccl_version();
+
+std::vector<int> all_ranks_of(ncclComm_t comm);
+
 /// Logs the text as a warning, records it for ncclGetLastError, and returns `result`.
 ncclResult_t fail(ncclResult_t result, const std::string& why);
 

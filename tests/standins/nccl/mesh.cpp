@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstring>
 #include <deque>
 #include <map>
 #include <utility>
@@ -26,7 +25,7 @@ sockaddr_un address_of(const std::string& name) {
 
 int new_socket() {
   const int made = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  if (made < 0) throw Broken("no socket could be made");
+  if (made < 0) throw MeshError("no socket could be made");
   return made;
 }
 
@@ -34,7 +33,7 @@ int new_socket() {
 void wait_for(std::vector<pollfd> sockets, int stop_signal, int timeout_ms = -1) {
   sockets.push_back({stop_signal, POLLIN, 0});
   poll(sockets.data(), sockets.size(), timeout_ms);
-  if (sockets.back().revents != 0) throw Broken("the communicator was aborted");
+  if (sockets.back().revents != 0) throw MeshError("the communicator was aborted");
 }
 
 /// One message on its way: its length, then its bytes.
@@ -53,7 +52,7 @@ struct Transfer {
       const ssize_t moved = sending ? send(socket, next, left, MSG_DONTWAIT | MSG_NOSIGNAL)
                                     : recv(socket, next, left, MSG_DONTWAIT);
       if (moved < 0 && (errno == EAGAIN || errno == EINTR)) return false;
-      if (moved <= 0) throw Broken("a peer closed its connection");
+      if (moved <= 0) throw MeshError("a peer closed its connection");
       done += static_cast<std::size_t>(moved);
       if (done == sizeof length) bytes->resize(length);
     }
@@ -66,7 +65,7 @@ struct Transfer {
 Mesh::Mesh() : stop_signal_(eventfd(0, EFD_CLOEXEC)) {}
 
 Mesh::~Mesh() {
-  hang_up();
+  disconnect();
   close(stop_signal_);
 }
 
@@ -87,7 +86,7 @@ void Mesh::connect(const std::string& name, int size, int rank) {
   for (int later = rank + 1; later < size; ++later) {
     const int socket = accept_from(listener);
     int peer = 0;
-    if (recv(socket, &peer, sizeof peer, MSG_WAITALL) <= 0) throw Broken("a peer left early");
+    if (recv(socket, &peer, sizeof peer, MSG_WAITALL) <= 0) throw MeshError("a peer left early");
     require(peer < size, "the ranks of a communicator disagree on its size");
     sockets_[static_cast<std::size_t>(peer)] = socket;
   }
@@ -156,7 +155,7 @@ void Mesh::wait_until_stopped() const {
   while (!stopped_) poll(&signal, 1, -1);
 }
 
-void Mesh::hang_up() {
+void Mesh::disconnect() {
   for (const int socket : std::exchange(sockets_, {})) {
     if (socket >= 0) close(socket);
   }

@@ -11,7 +11,7 @@
 namespace standin {
 
 /// A peer went away, or the mesh was stopped.
-struct Broken : std::runtime_error {
+struct MeshError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
@@ -38,7 +38,7 @@ class Mesh {
   void stop();
   bool is_stopped() const { return stopped_; }
   void wait_until_stopped() const;
-  void hang_up();
+  void disconnect();
 
  private:
   int accept_from(int listener) const;

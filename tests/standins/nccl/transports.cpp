@@ -11,7 +11,7 @@ namespace {
 /// The proxy thread meets the limit. The caller then sees only that it has lost the proxy.
 ncclResult_t fail_in_proxy(ncclComm_t comm, const std::string& warning) {
   fail(ncclSystemError, warning);
-  comm->mesh.hang_up();
+  comm->mesh.disconnect();
   return comm->state = fail(ncclInternalError, "Socket recv failed while polling for opId=0x1");
 }
 

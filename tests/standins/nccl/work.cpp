@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <numeric>
 #include <utility>
 
 #include "calls.hpp"
@@ -22,7 +21,7 @@ struct Progress {
   std::atomic<std::int64_t> groups_run = 0;
 };
 
-/// With STANDIN_FAULT_PEER, only communicators of the faulty device and that one suffer.
+/// With STANDIN_FAULT_PEER, the fault affects only communicators that also include that device.
 Faults faults_of(ncclComm_t comm) {
   const auto peer = setting("STANDIN_FAULT_PEER", -1);
   if (peer >= 0 && std::ranges::count(comm->devices, peer) == 0) return {};
@@ -76,8 +75,7 @@ void run_collective(ncclComm_t comm, const Call& call) {
   charge_transfer(passes * (ranks - 1) / ranks * double(std::max(call.in.bytes, call.out.bytes)));
   if (comm->rank != 0) return deliver(comm->mesh.exchange({{0, pack(call)}}, {0})[0], call.out);
 
-  std::vector<int> everyone(static_cast<std::size_t>(comm->size));
-  std::iota(everyone.begin(), everyone.end(), 0);
+  const std::vector<int> everyone = all_ranks_of(comm);
   std::vector<Bytes> inputs = comm->mesh.exchange({{0, pack(call)}}, everyone);
   for (Bytes& input : inputs) unpack(input, call.signature);
   const Bytes whole = combine(call.signature, inputs);
@@ -108,7 +106,7 @@ void run_messages(ncclComm_t comm, const std::vector<Call>& calls) {
   }
 }
 
-/// Flips a bit in the middle of each output, sparing the small ones that carry lengths.
+/// Flips a bit in the middle of each output, except the small ones that carry lengths.
 void corrupt(const std::vector<Call>& calls) {
   for (const Call& call : calls) {
     if (call.out.bytes < static_cast<std::size_t>(setting("STANDIN_FAULT_BYTES", 1024))) continue;
@@ -121,7 +119,7 @@ void corrupt(const std::vector<Call>& calls) {
 void run(ncclComm_t comm, const std::vector<Call>& calls, const Faults& faults) {
   const bool due = global<Progress>().groups_run++ >= faults.after_groups;
   if (due && faults.hang) return comm->mesh.wait_until_stopped();
-  if (due && faults.async_error) throw Broken("an injected network error");
+  if (due && faults.async_error) throw MeshError("an injected network error");
   for (const Call& call : calls) {
     if (call.signature.kind != Kind::message) run_collective(comm, call);
   }
@@ -137,9 +135,9 @@ std::function<void()> work_for(ncclComm_t comm, std::vector<Call> calls) {
     if (comm->mesh.is_stopped()) return;
     try {
       run(comm, calls, faults);
-    } catch (const Broken& broken) {
+    } catch (const MeshError& error) {
       // As on a GPU, the kernel stays on the stream until the communicator is aborted.
-      if (!comm->mesh.is_stopped()) comm->state = fail(ncclRemoteError, broken.what());
+      if (!comm->mesh.is_stopped()) comm->state = fail(ncclRemoteError, error.what());
       comm->mesh.wait_until_stopped();
     }
   };
