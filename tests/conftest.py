@@ -1,10 +1,11 @@
 import os
+import shutil
 
 import pytest
 
 pytest.register_assert_rewrite("support.program")
 
-from support.program import Collbench, require  # noqa: E402
+from support.program import Collbench, built_with_open_mpi, require  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
@@ -34,6 +35,14 @@ def backend(request):
 def cpu_backend(request):
     require(request.param)
     return request.param
+
+
+@pytest.fixture
+def network_backend(cpu_backend):
+    """Each backend that can run between the hosts of a rig."""
+    if cpu_backend == "mpi" and not (built_with_open_mpi() and shutil.which("mpirun.openmpi")):
+        pytest.skip("the rig starts MPI ranks with Open MPI")
+    return cpu_backend
 
 
 def pytest_itemcollected(item):

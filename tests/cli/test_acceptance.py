@@ -2,9 +2,8 @@
 
 import pytest
 from support.browser import CHROMIUM, visit
-from support.program import QUICK, ROOT
-
-OLD = ROOT / "tests" / "fixtures" / "release_0.1.0"
+from support.program import QUICK
+from support.samples import RELEASED
 
 
 @pytest.fixture
@@ -14,7 +13,7 @@ def bringup(collbench):
 
 
 def test_one_document_has_the_verdict_first_and_few_charts(collbench, bringup):
-    outcome = collbench("report", "--acceptance", OLD / "diagnose.json", bringup, "--output", "a.html", "--output", "a.md")
+    outcome = collbench("report", "--acceptance", RELEASED / "diagnose.json", bringup, "--output", "a.html", "--output", "a.md")
     assert outcome.code == 0 and outcome.stdout.startswith("NOT ACCEPTED: ")
     page, text = [(collbench.folder / name).read_text() for name in ("a.html", "a.md")]
     for document in (page, text):
@@ -27,14 +26,14 @@ def test_one_document_has_the_verdict_first_and_few_charts(collbench, bringup):
 def test_a_report_that_cannot_be_read_is_not_accepted(collbench):
     runs = collbench.folder / "runs"
     runs.mkdir()
-    (runs / "good.json").write_bytes((OLD / "baseline.json").read_bytes())
+    (runs / "good.json").write_bytes((RELEASED / "baseline.json").read_bytes())
     assert collbench("report", "--acceptance", runs).stdout.startswith("ACCEPTED IN PART")
-    (runs / "cut.json").write_bytes((OLD / "baseline.json").read_bytes()[:200])
+    (runs / "cut.json").write_bytes((RELEASED / "baseline.json").read_bytes()[:200])
     assert collbench("report", "--acceptance", runs).stdout.startswith("NOT ACCEPTED")
 
 
 @pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
 def test_the_criteria_are_on_the_first_screen(collbench, bringup):
-    collbench("report", "--acceptance", OLD / "diagnose.json", bringup, "--output", "a.html")
+    collbench("report", "--acceptance", RELEASED / "diagnose.json", bringup, "--output", "a.html")
     seen = visit(collbench.folder / "a.html", "document.querySelector('table').getBoundingClientRect().bottom")
     assert (seen.requests, seen.errors) == ([], []) and seen.answer < 600

@@ -35,7 +35,7 @@ def test_a_cluster_that_is_slow_everywhere_is_warned_of_and_fails_a_share(collbe
     assert "1 adapter of 200 Mbit/s per host, set by --link-rate" in outcome.stdout
 
 
-def test_a_virtual_adapters_claim_is_no_ceiling(collbench, rig):
+def test_the_speed_that_a_virtual_adapter_reports_is_no_ceiling(collbench, rig):
     outcome = run_on(rig, collbench, "gloo", "run", *ONE_CASE)
     assert outcome.code == 0 and outcome.report["results"][0]["ceiling_gbytes_s"] is None
     assert "No ceiling is known for world: eth0 is virtual" in outcome.stdout

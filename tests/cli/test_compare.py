@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.program import QUICK
+from support.program import QUICK, reasons
 from support.samples import NCCL_LOG
 
 CASE = "all_reduce/sum/float32/4194304/out/world"
@@ -53,10 +53,6 @@ def test_baselines_may_be_listed_with_commas(collbench, tmp_path):
 
 def osu_log(title, time_us):
     return f"# OSU {title} Test v7.1\n# Size Avg Latency(us)\n64 {time_us:.2f}\n"
-
-
-def reasons(outcome):
-    return [finding["evidence"]["reason"] for finding in outcome.report["findings"]]
 
 
 def test_different_osu_benchmarks_are_not_compared(collbench, tmp_path):

@@ -5,9 +5,9 @@ import re
 import shutil
 
 import pytest
-from support.program import ROOT, require
+from support.program import require
+from support.samples import RELEASED, holds
 
-RELEASED = ROOT / "tests" / "fixtures" / "release_0.1.0"
 FLAGS = json.loads((RELEASED / "flags.json").read_text())
 # These objects are keyed by what a host or a user supplies.
 FREE_FORM = {"facts", "labels", "libraries", "variables"}
@@ -48,15 +48,6 @@ def broken_fields(old, new):
         if is_broken:
             broken.append(path)
     return broken
-
-
-def holds(new, old):
-    """Whether every value of the old document is in the new one, which may have more fields."""
-    if isinstance(old, dict):
-        return isinstance(new, dict) and all(name in new and holds(new[name], old[name]) for name in old)
-    if isinstance(old, list):
-        return isinstance(new, list) and len(new) == len(old) and all(map(holds, new, old))
-    return new == old
 
 
 def test_the_comparisons_notice_a_break():
@@ -105,7 +96,7 @@ def test_a_saved_report_opens_whole(collbench, name):
     assert all(finding["message"] in printed for finding in old["findings"])
 
 
-def test_a_saved_comparison_gives_way_to_a_new_one(collbench):
+def test_a_new_comparison_replaces_the_findings_of_a_saved_one(collbench):
     def findings(name):
         outcome = collbench.with_report("compare", RELEASED / name, "--baseline", RELEASED / "baseline.json")
         return [(finding["kind"], finding["evidence"]) for finding in outcome.report["findings"]]
@@ -113,7 +104,7 @@ def test_a_saved_comparison_gives_way_to_a_new_one(collbench):
     assert findings("compare.json") == findings("run.json")
 
 
-def test_so_does_one_whose_baseline_had_no_end(collbench):
+def test_a_new_comparison_drops_a_saved_finding_about_an_unfinished_baseline(collbench):
     old = released("compare")
     old["findings"].append({**old["findings"][-1], "message": "The baseline b.log has no end; its finished cases were used.",
                             "advice": "If it did finish and only its footer is lost, add --complete."})

@@ -89,7 +89,9 @@ def test_several_names_may_be_offered(collbench):
 
 
 def test_every_flag_of_the_help_is_offered(collbench):
-    for command in offered(collbench, ""):
+    commands = offered(collbench, "")
+    assert "run" in commands
+    for command in commands:
         listed = re.findall(r"^ {1,10}(?:-., *)?(--[\w-]+)", collbench(command, "--help").stdout, re.MULTILINE)
         assert set(offered(collbench, command, "--")) == set(listed)
 

@@ -24,7 +24,7 @@ def broken(outcome):
     return [error for error in outcome.errors if not error["kind"].startswith("slow_")]
 
 
-def test_every_stage_runs_on_every_back_end(collbench, backend):
+def test_every_stage_runs_on_every_backend(collbench, backend):
     outcome = diagnose(collbench, backend, 6, "--virtual-hosts", 3)
     assert not broken(outcome), outcome.text
     pairs = [pair for pair in outcome.report["pairs"] if not pair["retest"]]
@@ -85,7 +85,7 @@ def test_duration_keeps_probing(collbench):
 
 
 def test_an_expectation_fails_a_slow_cluster(collbench):
-    # A lone pair has nothing to be slower than but its other direction, and 4 KiB take alike both ways.
+    # The only other possible error is a slow direction, and 4 KiB takes about as long in both.
     outcome = diagnose(collbench, "gloo", 2, "--expect-busbw", "all_reduce@node=100000", probe_size="4K")
     assert outcome.code == 3
     assert [error["evidence"]["reason"] for error in outcome.errors] == ["below_expected_bandwidth"]
@@ -122,7 +122,7 @@ def test_a_signal_leaves_the_verdict_so_far(collbench):
         (("--from", ".", "--depth", "full"), "cannot be used with --from"),
     ],
 )
-def test_bad_input_is_said_once(collbench, words, said):
+def test_bad_input_is_reported_once(collbench, words, said):
     outcome = collbench("diagnose", *words)
     assert outcome.code == 2
     assert outcome.stderr.count("collbench:") == 1 and said in outcome.stderr

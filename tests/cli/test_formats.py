@@ -128,11 +128,11 @@ def test_junit_fails_with_the_report(rendered, kind, fails):
     "kind, verdict", [("run", "PASSED"), ("diagnose", "TOO SLOW"), ("several", "FAILED: 2 of 6")]
 )
 def test_the_page_loads_with_no_error_and_no_request(rendered, kind, verdict):
-    question = """({
+    expression = """({
         text: document.body.innerText,
         plots: document.querySelectorAll("svg").length,
         overflows: document.documentElement.scrollWidth > innerWidth})"""
-    seen = browser.visit(rendered / f"{kind}.html", question)
+    seen = browser.visit(rendered / f"{kind}.html", expression)
     assert (seen.errors, seen.requests) == ([], [])
     assert seen.answer["text"].startswith(verdict)
     assert seen.answer["plots"] > 0

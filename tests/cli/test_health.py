@@ -4,7 +4,7 @@ import pytest
 from support.program import assert_refused, environment, require
 
 
-def test_a_host_without_gpus_tests_its_cpu_back_end(collbench, cpu_backend):
+def test_a_host_without_gpus_tests_its_cpu_backend(collbench, cpu_backend):
     outcome = collbench.with_report("health", "--backend", cpu_backend)
     assert outcome.code == 0, outcome.text
     assert outcome.stdout.splitlines()[0] == f"HEALTHY: no GPU, tested {cpu_backend}; data correct, speed not judged"

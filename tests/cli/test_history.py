@@ -164,7 +164,7 @@ def test_by_sets_runs_side_by_side(collbench, tmp_path):
     assert_refused(collbench("report", "runs", "--by", "backend"), "every run has backend=mpi")
 
 
-def test_by_never_crowns_wrong_data(collbench, tmp_path):
+def test_by_never_chooses_a_run_with_wrong_data_as_the_winner(collbench, tmp_path):
     wrong = report_of(2, 0.5, algo="tree")
     wrong["results"][3]["status"] = "wrong"
     save(tmp_path / "runs", "a", report_of(1, algo="ring"))
@@ -175,7 +175,7 @@ def test_by_never_crowns_wrong_data(collbench, tmp_path):
     assert "tree (wrong data)" in outcome.stdout and "not compared" in outcome.stdout
 
 
-def test_by_names_another_back_end_and_refuses_another_rank_count(collbench, tmp_path):
+def test_by_names_another_backend_and_refuses_another_rank_count(collbench, tmp_path):
     save(tmp_path / "runs", "a", report_of(1, algo="ring"))
     other = report_of(2, 2, algo="tree")
     other["run"]["backend"] = "gloo"

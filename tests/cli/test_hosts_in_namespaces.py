@@ -1,9 +1,7 @@
 """Eight hosts on a rig. Faults that only timing shows are in benchmarks/diagnose_rig.py."""
 
-import shutil
-
 import pytest
-from support.program import QUICK, built_with_open_mpi, require
+from support.program import QUICK, require
 from support.rig import Rig, unavailable
 from support.rig_cases import BROKEN, HOSTS, named_errors, run_on
 
@@ -18,13 +16,6 @@ def rig(collbench):
     with Rig(HOSTS) as built:
         yield built
         collbench.end_all()
-
-
-@pytest.fixture
-def network_backend(cpu_backend):
-    if cpu_backend == "mpi" and not (built_with_open_mpi() and shutil.which("mpirun.openmpi")):
-        pytest.skip("the rig starts MPI ranks with Open MPI")
-    return cpu_backend
 
 
 def test_run_passes(collbench, rig, network_backend):

@@ -15,7 +15,7 @@ from support.program import BUILD, ROOT, Collbench, Process, environment, eventu
 FILES = ROOT / "docs" / "monitoring"
 
 
-def succeed(*command):
+def assert_succeeds(*command):
     done = subprocess.run([installed(command[0]), *command[1:]], capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stdout + done.stderr
 
@@ -29,7 +29,7 @@ def metrics(tmp_path_factory):
     return [dict(line.rsplit(" ", 1) for line in text.splitlines() if not line.startswith("#")) for text in texts]
 
 
-def firing(tmp_path, samples, hours, alerts):
+def assert_firing(tmp_path, samples, hours, alerts):
     """Asserts that these alerts fire after so many hours, and no others."""
     started = {series: "0" for series in samples if series.startswith("collbench_run_start")}
     test = {
@@ -43,15 +43,15 @@ def firing(tmp_path, samples, hours, alerts):
     }
     suite = {"rule_files": [str(FILES / "alerts.yml")], "evaluation_interval": "5m", "tests": [test]}
     (tmp_path / "test.yml").write_text(json.dumps(suite))
-    succeed("promtool", "test", "rules", tmp_path / "test.yml")
+    assert_succeeds("promtool", "test", "rules", tmp_path / "test.yml")
 
 
 def test_a_slowdown_alerts_and_a_good_night_does_not(tmp_path, metrics):
     good, slow = metrics
-    firing(tmp_path, good, 23, [])
-    firing(tmp_path, slow, 1, ["Regression"])
-    firing(tmp_path, good, 27, ["Stale"])
-    firing(tmp_path, {}, 2, ["Missing"])
+    assert_firing(tmp_path, good, 23, [])
+    assert_firing(tmp_path, slow, 1, ["Regression"])
+    assert_firing(tmp_path, good, 27, ["Stale"])
+    assert_firing(tmp_path, {}, 2, ["Missing"])
 
 
 @pytest.mark.parametrize("report, hours, alerts", [
@@ -66,7 +66,7 @@ def test_a_slowdown_alerts_and_a_good_night_does_not(tmp_path, metrics):
 def test_a_bad_run_alerts(collbench, tmp_path, report, hours, alerts):
     (tmp_path / "run.json").write_text(json.dumps({"schema_version": 1, "exit_code": 4, "run": {"command": "run"}, **report}))
     lines = collbench("report", "run.json", "--format", "prometheus").stdout.splitlines()
-    firing(tmp_path, dict(line.rsplit(" ", 1) for line in lines if not line.startswith("#")), hours, alerts)
+    assert_firing(tmp_path, dict(line.rsplit(" ", 1) for line in lines if not line.startswith("#")), hours, alerts)
 
 
 def test_every_query_of_the_dashboard_has_an_answer(tmp_path, metrics):
@@ -74,7 +74,7 @@ def test_every_query_of_the_dashboard_has_an_answer(tmp_path, metrics):
     now = int(datetime.datetime.fromisoformat(start_of(11).replace("Z", "+00:00")).timestamp())
     samples = [(series, now - 3 * 3600 * (1 - night), value) for night in (0, 1) for series, value in metrics[night].items()]
     (tmp_path / "samples").write_text("".join(f"{one} {value} {time}\n" for one, time, value in sorted(samples)) + "# EOF\n")
-    succeed("promtool", "tsdb", "create-blocks-from", "openmetrics", tmp_path / "samples", tmp_path / "data")
+    assert_succeeds("promtool", "tsdb", "create-blocks-from", "openmetrics", tmp_path / "samples", tmp_path / "data")
     (tmp_path / "empty.yml").write_text("")
     address = f"127.0.0.1:{free_port()}"
 
@@ -105,7 +105,7 @@ def test_every_query_of_the_dashboard_has_an_answer(tmp_path, metrics):
 
 
 def test_actionlint_accepts_the_workflow():
-    succeed("actionlint", FILES / "github-actions.yml")
+    assert_succeeds("actionlint", FILES / "github-actions.yml")
 
 
 def script_of(name):

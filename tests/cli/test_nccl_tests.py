@@ -1,4 +1,4 @@
-"""Standing in for nccl-tests."""
+"""`collbench nccl-tests`, and the links that have the names of the nccl-tests programs."""
 
 import json
 import re
@@ -68,7 +68,7 @@ def test_a_link_stands_in_for_its_name(tmp_path, name):
 
 
 @pytest.mark.parametrize("average, field", [(0, "first"), (2, "fastest"), (3, "slowest")])
-def test_a_chooses_among_the_ranks(collbench, average, field):
+def test_the_average_flag_chooses_which_ranks_time_is_printed(collbench, average, field):
     outcome = stand_in(collbench, "reduce_perf", "-b", "1K", "-e", "1K", "-g", 3, "-a", average, "-z", 1)
     result = outcome.report["results"][0]
     means = result["rank_means_us"]

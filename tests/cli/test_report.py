@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 from support.program import QUICK
-from support.samples import LOGS, NCCL_LOG, REPORTS
+from support.samples import LOGS, NCCL_LOG, REPORTS, holds
 
 
 @pytest.mark.parametrize("name", ["nccl_tests.log", "nccl_tests.json", "rccl_tests.json", "osu.log", "imb.log"])
@@ -107,15 +107,6 @@ def test_bad_input_is_exit_2_and_destroys_nothing(collbench, tmp_path):
         assert (outcome.code, outcome.stdout) == (2, ""), words
         assert cause in outcome.stderr
     assert (tmp_path / "in.json").read_text() == (LOGS / "nccl_tests.json").read_text()
-
-
-def holds(whole, part):
-    """Whether `whole` has all that `part` has; a later release may add fields."""
-    if isinstance(part, dict):
-        return all(key in whole and holds(whole[key], value) for key, value in part.items())
-    if isinstance(part, list):
-        return len(whole) == len(part) and all(map(holds, whole, part))
-    return whole == part
 
 
 @pytest.mark.parametrize("saved", sorted(REPORTS.iterdir()), ids=lambda path: path.name)

@@ -32,7 +32,7 @@ def test_an_object_over_16_mib_is_skipped(collbench):
 
 
 @pytest.mark.nccl
-def test_a_driver_that_hangs_is_waited_for_aloud_and_not_for_ever(collbench):
+def test_a_driver_that_hangs_gives_a_waiting_message_and_then_a_timeout(collbench):
     require("nccl")
     os.mkfifo(collbench.folder / "libnccl.so.2")  # opening it never returns
     outcome = collbench("run", "--nccl-library", "./libnccl.so.2", "--timeout", "1s", "--start-timeout", "1s",
@@ -42,7 +42,7 @@ def test_a_driver_that_hangs_is_waited_for_aloud_and_not_for_ever(collbench):
 
 
 @pytest.mark.parametrize("variables", [{"WORLD_SIZE": 2}, {"OMPI_MCA_plm": "none-such"}], ids=str)
-def test_an_earlier_pass_does_not_outlive_a_failed_start(collbench, variables):
+def test_a_failed_start_replaces_an_earlier_passing_report(collbench, variables):
     if "OMPI_MCA_plm" in variables and not built_with_open_mpi():
         pytest.skip("this build has no Open MPI")
     assert collbench.with_report("run", *ONE_CASE).code == 0

@@ -1,4 +1,4 @@
-"""What `run` is told: flags, config files and models, and the plan that they make."""
+"""The inputs of `run`: flags, config files and models, and the plan that they make."""
 
 import json
 import re

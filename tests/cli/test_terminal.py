@@ -46,10 +46,8 @@ def on_terminal(tmp_path):
     return run
 
 
-@pytest.mark.parametrize("library", ["gloo", "mpi"])
-def test_several_sweeps_on_a_terminal_give_the_summary(on_terminal, tmp_path, library):
-    require(library)
-    shown = on_terminal(PROGRAM, "run", "--backend", library, "--ranks", "2", *TWO_SWEEPS,
+def test_several_sweeps_on_a_terminal_give_the_summary(on_terminal, tmp_path, cpu_backend):
+    shown = on_terminal(PROGRAM, "run", "--backend", cpu_backend, "--ranks", "2", *TWO_SWEEPS,
                         "--output", "run.txt", "--output", "run.summary")
     assert SUMMARY in shown and TABLES not in shown
     assert "\x1b[1;32mPASSED\x1b[0m" in shown
@@ -79,10 +77,8 @@ def test_colour_can_be_refused(on_terminal, variables, unwanted):
     assert SUMMARY in shown and unwanted not in shown
 
 
-@pytest.mark.parametrize("library", ["gloo", "mpi"])
-def test_redirected_output_keeps_the_tables(on_terminal, tmp_path, library):
-    require(library)
-    on_terminal("sh", "-c", '"$@" > run.log', "sh", PROGRAM, "run", "--backend", library, "--ranks", "2", *TWO_SWEEPS)
+def test_redirected_output_keeps_the_tables(on_terminal, tmp_path, cpu_backend):
+    on_terminal("sh", "-c", '"$@" > run.log', "sh", PROGRAM, "run", "--backend", cpu_backend, "--ranks", "2", *TWO_SWEEPS)
     log = (tmp_path / "run.log").read_text()
     assert TABLES in log and "\x1b" not in log
 

@@ -20,7 +20,7 @@ def candidates(outcome, index=0):
 
 def require_open_mpi():
     if not built_with_open_mpi():
-        pytest.skip("it is about Open MPI")
+        pytest.skip("needs a build with Open MPI")
 
 
 def test_gloo_has_nothing_to_tune(collbench):
@@ -108,7 +108,7 @@ def test_nccl_prints_the_settings_and_never_forces_ll128(collbench, tmp_path, fl
 
 
 @pytest.mark.nccl
-def test_an_old_nccl_is_not_asked_for_what_it_would_fake(collbench):
+def test_an_old_nccl_skips_nvls_and_gets_settings_without_a_collective_prefix(collbench):
     outcome = tune(collbench, "nccl", 2, *ALL_REDUCE, *QUICK, STANDIN_NCCL_VERSION=22105)
     assert candidates(outcome)["NVLS"]["status"] == "skipped"
     assert candidates(outcome)["Tree/LL"]["settings"] == {"NCCL_ALGO": "Tree", "NCCL_PROTO": "LL"}

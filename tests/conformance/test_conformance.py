@@ -1,7 +1,7 @@
 """One suite for every backend: a healthy library passes everything, and the figures add up."""
 
 import pytest
-from support.program import QUICK, built_with_open_mpi, require
+from support.program import QUICK, built_with_open_mpi
 
 CORE = {"all_reduce", "broadcast", "all_gather", "all_gather_varlen", "all_gather_object", "barrier"}
 OTHERS = {"reduce", "reduce_scatter", "gather", "scatter", "all_to_all", "all_to_all_varlen", "send_recv"}
@@ -34,8 +34,8 @@ def test_every_collective_op_type_and_placement(collbench, backend):
     assert len(values(outcome, "dtype")) == (12 if backend == "nccl" else 10)
     for case, result in outcome.results.items():
         if result["collective"] == "all_reduce":
-            made_up = result["op"] == "mean" or "float16" in result["dtype"]
-            assert (result["support"] == "emulated") == (made_up and backend != "nccl"), case
+            emulated = result["op"] == "mean" or "float16" in result["dtype"]
+            assert (result["support"] == "emulated") == (emulated and backend != "nccl"), case
 
 
 @pytest.mark.parametrize("ranks, groups", [(1, "world"), (2, "world"), (4, "block:2,3+0+1/2"), (7, "halves,world")])
@@ -72,6 +72,7 @@ def test_layouts_are_listed_and_each_group_has_figures(collbench, backend):
 
 def test_sizes_and_bandwidths_follow_nccl_tests(collbench, backend):
     outcome = collbench.run(backend, 4, "--collectives", "all", "--sizes", "4K", *QUICK)
+    assert_all_passed(outcome)
     whole = {"all_reduce": 1.5, "broadcast": 1, "reduce": 1, "send_recv": 1}
     for result in outcome.report["results"]:
         name = result["collective"]
@@ -138,7 +139,7 @@ def test_edge_data_passes_and_finds_the_unsigned_fault_of_mpich_4_0(collbench, b
     assert wrong == {(op, dtype) for op in ("min", "max") for dtype in ("uint8", "uint32", "uint64")}
 
 
-def test_the_edge_pass_is_not_held_to_an_expected_bandwidth(collbench):
+def test_an_expected_bandwidth_does_not_apply_to_the_edge_pass(collbench):
     outcome = collbench.run("mpi", 2, "--edge-pass", "--collectives", "all_reduce", "--sizes", "1K", *QUICK,
                             "--expect-busbw", "all_reduce=1000000")
     assert [finding["case_id"] for finding in outcome.findings("below_expectation")] == ["all_reduce/sum/float32/1024/out/world"]
@@ -154,7 +155,6 @@ def test_the_smoke_preset_covers_the_core_on_world_and_subgroups(collbench):
 
 
 def test_counts_beyond_an_int_are_skipped_on_mpi(collbench):
-    require("mpi")
     outcome = collbench.run("mpi", 1, "--collectives", "broadcast", "--dtypes", "int8", "--sizes", "8,2G",
                             "--check", "off", *QUICK)
     small, large = outcome.report["results"]

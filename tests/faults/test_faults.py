@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.program import QUICK, environment, fault_shim, require
+from support.program import QUICK, environment, fault_shim, loading_fault_shim, require
 
 RANKS = 3
 LAST = RANKS - 1
@@ -18,7 +18,7 @@ EXCHANGES = {"all_to_all", "all_to_all_varlen"}
 TRAINING = {"grad_sync", "param_sync", "buffer_sync", "metric_sync"}
 WITH_DATA = REDUCTIONS | FROM_ROOT | GATHERS | EXCHANGES | {"send_recv"}
 
-# These make several calls, each of which goes wrong, or have no elements to speak of. The rank is
+# These make several calls, each of which goes wrong, or move bytes that have no type. The rank is
 # still named, but not always the cause.
 COMPOSED = TRAINING | {"all_gather_object"}
 
@@ -29,14 +29,11 @@ MODEL = {"conv.weight": [16, 3, 5], "bn.running_mean": [96], "bn.running_var": [
 @pytest.fixture
 def inject(collbench, backend):
     def run(fault, victim, *words, ranks=RANKS, **settings):
-        shim = fault_shim(backend)
-        variables = {"FAULT": fault, "FAULT_RANK": victim} if fault else {}
+        flags, variables = loading_fault_shim(backend)
+        if fault:
+            variables.update(FAULT=fault, FAULT_RANK=victim)
         variables.update({f"FAULT_{name.upper()}": value for name, value in settings.items()})
-        if backend == "nccl":
-            words += ("--nccl-library", shim)
-        else:
-            variables["LD_PRELOAD"] = shim
-        return collbench.run(backend, ranks, *words, variables=variables)
+        return collbench.run(backend, ranks, *words, *flags, variables=variables)
 
     return run
 
@@ -56,7 +53,7 @@ def sweep(collbench):
 
 
 def expect(outcome, collectives, blame):
-    """`blame(result)` gives a case's suspects and some of its evidence, or None if it is spared."""
+    """`blame(result)` gives a case's suspects and some of its evidence, or None if it must pass."""
     assert outcome.code == 6, outcome.text
     assert outcome.report["status"] == "wrong"
     findings = {finding["case_id"]: finding for finding in outcome.errors}
@@ -117,7 +114,7 @@ def test_wrong_data_on_one_receiver(inject, sweep, backend, fault, cause):
             return None
         if fault == "swapped_chunks" and name == "metric_sync" and result["strategy"] != "flat":
             return None  # a call of one element has nothing to swap
-        # With one receiver, nothing tells it from a sender.
+        # With one receiver, its fault cannot be told from a sender's.
         return [] if name in TO_ROOT else [victim], {} if name in composed else because(cause)
 
     expect(inject(fault, victim, *sweep(WITH_DATA, 0, victim), ranks=ranks), WITH_DATA, blame)
@@ -211,7 +208,7 @@ def test_blame_names_world_ranks_in_place_and_in_any_type(inject):
     expect(outcome, {"all_reduce", "broadcast"}, lambda result: ([2], {"only_receiver": 2}))
 
 
-def test_wrong_data_outlives_a_case_that_never_ends(collbench):
+def test_wrong_data_is_reported_from_a_case_that_never_ends(collbench):
     require("gloo")
     env = environment(LD_PRELOAD=fault_shim("gloo"), FAULT="flipped_bit", FAULT_RANK=1)
     outcome = collbench.with_report(

@@ -42,7 +42,7 @@ def test_the_release_is_the_second_word_and_the_commit_follows(collbench, flag):
                         collbench(flag).stdout)
 
 
-def test_v_keeps_the_meaning_that_it_has_in_nccl_tests(collbench):
+def test_the_v_flag_keeps_the_meaning_that_it_has_in_nccl_tests(collbench):
     outcome = collbench("nccl-tests", "all_reduce_perf", "-V", "8")
     assert outcome.code == 2 and "-V 8" in outcome.stderr
 

@@ -6,7 +6,9 @@ import os
 import signal
 
 import pytest
-from support.program import ONE_CASE, environment, eventually, fault_shim, free_port, installed, read_report, require
+from support.program import (
+    ONE_CASE, environment, eventually, fault_shim, free_port, installed, needs_root, read_report, require,
+)
 from support.ranks import await_results, mpirun, own_family, rank_pids
 
 PASS_MARKS = {"json": '"status": "passed",\n', "md": "PASSED", "html": "PASSED", "csv": ",passed,0,",
@@ -59,7 +61,7 @@ def test_when_no_rank_survives(collbench, earlier_pass, how):
     assert not passing_outputs(collbench) and len(snapshot(collbench)) == len(PASS_MARKS)
 
 
-@pytest.mark.skipif(os.getuid() != 0, reason="needs root")
+@needs_root
 def test_when_no_file_can_be_made(collbench):
     """The config names the outputs."""
     require("gloo")

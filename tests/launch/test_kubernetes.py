@@ -26,7 +26,7 @@ class Cluster:
         return json.loads(self.must("get", "-n", namespace, *what, "-o", "json"))
 
     def pods(self, namespace):
-        """By index, less those that are being deleted."""
+        """By index, without those that are being deleted."""
         return {int(pod["metadata"]["annotations"][INDEX]): pod for pod in self.get(namespace, "pods")["items"]
                 if "deletionTimestamp" not in pod["metadata"]}
 
@@ -88,7 +88,7 @@ def test_the_pods_have_rdma_and_their_commands_make_one_job(cluster, collbench):
     service = cluster.get("healthy", "service", "collbench")
     assert service["spec"]["selector"].items() <= pods[0]["metadata"]["labels"].items()
     assert pods[0]["spec"]["subdomain"] == service["metadata"]["name"]
-    meeting = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port()}
+    rendezvous = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port()}
 
     def start(index, pod):
         (container,) = pod["spec"]["containers"]
@@ -102,7 +102,7 @@ def test_the_pods_have_rdma_and_their_commands_make_one_job(cluster, collbench):
         assert variables["MASTER_ADDR"] == "{hostname}.{subdomain}".format(**pods[0]["spec"])
         words = [word.replace("$(NODE_NAME)", variables["NODE_NAME"]) for word in container["command"][1:]]
         return collbench.start(*words, "--probe-size", "64K", "--threshold", "90%", "--output", collbench.report_path,
-                               env=environment(**{**variables, **meeting}))
+                               env=environment(**{**variables, **rendezvous}))
 
     outcomes = [process.wait() for process in [start(*item) for item in pods.items()]]
     # A busy machine can make a link look slow.

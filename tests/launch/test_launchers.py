@@ -73,7 +73,7 @@ def test_the_wrong_mpirun_is_no_pass(collbench):
     ("--config missing.json", "cannot read"), ("--output /proc/nowhere.json", "cannot write"),
     ("--ranks 2", "cannot be used with a launcher"),
 ])
-def test_bad_input_is_said_once_under_mpirun(collbench, words, cause):
+def test_bad_input_is_reported_once_under_mpirun(collbench, words, cause):
     collbench.report_path.write_text("an earlier report")
     outcome = collbench("run", "--output", "report.json", *words.split(), launcher=mpirun(own_family(), 3))
     assert collbench.report_path.read_text() == "an earlier report"

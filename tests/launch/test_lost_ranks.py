@@ -11,7 +11,7 @@ from support.ranks import BareJob, await_results, mpirun, own_family, rank_pids
 
 ENDLESS = ("--collectives", "all_reduce", "--sizes", "1K,2K", "--duration", "5m", "--timeout", "2s", *QUICK)
 STOP, KILL = signal.SIGSTOP, signal.SIGKILL
-SAYING = {STOP: "stopped responding", KILL: "died"}
+MESSAGE = {STOP: "stopped responding", KILL: "died"}
 REASON = {STOP: "rank_silent", KILL: "rank_died"}
 VICTIMS = [{2: STOP}, {2: KILL}, {0: STOP}, {0: KILL}, {1: STOP, 3: STOP}, {2: KILL, 3: KILL}, {0: KILL, 3: KILL}]
 
@@ -56,7 +56,7 @@ def test_in_mid_sweep(collbench, cpu_backend, victims):
     assert report["results"], "what was measured must not be lost"
     for rank, how in victims.items():
         assert rank in named(report, REASON[how])
-        assert SAYING[how] in outcome.stderr
+        assert MESSAGE[how] in outcome.stderr
     assert report["findings"][0]["evidence"]["step"].startswith("all_reduce/sum/float32/")
     assert report["findings"][0]["hosts"] == [report["ranks"][0]["host"]]
 

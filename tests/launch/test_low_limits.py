@@ -6,14 +6,13 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from support.program import PROGRAM, QUICK, Collbench, environment, fault_shim, installed, require
+from support.program import PROGRAM, QUICK, Collbench, environment, fault_shim, installed, needs_root, require
 
 TIMEOUTS = ("--timeout", "4s", "--start-timeout", "3s")
-RUN = ("run", "--collectives", "all_reduce", "--sizes", "1K", *QUICK, *TIMEOUTS)
-DIAGNOSE = ("diagnose", "--virtual-hosts", 4, "--probe-size", "64K", "--threshold", "90%", *TIMEOUTS)
+PLAIN_RUN = ("run", "--collectives", "all_reduce", "--sizes", "1K", *QUICK)
+RUN = (*PLAIN_RUN, *TIMEOUTS)
+DIAGNOSE = ("diagnose", "--virtual-hosts", 4, "--probe-size", "64K", "--threshold", "90%")
 UNUSED_USER = 54321
-
-needs_root = pytest.mark.skipif(os.getuid() != 0, reason="needs root")
 
 
 def assert_limit_is_named(outcome, limit):
@@ -34,14 +33,14 @@ def test_open_files(collbench, backend, files):
 
 def test_open_files_in_a_diagnosis(collbench):
     require("gloo")
-    outcome = collbench.with_report(*DIAGNOSE, "--backend", "gloo", "--ranks", 8, "--exclude-file", "drain",
+    outcome = collbench.with_report(*DIAGNOSE, *TIMEOUTS, "--backend", "gloo", "--ranks", 8, "--exclude-file", "drain",
                                     launcher=("prlimit", "--nofile=28"))
     assert_limit_is_named(outcome, "ulimit -n")
     assert (collbench.folder / "drain").read_text() == ""
 
 
 def test_a_low_soft_limit_on_open_files_is_raised(collbench, cpu_backend):
-    outcome = collbench.with_report(*RUN[:-4], "--backend", cpu_backend, "--ranks", 4, launcher=("prlimit", "--nofile=20:1024"))
+    outcome = collbench.with_report(*PLAIN_RUN, "--backend", cpu_backend, "--ranks", 4, launcher=("prlimit", "--nofile=20:1024"))
     assert (outcome.code, outcome.findings("environment")) == (0, []), outcome.text
 
 
@@ -91,7 +90,7 @@ def test_a_low_limit_fails_no_healthy_job_and_hides_no_wrong_data(collbench):
 
 
 @pytest.mark.parametrize("limit", ["--nofile=60", f"--as={900 << 20}"])
-def test_a_limit_that_was_not_reached_excuses_no_death(collbench, limit):
+def test_a_limit_that_was_not_reached_is_not_blamed_for_a_dead_rank(collbench, limit):
     require("gloo")
     env = environment(LD_PRELOAD=fault_shim("gloo"), FAULT="die", FAULT_RANK=1)
     outcome = collbench.with_report(*RUN, "--backend", "gloo", env=env, launcher=("prlimit", limit))
@@ -100,10 +99,10 @@ def test_a_limit_that_was_not_reached_excuses_no_death(collbench, limit):
 
 
 @pytest.mark.nccl
-def test_a_limit_that_was_not_reached_spares_no_dead_host(collbench):
+def test_a_dead_host_is_drained_despite_a_limit_that_was_not_reached(collbench):
     require("nccl")
     env = environment("nccl", STANDIN_FAULT="hang", STANDIN_FAULT_DEVICE=3)
-    outcome = collbench.with_report(*DIAGNOSE[:-4], "--ranks", 4, "--probe-timeout", "1s", "--timeout", "10s", env=env,
+    outcome = collbench.with_report(*DIAGNOSE, "--ranks", 4, "--probe-timeout", "1s", "--timeout", "10s", env=env,
                                     launcher=("prlimit", "--nofile=70"))
     assert (outcome.code, outcome.report["diagnosis"]["drain"]) == (4, ["vhost3"]), outcome.text
     assert outcome.findings("environment")

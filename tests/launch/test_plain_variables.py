@@ -18,9 +18,9 @@ def codes(processes):
     return [process.wait().code for process in processes]
 
 
-def test_bare_variables_in_any_order_among_strangers(collbench, job):
+def test_ranks_join_in_any_order_and_other_connections_are_ignored(collbench, job):
     ranks = [job.start(2, COLLBENCH_JOB_ID="ours", LOCAL_RANK=0)]  # a host's first rank says when it waits
-    eventually(lambda: "rank 2 is waiting for" in ranks[0].output()[1], "rank 2 to find nobody")
+    eventually(lambda: "rank 2 is waiting for" in ranks[0].output()[1], "rank 2 to start waiting")
     ranks.append(job.start(0, COLLBENCH_JOB_ID="ours"))
 
     def connect():
@@ -29,7 +29,7 @@ def test_bare_variables_in_any_order_among_strangers(collbench, job):
         except ConnectionRefusedError:
             return None
 
-    # One stranger stays silent throughout.
+    # The first connection sends nothing, and the second sends garbage.
     with eventually(connect, "rank 0's port"), connect() as garbage:
         garbage.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n")
         other_job = job.start(1, "--start-timeout", "1s", "--output", "other.json", COLLBENCH_JOB_ID="theirs")
@@ -94,7 +94,7 @@ def test_rank_0_is_the_suspect_when_it_is_the_odd_one_out(collbench, job):
     assert finding["hosts"] == ["host0"]
 
 
-def test_a_config_that_one_host_lacks_is_said_by_rank_0(collbench, job):
+def test_a_config_that_one_host_lacks_is_reported_by_rank_0(collbench, job):
     (collbench.folder / "here.json").write_text("{}")
     ranks = [job.start(rank, "--config", "gone.json" if rank == 2 else "here.json") for rank in range(3)]
     outcomes = [rank.wait() for rank in ranks]

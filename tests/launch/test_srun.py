@@ -54,7 +54,7 @@ def test_ranks_meet_wherever_task_0_is(srun, slurm, names, order, per_host):
     assert hosts_of(outcome) == [f"node{host}" for host in order for _ in range(per_host)]
 
 
-def test_a_name_that_nothing_resolves_is_said_at_once(srun):
+def test_a_name_that_nothing_resolves_is_reported_at_once(srun):
     no_scontrol = ("env", "PATH=/nowhere")  # as in a container
     words = ("run", *SMALL, "--start-timeout", "10m")
     outcome = srun("-N 2", *words, through=no_scontrol)

@@ -8,7 +8,6 @@ import json
 import os
 import pickle
 import random
-import shutil
 import subprocess
 import sys
 import tarfile
@@ -20,7 +19,9 @@ import pytest
 TESTS = Path(__file__).parent.parent
 sys.path.insert(0, str(TESTS))
 
-from support.postmortem import PASSED, drained, reasons, verdict  # noqa: E402
+from support.postmortem import PASSED, drained, verdict  # noqa: E402
+from support.program import reasons  # noqa: E402
+from support.replay import torch_python  # noqa: E402
 from support.simulated_job import start_log  # noqa: E402
 
 SAVED = TESTS / "fixtures" / "gloo_jobs.tar.xz"
@@ -61,11 +62,6 @@ def run_jobs(python, folder, culprit_of):
     )
 
 
-def python_with_torch():
-    torchrun = shutil.which("torchrun")
-    return Path(torchrun).resolve().with_name("python") if torchrun else None
-
-
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
     folder = tmp_path_factory.mktemp("saved")
@@ -80,7 +76,7 @@ def test_a_saved_job_gives_exactly_its_culprit(collbench, saved, fault):
 
 
 def test_a_new_job_gives_exactly_its_culprit(collbench, tmp_path):
-    if not (python := python_with_torch()) or not python.exists():
+    if not (python := torch_python()).exists():
         pytest.skip("PyTorch is not installed")
     if subprocess.run(["unshare", "--net", "ip", "link"], capture_output=True).returncode != 0:
         pytest.skip("a network namespace takes root and iproute2")
@@ -139,7 +135,7 @@ def test_a_healthy_job_that_lacks_a_dump_is_inconclusive_and_blames_nobody(collb
     assert "dumps_missing" in reasons(outcome) and "INCONCLUSIVE" in outcome.stdout
 
 
-def without(collbench, saved, tmp_path, fault, rank):
+def postmortem_without_dump(collbench, saved, tmp_path, fault, rank):
     (tmp_path / "job.log").write_text(start_log(6))
     return collbench.with_report("postmortem", "job.log", *(saved / fault / f"rank_{r}" for r in range(6) if r != rank))
 
@@ -147,12 +143,12 @@ def without(collbench, saved, tmp_path, fault, rank):
 @pytest.mark.parametrize("fault", ["order", "same_call"])
 def test_a_lost_dump_drains_nobody_when_no_host_is_at_fault(collbench, saved, tmp_path, fault):
     for rank in range(6):
-        assert drained(without(collbench, saved, tmp_path, fault, rank)) == []
+        assert drained(postmortem_without_dump(collbench, saved, tmp_path, fault, rank)) == []
 
 
 def test_a_slow_rank_without_a_dump_is_named_and_its_partner_is_not_drained(collbench, saved, tmp_path):
     culprit = culprits(0)["slow"]
-    outcome = without(collbench, saved, tmp_path, "slow", culprit)
+    outcome = postmortem_without_dump(collbench, saved, tmp_path, "slow", culprit)
     assert outcome.code == 3 and culprit in verdict(outcome)[2] and drained(outcome) == []
 
 
@@ -160,7 +156,7 @@ def hide_local_paths(file):
     """With text of the same length, so that a pickle stays as PyTorch wrote it."""
     status, is_packed = file.stat(), file.suffix == ".gz"
     content = gzip.decompress(file.read_bytes()) if is_packed else file.read_bytes()
-    for path in (TESTS.resolve(), python_with_torch().parent.parent, file.parent.parent):
+    for path in (TESTS.resolve(), torch_python().parent.parent, file.parent.parent):
         content = content.replace(bytes(path), b"/".ljust(len(bytes(path)), b"x"))
     file.write_bytes(gzip.compress(content) if is_packed else content)
     os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
@@ -168,7 +164,7 @@ def hide_local_paths(file):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, tarfile.open(SAVED, "w:xz") as output:
-        run_jobs(python_with_torch(), scratch, culprits(0))
+        run_jobs(torch_python(), scratch, culprits(0))
         for saved_file in Path(scratch).glob("*/*"):
             hide_local_paths(saved_file)
         for name in FAULTS:

@@ -4,7 +4,8 @@ import gzip
 import json
 
 import pytest
-from support.postmortem import PASSED, drained, reasons, timeout_lines, verdict
+from support.postmortem import PASSED, drained, timeout_lines, verdict
+from support.program import reasons
 from support.simulated_job import Job, start_log
 
 PROGRESS = {
@@ -155,7 +156,7 @@ def test_a_log_with_no_failure_cannot_show_that_the_job_was_healthy(examine):
 @pytest.mark.parametrize("version, subject", [
     ("2.18", "gpu3"), ("2.21", "gpu3:fe80::3:3"), ("2.27", "gpu3:mlx5_3"), ("2.30", "gpu3:mlx5_3"),
 ])
-def test_completion_errors_blame_the_end_that_they_share_and_not_the_loudest(examine, version, subject):
+def test_completion_errors_blame_the_shared_end_and_not_the_host_that_logs_most(examine, version, subject):
     errors = 9 * completion(1, 3, version) + completion(4, 3, version) + completion(3, 2, version)
     flushed = completion(1, 2, version, status=5) + completion(1, 4, version, status=5)
     outcome = examine(errors + flushed + others_time_out(None))

@@ -7,8 +7,8 @@ import random
 import xml.dom.minidom
 
 import pytest
-from support.postmortem import PASSED, drained, reasons, timeout_lines, verdict
-from support.program import assert_refused
+from support.postmortem import PASSED, drained, timeout_lines, verdict
+from support.program import assert_refused, reasons
 from support.simulated_job import RANKS, START_NS, Job, host_of, program, start_log, write_dumps
 
 SEEDS = int(os.environ.get("POSTMORTEM_SEEDS", 4))
@@ -109,7 +109,7 @@ def test_a_leftover_dump_does_not_hide_a_hang(examine, dumps, steps, age_s, expe
 
 
 @pytest.mark.parametrize("text", ["", "step 1 loss 3\n"])
-def test_a_log_with_nothing_to_read_is_passed_over(examine, dumps, tmp_path, text):
+def test_a_log_with_nothing_to_read_is_ignored(examine, dumps, tmp_path, text):
     Job("host", 13, 22).run().write(dumps)
     (tmp_path / "slurm-42.out").write_text(text)
     outcome = examine("slurm-42.out")
@@ -155,7 +155,7 @@ def test_swapped_calls_are_a_cycle_that_drains_nobody(examine, dumps):
     assert outcome.errors[0]["evidence"]["cycle_ranks"] == [1, 3, 5, 7] and drained(outcome) == []
 
 
-def test_a_receive_that_was_posted_early_does_not_excuse_its_rank(examine, dumps):
+def test_a_rank_that_posted_a_receive_early_is_still_named(examine, dumps):
     job = Job("host", 9, next(i for i, call in enumerate(program(9)) if i > 20 and call.elements == 65536)).run()
     all_dumps = {rank: job.dump(rank) for rank in range(RANKS)}
     entries = all_dumps[9]["entries"]

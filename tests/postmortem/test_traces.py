@@ -3,7 +3,8 @@
 import json
 
 import pytest
-from support.postmortem import PASSED, reasons, verdict
+from support.postmortem import PASSED, verdict
+from support.program import reasons
 
 ELEMENTS = 25_000_000  # 100 MB
 

@@ -1,7 +1,7 @@
 """Replays on every backend, healthy and with faults."""
 
 import pytest
-from support.program import QUICK, environment, fault_shim, read_report, require
+from support.program import QUICK, environment, loading_fault_shim, read_report, require
 from support.replay import TINY, TINY_MIXTURE, saved
 
 GRID = ("--parallel", "tp=2,pp=2,dp=2", "--micro-batches", 1, "--sample", 1)
@@ -10,9 +10,7 @@ GRADIENTS = 4 * (2 * ((2 * 32 * 32 + 2 * 32 * 16 + 3 * 32 * 64) // 2 + 2 * 32) +
 
 def words_for(backend, **faults):
     """The flags and the environment."""
-    shim = fault_shim(backend)
-    flags = ("--nccl-library", shim) if faults and backend == "nccl" else ()
-    preload = {"LD_PRELOAD": shim} if faults and backend != "nccl" else {}
+    flags, preload = loading_fault_shim(backend) if faults else ((), {})
     return ("--backend", backend, *flags), environment(backend, STANDIN_DEVICES=8, **preload, **faults)
 
 

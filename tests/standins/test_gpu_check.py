@@ -16,5 +16,5 @@ def test_gpu_check_passes_and_says_that_it_ran_on_stand_ins(tmp_path):
 
 def test_gpu_check_says_when_there_is_no_gpu():
     checked = subprocess.run([ROOT / "scripts" / "gpu-check", BUILD], text=True, capture_output=True,
-                             env=environment("nccl", STANDIN_DEVICES=0))
+                             env=environment("nccl", STANDIN_DEVICES=0), timeout=300)
     assert checked.returncode == 5 and "no GPU is visible" in checked.stderr

@@ -1,13 +1,10 @@
 """What is learnt from NCCL, on the stand-ins: its transports, its errors and the limits that it reached."""
 
-import os
 import re
 import socket
 
 import pytest
-from support.program import ONE_CASE, environment, installed, read_report
-
-needs_root = pytest.mark.skipif(os.getuid() != 0, reason="needs root")
+from support.program import ONE_CASE, environment, installed, needs_root, read_report
 
 # As in a pod: the port has a state, and no counters.
 RDMA_PORT = "mount -t tmpfs none /sys/class && p=/sys/class/infiniband/mlx5_0/ports/1 && mkdir -p $p && echo '4: ACTIVE' >$p/state"
@@ -156,14 +153,14 @@ def test_a_limit_that_nccl_reaches_is_named_and_drains_nobody(collbench, command
 
 
 @needs_root
-def test_a_limit_that_was_not_reached_excuses_no_fault(collbench):
+def test_a_limit_that_was_not_reached_is_not_blamed_for_a_fault(collbench):
     outcome = on_two_hosts(collbench, launcher=(*small_shm("64m"), *after_mounting(RDMA_PORT), *low_memlock()),
                            STANDIN_FAULT="async_error")
     assert (outcome.code, reasons(outcome, "environment")) == (4, [("limit_under_advice", "warning")] * 2), outcome.text
 
 
 @needs_root
-def test_a_dev_shm_that_was_just_enough_excuses_no_hang(collbench):
+def test_a_dev_shm_that_was_just_enough_is_not_blamed_for_a_hang(collbench):
     nearly_full = after_mounting("mount -t tmpfs -o size=64m none /dev/shm && fallocate -l 60m /dev/shm/taken")
     outcome = collbench.with_report("run", *ONE_CASE, "--ranks", 2, "--timeout", "2s",
                                     env=environment("nccl", STANDIN_FAULT="hang"), launcher=nearly_full)
@@ -171,7 +168,7 @@ def test_a_dev_shm_that_was_just_enough_excuses_no_hang(collbench):
 
 
 @needs_root
-def test_a_small_dev_shm_excuses_no_dead_driver(collbench):
+def test_a_small_dev_shm_is_not_blamed_for_a_dead_driver(collbench):
     outcome = on_two_hosts(collbench, "diagnose", "--probe-size", "4K", launcher=small_shm("64m"),
                            only_first={"STANDIN_INIT_ERROR": 802})
     assert (outcome.code, outcome.report["diagnosis"]["drain"]) == (5, ["node0"]), outcome.text

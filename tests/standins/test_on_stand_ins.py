@@ -148,7 +148,7 @@ def test_an_async_error_ends_the_run_without_a_time_out(run, mode):
 @pytest.mark.parametrize("fault, words, line", [
     ("call_error", "FAILED", "Test failure"), ("async_error", "FAILED", "Test failure"), ("hang", "HUNG", "Test timeout"),
 ])
-def test_only_a_hang_is_called_one(run, collbench, fault, words, line):
+def test_an_error_is_reported_as_failed_and_only_a_hang_as_hung(run, collbench, fault, words, line):
     outcome = run(2, *ONE_CASE, "--timeout", "2s", STANDIN_FAULT=fault)
     assert outcome.code == 4 and f"\n{words}" in outcome.stdout, outcome.text
     assert [result["status"] for result in outcome.report["results"]] == [words.lower()]
@@ -173,7 +173,7 @@ def test_a_failed_allocation_skips_its_case_on_every_rank(run, mode):
     assert outcome.devices("context closed") == [0, 1, 2]
 
 
-def test_a_size_that_fits_in_only_one_place_does_not_move(run):
+def test_a_case_runs_without_its_span_when_that_cannot_be_allocated(run):
     outcome = run(2, "--collectives", "all_reduce", "--sizes", "128K", "--span", "4M", "--iters", 20,
                   STANDIN_FAULT="allocation_failure", STANDIN_FAULT_DEVICE=1)
     assert [result["status"] for result in outcome.report["results"]] == ["passed"], outcome.text
@@ -194,7 +194,7 @@ def test_what_does_not_fit_the_gpu_is_skipped(run):
     ({"STANDIN_COMPUTE_CAPABILITY": 8}, "compute capability 9.0"),
     ({"STANDIN_NCCL_VERSION": 21805}, "needs NCCL 2.24"),
 ])
-def test_float8_moves_where_it_cannot_be_reduced(run, variables, reason):
+def test_float8_is_gathered_where_it_cannot_be_reduced(run, variables, reason):
     outcome = run(2, "--collectives", "all_reduce,all_gather", "--dtypes", "float8_e5m2",
                   "--sizes", "1K", *QUICK, **variables)
     assert [result["status"] for result in outcome.report["results"]] == ["skipped", "passed"]
@@ -255,7 +255,7 @@ def test_run_and_info_say_what_is_missing(assert_cannot_run, variables, flags, w
     assert_cannot_run(environment("nccl", **variables), words, *flags)
 
 
-def test_a_gpu_with_a_broken_nccl_does_not_pass_on_the_processor(collbench):
+def test_a_gpu_host_with_a_broken_nccl_does_not_fall_back_to_the_cpu(collbench):
     outcome = collbench("run", *ONE_CASE, env=environment("nccl", STANDIN_NCCL_VERSION=21700))
     assert outcome.code == 5 and "2.17.0" in outcome.text
 

@@ -1,9 +1,10 @@
 """Hosts that differ in their stand-in devices, or whose job was not given all that they have."""
 
 import os
-import subprocess
+import shlex
 
 import pytest
+from support.gpu_host import mounting
 from support.program import ONE_CASE, environment, eventually, free_port, read_report
 
 DIAGNOSE = ("diagnose", "--probe-size", "16K", "--threshold", "90%", "--exclude-file", "drain.txt")
@@ -16,10 +17,10 @@ NONE_GIVEN = {"CUDA_VISIBLE_DEVICES": ""}
 
 @pytest.fixture
 def start_host(collbench):
-    meeting = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port()}
+    rendezvous = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port()}
 
     def start(index, hosts, *words, ranks="auto", launchers=None):
-        env = environment("nccl", RANK=index, WORLD_SIZE=len(hosts), NCCL_HOSTID=index, **meeting, **hosts[index])
+        env = environment("nccl", RANK=index, WORLD_SIZE=len(hosts), NCCL_HOSTID=index, **rendezvous, **hosts[index])
         return collbench.start(*words, "--ranks-per-host", ranks, "--host-name", f"host{index}", "--output",
                                collbench.report_path, env=env, launcher=(launchers or {}).get(index, ()))
 
@@ -152,16 +153,11 @@ def four_on_the_bus(collbench):
         device.mkdir(parents=True)
         (device / "vendor").write_text("0x10de\n")
         (device / "class").write_text("0x030200\n")
-    script = """
-        mount -t tmpfs none /sys/bus; mkdir /sys/bus/pci; cp -r bus /sys/bus/pci/devices
+    return mounting(f"""
+        mount -t tmpfs none /sys/bus; mkdir /sys/bus/pci; cp -r {shlex.quote(str(collbench.folder))}/bus /sys/bus/pci/devices
         mkdir /sys/bus/dev; mount --rbind /dev /sys/bus/dev; mount -t tmpfs none /dev; ln -s /sys/bus/dev/* /dev
         rm -f /dev/nvidia*; touch /dev/nvidia0 /dev/nvidia1 /dev/nvidia2 /dev/nvidia3
-        exec "$@"
-    """
-    words = ("unshare", "--mount", "sh", "-ec", script, "sh")
-    if subprocess.run([*words, "true"], cwd=collbench.folder, capture_output=True).returncode != 0:
-        pytest.skip("this user cannot make a mount namespace")
-    return words
+    """)
 
 
 def test_auto_warns_of_gpus_that_the_job_was_not_given(collbench, four_on_the_bus):

@@ -1,4 +1,4 @@
-"""Loads a local page in headless Chromium and says what it asked for and complained of."""
+"""Loads a local page in headless Chromium and returns its requests and errors."""
 
 import json
 import os
@@ -16,7 +16,7 @@ TIMEOUT_S = 60
 class Visit:
     requests: list  # every address but the page's own and data: ones
     errors: list
-    answer: object  # the value of the JavaScript question
+    answer: object  # the value of the JavaScript expression
 
 
 class DevTools:
@@ -55,7 +55,7 @@ class DevTools:
         return [event["params"] for event in self.events if event["method"] in methods]
 
 
-def load(tools, url, question):
+def load(tools, url, expression):
     target = tools.call("Target.createTarget", url="about:blank")["targetId"]
     session = tools.call("Target.attachToTarget", targetId=target, flatten=True)["sessionId"]
     for domain in ("Network", "Log", "Runtime", "Page"):
@@ -67,7 +67,7 @@ def load(tools, url, question):
         for event in tools.seen("Page.lifecycleEvent")
     ):
         tools.receive()
-    answer = tools.call("Runtime.evaluate", session, expression=question, returnByValue=True)
+    answer = tools.call("Runtime.evaluate", session, expression=expression, returnByValue=True)
     addresses = [event["request"]["url"] for event in tools.seen("Network.requestWillBeSent")]
     return Visit(
         [address for address in addresses if address != url and not address.startswith("data:")],
@@ -76,7 +76,7 @@ def load(tools, url, question):
     )
 
 
-def visit(page, question):
+def visit(page, expression):
     # Chromium reads descriptor 3 and writes 4. No name resolves, so it can reach nothing.
     command = ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh", CHROMIUM]
     command += ["--headless", "--no-sandbox", "--disable-gpu", "--remote-debugging-pipe"]
@@ -85,6 +85,6 @@ def visit(page, question):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     with subprocess.Popen(command, start_new_session=True, **pipes) as process:
         try:
-            return load(DevTools(process), page.as_uri(), question)
+            return load(DevTools(process), page.as_uri(), expression)
         finally:
             os.killpg(process.pid, signal.SIGKILL)

@@ -7,10 +7,6 @@ def verdict(outcome):
     return outcome.code, reasons, sorted(rank for finding in outcome.errors for rank in finding["ranks"])
 
 
-def reasons(outcome):
-    return [finding["evidence"]["reason"] for finding in outcome.report["findings"]]
-
-
 def drained(outcome):
     return outcome.report["postmortem"]["drain"]
 

@@ -24,17 +24,19 @@ STAND_INS = BUILD / "tests" / "standins"
 QUICK = ("--iters", "2", "--warmup", "1")
 ONE_CASE = ("--collectives", "all_reduce", "--sizes", "4K", *QUICK)
 
+needs_root = pytest.mark.skipif(os.getuid() != 0, reason="needs root")
+
 _LAUNCHER_PREFIXES = ("SLURM_", "OMPI_COMM_", "PMI_", "PMIX_", "TORCHELASTIC_", "MASTER_", "SLURMD_", "PET_")
-_STEERING_PREFIXES = ("NCCL_", "STANDIN_", "FAULT")
+_SETTING_PREFIXES = ("NCCL_", "STANDIN_", "FAULT")
 _LAUNCHER_NAMES = ("RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE")
 
 
 def environment(backend=None, **variables):
-    """Ours, less what steers a launch, NCCL or a fault. No real GPU is in sight; "nccl" has the stand-ins."""
+    """This environment without launcher, NCCL and fault variables. Real GPUs are hidden; "nccl" gets the stand-ins."""
     env = {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith(_LAUNCHER_PREFIXES + _STEERING_PREFIXES) and name not in _LAUNCHER_NAMES
+        if not name.startswith(_LAUNCHER_PREFIXES + _SETTING_PREFIXES) and name not in _LAUNCHER_NAMES
     }
     env.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
     if backend == "nccl":
@@ -69,6 +71,12 @@ def installed(program):
 
 def fault_shim(backend):
     return BUILD / "tests" / "faults" / f"libfaulty_{backend}.so"
+
+
+def loading_fault_shim(backend):
+    """The flags and the variables that make the program load the backend's fault shim."""
+    shim = fault_shim(backend)
+    return (("--nccl-library", shim), {}) if backend == "nccl" else ((), {"LD_PRELOAD": shim})
 
 
 def built_with_open_mpi():
@@ -110,6 +118,10 @@ class Outcome:
 
     def findings(self, kind):
         return [finding for finding in self.report["findings"] if finding["kind"] == kind]
+
+
+def reasons(outcome):
+    return [finding["evidence"]["reason"] for finding in outcome.report["findings"]]
 
 
 def assert_refused(outcome, cause):

@@ -1,4 +1,4 @@
-"""A small cluster on one machine: hosts in network namespaces, with faults to order.
+"""A small cluster on one machine: hosts in network namespaces, with injected faults.
 
 Each namespace has no name and lives only as long as the process that holds it, which ends with
 this one. So several rigs can exist at once, and a killed test leaves nothing behind. The switch has

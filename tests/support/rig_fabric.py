@@ -1,7 +1,7 @@
 """A rig with rails, leaves and spines, and a management network for the launcher.
 
 The switches are routers, which spread connections over the spines by a hash, as those of a RoCE
-fabric do. Hosts are dealt to the leaves in turn, so their order says nothing of their racks.
+fabric do. Hosts are assigned to the leaves in turn, so their order says nothing of their racks.
 """
 
 import itertools

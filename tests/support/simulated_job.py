@@ -1,7 +1,7 @@
 """Flight recorder dumps of a simulated NCCL job, for the faults that Gloo cannot show.
 
 Each rank's host runs ahead of its GPU. The GPU takes calls in order, and a call ends when all members have reached it.
-Nothing here knows who is to blame: the dumps are just the state in which the job comes to rest.
+The simulation names no culprit: the dumps only record the state in which the job stops.
 """
 
 import json

@@ -1,7 +1,7 @@
 """Workloads of several steps on the groups 0-2 and 1-3, each of which has a queue."""
 
 import pytest
-from support.program import BUILD, Collbench, environment, fault_shim
+from support.program import BUILD, Collbench, environment, loading_fault_shim
 
 LEFT, RIGHT = "all_reduce/sum/float32/4096/out/left", "all_reduce/sum/float32/8192/out/right"
 BYTES = {"left": 4096, "right": 8192}
@@ -12,15 +12,12 @@ def measure(tmp_path, backend):
     program = Collbench(tmp_path, BUILD / "tests" / "workloads" / "run_workload")
 
     def run(workload, *words, fault=None, rank_in_group=None, group=None):
-        variables = {}
+        flags, variables = (), {}
         if fault:
-            variables = {"FAULT": fault, "FAULT_RANK": rank_in_group,
-                         "FAULT_MIN_BYTES": BYTES[group], "FAULT_MAX_BYTES": BYTES[group]}
-            if backend == "nccl":
-                words += ("--nccl-library", fault_shim(backend))
-            else:
-                variables["LD_PRELOAD"] = fault_shim(backend)
-        outcome = program.with_report("measure", workload, "--backend", backend, "--ranks", 4, *words,
+            flags, variables = loading_fault_shim(backend)
+            variables.update(FAULT=fault, FAULT_RANK=rank_in_group,
+                             FAULT_MIN_BYTES=BYTES[group], FAULT_MAX_BYTES=BYTES[group])
+        outcome = program.with_report("measure", workload, "--backend", backend, "--ranks", 4, *words, *flags,
                                       env=environment(backend, **variables))
         assert "misuse" not in outcome.text, outcome.text
         return outcome
