@@ -32,9 +32,7 @@ auto list_of(const Arguments& arguments, std::string_view name, const Parse& par
 template <class Value>
 std::vector<Value> each_once(const std::vector<Value>& values) {
   std::vector<Value> kept;
-  for (const Value& value : values) {
-    if (std::find(kept.begin(), kept.end(), value) == kept.end()) kept.push_back(value);
-  }
+  for (const Value& value : values) append_once(kept, value);
   return kept;
 }
 
@@ -212,7 +210,7 @@ std::vector<Option> run_options() {
        "Stop a case when the 95% confidence interval of its median is within this (default 2%)",
        kHow},
       {"time-budget", kValue, "TIME",
-       "Stop a case after about this long (default 30ms; 200ms on GPUs)", kHow},
+       "Stop a case after about this long (default 15ms; 200ms on GPUs)", kHow},
       {"check", kValue, "WHEN", "Calls to check: ends (first and last; default), every, off", kHow},
       {"data", kValue, "KIND",
        "Test data: exact (no rounding; default), random, edge (extreme values)", kHow},

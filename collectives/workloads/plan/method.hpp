@@ -24,7 +24,7 @@ struct Method {
   std::optional<std::uint64_t> iterations;  // exact numbers of calls; adaptive when empty
   std::optional<std::uint64_t> warmup;
   double precision = 0.02;
-  Seconds budget{0.03};
+  Seconds budget{0.015};
   std::uint64_t seed = 0;
   bool measures_overlap = false;
   bool skips_refusals = false;  // a call that the forced algorithm cannot run is no failure
