@@ -80,7 +80,7 @@ def test_a_new_job_gives_exactly_its_culprit(collbench, tmp_path):
         pytest.skip("PyTorch is not installed")
     if subprocess.run(["unshare", "--net", "ip", "link"], capture_output=True).returncode != 0:
         pytest.skip("a network namespace takes root and iproute2")
-    culprit_of = culprits(int(os.environ.get("POSTMORTEM_SEED", 1)))
+    culprit_of = culprits(int(os.environ.get("POSTMORTEM_SEED", 1)))  # another seed picks other ranks
     run_jobs(python, tmp_path / "jobs", culprit_of)
     verdicts = {fault: verdict(collbench.with_report("postmortem", tmp_path / "jobs" / fault)) for fault in FAULTS}
     assert verdicts == {fault: expected(fault, culprit) for fault, culprit in culprit_of.items()}

@@ -11,7 +11,7 @@ from support.postmortem import PASSED, drained, timeout_lines, verdict
 from support.program import assert_refused, reasons
 from support.simulated_job import RANKS, START_NS, Job, host_of, program, start_log, write_dumps
 
-SEEDS = int(os.environ.get("POSTMORTEM_SEEDS", 4))
+SEEDS = int(os.environ.get("POSTMORTEM_SEEDS", 4))  # how many jobs to simulate for each fault
 
 
 def random_job(fault, seed, only_collectives=False):

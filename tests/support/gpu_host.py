@@ -12,10 +12,9 @@ H100 = {"STANDIN_NVLINKS": 18, "STANDIN_PCIE_GENERATION": 5, "STANDIN_BUSBW_MBYT
 
 def mounting(script):
     """The words that run a command after this script, in a mount namespace of its own."""
-    words = ("unshare", "--mount", "sh", "-ec", f'{script}\nexec "$@"', "sh")
-    if subprocess.run([*words, "true"], capture_output=True).returncode != 0:
+    if subprocess.run(["unshare", "--mount", "mount", "--bind", *["/proc/uptime"] * 2], capture_output=True).returncode:
         pytest.skip("this user cannot make a mount namespace")
-    return words
+    return ("unshare", "--mount", "sh", "-ec", f'{script}\nexec "$@"', "sh")
 
 
 def booted(folder, seconds_ago):
