@@ -22,7 +22,7 @@ constexpr std::string_view kPairLogAdvice =
 
 constexpr FindingText cause(Reason reason, std::string_view words) {
   return {reason, words,
-          "Run this case again with --check every[. If it fails on {suspects} again, check that "
+          "Repeat the run with --check every[. If it fails on {suspects} again, check that "
           "host's memory, device and network adapter. 'collbench diagnose' tests its links.|, and "
           "with another version of the library. 'collbench diagnose' shows whether a host, a link "
           "or the library is faulty.]",
