@@ -20,7 +20,7 @@ Words = tuple[object, ...]
 
 
 def in_turns(launches: int, *contenders: Callable[[], float]) -> list[list[float]]:
-    """In a shuffled order, as a strict one can fall in step with where a host puts its guests."""
+    """In a shuffled order, as a fixed one can match the period of a hypervisor's scheduler."""
     order = random.Random(0)
     figures: list[list[float]] = [[] for _ in contenders]
     for _ in range(launches):

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "collectives/core/append.hpp"
+
 namespace collbench {
 
 Watchdog::Watchdog(int world_size, int observer, Timeouts timeouts)
@@ -66,9 +68,7 @@ EarlyEnd Watchdog::early_end_of_join_errors() const {
   for (std::size_t rank = 0; rank < ranks_.size(); ++rank) {
     if (ranks_[rank].presence == Presence::absent) continue;
     admitted.ranks.push_back(static_cast<int>(rank));
-    if (std::ranges::count(admitted.hosts, ranks_[rank].host) == 0) {
-      admitted.hosts.push_back(ranks_[rank].host);
-    }
+    append_once(admitted.hosts, ranks_[rank].host);
   }
   EarlyEnd early_end;
   for (const JoinError& join_error : join_errors_) {

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "collectives/core/append.hpp"
+
 namespace collbench {
 
 /// The paths that a library really set up for its ranks, as its own log says.
@@ -21,9 +23,7 @@ struct Transport {
   bool operator==(const Transport&) const = default;
 
   void add(const Transport& other) {
-    for (const std::string& name : other.networks) {
-      if (std::ranges::count(networks, name) == 0) networks.push_back(name);
-    }
+    for (const std::string& name : other.networks) append_once(networks, name);
     network_connections += other.network_connections;
     gpu_direct_connections += other.gpu_direct_connections;
     sockets |= other.sockets;

@@ -6,6 +6,7 @@
 #include <array>
 #include <set>
 
+#include "collectives/core/append.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/inventory/pci.hpp"
 
@@ -46,7 +47,7 @@ int direct_links(Gpus gpus) {
       const GpuState* peer = gpu_at(gpus, address);
       if (peer == nullptr) continue;
       ++links;
-      if (std::ranges::count(reached, peer) == 0) reached.push_back(peer);
+      append_once(reached, peer);
     }
     fewest = std::min(fewest, links);
   }

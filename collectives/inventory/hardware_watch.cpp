@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "collectives/core/append.hpp"
 #include "collectives/core/errors.hpp"
 #include "collectives/core/files.hpp"
 #include "collectives/core/text.hpp"
@@ -59,9 +60,7 @@ Hardware changes_since(const Hardware& first, Hardware now) {
       known.xids = gpu.xids;
       gpu = std::move(known);
     }
-    for (const int xid : before.xids) {
-      if (std::ranges::count(gpu.xids, xid) == 0) gpu.xids.push_back(xid);
-    }
+    for (const int xid : before.xids) append_once(gpu.xids, xid);
     gpu.in_use = gpu.in_use || before.in_use;
     subtract(gpu.pci.replays, before.pci.replays);
     subtract(gpu.nvlinks.errors, before.nvlinks.errors);

@@ -12,6 +12,7 @@
 #include <cstring>
 #include <set>
 
+#include "collectives/core/append.hpp"
 #include "collectives/core/files.hpp"
 #include "collectives/core/units.hpp"
 #include "collectives/inventory/sysfs.hpp"
@@ -191,7 +192,7 @@ void note_low_limits(Report& report, const std::vector<LowLimit>& limits, int ra
                                                                  {"wanted" + unit, limit.wanted}}));
     if (limit.is_advised) note.severity = Severity::warning;
     auto ranks = evidence_as<EvidenceValue::Numbers>(note.evidence, "affected_ranks");
-    if (std::ranges::count(ranks, rank) == 0) ranks.push_back(rank);
+    append_once(ranks, rank);
     note.evidence["affected_ranks"] = ranks;
     if (limit.is_used_up) note.evidence["used_up"] = true;
   }

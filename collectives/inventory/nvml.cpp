@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "collectives/core/append.hpp"
 #include "collectives/core/names.hpp"
 #include "collectives/core/shared_library.hpp"
 #include "collectives/core/text.hpp"
@@ -273,7 +274,7 @@ std::vector<int> NvmlGpu::take_xids() const {
   for (int taken = 0; events_ && taken < kMostEvents; ++taken) {
     if (api_->nvmlEventSetWait_v2(events_.get(), &event, 0U) != nvml::Status::success) break;
     const auto xid = static_cast<int>(event.data);
-    if (std::ranges::count(xids, xid) == 0) xids.push_back(xid);
+    append_once(xids, xid);
   }
   return xids;
 }

@@ -2,6 +2,7 @@
 #include <map>
 #include <set>
 
+#include "collectives/core/append.hpp"
 #include "collectives/core/host_list.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/core/units.hpp"
@@ -34,9 +35,7 @@ class Gaps {
   }
 
  private:
-  void add(std::string line) {
-    if (std::ranges::count(lines_, line) == 0) lines_.push_back(std::move(line));
-  }
+  void add(const std::string& line) { append_once(lines_, line); }
 
   void add_links() {
     const Diagnosis* fullest = nullptr;

@@ -8,6 +8,8 @@
 #include <unordered_map>
 #include <utility>
 
+#include "collectives/core/append.hpp"
+
 namespace collbench {
 namespace {
 
@@ -146,9 +148,7 @@ class SuspectSearch {
 void FindingGroup::add(const Finding& finding) {
   members.push_back(&finding);
   ranks.insert(finding.ranks.begin(), finding.ranks.end());
-  for (const std::string& host : finding.hosts) {
-    if (std::ranges::find(hosts, host) == hosts.end()) hosts.push_back(host);
-  }
+  for (const std::string& host : finding.hosts) append_once(hosts, host);
 }
 
 bool is_wrong_case(const Finding& finding) {

@@ -113,11 +113,12 @@ std::string finding_html(const ShownFinding& finding) {
 
 std::string findings_html(const Report& report) {
   if (report.findings.empty()) return {};
-  const ShownFindings first = show_findings(report, kMostUnfoldedFindings);
+  const RankedFindings ranked(report);
+  const ShownFindings first = ranked.show(kMostUnfoldedFindings);
   std::string html = element("h2", "Findings");
   for (const ShownFinding& finding : first.shown) html += finding_html(finding);
   if (first.left_out == 0) return html;
-  const ShownFindings all = show_findings(report, kMostHtmlFindings);
+  const ShownFindings all = ranked.show(kMostHtmlFindings);
   std::string rest;
   for (const ShownFinding& finding : all.shown) {
     if (std::ranges::count(first.shown, finding) == 0) rest += finding_html(finding);

@@ -7,10 +7,10 @@
 #include <set>
 #include <utility>
 
+#include "collectives/core/append.hpp"
 #include "collectives/core/host_list.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/results/finding_wording.hpp"
-#include "reporters/writers/finding_groups.hpp"
 #include "reporters/writers/wording.hpp"
 
 namespace collbench {
@@ -43,10 +43,6 @@ void add_cause_lines(std::vector<std::string>& lines, const Finding& finding) {
   for (const auto& cause : evidence_as<EvidenceValue::Texts>(finding.evidence, "likely_causes")) {
     add_line(lines, "Likely cause", cause);
   }
-}
-
-void add_once(std::vector<std::string>& words, const std::string& word) {
-  if (std::ranges::count(words, word) == 0) words.push_back(word);
 }
 
 std::set<std::string> case_ids_of(std::span<const Finding* const> findings) {
@@ -112,37 +108,19 @@ ShownFinding show_group(const Report& report, const FindingGroup& group) {
   return shown;
 }
 
-/// The first few of each kind come before the repeats of any, and notes come last.
-void put_in_order_of_interest(std::vector<FindingGroup>& groups) {
-  constexpr std::size_t kSureOfEachKind = 2;
-  std::map<std::pair<Severity, FindingKind>, std::size_t> seen;
-  std::vector<FindingGroup> leading, repeats;
-  std::ranges::stable_sort(groups, {}, [](const auto& group) { return group.first().severity; });
-  for (FindingGroup& group : groups) {
-    const Finding& first = group.first();
-    const bool is_repeat = ++seen[{first.severity, first.kind}] > kSureOfEachKind;
-    (is_repeat ? repeats : leading).push_back(std::move(group));
-  }
-  groups = std::move(leading);
-  groups.insert(groups.end(), repeats.begin(), repeats.end());
-  std::stable_partition(groups.begin(), groups.end(), [](const FindingGroup& group) {
-    return group.first().severity != Severity::note;
-  });
-}
-
 /// "The JSON report has 12 more findings: 10 errors (slow_host on n[3-12]) and 2 notes (tiers)."
-std::string describe_rest(std::span<const FindingGroup> groups) {
+std::string describe_rest(std::span<const FindingGroup* const> groups) {
   constexpr std::size_t kMostKinds = 3;
   std::vector<std::string> parts;
   for (const auto& severity : kSeverities) {
     std::vector<std::string> suspects;
     std::vector<std::string> kinds;
     std::size_t count = 0;
-    for (const FindingGroup& group : groups) {
-      if (group.first().severity != severity.value) continue;
+    for (const FindingGroup* group : groups) {
+      if (group->first().severity != severity.value) continue;
       ++count;
-      add_once(kinds, std::string(name_in(kFindingKinds, group.first().kind)));
-      for (const std::string& host : group.hosts) add_once(suspects, host);
+      append_once(kinds, std::string(name_in(kFindingKinds, group->first().kind)));
+      for (const std::string& host : group->hosts) append_once(suspects, host);
     }
     if (count == 0) continue;
     const std::string hosts = severity.value == Severity::error ? some_hosts(suspects) : "";
@@ -194,19 +172,29 @@ ShownFinding show_finding(const Finding& finding) {
   return shown;
 }
 
-ShownFindings show_findings(const Report& report, std::size_t most) {
-  std::vector<FindingGroup> groups = group_findings(report);
-  put_in_order_of_interest(groups);
-  const std::span chosen = std::span(groups).first(std::min(most, groups.size()));
-  std::ranges::sort(chosen, {}, [](const FindingGroup& group) {
-    return std::pair(group.first().severity, &group.first());
-  });
-  ShownFindings findings{.left_out = groups.size() - chosen.size()};
-  findings.shown.reserve(chosen.size());
-  for (const FindingGroup& group : chosen) findings.shown.push_back(show_group(report, group));
-  if (findings.left_out > 0) {
-    findings.rest = describe_rest(std::span(groups).last(findings.left_out));
+/// The first few of each kind come before the repeats of any, and notes come last.
+RankedFindings::RankedFindings(const Report& report) : report_(report) {
+  constexpr std::size_t kSureOfEachKind = 2;
+  std::map<std::pair<Severity, FindingKind>, std::size_t> seen;
+  for (FindingGroup& group : group_findings(report)) {
+    const Finding& first = group.first();
+    const bool is_repeat = ++seen[{first.severity, first.kind}] > kSureOfEachKind;
+    const Place place{first.severity == Severity::note, is_repeat, first.severity};
+    groups_.emplace(place, std::move(group));
   }
+}
+
+ShownFindings RankedFindings::show(std::size_t most) const {
+  std::vector<const FindingGroup*> chosen, rest;
+  for (const auto& [place, group] : groups_)
+    (chosen.size() < most ? chosen : rest).push_back(&group);
+  std::ranges::sort(chosen, {}, [](const FindingGroup* group) {
+    return std::pair(group->first().severity, &group->first());
+  });
+  ShownFindings findings{.left_out = rest.size()};
+  findings.shown.reserve(chosen.size());
+  for (const FindingGroup* group : chosen) findings.shown.push_back(show_group(report_, *group));
+  if (!rest.empty()) findings.rest = describe_rest(rest);
   return findings;
 }
 
@@ -215,10 +203,10 @@ std::string summarise_cases(std::span<const Result* const> results) {
   std::vector<std::string> ids, collectives, ops, types, layouts;
   for (const Result* result : results) {
     if (results.size() <= kMostCasesNamed) ids.push_back(result->case_id);
-    add_once(collectives, result->key.collective);
-    add_once(layouts, result->key.layout);
-    add_once(ops, result->key.op.value_or(""));
-    add_once(types, result->key.dtype.value_or(""));
+    append_once(collectives, result->key.collective);
+    append_once(layouts, result->key.layout);
+    append_once(ops, result->key.op.value_or(""));
+    append_once(types, result->key.dtype.value_or(""));
   }
   if (results.size() <= kMostCasesNamed) return join_words(ids);
   std::vector<std::string> parts{some_of(collectives, kMostCollectives)};

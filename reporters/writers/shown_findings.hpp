@@ -1,10 +1,12 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "collectives/results/report.hpp"
+#include "reporters/writers/finding_groups.hpp"
 #include "reporters/writers/table.hpp"
 
 namespace collbench {
@@ -34,8 +36,30 @@ struct ShownFindings {
   std::string rest;  // a sentence on those that are left out, if any are
 };
 
-/// Up to `most` causes, chosen so that findings of one kind do not displace all the others.
-ShownFindings show_findings(const Report& report, std::size_t most);
+/// A report's findings, grouped by cause and ranked so that one kind does not displace the others.
+class RankedFindings {
+ public:
+  explicit RankedFindings(const Report& report);
+
+  /// The first `most` causes.
+  ShownFindings show(std::size_t most) const;
+
+ private:
+  struct Place {
+    bool is_note;
+    bool is_repeat;
+    Severity severity;
+
+    auto operator<=>(const Place&) const = default;
+  };
+
+  const Report& report_;
+  std::multimap<Place, FindingGroup> groups_;
+};
+
+inline ShownFindings show_findings(const Report& report, std::size_t most) {
+  return RankedFindings(report).show(most);
+}
 
 /// "all_gather and all_reduce; 1 KiB to 1 MiB; in world and node", or the ids of a few.
 std::string summarise_cases(std::span<const Result* const> results);

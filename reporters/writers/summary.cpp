@@ -120,8 +120,9 @@ void make_brief(ShownFinding& finding) {
 
 /// As many as fit, and at least one.
 std::string leading_findings_text(const Report& report, std::size_t most_lines, Colour colour) {
+  const RankedFindings ranked(report);
   for (std::size_t most = kMostSummaryFindings;; --most) {
-    ShownFindings findings = show_findings(report, most);
+    ShownFindings findings = ranked.show(most);
     std::ranges::for_each(findings.shown, make_brief);
     std::string text = findings_text(findings, colour);
     if (most == 1 || line_count(text) <= most_lines) return text;
@@ -195,7 +196,7 @@ std::string other_cases_text(const Report& report) {
     std::vector<std::string> reasons;
     for (const Result* result : results) {
       if (!result->reason || reasons.size() == kMostReasons) continue;
-      if (std::ranges::count(reasons, *result->reason) == 0) reasons.push_back(*result->reason);
+      append_once(reasons, *result->reason);
     }
     const std::string which = status == ResultStatus::skipped
                                   ? fmt::format("{}", fmt::join(reasons, "; "))

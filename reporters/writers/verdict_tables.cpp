@@ -6,6 +6,7 @@
 #include <map>
 #include <utility>
 
+#include "collectives/core/append.hpp"
 #include "collectives/core/host_list.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/core/units.hpp"
@@ -64,7 +65,7 @@ Table ceiling_table(const Report& report, TableUnits units) {
     if (!ceiling.gbytes_s) {
       std::vector<std::string>& layouts = layouts_by_reason[ceiling.basis];
       const std::string layout = describe_layout(sweep.layout);
-      if (std::ranges::count(layouts, layout) == 0) layouts.push_back(layout);
+      append_once(layouts, layout);
       continue;
     }
     // A sweep on two hosts may also be listed as a ring, and its better share counts.

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <functional>
 
+#include "collectives/core/append.hpp"
 #include "collectives/core/host_list.hpp"
 #include "collectives/core/text.hpp"
 #include "collectives/core/units.hpp"
@@ -196,7 +197,7 @@ std::string workload_timeline_html(const WorkloadSummary& workload) {
   std::vector<std::string> lanes;
   std::vector<std::string> collectives;
   const auto place_in = [](std::vector<std::string>& names, const std::string& name) {
-    if (std::ranges::count(names, name) == 0) names.push_back(name);
+    append_once(names, name);
     return std::size_t(std::ranges::find(names, name) - names.begin());
   };
   std::string shapes;

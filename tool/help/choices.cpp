@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "collectives/backends/registry/registry.hpp"
+#include "collectives/core/append.hpp"
 #include "collectives/diagnose/plan/schedule.hpp"
 #include "collectives/workloads/collective.hpp"
 #include "collectives/workloads/plan/method.hpp"
@@ -26,9 +27,7 @@ Names names_in(const Table& table, Names first = {}) {
 Names strategies() {
   Names names{"all"};
   for (const Collective& collective : all_collectives()) {
-    for (const std::string_view strategy : collective.strategies) {
-      if (std::ranges::find(names, strategy) == names.end()) names.push_back(strategy);
-    }
+    for (const std::string_view strategy : collective.strategies) append_once(names, strategy);
   }
   return names;
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "collectives/core/append.hpp"
 #include "reporters/writers/plain_text.hpp"
 #include "tool/help/overview.hpp"
 
@@ -33,9 +34,7 @@ std::string group_help(const Command& command, std::string_view group) {
 
 std::vector<std::string_view> option_groups(const Command& command) {
   std::vector<std::string_view> groups;
-  for (const Option& option : command.options) {
-    if (std::ranges::find(groups, option.group) == groups.end()) groups.push_back(option.group);
-  }
+  for (const Option& option : command.options) append_once(groups, option.group);
   return groups;
 }
 

@@ -56,10 +56,6 @@ JudgedRuns judge_runs(std::span<const Report> fresh, const BaselineChoice& choic
   return judged;
 }
 
-void add_once(std::vector<std::string>& names, const std::string& name) {
-  if (names.empty() || names.back() != name) names.push_back(name);
-}
-
 /// `fresh` may be the report itself.
 void compare_into(Report& report, std::span<const Report> fresh, const Baselines& baselines) {
   BaselineChoice choice = choose_baselines(fresh, baselines);
@@ -80,10 +76,10 @@ void compare_into(Report& report, std::span<const Report> fresh, const Baselines
     return std::pair(one.verdict, -std::abs(one.change.value_or(0)));
   });
   for (const Report& launch : fresh) {
-    if (launch.run.source) add_once(comparison.new_files, *launch.run.source);
+    if (launch.run.source) append_once(comparison.new_files, *launch.run.source);
   }
   for (const Report* launch : choice.used) {
-    add_once(comparison.baseline_files, launch_name(*launch));
+    append_once(comparison.baseline_files, launch_name(*launch));
   }
   sort_by_start(choice.used);
   comparison.changes = environment_changes(report, choice.used);

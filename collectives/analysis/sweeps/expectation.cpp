@@ -124,7 +124,7 @@ std::vector<std::string> hosts_that_fall_short(const Report& report, const Expec
     const std::vector<int>& ranks = layout->groups.at(std::size_t(group.index));
     if (is_good(group) || ranks.size() != good_size) continue;
     const std::vector<std::string> own = hosts_of(report.ranks, ranks);
-    if (own.size() == 1 && std::ranges::count(hosts, own.front()) == 0) append(hosts, own);
+    if (own.size() == 1) append_once(hosts, own.front());
   }
   return hosts;
 }

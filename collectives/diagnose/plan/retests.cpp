@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "collectives/core/append.hpp"
 #include "collectives/diagnose/plan/questions.hpp"
 
 namespace collbench {
@@ -69,7 +70,7 @@ class RetestRound {
     std::vector<Index> hosts;
     for (const Index port : ports) {
       const Index host = fabric_.site_of(port);
-      if (!is_busy_[host] && std::ranges::count(hosts, host) == 0) hosts.push_back(host);
+      if (!is_busy_[host]) append_once(hosts, host);
     }
     std::ranges::shuffle(hosts, random_);
     return hosts;
@@ -129,9 +130,7 @@ class RetestRound {
     const std::size_t start = random_();
     for (std::size_t i = 0; i < ports.size() && found.size() < most; ++i) {
       const Index port = ports[(start % ports.size() + i) % ports.size()];
-      if (!is_busy_[fabric_.site_of(port)] && std::ranges::count(found, port) == 0) {
-        found.push_back(port);
-      }
+      if (!is_busy_[fabric_.site_of(port)]) append_once(found, port);
     }
     return found;
   }
