@@ -186,8 +186,9 @@ RankedFindings::RankedFindings(const Report& report) : report_(report) {
 
 ShownFindings RankedFindings::show(std::size_t most) const {
   std::vector<const FindingGroup*> chosen, rest;
-  for (const auto& [place, group] : groups_)
+  for (const auto& [place, group] : groups_) {
     (chosen.size() < most ? chosen : rest).push_back(&group);
+  }
   std::ranges::sort(chosen, {}, [](const FindingGroup* group) {
     return std::pair(group->first().severity, &group->first());
   });
