@@ -81,7 +81,7 @@ TEST(SamplingPolicy, TakesTenSamplesHoweverSlowOrSteadyTheCall) {
 }
 
 TEST(SamplingPolicy, WarmsUpInOneRoundWhenTheFirstCallWasTypical) {
-  const Method method;
+  const Method method{.budget = std::chrono::milliseconds(30)};
   SamplingPolicy policy(method, false, false);
   const Instruction warm_up = policy.next({Instruction::Kind::first_call}, {.call_us = 10});
   EXPECT_EQ(warm_up.calls, 60);
