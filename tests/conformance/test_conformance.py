@@ -129,6 +129,7 @@ def test_edge_data_passes_and_finds_the_unsigned_fault_of_mpich_4_0(collbench, b
     outcome = collbench.run(
         backend, 3 if backend != "mpi" or built_with_open_mpi() else 2, "--collectives", "all_reduce",
         *words, "--sizes", "3000", *QUICK,
+        timeout=900,  # bringup's 50 cases of 4 MiB take minutes in a build with sanitizers
     )
     assert sum(result["data"] == "edge" for result in outcome.report["results"]) >= 5 * 10
     if not outcome.report["run"]["libraries"].get("mpi", "").startswith("MPICH 4.0"):
